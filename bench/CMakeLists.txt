@@ -1,0 +1,10 @@
+# Each .cpp file here is one program: an input generator or a peer.
+file(GLOB programs CONFIGURE_DEPENDS *.cpp)
+add_custom_target(bench_programs)
+foreach(source IN LISTS programs)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} EXCLUDE_FROM_ALL ${source})
+  sextant_configure_target(${name})
+  target_link_libraries(${name} PRIVATE sextant_core)
+  add_dependencies(bench_programs ${name})
+endforeach()

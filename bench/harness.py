@@ -1,0 +1,102 @@
+"""Times Sextant beside its peers, in one run and on the same cached files."""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+Arguments = Sequence[str | Path]
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    peak_mib: float
+
+
+class Bench:
+    """Shared by the suites: where the programs and inputs are, how to time, and the table of results."""
+
+    def __init__(self, description: str | None) -> None:
+        root = Path(__file__).resolve().parents[1]
+        parser = argparse.ArgumentParser(description=description)
+        parser.add_argument("--bin", type=Path, default=root / "build/release/bin")
+        parser.add_argument("--data", type=Path, default=root / "build/bench", help="inputs are kept here")
+        parser.add_argument("--only", default="", help="run only the sections whose name holds this text")
+        options = parser.parse_args()
+        self.bin: Path = options.bin.resolve()
+        self.sextant = self.bin / "sextant"
+        self.data: Path = options.data.resolve()
+        self.data.mkdir(parents=True, exist_ok=True)
+        self._only: str = options.only
+        self._missed = 0
+        print("| Work | Sextant | Peer | Result | Target | Met |\n|---|---|---|---|---|---|", flush=True)
+
+    def wants(self, section: str) -> bool:
+        return self._only in section
+
+    def input(self, name: str, generate: Callable[[Path], object]) -> Path:
+        """A generated file or folder, made once. `generate` is given the path to create."""
+        path = self.data / name
+        done = self.data / f".{name}.done"
+        if not (done.exists() and path.exists()):
+            print(f"generating {path}", file=sys.stderr)
+            subprocess.run(["rm", "-rf", path], check=True)
+            generate(path)
+            os.sync()
+            done.touch()
+        return path
+
+    def time(
+        self,
+        command: Arguments,
+        runs: int = 5,
+        before: Callable[[], object] | None = None,
+        env: Mapping[str, str] | None = None,
+        stdout: Path | None = None,
+        cwd: Path | None = None,
+    ) -> Timing:
+        """The median wall time and the largest resident memory. `before` runs untimed before each run."""
+        timings = []
+        for _ in range(runs):
+            if before:
+                before()
+            timings.append(_run_once(command, {**os.environ, **(env or {})}, stdout, cwd or self.data))
+        return Timing(statistics.median(t.seconds for t in timings), max(t.peak_mib for t in timings))
+
+    def compare(self, work: str, ours: Timing, peer_name: str, peer: Timing, target: float | None) -> None:
+        """A row for a speed-up; `target` is the least that will do."""
+        ratio = peer.seconds / ours.seconds
+        wanted = "" if target is None else f"{target:g}x"
+        met = None if target is None else ratio >= target
+        self.row(work, describe(ours), f"{peer_name} {peer.seconds:.3g} s", f"{ratio:.3g}x", wanted, met)
+
+    def row(self, work: str, ours: str, peer: str, result: str, target: str, met: bool | None) -> None:
+        self._missed += met is False
+        verdict = {None: "", True: "yes", False: "NO"}[met]
+        print(f"| {work} | {ours} | {peer} | {result} | {target} | {verdict} |", flush=True)
+
+    def finish(self) -> None:
+        sys.exit(f"{self._missed} targets missed" if self._missed else 0)
+
+
+def describe(timing: Timing) -> str:
+    return f"{timing.seconds:.3g} s, {timing.peak_mib:.0f} MiB"
+
+
+def _run_once(command: Arguments, env: Mapping[str, str], stdout: Path | None, cwd: Path) -> Timing:
+    # A child of Python inherits Python's peak memory; a child of GNU time starts small.
+    with tempfile.NamedTemporaryFile("r") as peak, open(stdout or os.devnull, "wb") as sink:
+        measured: Arguments = ["time", "--format=%M", f"--output={peak.name}", *command]
+        start = time.perf_counter()
+        result = subprocess.run(measured, stdout=sink, stderr=subprocess.PIPE, env=env, cwd=cwd, check=False)
+        seconds = time.perf_counter() - start
+        if result.returncode != 0:
+            sys.exit(f"{' '.join(map(str, command))} failed:\n{result.stderr.decode(errors='replace')}")
+        return Timing(seconds, int(peak.read()) / 1024)

@@ -1,0 +1,48 @@
+# Finds every library, and names all that are missing in one message.
+
+set(missing "")
+macro(sextant_require found what)
+  if(NOT ${found})
+    string(APPEND missing "\n  ${what}")
+  endif()
+endmacro()
+
+# For C libraries whose packages do not all ship CMake files.
+macro(sextant_find_c_library name header what)
+  find_path(${name}_INCLUDE_DIR ${header})
+  find_library(${name}_LIBRARY ${name})
+  if(${name}_INCLUDE_DIR AND ${name}_LIBRARY)
+    add_library(system::${name} UNKNOWN IMPORTED)
+    set_target_properties(system::${name} PROPERTIES
+      IMPORTED_LOCATION ${${name}_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${${name}_INCLUDE_DIR})
+  else()
+    string(APPEND missing "\n  ${what}")
+  endif()
+endmacro()
+
+find_package(Threads REQUIRED)
+find_package(HDF5 1.10 QUIET COMPONENTS C)
+sextant_require(HDF5_FOUND "HDF5 1.10 or later (Debian: libhdf5-dev, Spack: hdf5~mpi)")
+find_package(fmt 9 QUIET)
+sextant_require(fmt_FOUND "fmt 9 or later (Debian: libfmt-dev, Spack: fmt)")
+find_package(CLI11 QUIET)
+sextant_require(CLI11_FOUND "CLI11 2 (Debian: libcli11-dev, Spack: cli11)")
+find_package(simdjson QUIET)
+sextant_require(simdjson_FOUND "simdjson 3 or later (Debian: libsimdjson-dev, Spack: simdjson)")
+find_package(date QUIET)
+sextant_require(date_FOUND "Howard Hinnant's date (Debian: libhowardhinnant-date-dev, Spack: date+tz)")
+sextant_find_c_library(deflate libdeflate.h "libdeflate (Debian: libdeflate-dev, Spack: libdeflate)")
+sextant_find_c_library(z zlib.h "zlib (Debian: zlib1g-dev, Spack: zlib)")
+sextant_find_c_library(zstd zstd.h "zstd (Debian: libzstd-dev, Spack: zstd)")
+sextant_find_c_library(lzma lzma.h "xz (Debian: liblzma-dev, Spack: xz)")
+sextant_find_c_library(sqlite3 sqlite3.h "SQLite (Debian: libsqlite3-dev, Spack: sqlite)")
+
+if(missing)
+  message(FATAL_ERROR "Sextant needs these, which were not found:${missing}\n"
+    "Load or install them and add their prefixes to CMAKE_PREFIX_PATH, or put micromamba on PATH and run make.")
+endif()
+
+add_library(sextant_dependencies INTERFACE)
+target_link_libraries(sextant_dependencies INTERFACE
+  HDF5::HDF5 fmt::fmt simdjson::simdjson date::date-tz system::deflate system::z system::zstd system::lzma
+  system::sqlite3 Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,0 +1,11 @@
+# The independent judges of the tests and the peers of the benchmarks.
+channels: [conda-forge, nodefaults]
+dependencies:
+  - python=3.12
+  - h5py
+  - numpy
+  - pytest
+  - pytest-xdist
+  - duckdb-cli
+  - sqlite
+  - selenium

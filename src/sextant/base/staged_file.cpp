@@ -1,0 +1,109 @@
+#include "sextant/base/staged_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <filesystem>
+#include <random>
+
+#include "sextant/base/error.hpp"
+
+namespace sextant {
+namespace {
+
+// A signal handler may touch only lock-free atomics.
+std::array<std::atomic<const char*>, 4096> staged_paths;
+
+void replace_staged_path(const char* from, const char* to) {
+    for (auto& slot : staged_paths) {
+        const char* expected = from;
+        if (slot.compare_exchange_strong(expected, to)) return;
+    }
+}
+
+void remove_staged_files_and_die(int signal) {
+    for (auto& slot : staged_paths) {
+        if (const char* path = slot.load()) ::unlink(path);
+    }
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+}
+
+std::string follow_links(const std::string& path) {
+    constexpr int most_links = 40;
+    std::filesystem::path current(path);
+    std::error_code ignored;
+    for (int hop = 0; std::filesystem::is_symlink(current, ignored); ++hop) {
+        if (hop == most_links) throw Error(path + ": cannot write: too many levels of symbolic links");
+        current = current.parent_path() / std::filesystem::read_symlink(current, ignored);
+    }
+    return current.string();
+}
+
+std::string hidden_sibling(const std::filesystem::path& target) {
+    constexpr std::size_t longest_stem = 200;  // Leaves room for the suffix in a 255-byte name.
+    const std::string stem = target.filename().string().substr(0, longest_stem);
+    return (target.parent_path() / fmt::format(".{}.{:08x}.partial", stem, std::random_device()())).string();
+}
+
+void sync_folder_of(const std::string& path) {
+    const std::string folder = (std::filesystem::path(path).parent_path() / ".").string();
+    const Descriptor descriptor(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    // Some network file systems cannot sync a folder; their renames are synchronous.
+    if (!descriptor || (::fsync(descriptor.get()) != 0 && errno != EINVAL)) throw_system_error(folder, "sync");
+}
+
+}  // namespace
+
+StagedFile::StagedFile(const std::string& target) : target_(follow_links(target)) {
+    struct stat existing{};
+    const bool exists = ::stat(target_.c_str(), &existing) == 0;
+    if (exists && !S_ISREG(existing.st_mode)) throw Error(target + ": cannot write: not a regular file");
+    if (exists && ::access(target_.c_str(), W_OK) != 0) throw_system_error(target, "write");
+
+    path_ = hidden_sibling(target_);
+    replace_staged_path(nullptr, path_.c_str());
+    descriptor_ = Descriptor(::open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, exists ? 0600 : 0666));
+    if (!descriptor_) {
+        replace_staged_path(path_.c_str(), nullptr);
+        throw_system_error(target, "write");
+    }
+    if (exists) ::fchmod(descriptor_.get(), existing.st_mode & 0777);
+}
+
+StagedFile::~StagedFile() {
+    if (!committed_) ::unlink(path_.c_str());
+    replace_staged_path(path_.c_str(), nullptr);
+}
+
+void StagedFile::commit(Durability durability) {
+    if (durability == Durability::synced && ::fsync(descriptor_.get()) != 0) throw_system_error(target_, "sync");
+    // NFS reports a full disk only at close.
+    if (::close(descriptor_.release()) != 0) throw_system_error(target_, "write");
+    if (::rename(path_.c_str(), target_.c_str()) != 0) throw_system_error(target_, "replace");
+    committed_ = true;
+    if (durability == Durability::synced) sync_folder_of(target_);
+}
+
+void remove_staged_files_on_signal() {
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
+        // nohup's choice stands.
+        if (std::signal(signal, remove_staged_files_and_die) == SIG_IGN && signal != SIGPIPE) {
+            std::signal(signal, SIG_IGN);
+        }
+    }
+    // Past `ulimit -f`, a write then fails with an error instead of ending the process.
+    std::signal(SIGXFSZ, SIG_IGN);
+}
+
+bool same_file(const std::string& first, const std::string& second) {
+    std::error_code ignored;
+    return std::filesystem::equivalent(first, second, ignored);
+}
+
+}  // namespace sextant

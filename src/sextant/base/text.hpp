@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sextant {
+
+std::string_view trim(std::string_view text);
+/// Keeps empty pieces: "a,,b" has three.
+std::vector<std::string_view> split(std::string_view text, std::string_view separator);
+std::string to_lower(std::string_view text);
+bool equal_ignoring_case(std::string_view first, std::string_view second);
+
+/// Orders runs of digits by value, so that node2 precedes node10.
+bool natural_less(std::string_view first, std::string_view second);
+
+/// The whole text as a decimal number, or nothing.
+std::optional<std::int64_t> parse_integer(std::string_view text);
+/// The whole text as a finite number, or nothing.
+std::optional<double> parse_real(std::string_view text);
+
+/// "1 step", "2 steps", "4,285 jobs".
+std::string count_of(std::uint64_t count, std::string_view singular);
+
+}  // namespace sextant

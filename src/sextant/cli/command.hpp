@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "sextant/cli/flags.hpp"
+#include "sextant/cli/session.hpp"
+
+namespace sextant::cli {
+
+struct CommandInfo {
+    std::string name;
+    std::string summary;  ///< One line, starting with a verb.
+    std::vector<std::string> examples;
+    /// False for a command whose -o is its own and which has no --format.
+    bool prints_results = true;
+};
+
+/// One subcommand: flags become a request, the library runs it, a writer prints it.
+/// run() throws UsageError for status 2 and Error for status 1; reported damage gives status 3.
+class Command {
+public:
+    virtual ~Command() = default;
+    [[nodiscard]] virtual CommandInfo info() const = 0;
+    virtual void declare(Flags& flags) = 0;
+    virtual void run(Session& session) = 0;
+};
+
+/// A program that stands in for another, with that program's flags, messages and exit statuses.
+struct DropIn {
+    std::string name;
+    std::string summary;
+    int (*main)(int argc, char** argv);
+};
+
+/// In the order that --help lists them.
+std::vector<std::unique_ptr<Command>> all_commands();
+std::vector<DropIn> all_drop_ins();
+
+}  // namespace sextant::cli

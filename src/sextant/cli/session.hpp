@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sextant/base/context.hpp"
+#include "sextant/base/output.hpp"
+#include "sextant/cli/flags.hpp"
+#include "sextant/table/fields.hpp"
+
+namespace sextant::cli {
+
+/// The flags that all commands share.
+struct CommonFlags {
+    std::string format;
+    std::string output;
+    bool raw_csv = false;
+    std::string zone;
+    std::optional<std::int64_t> threads;
+    bool verbose = false;
+    bool quiet = false;
+
+    void declare(Flags& flags, bool prints_results);
+};
+
+/// Connects a running command to standard error and to its output.
+class Session {
+public:
+    explicit Session(CommonFlags flags);
+
+    [[nodiscard]] const Context& context() const { return context_; }
+    [[nodiscard]] Diagnostics& diagnostics() { return diagnostics_; }
+    /// From --format, else the extension of -o, else text.
+    [[nodiscard]] table::Format format() const;
+
+    /// Throws UsageError if -o, or `other_output`, would replace one of these inputs.
+    void protect(const std::vector<std::string>& inputs, const std::string& other_output = {}) const;
+
+    /// Opened on first use, and committed by finish() if the command did not throw.
+    Output& output();
+    table::WriterOptions writer_options();
+    /// The command's table. finish() ends it.
+    table::Writer& open_table(const table::Schema& schema);
+
+    template <typename Record, typename Records>
+    void print_table(const table::Fields<Record>& fields, const Records& records) {
+        table::write_records(open_table(table::schema_of(fields)), fields, records);
+    }
+
+    /// Returns the exit status.
+    int finish();
+
+private:
+    void print_diagnostic(Diagnostics::Level level, std::string_view message);
+
+    CommonFlags flags_;
+    Diagnostics diagnostics_;
+    Context context_;
+    std::size_t damage_reports_ = 0;
+    std::unique_ptr<Output> output_;
+    std::unique_ptr<table::Writer> writer_;
+};
+
+/// Prints "sextant: MESSAGE" on standard error, safe for a terminal. Line breaks are kept only before
+/// an indented line, which is how messages set off a hint.
+void print_message(std::string_view message);
+
+}  // namespace sextant::cli

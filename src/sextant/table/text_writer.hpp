@@ -1,0 +1,15 @@
+#pragma once
+
+#include "sextant/table/writer.hpp"
+
+namespace sextant::table {
+
+/// A cell as people read it ("1.51 GiB", "4m02s", "-" if unknown), safe for a terminal.
+std::string display(const Cell& cell, const Column& column, const Zone& zone);
+
+/// A whole small table as aligned lines under their headings, for use inside a report.
+std::string render_text(const Schema& schema, const Batch& batch, const WriterOptions& options);
+
+std::unique_ptr<Writer> make_text_writer(Output& output, const Schema& schema, const WriterOptions& options);
+
+}  // namespace sextant::table

@@ -1,0 +1,15 @@
+import pytest
+from harness import SHARED
+
+
+@pytest.fixture(autouse=True)
+def _work_in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def shared():
+    """The folder of reference data that is not ours to ship. Tests that need it are skipped without it."""
+    if not SHARED.is_dir():
+        pytest.skip(f"skipped: no reference data in {SHARED}")
+    return SHARED
