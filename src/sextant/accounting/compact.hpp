@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+// Small value types, so that ten million jobs fit in memory.
+namespace sextant::accounting {
+
+/// A number or unknown, like std::optional but no larger than the number: its type's maximum means unknown.
+template <typename Number>
+class Maybe {
+public:
+    Maybe() = default;
+    Maybe(std::nullopt_t /*unknown*/) {}
+    Maybe(Number value) : value_(value) {}
+    Maybe(std::optional<Number> value) : value_(value.value_or(unknown)) {}
+
+    explicit operator bool() const { return value_ != unknown; }
+    Number operator*() const { return value_; }
+    [[nodiscard]] Number value_or(Number fallback) const { return *this ? value_ : fallback; }
+    [[nodiscard]] std::optional<Number> get() const { return *this ? std::optional(value_) : std::nullopt; }
+    bool operator==(const Maybe&) const = default;
+
+    /// These three ignore an unknown argument.
+    void add(Maybe other) {
+        if (other) value_ = value_or(0) + *other;
+    }
+    void raise_to(Maybe other) {
+        if (other && (!*this || *other > value_)) value_ = *other;
+    }
+    void fill(Maybe other) {
+        if (!*this) value_ = other.value_;
+    }
+
+private:
+    static constexpr Number unknown = std::numeric_limits<Number>::max();
+    Number value_ = unknown;
+};
+
+/// A string kept in a TextPool. Empty means unknown.
+class Text {
+public:
+    Text() = default;
+
+    [[nodiscard]] std::string_view view() const {
+        if (stored_ == nullptr) return {};
+        std::uint32_t size = 0;
+        std::memcpy(&size, stored_, sizeof size);
+        return {stored_ + sizeof size, size};
+    }
+    [[nodiscard]] std::optional<std::string_view> get() const {
+        return empty() ? std::nullopt : std::optional(view());
+    }
+    [[nodiscard]] bool empty() const { return stored_ == nullptr; }
+    bool operator==(const Text& other) const { return stored_ == other.stored_ || view() == other.view(); }
+    void fill(Text other) {
+        if (empty()) stored_ = other.stored_;
+    }
+
+private:
+    friend class TextPool;
+    explicit Text(const char* stored) : stored_(stored) {}
+
+    const char* stored_ = nullptr;  ///< The length, then the letters.
+};
+
+/// Keeps strings, and shares those that recur. Equal strings need not have one address. For one thread.
+class TextPool {
+public:
+    Text keep(std::string_view text);
+
+private:
+    std::vector<Text> recent_ = std::vector<Text>(std::size_t{1} << 15U);
+    std::vector<std::vector<char>> pages_;
+};
+
+}  // namespace sextant::accounting

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "sextant/accounting/read.hpp"
+#include "sextant/base/input_stream.hpp"
+
+// What a reader of one format is given. Formats are listed in read.cpp.
+namespace sextant::accounting {
+
+/// Builds one run: fill `run`, add each step once in its final state, then take the result.
+class RunBuilder {
+public:
+    explicit RunBuilder(bool keep_steps) : keep_steps_(keep_steps) {}
+
+    Run run;
+
+    /// Folds the step's memory, GPU use, I/O, CPU time and energy into the run.
+    void add_step(const Step& step);
+    /// Works out what was not given (elapsed, started, CPU time from the steps), and starts afresh.
+    Run finish();
+
+private:
+    bool keep_steps_;
+    Record step_sums_;
+    Maybe<double> extern_energy_j_;
+    bool gpu_measured_ = false;
+};
+
+/// One input being read.
+struct Reading {
+    InputStream& input;
+    const ReadOptions& options;
+    const Context& context;
+    JobSet& set;
+    std::uint32_t source = 0;
+
+    /// A pool that lives as long as the jobs. Each worker thread takes its own, before threads start.
+    TextPool& pool(unsigned worker = 0);
+    /// Hands over finished runs, in batches of any size. They are joined into jobs later.
+    void add(std::vector<Run> runs);
+    /// Reports "FILE: line N: CAUSE" as damage.
+    void bad_line(std::uint64_t line, std::string_view cause) const;
+};
+
+struct Format {
+    std::string_view name;
+    /// `head` is the first 64 KiB.
+    bool (*recognises)(std::string_view head, const ReadOptions& options);
+    void (*read)(Reading& reading);
+};
+
+}  // namespace sextant::accounting
