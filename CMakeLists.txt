@@ -8,12 +8,14 @@ set(SEXTANT_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,und
 
 include(cmake/Options.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/WebAssets.cmake)
 
 # The library is every folder but cli/.
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/sextant/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/src/sextant/cli/")
 add_library(sextant_core STATIC ${library_sources})
 sextant_configure_target(sextant_core)
+sextant_embed_web_assets(sextant_core)
 target_include_directories(sextant_core PUBLIC src)
 target_compile_definitions(sextant_core PUBLIC SEXTANT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sextant_core PUBLIC sextant_dependencies)

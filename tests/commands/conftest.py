@@ -1,4 +1,5 @@
 import pytest
+from browser import Browser
 from harness import SHARED
 
 
@@ -13,3 +14,11 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip(f"skipped: no reference data in {SHARED}")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def browser(tmp_path_factory):
+    """One Chromium for all page tests: `browser.open("page.html")`."""
+    chromium = Browser(tmp_path_factory.mktemp("chromium"))
+    yield chromium
+    chromium.driver.quit()

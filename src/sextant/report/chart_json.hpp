@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "sextant/report/chart.hpp"
+
+namespace sextant::report {
+
+/// The data that web/charts.js draws, as JSON that is safe inside a script element.
+std::string chart_json(const TimeCharts& charts);
+
+/// The class that web/page.css styles a tone by.
+const char* tone_class(Tone tone);
+
+}  // namespace sextant::report

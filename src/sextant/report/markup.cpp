@@ -1,0 +1,22 @@
+#include "sextant/report/markup.hpp"
+
+#include "sextant/base/unicode.hpp"
+
+namespace sextant::report {
+
+std::string escape_markup(std::string_view text) {
+    std::string escaped;
+    for (const char letter : printable(text)) {
+        switch (letter) {
+            case '&': escaped += "&amp;"; break;
+            case '<': escaped += "&lt;"; break;
+            case '>': escaped += "&gt;"; break;
+            case '"': escaped += "&quot;"; break;
+            case '\'': escaped += "&#39;"; break;
+            default: escaped += letter;
+        }
+    }
+    return escaped;
+}
+
+}  // namespace sextant::report

@@ -1,0 +1,364 @@
+"use strict";
+
+// Draws each .time-charts element: lanes, curves and heat maps on one zoomable axis.
+(() => {
+  const FONT = "system-ui, sans-serif";
+  const AXIS_WIDTH = 78;
+  const AXIS_HEIGHT = 26;
+  const DAY = 86400;
+  const TIME_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 21600, 43200].concat(
+    [1, 2, 7, 14, 28, 91, 182, 365, 730, 1825, 3650].map((days) => days * DAY),
+  );
+  const BYTE_STEPS = Array.from({ length: 60 }, (_, power) => 2 ** power);
+
+  /** @param {string} name */
+  const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+
+  /**
+   * @param {Element} parent
+   * @param {string} tag
+   */
+  function add(parent, tag, className = "", text = "") {
+    return parent.appendChild(Object.assign(document.createElement(tag), { className, textContent: text }));
+  }
+
+  /** @param {number} seconds */
+  function formatElapsed(seconds) {
+    const whole = Math.round(seconds);
+    const parts = [Math.floor(whole / DAY), Math.floor(whole / 3600) % 24, Math.floor(whole / 60) % 60, whole % 60];
+    return parts.map((count, index) => (count ? count + "dhms"[index] : "")).join("") || "0";
+  }
+
+  /**
+   * @param {number | null | undefined} value
+   * @param {string} unit
+   */
+  function formatValue(value, unit) {
+    if (value === null || value === undefined) return "-";
+    if (unit === "s") return formatElapsed(value);
+    if (unit === "%") return `${Number((100 * value).toPrecision(3))}%`;
+    const binary = unit.startsWith("B");
+    const base = binary ? 1024 : 1000;
+    const power = Math.max(0, Math.min(5, Math.floor(Math.log2(value || 1) / Math.log2(base))));
+    const number = Number((value / base ** power).toPrecision(3));
+    const prefix = (binary ? ["", "Ki", "Mi", "Gi", "Ti", "Pi"] : ["", "k", "M", "G", "T", "P"])[power];
+    return unit === "" || unit === "h" ? `${number}${prefix} ${unit}`.trim() : `${number} ${prefix}${unit}`;
+  }
+
+  /** @param {Curve[]} curves */
+  const largest = (curves) => Math.max(0, ...curves.map((curve) => Math.max(...curve.values.map((value) => value ?? 0))));
+
+  /**
+   * The canvas columns that a span covers, cut to the plot.
+   * @param {Plot} plot
+   * @param {number} from
+   * @param {number} to
+   */
+  function columnsOf(plot, from, to) {
+    const left = Math.max(plot.bbox.left, Math.round(plot.valToPos(from, "x", true)));
+    const right = Math.min(plot.bbox.left + plot.bbox.width, Math.round(plot.valToPos(to, "x", true)));
+    return { left, width: right - left };
+  }
+
+  /**
+   * @param {Plot} plot
+   * @param {string} name
+   * @param {number} opacity
+   * @param {[number, number, number, number]} box
+   */
+  function fill(plot, name, opacity, box) {
+    plot.ctx.globalAlpha = opacity;
+    plot.ctx.fillStyle = name;
+    plot.ctx.fillRect(...box);
+    plot.ctx.globalAlpha = 1;
+  }
+
+  /**
+   * @param {Plot} plot
+   * @param {Lane[]} lanes
+   */
+  function drawLanes(plot, lanes) {
+    const { ctx, bbox } = plot;
+    const height = bbox.height / lanes.length;
+    const gap = Math.min(2 * devicePixelRatio, height / 8);
+    Object.assign(ctx, { font: `${12 * devicePixelRatio}px ${FONT}`, textAlign: "left", textBaseline: "middle" });
+    lanes.forEach((lane, row) => {
+      const top = bbox.top + row * height + gap;
+      for (const span of lane.spans) {
+        const { left, width } = columnsOf(plot, span.from, span.to);
+        if (width < 0) continue;
+        fill(plot, colour(span.tone), 0.22, [left, top, Math.max(1, width - 1), height - 2 * gap]);
+        fill(plot, colour(span.tone), 1, [left, top, devicePixelRatio, height - 2 * gap]);
+        if (ctx.measureText(span.label).width + 4 * gap > width) continue;
+        ctx.fillStyle = colour("ink");
+        ctx.fillText(span.label, left + 2.5 * gap, top - gap + height / 2);
+      }
+    });
+  }
+
+  /**
+   * @param {Plot} plot
+   * @param {number | null} limit
+   * @param {Span[]} marks
+   */
+  function drawLimitAndMarks(plot, limit, marks) {
+    const { bbox } = plot;
+    for (const mark of marks) {
+      const { left, width } = columnsOf(plot, mark.from, mark.to);
+      if (width > 0) fill(plot, colour(mark.tone), 0.1, [left, bbox.top, width, bbox.height]);
+    }
+    if (limit === null) return;
+    const y = plot.valToPos(limit, "y", true);
+    if (y < bbox.top) return;
+    const faint = colour("faint");
+    for (let x = bbox.left; x < bbox.left + bbox.width; x += 10 * devicePixelRatio) {
+      fill(plot, faint, 1, [x, y, 6 * devicePixelRatio, 1.5 * devicePixelRatio]);
+    }
+  }
+
+  /** The charts of one element, which zoom and point together. */
+  class ChartGroup {
+    /**
+     * @param {HTMLElement} host
+     * @param {string} key
+     */
+    constructor(host, key) {
+      this.host = host;
+      this.key = key;
+      /** @type {TimeCharts} */
+      this.data = JSON.parse(host.querySelector("script")?.textContent ?? "");
+      /** @type {Plot[]} */
+      this.plots = [];
+      this.start = this.data.edges[0];
+      this.end = this.data.edges[this.data.edges.length - 1];
+      this.from = this.start;
+      this.to = this.end;
+      this.showLimits = false;
+      this.range = this.addToolbar();
+      if (this.data.lanes.length > 0) this.addLanes(this.data.lanes);
+      for (const chart of this.data.charts) this.addChart(chart);
+      for (const map of this.data.heatMaps) this.addHeatMap(map);
+      this.zoom(this.start, this.end);
+      new ResizeObserver(() => this.redraw()).observe(host);
+      document.addEventListener("themechange", () => this.redraw());
+      matchMedia("print").addEventListener("change", () => this.redraw());
+    }
+
+    /** @param {number} time */
+    formatTime(time) {
+      if (!this.data.calendar) return formatElapsed(time);
+      return new Date(time * 1000).toISOString().slice(0, 16).replace("T00:00", "").replace("T", " ");
+    }
+
+    redraw() {
+      for (const plot of this.plots) plot.setSize({ width: this.range.parentElement?.clientWidth || 680, height: plot.height });
+    }
+
+    /**
+     * @param {number} from
+     * @param {number} to
+     */
+    zoom(from, to) {
+      const length = Math.min(this.end - this.start, Math.max(to - from, 2 * (this.data.edges[1] - this.start)));
+      this.from = Math.max(this.start, Math.min(from, this.end - length));
+      this.to = this.from + length;
+      for (const plot of this.plots) plot.setScale("x", { min: this.from, max: this.to });
+      this.range.textContent = `${this.formatTime(this.from)} to ${this.formatTime(this.to)}`;
+    }
+
+    /**
+     * Moves each end of the view by a share of its length.
+     * @param {number} left
+     * @param {number} right
+     */
+    move(left, right) {
+      const length = this.to - this.from;
+      this.zoom(this.from + left * length, this.to + right * length);
+    }
+
+    addToolbar() {
+      const toolbar = add(this.host, "div", "toolbar");
+      /** @type {[string, string, () => void][]} */
+      const actions = [
+        ["Zoom in", "+", () => this.move(0.25, -0.25)],
+        ["Zoom out", "-", () => this.move(-0.5, 0.5)],
+        ["Earlier", "ArrowLeft", () => this.move(-0.25, -0.25)],
+        ["Later", "ArrowRight", () => this.move(0.25, 0.25)],
+        ["Reset", "0", () => this.zoom(this.start, this.end)],
+      ];
+      for (const [label, , action] of actions) add(toolbar, "button", "", label).addEventListener("click", action);
+      if (this.data.charts.some((chart) => chart.limit !== null)) {
+        const toggle = add(toolbar, "button", "", "Scale to allocation");
+        toggle.addEventListener("click", () => {
+          this.showLimits = !this.showLimits;
+          toggle.textContent = this.showLimits ? "Scale to use" : "Scale to allocation";
+          for (const plot of this.plots) plot.redraw();
+        });
+      }
+      this.host.tabIndex = 0;
+      this.host.addEventListener("keydown", (event) => {
+        if (!event.ctrlKey && !event.metaKey && !event.altKey) actions.find(([, key]) => key === event.key)?.[2]();
+      });
+      const range = add(toolbar, "output");
+      add(toolbar, "span", "hint", "Drag to zoom. Keys: + - \u2190 \u2192 0");
+      return range;
+    }
+
+    /**
+     * @param {string} title
+     * @param {{height: number, yAxis: object, yScale: object, curves?: Curve[], draw: (plot: Plot) => void,
+     *          describe: (index: number, y: number, time: number) => string}} parts
+     * @returns {HTMLElement} The place for the chart's legend.
+     */
+    addPlot(title, { height, yAxis, yScale, curves = [], draw, describe }) {
+      const figure = add(this.host, "figure");
+      const caption = add(figure, "figcaption", "", title);
+      const legend = add(caption, "span");
+      const readout = add(caption, "span", "readout");
+      const { edges, calendar } = this.data;
+      const axis = { stroke: () => colour("faint"), font: `11px ${FONT}`, ticks: { show: false }, grid: { stroke: () => colour("rule"), width: 1 } };
+      /** @param {Plot} plot */
+      const point = (plot) => {
+        const { left = -1, top = -1 } = plot.cursor;
+        const time = plot.posToVal(left, "x");
+        const index = edges.findIndex((edge) => edge > time) - 1;
+        const text = left < 0 || index < 0 ? "" : describe(index, plot.posToVal(top, "y"), time);
+        readout.textContent = text && `${this.formatTime(edges[index])}: ${text}`;
+      };
+      /** @param {Plot} plot */
+      const select = (plot) => {
+        const { left, width } = plot.select;
+        if (width > 2) this.zoom(plot.posToVal(left, "x"), plot.posToVal(left + width, "x"));
+        plot.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
+      };
+      const series = curves.map((_, index) => ({
+        stroke: () => colour(`c${index % 8}`),
+        width: 1.5,
+        points: { show: false },
+        paths: uPlot.paths.stepped?.({ align: 1, alignGaps: 1 }),
+      }));
+      /** @type {PlotOptions} */
+      const options = {
+        width: figure.clientWidth,
+        height: height + AXIS_HEIGHT,
+        padding: [6, 14, 0, 0],
+        legend: { show: false },
+        cursor: { y: false, points: { show: false }, drag: { setScale: false }, sync: { key: this.key, filters: { pub: (type) => type === "mousemove" || type === "mouseleave" } }, bind: { dblclick: () => null } },
+        scales: { x: { time: false }, y: yScale },
+        axes: [
+          { ...axis, size: AXIS_HEIGHT, space: calendar ? 110 : 60, incrs: TIME_STEPS, values: (_, times) => times.map((time) => this.formatTime(time)) },
+          { ...axis, size: AXIS_WIDTH, ...yAxis },
+        ],
+        series: [{}, ...(series.length > 0 ? series : [{}])],
+        hooks: { draw: [draw], setCursor: [point], setSelect: [select] },
+      };
+      // The last value is repeated so that its step reaches the last edge.
+      const columns = curves.map(({ values }) => [...values, values[values.length - 1]]);
+      const plot = new uPlot(options, [edges, ...(columns.length > 0 ? columns : [edges.map(() => null)])], figure);
+      plot.over.addEventListener("dblclick", () => this.zoom(this.start, this.end));
+      this.plots.push(plot);
+      return legend;
+    }
+
+    /**
+     * The axis of a chart made of labelled rows.
+     * @param {{label: string}[]} rows
+     * @param {number} rowHeight
+     */
+    static rowLayout(rows, rowHeight) {
+      const height = Math.min(rows.length * rowHeight, 384);
+      const every = Math.ceil((14 * rows.length) / height);
+      const labelled = rows.map((_, row) => row).filter((row) => row % every === 0);
+      /** @param {string} label */
+      const fit = (label) => (label.length > 12 ? `${label.slice(0, 11)}\u2026` : label);
+      return {
+        height: height + 6,
+        yScale: { dir: -1, range: () => [0, rows.length] },
+        yAxis: { grid: { show: false }, splits: () => labelled.map((row) => row + 0.5), values: () => labelled.map((row) => fit(rows[row].label)) },
+      };
+    }
+
+    /** @param {Lane[]} lanes */
+    addLanes(lanes) {
+      this.addPlot("Timeline", {
+        ...ChartGroup.rowLayout(lanes, 22),
+        draw: (plot) => drawLanes(plot, lanes),
+        describe: (_, y, time) => lanes[Math.floor(y)]?.spans.find((span) => span.from <= time && time < span.to)?.label ?? "",
+      });
+    }
+
+    /** @param {TimeChart} chart */
+    addChart({ title, unit, curves, limit, limitLabel }) {
+      const peak = largest(curves);
+      // An allocation far above the use would flatten the curve, so it is then drawn only on request.
+      const top = () => 1.08 * (Math.max(peak, limit !== null && (this.showLimits || limit <= 4 * peak) ? limit : 0) || 1);
+      const legend = this.addPlot(title, {
+        height: 116,
+        curves,
+        yScale: { range: () => [0, top()] },
+        yAxis: {
+          space: 24,
+          ...(unit.startsWith("B") ? { incrs: BYTE_STEPS } : {}),
+          values: (/** @type {Plot} */ _, /** @type {number[]} */ ticks) => ticks.map((tick) => formatValue(tick, unit)),
+        },
+        draw: (plot) => drawLimitAndMarks(plot, limit, this.data.marks),
+        describe: (index) => curves.map((curve) => formatValue(curve.values[index], unit)).join(" / "),
+      });
+      const keys = curves.map((curve, index) => [`c${index % 8}`, curve.label]);
+      if (limit !== null) keys.push(["dash", `${limitLabel} ${formatValue(limit, unit)}${limit > 4 * peak ? " (far above)" : ""}`]);
+      for (const [style, label] of keys) {
+        const key = add(legend, "span", "key");
+        add(key, "i", style);
+        key.append(label);
+        legend.append(" ");
+      }
+    }
+
+    /** @param {HeatMap} map */
+    addHeatMap({ title, unit, curves }) {
+      const { edges } = this.data;
+      const peak = largest(curves) || 1;
+      /** @param {Plot} plot */
+      const draw = (plot) => {
+        const ink = colour("c0");
+        /** @param {number} row */
+        const rowTop = (row) => Math.round(plot.bbox.top + (row * plot.bbox.height) / curves.length);
+        for (let index = 0; index + 1 < edges.length; index++) {
+          const { left, width } = columnsOf(plot, edges[index], edges[index + 1]);
+          if (width < 0) continue;
+          curves.forEach(({ values }, row) => {
+            const value = values[index];
+            if (value !== null) fill(plot, ink, 0.04 + (0.96 * value) / peak, [left, rowTop(row), Math.max(1, width), rowTop(row + 1) - rowTop(row)]);
+          });
+        }
+      };
+      const legend = this.addPlot(title, {
+        ...ChartGroup.rowLayout(curves, 15),
+        draw,
+        describe: (index, y) => {
+          const row = curves[Math.floor(y)];
+          return row ? `${row.label}, ${formatValue(row.values[index], unit)}` : "";
+        },
+      });
+      const key = add(legend, "span", "key", "0");
+      add(key, "i", "ramp");
+      key.append(formatValue(peak, unit));
+    }
+  }
+
+  const groups = [...document.querySelectorAll("div")]
+    .filter((element) => element.classList.contains("time-charts"))
+    .map((host, index) => new ChartGroup(host, `group-${index}`));
+
+  for (const button of document.querySelectorAll("button")) {
+    if (!("from" in button.dataset)) continue;
+    button.addEventListener("click", () => {
+      const from = Number(button.dataset.from);
+      const to = Number(button.dataset.to);
+      const margin = (to - from) / 5;
+      groups[0].zoom(from - margin, to + margin);
+      groups[0].host.scrollIntoView();
+      groups[0].host.focus({ preventScroll: true });
+    });
+  }
+})();

@@ -1,0 +1,68 @@
+"use strict";
+
+// What every page does: switch its theme, sort its tables and copy its code.
+(() => {
+  const root = document.documentElement;
+
+  /** @param {boolean} dark */
+  function setDark(dark) {
+    root.dataset.theme = dark ? "dark" : "light";
+    document.dispatchEvent(new Event("themechange"));
+  }
+
+  function followTheme() {
+    const preference = matchMedia("(prefers-color-scheme: dark)");
+    setDark(preference.matches);
+    preference.addEventListener("change", () => setDark(preference.matches));
+    document.getElementById("theme")?.addEventListener("click", () => setDark(root.dataset.theme !== "dark"));
+  }
+
+  const natural = new Intl.Collator("en", { numeric: true });
+
+  /**
+   * Unknown values come last in either direction.
+   * @param {HTMLElement} first
+   * @param {HTMLElement} second
+   * @param {number} direction
+   */
+  function compareCells(first, second, direction) {
+    const unknown = Number("unknown" in first.dataset) - Number("unknown" in second.dataset);
+    if (unknown !== 0) return unknown;
+    if ("key" in first.dataset) return direction * (Number(first.dataset.key) - Number(second.dataset.key));
+    return direction * natural.compare(first.textContent ?? "", second.textContent ?? "");
+  }
+
+  /**
+   * @param {HTMLTableElement} table
+   * @param {HTMLTableCellElement} heading
+   */
+  function sortBy(table, heading) {
+    const current = heading.getAttribute("aria-sort");
+    const descending = current ? current === "ascending" : heading.classList.contains("number");
+    for (const other of table.querySelectorAll("th")) other.removeAttribute("aria-sort");
+    heading.setAttribute("aria-sort", descending ? "descending" : "ascending");
+    const column = heading.cellIndex;
+    const rows = [...table.tBodies[0].rows];
+    rows.sort((first, second) => compareCells(first.cells[column], second.cells[column], descending ? -1 : 1));
+    for (const row of rows) table.tBodies[0].append(row);
+  }
+
+  /** @param {Element} button */
+  async function copyCode(button) {
+    const code = button.previousElementSibling;
+    if (!code) return;
+    try {
+      await navigator.clipboard.writeText(code.textContent ?? "");
+      button.textContent = "Copied";
+    } catch {
+      getSelection()?.selectAllChildren(code);
+      button.textContent = "Selected";
+    }
+  }
+
+  followTheme();
+  for (const table of document.querySelectorAll("table")) {
+    for (const heading of table.querySelectorAll("th")) heading.addEventListener("click", () => sortBy(table, heading));
+  }
+  for (const button of document.querySelectorAll("[data-copy]")) button.addEventListener("click", () => copyCode(button));
+})();

@@ -1,0 +1,18 @@
+// The JSON that report/chart_json.cpp writes, and the library that draws it.
+declare const uPlot: typeof import("../../../../third_party/uplot/uPlot");
+type Plot = InstanceType<typeof uPlot>;
+type PlotOptions = ConstructorParameters<typeof uPlot>[0];
+
+interface Curve { label: string; values: (number | null)[] }
+interface Span { label: string; from: number; to: number; tone: string }
+interface Lane { label: string; spans: Span[] }
+interface HeatMap { title: string; unit: string; curves: Curve[] }
+interface TimeChart extends HeatMap { limit: number | null; limitLabel: string }
+interface TimeCharts {
+  calendar: boolean;
+  edges: number[];
+  marks: Span[];
+  lanes: Lane[];
+  charts: TimeChart[];
+  heatMaps: HeatMap[];
+}
