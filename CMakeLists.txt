@@ -25,6 +25,8 @@ add_executable(sextant ${command_sources})
 sextant_configure_target(sextant)
 target_link_libraries(sextant PRIVATE sextant_core CLI11::CLI11)
 
+include(cmake/Parquet.cmake)
+
 if(SEXTANT_TESTS)
   enable_testing()
   add_subdirectory(tests)
