@@ -1,0 +1,42 @@
+#include "sextant/cli/command.hpp"
+
+namespace sextant::cli {
+
+// Each is defined in its own NAME_command.cpp.
+
+// Jobs
+
+// Profiles
+
+// Accounting
+
+// Export
+
+// Data files
+
+std::vector<std::unique_ptr<Command>> all_commands() {
+    std::vector<std::unique_ptr<Command>> commands;
+    // Jobs
+
+    // Profiles
+
+    // Accounting
+
+    // Export
+
+    // Data files
+
+    return commands;
+}
+
+std::vector<DropIn> all_drop_ins() {
+    return {
+        // Slurm profiles
+
+        // Slurm accounting
+
+        // Neutrino files
+    };
+}
+
+}  // namespace sextant::cli

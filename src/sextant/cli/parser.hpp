@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sextant/cli/flags.hpp"
+
+namespace sextant::cli {
+
+/// Hands each argument to its flag. Returns false, having handed over nothing, if help was asked for.
+/// Throws UsageError.
+bool parse_arguments(const Flags& flags, std::vector<std::string> arguments);
+
+}  // namespace sextant::cli

@@ -1,0 +1,121 @@
+#include "sextant/cli/session.hpp"
+
+#include <fmt/format.h>
+
+#include <cstdio>
+
+#include "sextant/base/error.hpp"
+#include "sextant/base/parallel.hpp"
+#include "sextant/base/progress.hpp"
+#include "sextant/base/staged_file.hpp"
+#include "sextant/base/text.hpp"
+#include "sextant/base/unicode.hpp"
+
+namespace sextant::cli {
+namespace {
+
+// A file of a million bad rows must not flood the terminal; -v names them all.
+constexpr std::size_t most_damage_reports = 50;
+constexpr std::int64_t most_threads = 256;
+constexpr int status_damaged_input = 3;
+
+}  // namespace
+
+void CommonFlags::declare(Flags& flags, bool prints_results) {
+    if (prints_results) {
+        flags.choice("--format", {"text", "csv", "json", "jsonl", "parquet"}, format,
+                     "Output format (default: from the extension of -o, else text)");
+        flags.text("-o,--output", "FILE", output, "Write to FILE instead of standard output");
+        flags.toggle("--raw-csv", raw_csv, "Put no apostrophe before CSV text that looks like a formula");
+    }
+    flags.text("--tz", "ZONE", zone, "Time zone of inputs that name none, and of output (default: local)");
+    flags.integer("--threads", "N", threads, 1, most_threads,
+                  "Threads to use (default: the CPUs allowed, up to 8)");
+    flags.toggle("-v,--verbose", verbose, "Say how the work is done");
+    flags.toggle("-q,--quiet", quiet, "Show no notes or progress");
+}
+
+Session::Session(CommonFlags flags)
+    : flags_(std::move(flags)),
+      diagnostics_(
+          [this](Diagnostics::Level level, std::string_view message) { print_diagnostic(level, message); }),
+      context_{diagnostics_, flags_.threads ? static_cast<unsigned>(*flags_.threads) : default_thread_count(),
+               flags_.zone.empty() ? Zone::local() : Zone::named(flags_.zone)} {
+    const Terminal errors = Terminal::behind(STDERR_FILENO);
+    Progress::enable(errors.colour && !flags_.quiet);
+}
+
+table::Format Session::format() const {
+    const std::size_t dot = flags_.output.rfind('.');
+    const std::string extension = dot == std::string::npos ? "" : flags_.output.substr(dot + 1);
+    return table::format_named(flags_.format.empty() ? extension : flags_.format)
+        .value_or(table::Format::text);
+}
+
+void Session::protect(const std::vector<std::string>& inputs, const std::string& other_output) const {
+    for (const std::string& output : {flags_.output, other_output}) {
+        if (output.empty() || ::access(output.c_str(), F_OK) != 0) continue;
+        for (const std::string& input : inputs) {
+            if (same_file(input, output))
+                throw UsageError(output + " is an input; choose another name for the output");
+        }
+    }
+}
+
+Output& Session::output() {
+    if (!output_) output_ = std::make_unique<Output>(flags_.output);
+    return *output_;
+}
+
+table::WriterOptions Session::writer_options() {
+    return {format(), context_.zone, Terminal::behind(output().descriptor()), !flags_.raw_csv};
+}
+
+table::Writer& Session::open_table(const table::Schema& schema) {
+    const table::WriterOptions options = writer_options();
+    if (options.format == table::Format::parquet && options.terminal.interactive) {
+        throw UsageError("Parquet is not for a terminal; add -o FILE");
+    }
+    writer_ = table::make_writer(output(), schema, options);
+    return *writer_;
+}
+
+int Session::finish() {
+    if (writer_) writer_->finish();
+    if (output_) output_->commit();
+    if (damage_reports_ > most_damage_reports && !flags_.verbose) {
+        print_message(count_of(damage_reports_ - most_damage_reports, "more problem") +
+                      " not shown; -v shows all");
+    }
+    return diagnostics_.damage_count() > 0 ? status_damaged_input : 0;
+}
+
+void Session::print_diagnostic(Diagnostics::Level level, std::string_view message) {
+    switch (level) {
+        case Diagnostics::Level::detail:
+            if (flags_.verbose) print_message(message);
+            break;
+        case Diagnostics::Level::note:
+            if (!flags_.quiet) print_message(fmt::format("note: {}", message));
+            break;
+        case Diagnostics::Level::warning:
+            print_message(fmt::format("warning: {}", message));
+            break;
+        case Diagnostics::Level::damage:
+            if (++damage_reports_ <= most_damage_reports || flags_.verbose) print_message(message);
+            break;
+    }
+}
+
+void print_message(std::string_view message) {
+    std::string text = "sextant: ";
+    bool first = true;
+    for (const std::string_view line : split(message, "\n ")) {
+        if (!std::exchange(first, false)) text += "\n ";
+        text += printable(line);
+    }
+    Progress::clear_line();
+    std::fputs((text + '\n').c_str(), stderr);
+}
+
+}  // namespace sextant::cli

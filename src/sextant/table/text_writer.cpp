@@ -1,0 +1,136 @@
+#include "sextant/table/text_writer.hpp"
+
+#include <algorithm>
+
+#include "sextant/base/unicode.hpp"
+#include "sextant/base/units.hpp"
+
+namespace sextant::table {
+namespace {
+
+// One odd 800-character name must not push every other row's columns off the screen.
+constexpr std::size_t widest_padding = 48;
+
+struct TextCell {
+    std::string text;
+    Tone tone = Tone::plain;
+};
+
+/// Holds rows until the widths of their columns are known. Widths only ever grow.
+class TextGrid {
+public:
+    TextGrid(Schema schema, WriterOptions options)
+        : schema_(std::move(schema)), options_(std::move(options)), widths_(schema_.size()) {
+        for (const Column& column : schema_) {
+            add({printable(column.heading.empty() ? column.name : column.heading), Tone::strong});
+        }
+    }
+
+    void add(const Batch& batch) {
+        for (std::size_t row = 0; row < batch.rows(); ++row) {
+            for (std::size_t index = 0; index < schema_.size(); ++index) {
+                const Column& column = schema_[index];
+                const Cell cell = batch.column(index).cell(row);
+                const bool toned = column.tone != nullptr && cell.number();
+                add({display(cell, column, options_.zone),
+                     toned ? column.tone(*cell.number()) : Tone::plain});
+            }
+        }
+    }
+
+    [[nodiscard]] std::size_t cells_held() const { return cells_.size(); }
+
+    std::string take_lines() {
+        std::string lines;
+        for (std::size_t at = 0; at < cells_.size(); ++at) {
+            const std::size_t index = at % schema_.size();
+            const bool last = index + 1 == schema_.size();
+            const bool numeric = schema_[index].type == Type::integer || schema_[index].type == Type::real;
+            const std::size_t padding =
+                widths_[index] - std::min(widths_[index], display_width(cells_[at].text));
+            if (numeric) lines.append(padding, ' ');
+            lines += options_.terminal.paint(cells_[at].text, cells_[at].tone);
+            if (!numeric && !last) lines.append(padding, ' ');
+            lines += last ? "\n" : "  ";
+        }
+        cells_.clear();
+        return lines;
+    }
+
+private:
+    void add(TextCell cell) {
+        std::size_t& width = widths_[cells_.size() % schema_.size()];
+        width = std::max(width, std::min(display_width(cell.text), widest_padding));
+        cells_.push_back(std::move(cell));
+    }
+
+    Schema schema_;
+    WriterOptions options_;
+    std::vector<std::size_t> widths_;
+    std::vector<TextCell> cells_;
+};
+
+class TextWriter final : public Writer {
+public:
+    TextWriter(Output& output, const Schema& schema, const WriterOptions& options)
+        : output_(output), grid_(schema, options) {}
+
+    void append(const Batch& batch, std::string_view /*encoded*/) override {
+        constexpr std::size_t most_cells_held = 200'000;
+        grid_.add(batch);
+        if (grid_.cells_held() > most_cells_held) finish();
+    }
+
+    void finish() override { output_.write(grid_.take_lines()); }
+
+private:
+    Output& output_;
+    TextGrid grid_;
+};
+
+std::string display_number(const Cell& cell, const Column& column) {
+    const double value = *cell.number();
+    switch (column.unit) {
+        case Unit::bytes:
+            return format_bytes(value);
+        case Unit::bytes_per_second:
+            return format_bytes(value) + "/s";
+        case Unit::seconds:
+            return format_duration(value);
+        case Unit::fraction:
+            return format_percent(value);
+        case Unit::joules:
+            return format_metric(value, "J");
+        case Unit::watts:
+            return format_metric(value, "W");
+        case Unit::none:
+        case Unit::count:
+        case Unit::hours:
+            break;
+    }
+    const auto* integer = std::get_if<std::int64_t>(&cell.value());
+    if (integer == nullptr) return format_number(value);
+    return column.unit == Unit::none || *integer < 0 ? std::to_string(*integer) : format_count(*integer);
+}
+
+}  // namespace
+
+std::string display(const Cell& cell, const Column& column, const Zone& zone) {
+    if (!cell.known()) return "-";
+    if (const auto text = cell.text()) return printable(*text);
+    if (column.type == Type::boolean) return *cell.number() != 0 ? "yes" : "no";
+    if (column.type == Type::instant) return zone.format_clock(std::llround(*cell.number()));
+    return display_number(cell, column);
+}
+
+std::string render_text(const Schema& schema, const Batch& batch, const WriterOptions& options) {
+    TextGrid grid(schema, options);
+    grid.add(batch);
+    return grid.take_lines();
+}
+
+std::unique_ptr<Writer> make_text_writer(Output& output, const Schema& schema, const WriterOptions& options) {
+    return std::make_unique<TextWriter>(output, schema, options);
+}
+
+}  // namespace sextant::table
