@@ -1,7 +1,6 @@
 #include "sextant/base/instant.hpp"
 
 #include <date/date.h>
-#include <date/ptz.h>
 #include <date/tz.h>
 #include <fmt/format.h>
 
@@ -36,8 +35,7 @@ OffsetLookup fixed_offset(int offset) {
     return [offset](Instant) { return OffsetPeriod{earliest_instant, latest_instant + 1, offset}; };
 }
 
-template <typename ZonePointer>
-OffsetLookup offsets_of(ZonePointer zone) {
+OffsetLookup offsets_of(const date::time_zone* zone) {
     return [zone](Instant instant) {
         const auto info = zone->get_info(date::sys_seconds(std::chrono::seconds(instant)));
         return OffsetPeriod{info.begin.time_since_epoch().count(), info.end.time_since_epoch().count(),
@@ -60,29 +58,38 @@ OffsetLookup find_zone(const std::string& name) {
     try {
         return offsets_of(date::locate_zone(name));
     } catch (const std::runtime_error&) {
-        try {
-            return offsets_of(std::make_shared<Posix::time_zone>(name));
-        } catch (const std::runtime_error&) {
-            return {};
-        }
+        return {};
     }
 }
 
-// As the C library does, take UTC when the setting names no zone.
-OffsetLookup find_local_zone() {
-    const char* setting = std::getenv("TZ");
-    std::string name = setting == nullptr ? "/etc/localtime" : setting + (setting[0] == ':' ? 1 : 0);
-    if (name == "/etc/localtime") {
-        try {
-            return offsets_of(date::current_zone());
-        } catch (const std::runtime_error&) {
-            return fixed_offset(0);
-        }
+int c_library_offset(std::time_t instant) {
+    std::tm fields{};
+    return ::localtime_r(&instant, &fields) == nullptr ? 0 : static_cast<int>(fields.tm_gmtoff);
+}
+
+// The C library tells only offsets, so the period is searched for, and only as far as instant_of looks.
+OffsetPeriod c_library_period(Instant instant) {
+    const int offset = c_library_offset(instant);
+    Instant end = instant + 3 * seconds_per_day;
+    for (Instant same = c_library_offset(end) == offset ? end : instant; end - same > 1;) {
+        const Instant middle = same + (end - same) / 2;
+        (c_library_offset(middle) == offset ? same : end) = middle;
     }
-    constexpr std::string_view folder = "zoneinfo/";
-    if (const std::size_t at = name.find(folder); at != std::string::npos) name.erase(0, at + folder.size());
-    OffsetLookup lookup = find_zone(name);
-    return lookup ? lookup : fixed_offset(0);
+    return {end, end, offset};  // Empty, so that it is never reused for a later instant.
+}
+
+// The C library takes over for what the zone database does not know, such as TZ=CET-1CEST.
+OffsetLookup find_local_zone() {
+    if (const char* setting = std::getenv("TZ")) {
+        if (OffsetLookup lookup = find_zone(setting + (setting[0] == ':' ? 1 : 0))) return lookup;
+        ::tzset();
+        return c_library_period;
+    }
+    try {
+        return offsets_of(date::current_zone());
+    } catch (const std::runtime_error&) {
+        return c_library_period;
+    }
 }
 
 }  // namespace

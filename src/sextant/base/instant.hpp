@@ -34,8 +34,7 @@ public:
     /// The zone of $TZ, else the machine's.
     static Zone local();
     static Zone utc();
-    /// "Europe/Berlin", "UTC", "+01:00" or a POSIX rule such as "CET-1CEST,M3.5.0,M10.5.0/3".
-    /// Throws UsageError for anything else.
+    /// "Europe/Berlin", "UTC" or "+01:00". Throws UsageError for anything else.
     static Zone named(const std::string& name);
 
     /// Seconds east of UTC at that instant.

@@ -1,14 +1,13 @@
 #include "sextant/table/number_text.hpp"
 
-#include <fmt/compile.h>
-
 #include <array>
+#include <charconv>
 #include <cmath>
 
 namespace sextant::table {
 
 char* write_integer(char* out, std::int64_t value) {
-    return fmt::format_to(out, FMT_COMPILE("{}"), value);
+    return std::to_chars(out, out + longest_number, value).ptr;
 }
 
 char* write_real(char* out, double value) {
@@ -16,7 +15,7 @@ char* write_real(char* out, double value) {
     if (std::abs(value) < 1e15 && value == static_cast<double>(static_cast<std::int64_t>(value))) {
         return write_integer(out, static_cast<std::int64_t>(value));
     }
-    return fmt::format_to(out, FMT_COMPILE("{}"), value);
+    return std::to_chars(out, out + longest_number, value).ptr;
 }
 
 void append_integer(std::string& out, std::int64_t value) {
