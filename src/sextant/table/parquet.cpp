@@ -141,9 +141,6 @@ std::optional<std::string> parquet_version() {
 
 std::unique_ptr<Writer> make_parquet_writer(Output& output, const Schema& schema) {
     require_parquet();
-    if (Terminal::behind(output.descriptor()).interactive) {
-        throw UsageError("Parquet is not for a terminal\n  Name a file: -o FILE.parquet");
-    }
     return std::make_unique<ParquetWriter>(output, schema);
 }
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "sextant/base/error.hpp"
 #include "sextant/base/parallel.hpp"
 #include "sextant/base/text.hpp"
 #include "sextant/table/csv_writer.hpp"
 #include "sextant/table/json_writer.hpp"
+#include "sextant/table/parquet.hpp"
 #include "sextant/table/text_writer.hpp"
 
 namespace sextant::table {
@@ -35,7 +35,7 @@ std::unique_ptr<Writer> make_writer(Output& output, const Schema& schema, const 
         case Format::jsonl:
             return make_json_writer(output, schema, options);
         case Format::parquet:
-            throw Error("this build cannot write Parquet");
+            return make_parquet_writer(output, schema);
         case Format::text:
             break;
     }
