@@ -55,7 +55,7 @@ public:
     File& operator=(File&& other) noexcept;
     ~File();
 
-    /// Shares the descriptor and has its own cache of at most 2 MiB. Safe to call from any thread.
+    /// Shares the descriptor and has its own cache of 1 MiB. Safe to call from any thread.
     [[nodiscard]] File clone() const;
 
     [[nodiscard]] const std::string& path() const;

@@ -97,4 +97,9 @@ std::uint64_t Dataset::row_bytes() const {
     return bytes;
 }
 
+std::uint64_t Dataset::rows_per_read(std::uint64_t bytes) const {
+    const std::uint64_t unit = chunk.empty() ? 1 : chunk[0];
+    return std::max<std::uint64_t>(bytes / std::max<std::uint64_t>(row_bytes(), 1) / unit, 1) * unit;
+}
+
 }  // namespace sextant::hdf5

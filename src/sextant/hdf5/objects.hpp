@@ -128,6 +128,8 @@ struct Dataset {
     /// The first dimension; a scalar is one row.
     [[nodiscard]] std::uint64_t rows() const { return shape.empty() ? elements : shape[0]; }
     [[nodiscard]] std::uint64_t row_bytes() const;
+    /// How many rows to stream at a time: about `bytes`, in whole chunks, and at least one.
+    [[nodiscard]] std::uint64_t rows_per_read(std::uint64_t bytes) const;
     /// Never overflows: such a dataset is refused.
     [[nodiscard]] std::uint64_t logical_bytes() const { return elements * type->size; }
 };
