@@ -1,6 +1,5 @@
 // The JSON that report/chart_json.cpp writes, and the library that draws it.
-declare const uPlot: typeof import("../../../../third_party/uplot/uPlot");
-type Plot = InstanceType<typeof uPlot>;
+type Plot = import("../../../../third_party/uplot/uPlot");
 type PlotOptions = ConstructorParameters<typeof uPlot>[0];
 
 interface Curve { label: string; values: (number | null)[] }
