@@ -7,6 +7,8 @@ namespace sextant::cli {
 // Jobs
 
 // Profiles
+std::unique_ptr<Command> make_extract_command();
+std::unique_ptr<Command> make_list_command();
 
 // Accounting
 
@@ -19,6 +21,8 @@ std::vector<std::unique_ptr<Command>> all_commands() {
     // Jobs
 
     // Profiles
+    commands.push_back(make_extract_command());
+    commands.push_back(make_list_command());
 
     // Accounting
 

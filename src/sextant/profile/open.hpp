@@ -11,6 +11,9 @@ namespace sextant::profile {
 /// files counts once, from its latest run.
 Profile open_profile(const JobFiles& files, const Context& context);
 
+/// Warns of missing nodes, and of steps left over from before a requeue.
+void report_gaps_and_runs(const Profile& profile, Diagnostics& diagnostics);
+
 /// Whether `path` is an HDF5 file that is laid out as a profile. False if it cannot be read.
 bool is_profile_file(const std::string& path);
 
