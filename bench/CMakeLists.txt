@@ -8,3 +8,7 @@ foreach(source IN LISTS programs)
   target_link_libraries(${name} PRIVATE sextant_core)
   add_dependencies(bench_programs ${name})
 endforeach()
+
+# Packet tables are in HDF5's high-level library.
+find_package(HDF5 QUIET COMPONENTS C HL)
+target_link_libraries(make_profile PRIVATE ${HDF5_HL_LIBRARIES})
