@@ -63,24 +63,34 @@ bool look_like_counters(std::span<const Column> columns, std::size_t rows) {
     return falls == 0 || (falls == 1 && idle_rows <= 1 && rows >= fewest_rows_for_reset);
 }
 
+// Tasks have GPU fields from Slurm 23.02 on.
+bool predates_gpu_fields(const Node& node) {
+    return std::ranges::any_of(node.series, [](const Series& series) {
+        return series.kind == SeriesKind::tasks && !find_field(*series.fields, "GPUMemMB");
+    });
+}
+
 // After differencing: whether the second row is what the node did before the step, not during it.
-bool starts_with_lifetime_total(std::span<const Column> columns, const Samples& samples) {
+// A program's start reads a little in any case, and mistaking so small a total costs little.
+bool starts_with_lifetime_total(const Node& node, Samples& samples) {
     constexpr double plausible_excess = 2;
-    if (samples.time[1] == samples.time[0]) return true;
+    constexpr double start_up_bytes_per_second = 64 * mib;
+    if (samples.time[1] == samples.time[0] || predates_gpu_fields(node)) return true;
     const auto first_interval = static_cast<double>(samples.time[1] - samples.time[0]);
-    return std::ranges::any_of(columns, [&](Column column) {
-        double fastest = 0;
+    const std::array volumes = {writable(samples, "read_bytes"), writable(samples, "write_bytes")};
+    return std::ranges::any_of(volumes, [&](Column column) {
+        double fastest = start_up_bytes_per_second;
         for (std::size_t row = 2; row < column.size(); ++row) {
             const Instant interval = std::max<Instant>(1, samples.time[row] - samples.time[row - 1]);
             fastest = std::fmax(fastest, column[row] / static_cast<double>(interval));
         }
-        return column[1] > plausible_excess * fastest * first_interval;
+        return !column.empty() && column[1] > plausible_excess * fastest * first_interval;
     });
 }
 
 // Lustre fields are amounts up to Slurm 18.08.5, the node's lifetime counters after a first row of zeros
 // up to 25.05, and counters since the step began from 25.11.
-void difference_filesystem(Samples& samples) {
+void difference_filesystem(const Node& node, Samples& samples) {
     std::vector<Column> columns;
     for (const std::string_view key : {"reads", "read_bytes", "writes", "write_bytes"}) {
         if (const Column column = writable(samples, key); !column.empty()) columns.push_back(column);
@@ -89,7 +99,7 @@ void difference_filesystem(Samples& samples) {
     samples.add(Caveat::filesystem_counters);
     const bool starts_at_zero = std::ranges::all_of(columns, [](Column column) { return column[0] == 0; });
     for (const Column column : columns) difference(column, samples);
-    if (starts_at_zero && !starts_with_lifetime_total(columns, samples)) return;
+    if (starts_at_zero && !starts_with_lifetime_total(node, samples)) return;
     for (const Column column : columns) column[starts_at_zero ? 1 : 0] = unknown_value;
 }
 
@@ -133,14 +143,14 @@ bool is_cpu_spike(const Node& node, double busiest, double mean) {
 
 }  // namespace
 
-void repair_recording(const Series& series, Samples& samples) {
+void repair_recording(const Node& node, const Series& series, Samples& samples) {
     for (std::size_t index = 0; index < samples.values.size(); ++index) {
         if ((*samples.fields)[index].kind == FieldKind::counter) difference(samples.values[index], samples);
     }
     if (series.kind == SeriesKind::tasks) discard_unset_gpu_fields(samples);
     if (series.kind == SeriesKind::network) unswap_network(samples);
     // The table was still called Network when it held only amounts.
-    if (series.kind == SeriesKind::filesystem && series.name != "Network") difference_filesystem(samples);
+    if (series.kind == SeriesKind::filesystem && series.name != "Network") difference_filesystem(node, samples);
 }
 
 void settle_task_values(const Node& node, Repeats repeats, Samples& samples) {

@@ -149,7 +149,7 @@ void clean(const SeriesRef& where, const RawTable& raw, Repeats repeats, Samples
     samples.values.resize(samples.fields->size());
     load_times(raw, samples);
     for (std::size_t index = 0; index < samples.values.size(); ++index) load_column(raw, index, samples);
-    repair_recording(*where.series, samples);
+    repair_recording(*where.node, *where.series, samples);
     if (repeats == Repeats::fold) fold_repeats(samples);
     if (where.series->kind == SeriesKind::tasks) settle_task_values(*where.node, repeats, samples);
     sum_power_sensors(samples);

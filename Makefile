@@ -1,0 +1,34 @@
+# Entry points. CMake does the building, and scripts/setup.sh provides what it needs (DEPS=conda|apt|system).
+PRESET ?= release
+BIN = build/$(PRESET)/bin
+WITH = scripts/with.sh
+BUILD = $(WITH) build scripts/build.sh $(PRESET)
+DEMO = tests/data/slurm-22.05
+
+.PHONY: all demo test bench lint clean
+.NOTPARALLEL:
+
+all:
+	@$(BUILD)
+
+demo: all
+	$(BIN)/sextant job 1025 $(DEMO)/profile $(DEMO)/accounting/parsable2-all.txt --tz Europe/Berlin --html build/job-1025.html
+
+test:
+	@$(BUILD) all unit_tests
+	$(WITH) build ctest --test-dir build/$(PRESET) --output-on-failure --no-tests=error
+	SEXTANT_BINARY=$(BIN)/sextant $(WITH) test python3 -m pytest -q -n auto --maxprocesses 4
+
+# SUITES=profile runs one suite. Inputs are kept in build/bench.
+SUITES ?= $(patsubst bench/suite_%.py,%,$(wildcard bench/suite_*.py))
+bench:
+	@$(BUILD) all bench_programs
+	@scripts/apt-install.sh time slurm-wlm-hdf5-plugin slurm-client || echo "bench: GNU time and sh5util must be on PATH"
+	@status=0; for suite in $(SUITES); do echo; $(WITH) test python3 bench/suite_$$suite.py --bin $(BIN) || status=1; done; exit $$status
+
+lint:
+	@$(WITH) build cmake --preset dev -B build/lint --log-level=WARNING
+	$(WITH) lint scripts/lint.sh
+
+clean:
+	rm -rf build

@@ -1,0 +1,95 @@
+#!/bin/bash
+# Provides the programs and libraries of one group, and writes build/deps/GROUP.sh, which puts them in
+# the environment.
+#
+#     scripts/setup.sh build|test|lint
+#
+# DEPS=conda|apt|system chooses where they come from; without it, the first of these that works.
+set -euo pipefail
+
+group=${1:?usage: scripts/setup.sh build|test|lint}
+root=$(cd "$(dirname "$0")/.." && pwd)
+deps=${DEPS_DIR:-$root/build/deps}
+prefix=$deps/$group
+settings=$deps/$group.sh
+
+case $group in
+build)
+    specification=$root/environment.yml
+    debian_packages=(g++ cmake ninja-build libhdf5-dev libdeflate-dev zlib1g-dev libzstd-dev liblzma-dev
+        libcli11-dev libfmt-dev libsimdjson-dev libhowardhinnant-date-dev libsqlite3-dev libgtest-dev
+        libgmock-dev librapidcheck-dev tzdata)
+    programs=("${CXX:-c++}" cmake ninja)
+    ;;
+test)
+    specification=$root/scripts/environment-test.yml
+    debian_packages=(python3-h5py python3-pytest python3-pytest-xdist python3-selenium hdf5-tools sqlite3)
+    programs=(python3 pytest)
+    ;;
+lint)
+    specification=$root/scripts/environment-lint.yml
+    debian_packages=() # Debian's LLVM is too old to agree with the pinned one.
+    programs=(clang-format clang-tidy ruff mypy shellcheck)
+    ;;
+*) echo "setup: unknown group '$group'" >&2 && exit 2 ;;
+esac
+
+say() { echo "setup: $*" >&2; }
+
+# Each from_* function prints the shell settings that its way needs, or fails.
+
+from_conda() {
+    local manager
+    manager=$(command -v micromamba mamba conda | head -n 1) || true
+    [[ -n $manager ]] || { [[ ${DEPS:-} != conda ]] || say "micromamba, mamba and conda are not on PATH"; return 1; }
+    say "making the $group environment in $prefix with ${manager##*/}"
+    local file=$deps/$group.yml create=(env create --yes)
+    if [[ $(uname -m) == aarch64 ]]; then
+        sed 's/_linux-64/_linux-aarch64/' "$specification" >"$file"
+    else
+        cp "$specification" "$file"
+    fi
+    [[ ${manager##*/} != micromamba ]] || create=(create --yes)
+    rm -rf "$prefix"
+    "$manager" "${create[@]}" --quiet --prefix "$prefix" --file "$file" >&2 || { rm -rf "$prefix"; return 1; }
+    printf "export PATH=%q:\"\$PATH\"\n" "$prefix/bin"
+    [[ $group == build ]] || return 0
+    local tool
+    tool=$prefix/bin/$(uname -m)-conda-linux-gnu
+    printf 'export CC=%q CXX=%q CMAKE_PREFIX_PATH=%q HDF5_ROOT=%q\n' "$tool-gcc" "$tool-g++" "$prefix" "$prefix"
+}
+
+from_apt() {
+    command -v apt-get >/dev/null && ((${#debian_packages[@]} > 0)) || return 1
+    "$root/scripts/apt-install.sh" "${debian_packages[@]}" >&2 || return 1
+    # Debian's Python, not another that comes earlier on PATH, has Debian's modules.
+    [[ $group != test ]] || echo 'export PYTHON=/usr/bin/python3'
+}
+
+from_system() {
+    local program missing=()
+    for program in "${programs[@]}"; do command -v "$program" >/dev/null || missing+=("$program"); done
+    ((${#missing[@]} == 0)) || { say "not on PATH: ${missing[*]}"; return 1; }
+    say "using the system's $group tools and libraries"
+}
+
+case ${DEPS:-} in
+'') ways=(conda apt system) ;;
+conda | apt | system) ways=("$DEPS") ;;
+*) say "DEPS must be conda, apt or system, not '$DEPS'" && exit 2 ;;
+esac
+
+version=$(cksum <"$specification" | cut -d ' ' -f 1)
+for way in "${ways[@]}"; do
+    if [[ -f $settings && $(head -n 1 "$settings") == "# $way $version $prefix" ]]; then exit 0; fi
+done
+
+mkdir -p "$deps"
+for way in "${ways[@]}"; do
+    if lines=$("from_$way"); then
+        printf '# %s %s %s\n%s\n' "$way" "$version" "$prefix" "$lines" >"$settings"
+        exit 0
+    fi
+done
+say "cannot provide what '$group' needs. Put micromamba on PATH, or install what ${specification#"$root"/} lists."
+exit 1
