@@ -35,8 +35,8 @@ std::string job_in_name(std::string_view path) {
 
 class JobFinder {
 public:
-    JobFinder(std::string wanted, Diagnostics& diagnostics)
-        : wanted_(std::move(wanted)), diagnostics_(diagnostics) {}
+    JobFinder(std::string wanted, Diagnostics& diagnostics, std::vector<std::string>* other_files)
+        : wanted_(std::move(wanted)), diagnostics_(diagnostics), other_files_(other_files) {}
 
     void add_input(const std::string& path) {
         if (path == "-")
@@ -91,11 +91,14 @@ private:
             add_file(id, path);
         } else if (wanted_.empty() && path.ends_with(".h5") && is_profile_file(path)) {
             add_file({}, path);
+        } else if (other_files_ != nullptr && !path.ends_with(".h5") && entry.is_regular_file(ignored)) {
+            other_files_->push_back(path);
         }
     }
 
     std::string wanted_;
     Diagnostics& diagnostics_;
+    std::vector<std::string>* other_files_;
     std::map<std::string, std::vector<std::string>> named_;
     std::vector<std::string> unnamed_;
 };
@@ -117,8 +120,8 @@ std::optional<NodeStepName> parse_node_step_name(std::string_view path) {
 }
 
 std::vector<JobFiles> find_jobs(const std::vector<std::string>& inputs, const std::string& job_id,
-                                Diagnostics& diagnostics) {
-    JobFinder finder(job_id, diagnostics);
+                                Diagnostics& diagnostics, std::vector<std::string>* other_files) {
+    JobFinder finder(job_id, diagnostics, other_files);
     for (const std::string& input : inputs) finder.add_input(input);
     return finder.take();
 }
