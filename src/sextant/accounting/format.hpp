@@ -25,9 +25,19 @@ public:
 private:
     bool keep_steps_;
     Record step_sums_;
-    Maybe<double> extern_energy_j_;
-    bool gpu_measured_ = false;
+    Maybe<double> spanning_energy_j_;
 };
+
+/// Older releases give a job that was cancelled while it waited a start equal to its end.
+void forget_start_without_nodes(Run& run, bool no_nodes);
+
+struct MemoryPeak {
+    Maybe<double> bytes;
+    MemorySource source = MemorySource::none;
+};
+
+/// The best figure that a step's record allows for all its tasks together.
+MemoryPeak peak_of(const Step& step);
 
 /// One input being read.
 struct Reading {
@@ -43,6 +53,19 @@ struct Reading {
     void add(std::vector<Run> runs);
     /// Reports "FILE: line N: CAUSE" as damage.
     void bad_line(std::uint64_t line, std::string_view cause) const;
+};
+
+/// Batches runs for a reader that finds them one at a time.
+class RunQueue {
+public:
+    explicit RunQueue(Reading& reading) : reading_(reading) {}
+
+    void push(Run run);
+    void flush() { reading_.add(std::exchange(runs_, {})); }
+
+private:
+    Reading& reading_;
+    std::vector<Run> runs_;
 };
 
 struct Format {

@@ -39,13 +39,15 @@ std::string_view state_name(State state);
 /// A name or sacct's short form ("OOM"), in any case.
 std::optional<State> state_named(std::string_view name);
 /// Pending, running or suspended.
-inline bool is_active(State state) { return state <= State::suspended; }
+inline bool is_active(State state) {
+    return state <= State::suspended;
+}
 
 struct JobId {
     enum class Kind : std::uint8_t { plain, array_task, array_range, het_part };
 
     std::uint32_t number = 0;  ///< 1016 of 1016_3, 1019 of 1019+1.
-    std::uint32_t index = 0;   ///< The array task or heterogeneous offset; for a range, how many tasks it has.
+    std::uint32_t index = 0;  ///< The array task or heterogeneous offset; for a range, how many tasks it has.
     Kind kind = Kind::plain;
 
     bool operator==(const JobId&) const = default;
@@ -74,7 +76,7 @@ struct Extreme {
 /// What runs and steps have in common.
 struct Record {
     Text name;
-    Text node_list;  ///< In HostList's notation.
+    Text node_list;        ///< In HostList's notation.
     Maybe<Instant> start;  ///< Unknown if it never started.
     Maybe<Instant> end;
     Maybe<double> cpu_s;  ///< Used. For a run, all its steps together.
@@ -97,8 +99,8 @@ struct Record {
 struct Step : Record {
     StepId id;
     Maybe<std::int32_t> tasks;
-    Maybe<double> mem_total_bytes;   ///< The sum of its tasks' peaks.
-    Maybe<double> gpu_busy;          ///< Utilisation summed over GPUs: 1.5 is one and a half GPUs.
+    Maybe<double> mem_total_bytes;  ///< The sum of its tasks' peaks.
+    Maybe<double> gpu_busy;         ///< Utilisation summed over GPUs: 1.5 is one and a half GPUs.
     Maybe<double> gpu_mem_bytes;
     Extreme max_rss;
     Extreme max_vm;
@@ -128,9 +130,9 @@ struct NodeStats {
 /// Where a peak of memory comes from, weakest first.
 enum class MemorySource : std::uint8_t {
     none,
-    max_rss,            ///< The largest task; the number of tasks is not known. A lower bound.
+    max_rss,              ///< The largest task; the number of tasks is not known. A lower bound.
     max_rss_times_tasks,  ///< An upper bound.
-    step_total,         ///< The largest step's summed task peaks.
+    step_total,           ///< The largest step's summed task peaks.
     jobstats,
     profile,
 };
@@ -163,13 +165,13 @@ struct Run : Record {
     Maybe<std::int32_t> held_s;   ///< From submission until it was eligible to start.
     Maybe<std::int32_t> limit_s;  ///< Unknown also if unlimited.
     Maybe<std::int32_t> requested_cpus;
-    Maybe<std::int32_t> tasks;    ///< Of its widest step.
+    Maybe<std::int32_t> tasks;  ///< Of its widest step.
     Maybe<std::uint32_t> cancelled_by;
     std::uint32_t step_count = 0;  ///< Also when steps are not kept.
     std::uint32_t source = 0;      ///< Which input it came from.
     MemorySource mem_source = MemorySource::none;
     bool started = false;
-    /// Slurm says so, or it got at least twice the CPUs and more than two beyond what it asked for.
+    /// Slurm says so, or it got well over twice the CPUs it asked for, which hardware threads do not explain.
     bool exclusive = false;
     bool only_batch_step = true;  ///< No step was launched with srun.
 

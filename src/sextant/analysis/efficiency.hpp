@@ -27,10 +27,10 @@ struct Figures {
     std::optional<double> wait_s;     ///< From submission to start, over all runs that started.
     std::optional<double> cpus;       ///< Of the last run, as are the GPUs.
     std::optional<double> gpus;
-    std::optional<double> core_s;  ///< Allocated.
-    std::optional<double> gpu_s;   ///< Allocated.
+    std::optional<double> core_s;       ///< Allocated.
+    std::optional<double> gpu_s;        ///< Allocated.
     std::optional<double> lost_core_s;  ///< Allocated to runs before the last.
-    std::optional<double> cpu_s;   ///< Used.
+    std::optional<double> cpu_s;        ///< Used.
     std::optional<double> cpu_efficiency;
     std::optional<double> time_efficiency;  ///< Of the last run, once it has ended.
     std::optional<double> gpu_utilization;

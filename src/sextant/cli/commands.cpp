@@ -11,6 +11,7 @@ std::unique_ptr<Command> make_extract_command();
 std::unique_ptr<Command> make_list_command();
 
 // Accounting
+std::unique_ptr<Command> make_jobs_command();
 
 // Export
 
@@ -25,6 +26,7 @@ std::vector<std::unique_ptr<Command>> all_commands() {
     commands.push_back(make_list_command());
 
     // Accounting
+    commands.push_back(make_jobs_command());
 
     // Export
 

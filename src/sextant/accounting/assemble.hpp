@@ -1,0 +1,12 @@
+#pragma once
+
+#include "sextant/accounting/filter.hpp"
+#include "sextant/accounting/model.hpp"
+
+namespace sextant::accounting {
+
+/// Makes set.jobs from set.run_storage: merges the records of one run, joins the runs of one job, and
+/// keeps the jobs that the filter wants.
+void assemble_jobs(JobSet& set, const Filter& filter);
+
+}  // namespace sextant::accounting

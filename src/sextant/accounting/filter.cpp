@@ -1,0 +1,78 @@
+#include "sextant/accounting/filter.hpp"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "sextant/accounting/values.hpp"
+#include "sextant/base/error.hpp"
+#include "sextant/base/hostlist.hpp"
+#include "sextant/base/text.hpp"
+
+namespace sextant::accounting {
+namespace {
+
+template <typename Entry, typename Test>
+bool passes(const std::vector<Entry>& wanted, Test test) {
+    return wanted.empty() || std::ranges::any_of(wanted, test);
+}
+
+bool passes_text(const std::vector<std::string>& wanted, Text text) {
+    return passes(wanted, [&](const std::string& entry) { return entry == text.view(); });
+}
+
+bool ran_on(const Run& run, const std::vector<std::string>& nodes) {
+    if (run.node_list.empty()) return false;
+    try {
+        const HostList hosts(run.node_list.view());
+        return passes(nodes, [&](const std::string& node) { return hosts.contains(node); });
+    } catch (const Error&) {
+        return false;  // A list in no known notation names no host.
+    }
+}
+
+}  // namespace
+
+bool Filter::wants_id(const Run& run) const {
+    return passes(ids, [&](const JobId& id) {
+        if (id.kind == JobId::Kind::plain)
+            return id.number == run.id.number || Maybe(id.number) == run.raw_id;
+        if (id.kind == JobId::Kind::array_task && run.id.kind == JobId::Kind::array_range && run.detail &&
+            id.number == run.id.number) {
+            return std::ranges::count(expand_tasks(run.detail->array_tasks.view()), id.index) > 0;
+        }
+        return id == run.id;
+    });
+}
+
+bool Filter::wants(const Job& job) const {
+    const Run& last = job.last();
+    const auto in_partition = [&](const std::string& partition) {
+        // A job that waits may name several.
+        return std::ranges::any_of(job.runs, [&](const Run* run) {
+            return std::ranges::count(split(run->partition.view(), ","), partition) > 0;
+        });
+    };
+    const auto has_name = [&](const std::string& pattern) {
+        return pattern == last.name.view() ||
+               ::fnmatch(pattern.c_str(), std::string(last.name.view()).c_str(), 0) == 0;
+    };
+    if (since && !is_active(last.state) && !(last.end && *last.end >= *since)) return false;
+    if (until &&
+        job.first().submit.value_or(job.first().start.value_or(last.end.value_or(*until))) >= *until) {
+        return false;
+    }
+    return wants_id(last) && passes_text(users, last.user) && passes_text(groups, last.group) &&
+           passes_text(accounts, last.account) && passes(partitions, in_partition) &&
+           passes(names, has_name) && passes(states, [&](State state) { return state == last.state; }) &&
+           (nodes.empty() ||
+            std::ranges::any_of(job.runs, [&](const Run* run) { return ran_on(*run, nodes); }));
+}
+
+std::optional<JobId> parse_job_id(std::string_view text) {
+    const auto id = parse_record_id(text);
+    if (!id || id->step || id->cut || id->job.kind == JobId::Kind::array_range) return std::nullopt;
+    return id->job;
+}
+
+}  // namespace sextant::accounting

@@ -1,0 +1,149 @@
+#include "sextant/accounting/read.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+#include "sextant/accounting/assemble.hpp"
+#include "sextant/accounting/jobcomp.hpp"
+#include "sextant/accounting/live.hpp"
+#include "sextant/accounting/sacct_json.hpp"
+#include "sextant/accounting/sacct_layout.hpp"
+#include "sextant/accounting/sacct_text.hpp"
+#include "sextant/base/error.hpp"
+#include "sextant/base/text.hpp"
+
+namespace sextant::accounting {
+namespace {
+
+// sacct text comes last, as --columns makes it accept any text.
+const std::array known_formats{
+    &sacct_json_format,
+    &jobcomp_format,
+    &sacct_text_format,
+};
+
+std::vector<std::string> files_below(const std::string& folder) {
+    namespace fs = std::filesystem;
+    std::vector<std::string> files;
+    std::error_code failure;
+    fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied, failure);
+    for (; !failure && entry != fs::recursive_directory_iterator(); entry.increment(failure)) {
+        std::error_code ignored;
+        if (entry->path().filename().native().starts_with('.')) {
+            entry.disable_recursion_pending();
+        } else if (entry->path().extension() != ".h5" && entry->is_regular_file(ignored)) {
+            files.push_back(entry->path());
+        }
+    }
+    if (failure) throw Error(fmt::format("{}: cannot list: {}", folder, failure.message()));
+    std::ranges::sort(files, natural_less);
+    return files;
+}
+
+std::string why_unrecognised(const std::string& name, std::string_view head) {
+    if (head.starts_with("PK\x03\x04"))
+        return name + ": a ZIP archive or a workbook; unpack it, or save the sheet as CSV";
+    if (head.starts_with("BZh")) return name + ": bzip2 is not read; pipe it through bzcat";
+    if (head.find('\0') == std::string_view::npos && looks_like_rows(head)) {
+        return name +
+               ": no header that names a JobID column\n"
+               "  Give the list that followed sacct's -o, such as --columns JobID,JobName,User,State,Elapsed";
+    }
+    return name +
+           ": not job records: expected sacct output (text or JSON), a completion log or an accounting log";
+}
+
+class InputReader {
+public:
+    InputReader(const ReadOptions& options, const Context& context) : options_(options), context_(context) {}
+
+    void read_named(const std::string& path) {
+        std::error_code ignored;
+        if (path != "-" && std::filesystem::is_directory(path, ignored)) return read_folder(path);
+        InputStream input(path);
+        read_required(input);
+    }
+
+    void read_required(InputStream& input) {
+        if (!read(input)) throw Error(why_unrecognised(input.name(), input.peek(head_size)));
+    }
+
+    JobSet finish() {
+        assemble_jobs(set_, options_.filter);
+        return std::move(set_);
+    }
+
+private:
+    static constexpr std::size_t head_size = std::size_t{1} << 16U;
+
+    // False if its format is not known.
+    bool read(InputStream& input) {
+        const std::string_view head = input.peek(head_size);
+        if (head.starts_with("\x89HDF\r\n")) {
+            context_.diagnostics.detail(input.name() + ": an HDF5 file, which holds no job records");
+            return true;
+        }
+        if (head.size() < head_size && head.find_first_not_of(" \t\r\n") == std::string_view::npos) {
+            context_.diagnostics.note(input.name() + " is empty");
+            return true;
+        }
+        for (const Format* format : known_formats) {
+            if (!format->recognises(head, options_)) continue;
+            context_.diagnostics.detail(fmt::format("{}: {}", input.name(), format->name));
+            Reading reading{input, options_, context_, set_, sources_++};
+            format->read(reading);
+            return true;
+        }
+        return false;
+    }
+
+    // One bad file does not stop a folder.
+    void read_folder(const std::string& folder) {
+        for (const std::string& path : files_below(folder)) {
+            try {
+                InputStream input(path);
+                if (read(input)) continue;
+                const std::string_view head = input.peek(head_size);
+                if (head.find('\0') == std::string_view::npos && looks_like_rows(head))
+                    throw Error(why_unrecognised(path, head));
+                context_.diagnostics.detail(path + ": no job records");
+            } catch (const Error& error) {
+                context_.diagnostics.damage(error.what());
+            }
+        }
+    }
+
+    const ReadOptions& options_;
+    const Context& context_;
+    JobSet set_;
+    std::uint32_t sources_ = 0;
+};
+
+}  // namespace
+
+JobSet read_jobs(const std::vector<std::string>& inputs, const ReadOptions& options, const Context& context) {
+    if (inputs.empty()) {
+        ReadOptions live = options;
+        live.columns.clear();
+        live.delimiter.clear();
+        InputReader reader(live, context);
+        query_sacct(live, context, [&](InputStream& output) {
+            if (!output.peek(1).empty()) reader.read_required(output);
+        });
+        return reader.finish();
+    }
+    InputReader reader(options, context);
+    for (const std::string& path : inputs) reader.read_named(path);
+    return reader.finish();
+}
+
+JobSet read_jobs(InputStream& input, const ReadOptions& options, const Context& context) {
+    InputReader reader(options, context);
+    reader.read_required(input);
+    return reader.finish();
+}
+
+}  // namespace sextant::accounting

@@ -1,0 +1,195 @@
+#include "sextant/accounting/sacct_cells.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <memory>
+
+#include "sextant/base/text.hpp"
+#include "sextant/base/unicode.hpp"
+
+namespace sextant::accounting {
+namespace {
+
+/// Where a quoted cell that starts the text closes, or npos.
+std::size_t closing_quote(std::string_view text) {
+    std::size_t at = text.find('"', 1);
+    while (at != std::string_view::npos && text.substr(at + 1).starts_with('"')) at = text.find('"', at + 2);
+    return at;
+}
+
+// Commas inside brackets belong to the list; those outside may end the cell.
+bool brackets_close(std::string_view cell) {
+    return std::ranges::count(cell, '[') == std::ranges::count(cell, ']');
+}
+
+}  // namespace
+
+void RowReader::split_plain(std::string_view record) {
+    if (layout_.delimiter.size() > 1 || std::endian::native != std::endian::little) {
+        cells_ = split(record, layout_.delimiter);
+        return;
+    }
+    // Cells are a few bytes long, so testing eight at once beats a call to memchr for each.
+    constexpr std::uint64_t low_bits = 0x7f7f7f7f7f7f7f7f;
+    const char delimiter = layout_.delimiter[0];
+    const std::uint64_t pattern = std::uint64_t{0x0101010101010101} * static_cast<unsigned char>(delimiter);
+    cells_.clear();
+    std::size_t start = 0;
+    const auto end_cell = [&](std::size_t end) {
+        cells_.emplace_back(record.data() + start, end - start);
+        start = end + 1;
+    };
+    std::size_t at = 0;
+    for (; at + sizeof pattern <= record.size(); at += sizeof pattern) {
+        std::uint64_t word = 0;
+        std::memcpy(&word, record.data() + at, sizeof word);
+        word ^= pattern;
+        for (std::uint64_t hits = ~(((word & low_bits) + low_bits) | word | low_bits); hits != 0;
+             hits &= hits - 1) {
+            end_cell(at + static_cast<std::size_t>(std::countr_zero(hits)) / 8);
+        }
+    }
+    for (; at < record.size(); ++at) {
+        if (record[at] == delimiter) end_cell(at);
+    }
+    end_cell(record.size());
+}
+
+// False if the quotes are not CSV's, and so are part of a name.
+bool RowReader::split_quoted(std::string_view record) {
+    const std::string_view delimiter = layout_.delimiter;
+    cells_.clear();
+    unquoted_.clear();
+    unquoted_.reserve(record.size());  // Cells point into it.
+    while (true) {
+        std::size_t end = record.find(delimiter);
+        std::string_view cell = record.substr(0, end);
+        if (record.starts_with('"')) {
+            end = closing_quote(record);
+            if (end == std::string_view::npos) return false;
+            cell = record.substr(1, end++ - 1);
+            const bool needs_quotes = cell.find(delimiter) != std::string_view::npos ||
+                                      cell.find_first_of("\"\n") != std::string_view::npos;
+            if ((end < record.size() && !record.substr(end).starts_with(delimiter)) ||
+                !(layout_.quoted || needs_quotes))
+                return false;
+            const std::size_t start = unquoted_.size();
+            for (std::size_t at = 0; at < cell.size(); at += cell[at] == '"' ? 2 : 1) unquoted_ += cell[at];
+            cell = std::string_view(unquoted_).substr(start);
+        }
+        cells_.push_back(cell);
+        if (end >= record.size()) return cells_.size() <= layout_.columns.size() + 1;
+        record.remove_prefix(end + delimiter.size());
+    }
+}
+
+// False if a value stands where a gap should be.
+bool RowReader::split_fixed(std::string_view record) {
+    cells_.clear();
+    // sacct pads every cell, but editors strip blanks from the ends of lines.
+    for (const auto& [start, width] : layout_.spans) {
+        if (start + width < record.size() && record[start + width] != ' ') return false;
+        cells_.push_back(trim(record.substr(std::min(start, record.size()), width)));
+    }
+    return true;
+}
+
+bool RowReader::take_cells() {
+    std::destroy_at(&row_);  // Assigning a fresh row would build it twice.
+    std::construct_at(&row_);
+    for (refused_column_ = 0; refused_column_ < layout_.columns.size(); ++refused_column_) {
+        const SacctColumn& column = layout_.columns[refused_column_];
+        std::string_view cell = cells_[refused_column_];
+        if (cell.empty()) continue;
+        if ((cell.back() == ' ' || cell.front() == ' ') &&
+            (layout_.padded || column.meaning != Meaning::name))
+            cell = trim(cell);
+        if (!row_.set(column, cell, pool_)) return false;
+    }
+    return row_.id().has_value();
+}
+
+// Gives `column` and those after it their cells, with `extra` cells still to be absorbed.
+bool RowReader::rejoin(std::size_t column, std::size_t extra) {
+    const std::size_t count = layout_.columns.size();
+    if (column == count) return extra == 0;
+    const std::size_t all_extra = cells_.size() - count;
+    const std::size_t state = column * (all_extra + 1) + extra;
+    if (dead_ends_[state]) return false;
+    const SacctColumn& kind = layout_.columns[column];
+    const std::size_t first = column + all_extra - extra;
+    const bool is_text = may_hold(kind.meaning, "");
+    const bool stretches = is_text || (may_hold(kind.meaning, layout_.delimiter) && !cells_[first].empty());
+    for (std::size_t taken = stretches ? extra + 1 : 1; taken-- > 0;) {
+        const std::string_view last = cells_[first + taken];
+        if (column + 1 < count ? dead_ends_[state + all_extra + 1 - taken] : taken != extra) continue;
+        const std::string_view cell(cells_[first].data(), last.data() + last.size());
+        if (!is_text && ((taken > 0 && last.empty()) || !brackets_close(cell))) continue;
+        if (kind.meaning == Meaning::state && cell.empty()) continue;
+        if (SacctRow trial; !trial.set(kind, cell, pool_) || !rejoin(column + 1, extra - taken)) continue;
+        joined_[column] = cell;
+        return true;
+    }
+    dead_ends_[state] = true;
+    return false;
+}
+
+RowReader::Outcome RowReader::read(std::string_view record) {
+    const std::size_t count = layout_.columns.size();
+    refused_column_ = count;
+    if (layout_.delimiter.empty()) {
+        if (!split_fixed(record) || !take_cells()) return Outcome::bad;
+        const bool lacks_state =
+            layout_.has(Meaning::state) &&
+            std::ranges::equal(cells_, layout_.columns, [](auto cell, const auto& column) {
+                return column.meaning != Meaning::state || cell.empty();
+            });
+        return lacks_state ? Outcome::incomplete : Outcome::good;
+    }
+    const bool quoted = record.find('"') != std::string_view::npos && split_quoted(record);
+    if (!quoted) split_plain(record);
+    if (cells_.size() == count) return take_cells() ? Outcome::good : Outcome::bad;
+    // The header's closing delimiter makes an empty column, which rows pasted from elsewhere may lack.
+    if (cells_.size() + 1 == count && layout_.header.ends_with(layout_.delimiter) && !cells_.back().empty()) {
+        cells_.emplace_back();
+        return take_cells() ? Outcome::good : Outcome::bad;
+    }
+    if (cells_.size() < count) return Outcome::incomplete;
+    if (cells_.back().empty() && cells_.size() == count + 1 && layout_.header.empty() && take_cells())
+        return Outcome::good;
+    if (cells_.back().empty() && layout_.closed) cells_.pop_back();
+
+    const std::size_t extra = cells_.size() - count;
+    refused_column_ = count;
+    if (quoted || extra > most_extra_cells) return Outcome::bad;
+    joined_.resize(count);
+    dead_ends_.assign(count * (extra + 1), false);
+    if (!rejoin(0, extra)) return Outcome::bad;
+    cells_.swap(joined_);
+    return take_cells() ? Outcome::good : Outcome::bad;
+}
+
+bool RowReader::saw_id() const {
+    for (std::size_t index = 0; index < std::min(cells_.size(), layout_.columns.size()); ++index) {
+        const Meaning meaning = layout_.columns[index].meaning;
+        if ((meaning == Meaning::id || meaning == Meaning::raw_id) && parse_record_id(cells_[index]))
+            return true;
+    }
+    return false;
+}
+
+std::string RowReader::cause() const {
+    const std::size_t count = layout_.columns.size();
+    if (refused_column_ < count) {
+        return fmt::format("'{}' is not a value of {}",
+                           shorten(printable(cells_[refused_column_].substr(0, 200)), 40),
+                           layout_.columns[refused_column_].name);
+    }
+    if (layout_.delimiter.empty()) return "the row does not fill the columns of the table";
+    if (cells_.size() == count) return "the row has no job id";
+    return fmt::format("the row has {}, not {}", count_of(cells_.size(), "cell"), count);
+}
+
+}  // namespace sextant::accounting

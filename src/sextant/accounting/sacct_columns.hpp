@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace sextant::accounting {
+
+/// What a column of sacct text means to us.
+enum class Meaning : std::uint8_t {
+    ignored,
+    free_text,   ///< Ignored too, but may hold the delimiter or a newline.
+    comma_list,  ///< Ignored too, but may hold commas.
+    id,
+    raw_id,
+    name,
+    user,
+    uid,
+    group,
+    gid,
+    account,
+    partition,
+    qos,
+    cluster,
+    node_list,
+    admin_comment,
+    exclusive,
+    state,
+    exit_code,
+    submit,
+    eligible,
+    start,
+    end,
+    elapsed,
+    elapsed_raw,
+    suspended,
+    limit,
+    limit_raw,
+    core_time,
+    core_time_raw,
+    total_cpu,
+    user_cpu,
+    system_cpu,
+    mean_cpu,
+    min_cpu,
+    cpus,
+    requested_cpus,
+    nodes,
+    requested_nodes,
+    tasks,
+    requested_memory,
+    energy,
+    energy_raw,
+    allocated_tres,
+    requested_tres,
+    allocated_gres,
+    requested_gres,
+    usage_in,
+    usage_out,
+    extreme_value,
+    extreme_mean,
+    extreme_node,
+    extreme_task,
+};
+
+struct SacctColumn {
+    std::string_view name;
+    Meaning meaning = Meaning::ignored;
+    std::uint8_t width = 0;    ///< sacct's own, where we know it.
+    std::uint8_t extreme = 0;  ///< Which of a step's extremes, in the order they are declared.
+};
+
+/// In any case; a heading cut to a narrow column is found if only one name starts so. Null if unknown.
+const SacctColumn* find_column(std::string_view name, bool may_be_cut = false);
+
+/// True if sacct may print this delimiter inside the column.
+bool may_hold(Meaning meaning, std::string_view delimiter);
+
+}  // namespace sextant::accounting

@@ -1,0 +1,117 @@
+#include "sextant/cli/accounting_flags.hpp"
+
+#include <fmt/format.h>
+
+#include "sextant/accounting/values.hpp"
+#include "sextant/base/error.hpp"
+#include "sextant/base/hostlist.hpp"
+#include "sextant/base/text.hpp"
+
+namespace sextant::cli {
+namespace {
+
+// "7d" or "now-7days", as seconds.
+std::optional<std::int64_t> parse_age(std::string_view text) {
+    if (text.starts_with("now-")) text.remove_prefix(4);
+    const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+    if (digits == 0 || digits > 9 || digits == text.size()) return std::nullopt;
+    for (const auto& [unit, seconds] : std::initializer_list<std::pair<std::string_view, std::int64_t>>{
+             {"seconds", 1}, {"minutes", 60}, {"hours", 3600}, {"days", 86400}, {"weeks", 604800}}) {
+        if (unit.starts_with(text.substr(digits)))
+            return parse_integer(text.substr(0, digits)).value_or(0) * seconds;
+    }
+    return std::nullopt;
+}
+
+std::optional<Instant> parse_moment(std::string_view flag, const std::string& text, const Zone& zone) {
+    if (text.empty()) return std::nullopt;
+    if (text == "now") return now();
+    if (text == "today" || text == "yesterday") {
+        const CivilTime clock = zone.clock_at(now());
+        return zone.instant_of(CivilTime{clock.year, clock.month, clock.day - (text == "today" ? 0 : 1)});
+    }
+    if (const auto age = parse_age(text)) return now() - *age;
+    for (const char* rest : {"", "T00:00:00", "-01T00:00:00", "-01-01T00:00:00"}) {
+        if (const auto instant = accounting::parse_stamp(text + rest).in(zone)) return *instant;
+    }
+    throw UsageError(fmt::format(
+        "{}: '{}' is not a time; use 2026-03-01, 2026-03-01T14:30, today or an age such as 7d", flag, text));
+}
+
+void add_job_ids(accounting::Filter& filter, const std::string& list) {
+    for (const std::string_view text : split(list, ",")) {
+        const auto id = accounting::parse_job_id(trim(text));
+        if (!id) throw UsageError(fmt::format("'{}' is not a job id such as 1025, 1016_3 or 1019+1", text));
+        filter.ids.push_back(*id);
+    }
+}
+
+void add_job_states(accounting::Filter& filter, const std::string& list) {
+    for (const std::string_view text : split(list, ",")) {
+        const auto state = accounting::state_named(trim(text));
+        if (!state)
+            throw UsageError(
+                fmt::format("'{}' is not a job state such as COMPLETED, FAILED, TIMEOUT or OOM", text));
+        filter.states.push_back(*state);
+    }
+}
+
+void add_job_nodes(accounting::Filter& filter, const std::string& list) {
+    try {
+        for (std::string& node : HostList(list).expand()) filter.nodes.push_back(std::move(node));
+    } catch (const Error& error) {
+        throw UsageError(error.what());
+    }
+}
+
+}  // namespace
+
+void AccountingFlags::declare(Flags& flags) {
+    flags.positionals("INPUT", inputs,
+                      "Files or folders of job records, or - for standard input. With none, sacct is asked");
+    declare_filters(flags);
+    declare_format(flags);
+}
+
+void AccountingFlags::declare_format(Flags& flags) {
+    flags.list("--columns", "A,B,...", options.columns, "The columns of sacct text that has no header");
+    flags.custom(
+        "--delimiter", "TEXT",
+        [this](const std::string& text) { options.delimiter = text == "\\t" ? "\t" : text; },
+        "What separates those columns, if it cannot be seen");
+    flags.text("--log-version", "RELEASE", options.log_version,
+               "The Slurm release that wrote a text accounting log");
+}
+
+void AccountingFlags::declare_filters(Flags& flags) {
+    accounting::Filter& filter = options.filter;
+    flags.custom(
+        "-j,--job,--jobs", "ID,...", [&filter](const std::string& list) { add_job_ids(filter, list); },
+        "Only these jobs");
+    flags.list("-u,--user", "NAME,...", filter.users, "Only jobs of these users");
+    flags.toggle("-a,--all-users", options.all_users, "Ask sacct for everyone's jobs, not only yours");
+    flags.list("-g,--group", "NAME,...", filter.groups, "Only jobs of these groups");
+    flags.list("-A,--account", "NAME,...", filter.accounts, "Only jobs of these accounts");
+    flags.list("-r,--partition", "NAME,...", filter.partitions, "Only jobs in these partitions");
+    flags.custom(
+        "-s,--state", "STATE,...", [&filter](const std::string& list) { add_job_states(filter, list); },
+        "Only jobs in these states");
+    flags.list("--name", "NAME,...", filter.names, "Only jobs with these names; * and ? are wildcards");
+    flags.custom(
+        "-N,--node", "HOSTS", [&filter](const std::string& list) { add_job_nodes(filter, list); },
+        "Only jobs that ran on one of these nodes");
+    flags.text("-S,--since", "TIME", since, "From this time on: 2026-03-01, 2026-03-01T14:30, today, 7d");
+    flags.text("-E,--until", "TIME", until, "Before this time");
+}
+
+accounting::JobSet AccountingFlags::load(Session& session) {
+    accounting::Filter& filter = options.filter;
+    filter.since = parse_moment("--since", since, session.context().zone);
+    filter.until = parse_moment("--until", until, session.context().zone);
+    if (filter.since && filter.until && *filter.until <= *filter.since)
+        throw UsageError("--until must be later than --since");
+    session.protect(inputs);
+    return accounting::read_jobs(inputs, options, session.context());
+}
+
+}  // namespace sextant::cli
