@@ -62,13 +62,29 @@ public:
 
     void read_named(const std::string& path) {
         std::error_code ignored;
-        if (path != "-" && std::filesystem::is_directory(path, ignored)) return read_folder(path);
+        if (path != "-" && std::filesystem::is_directory(path, ignored)) return read_found(files_below(path));
         InputStream input(path);
         read_required(input);
     }
 
     void read_required(InputStream& input) {
         if (!read(input)) throw Error(why_unrecognised(input.name(), input.peek(head_size)));
+    }
+
+    // One bad file does not stop a folder.
+    void read_found(const std::vector<std::string>& files) {
+        for (const std::string& path : files) {
+            try {
+                InputStream input(path);
+                if (read(input)) continue;
+                const std::string_view head = input.peek(head_size);
+                if (head.find('\0') == std::string_view::npos && looks_like_rows(head))
+                    throw Error(why_unrecognised(path, head));
+                context_.diagnostics.detail(path + ": no job records");
+            } catch (const Error& error) {
+                context_.diagnostics.damage(error.what());
+            }
+        }
     }
 
     JobSet finish() {
@@ -100,22 +116,6 @@ private:
         return false;
     }
 
-    // One bad file does not stop a folder.
-    void read_folder(const std::string& folder) {
-        for (const std::string& path : files_below(folder)) {
-            try {
-                InputStream input(path);
-                if (read(input)) continue;
-                const std::string_view head = input.peek(head_size);
-                if (head.find('\0') == std::string_view::npos && looks_like_rows(head))
-                    throw Error(why_unrecognised(path, head));
-                context_.diagnostics.detail(path + ": no job records");
-            } catch (const Error& error) {
-                context_.diagnostics.damage(error.what());
-            }
-        }
-    }
-
     const ReadOptions& options_;
     const Context& context_;
     JobSet set_;
@@ -135,8 +135,14 @@ JobSet read_jobs(const std::vector<std::string>& inputs, const ReadOptions& opti
         });
         return reader.finish();
     }
+    return read_jobs(inputs, {}, options, context);
+}
+
+JobSet read_jobs(const std::vector<std::string>& inputs, const std::vector<std::string>& found,
+                 const ReadOptions& options, const Context& context) {
     InputReader reader(options, context);
     for (const std::string& path : inputs) reader.read_named(path);
+    reader.read_found(found);
     return reader.finish();
 }
 

@@ -25,6 +25,9 @@ struct ReadOptions {
 /// Reads files, folders and "-", counting each run once, in its latest state. HDF5 files are passed
 /// over, and so is a file in a folder that holds no job records. With no inputs it asks sacct.
 JobSet read_jobs(const std::vector<std::string>& inputs, const ReadOptions& options, const Context& context);
+/// Also reads the files that the caller `found` in folders, as a folder's are read. Never asks sacct.
+JobSet read_jobs(const std::vector<std::string>& inputs, const std::vector<std::string>& found,
+                 const ReadOptions& options, const Context& context);
 JobSet read_jobs(InputStream& input, const ReadOptions& options, const Context& context);
 
 /// True if there is an sacct on PATH that is not this program's stand-in.
