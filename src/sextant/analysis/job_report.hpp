@@ -1,0 +1,97 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "sextant/analysis/finding.hpp"
+#include "sextant/analysis/job_fields.hpp"
+#include "sextant/analysis/thresholds.hpp"
+#include "sextant/analysis/timeline.hpp"
+#include "sextant/profile/summary.hpp"
+
+namespace sextant::analysis {
+
+/// All that a report needs of a profile.
+struct ProfileDigest {
+    std::string job_id;
+    profile::Summary summary;
+    Timeline timeline;
+    std::vector<profile::Gap> gaps;
+};
+
+/// One step, from whichever sources have it.
+struct StepReport {
+    std::string step;
+    const accounting::Step* record = nullptr;
+    std::optional<profile::StepSummary> sampled;
+    Figures figures;
+    std::optional<double> start_s;  ///< Since the job started.
+    std::optional<std::int64_t> nodes;
+    std::optional<std::int64_t> tasks;
+};
+
+/// One line for a job script.
+struct Request {
+    std::string option;  ///< "mem"
+    std::string value;   ///< "500M"
+    std::string basis;   ///< What it rests on.
+    std::optional<double> amount;  ///< In bytes, seconds or a count.
+    bool lower_bound = false;      ///< The run was cut short, so more may be needed.
+
+    /// "#SBATCH --mem=500M"
+    [[nodiscard]] std::string line() const { return "#SBATCH --" + option + "=" + value; }
+};
+
+struct Advice {
+    std::vector<Request> requests;
+    std::vector<std::string> notes;
+};
+
+/// The most memory that any one node held.
+struct FullestNode {
+    double bytes = 0;
+    std::string node;   ///< Empty if not known.
+    bool exact = true;  ///< False for an upper bound worked out from accounting.
+};
+
+/// What one job did, what was wrong and what to request next. It points into the JobSet it was made from.
+struct JobReport {
+    std::string id;  ///< Empty if nothing gives it.
+    std::optional<accounting::Job> job;
+    std::optional<ProfileDigest> profile;
+    JobRow row;         ///< The whole job, with the profile's figures where they are better.
+    Figures last_run;   ///< The same for its last run, which is what findings and advice judge.
+    std::optional<FullestNode> fullest_node;
+    std::vector<StepReport> steps;
+    std::vector<Finding> findings;  ///< Worst first.
+    Advice advice;
+    std::vector<std::string> hints;  ///< What could not be told, and how to find out.
+
+    /// The last run; a blank one without accounting.
+    [[nodiscard]] const accounting::Run& run() const { return *row.run; }
+    /// Empty without a profile.
+    [[nodiscard]] std::span<const profile::NodeSummary> nodes() const {
+        return profile ? std::span(profile->summary.nodes) : std::span<const profile::NodeSummary>();
+    }
+    /// The memory granted on each node.
+    [[nodiscard]] std::optional<double> node_memory_bytes() const;
+    /// The CPUs allocated; failing that those of the widest step, which may be fewer.
+    [[nodiscard]] std::optional<double> least_cpus() const;
+    [[nodiscard]] const Finding* finding(FindingCode code) const;
+};
+
+/// Reads a profile once. `run`, if there is one, tells when the job started.
+ProfileDigest digest_profile(const profile::Profile& profile, const accounting::Run* run, const Context& context);
+
+/// Joins a job's record and profile; either may be absent. Read the job with ReadOptions::keep_steps.
+JobReport explain_job(const accounting::Job* job, std::optional<ProfileDigest> profile, const Thresholds& thresholds = {});
+
+/// The columns of `sextant jobs`, and those that only a profile adds.
+const table::Fields<JobReport>& report_fields();
+const table::Fields<StepReport>& step_report_fields();
+const table::Fields<profile::NodeSummary>& node_report_fields();
+const table::Fields<Request>& request_fields();
+
+}  // namespace sextant::analysis
