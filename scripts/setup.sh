@@ -5,6 +5,7 @@
 #     scripts/setup.sh build|test|lint
 #
 # DEPS=conda|apt|system chooses where they come from; without it, the first of these that works.
+# shellcheck disable=SC2329  # The from_* functions are called by name.
 set -euo pipefail
 
 group=${1:?usage: scripts/setup.sh build|test|lint}
