@@ -34,17 +34,6 @@ void remove_staged_files_and_die(int signal) {
     std::raise(signal);
 }
 
-std::string follow_links(const std::string& path) {
-    constexpr int most_links = 40;
-    std::filesystem::path current(path);
-    std::error_code ignored;
-    for (int hop = 0; std::filesystem::is_symlink(current, ignored); ++hop) {
-        if (hop == most_links) throw Error(path + ": cannot write: too many levels of symbolic links");
-        current = current.parent_path() / std::filesystem::read_symlink(current, ignored);
-    }
-    return current.string();
-}
-
 std::string hidden_sibling(const std::filesystem::path& target) {
     constexpr std::size_t longest_stem = 200;  // Leaves room for the suffix in a 255-byte name.
     const std::string stem = target.filename().string().substr(0, longest_stem);
@@ -60,7 +49,18 @@ void sync_folder_of(const std::string& path) {
 
 }  // namespace
 
-StagedFile::StagedFile(const std::string& target) : target_(follow_links(target)) {
+std::string follow_links(const std::string& path) {
+    constexpr int most_links = 40;
+    std::filesystem::path current(path);
+    std::error_code ignored;
+    for (int hop = 0; std::filesystem::is_symlink(current, ignored); ++hop) {
+        if (hop == most_links) throw Error(path + ": cannot write: too many levels of symbolic links");
+        current = current.parent_path() / std::filesystem::read_symlink(current, ignored);
+    }
+    return current.string();
+}
+
+StagedFile::StagedFile(const std::string& target, unsigned permissions) : target_(follow_links(target)) {
     struct stat existing{};
     const bool exists = ::stat(target_.c_str(), &existing) == 0;
     if (exists && !S_ISREG(existing.st_mode)) throw Error(target + ": cannot write: not a regular file");
@@ -68,7 +68,7 @@ StagedFile::StagedFile(const std::string& target) : target_(follow_links(target)
 
     path_ = hidden_sibling(target_);
     replace_staged_path(nullptr, path_.c_str());
-    descriptor_ = Descriptor(::open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, exists ? 0600 : 0666));
+    descriptor_ = Descriptor(::open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, exists ? 0600 : permissions));
     if (!descriptor_) {
         replace_staged_path(path_.c_str(), nullptr);
         throw_system_error(target, "write");
@@ -89,6 +89,10 @@ void StagedFile::commit(Durability durability) {
     committed_ = true;
     if (durability == Durability::synced) sync_folder_of(target_);
 }
+
+RemoveOnSignal::RemoveOnSignal(const std::string& path) : path_(path.c_str()) { replace_staged_path(nullptr, path_); }
+
+RemoveOnSignal::~RemoveOnSignal() { replace_staged_path(path_, nullptr); }
 
 void remove_staged_files_on_signal() {
     for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {

@@ -14,7 +14,8 @@ public:
 
     /// Follows a target that is a symbolic link. Keeps an existing target's permissions.
     /// Refuses a target that is write-protected or not a regular file.
-    explicit StagedFile(const std::string& target);
+    /// A new file gets `permissions`, less the umask.
+    explicit StagedFile(const std::string& target, unsigned permissions = 0666);
     StagedFile(const StagedFile&) = delete;
     StagedFile& operator=(const StagedFile&) = delete;
     ~StagedFile();
@@ -33,6 +34,21 @@ private:
     Descriptor descriptor_;
     bool committed_ = false;
 };
+
+/// While it lives, the signals below remove `path` too. `path` must outlive it.
+class RemoveOnSignal {
+public:
+    explicit RemoveOnSignal(const std::string& path);
+    RemoveOnSignal(const RemoveOnSignal&) = delete;
+    RemoveOnSignal& operator=(const RemoveOnSignal&) = delete;
+    ~RemoveOnSignal();
+
+private:
+    const char* path_;
+};
+
+/// Where a path leads, if its last part is a symbolic link. That file need not exist.
+std::string follow_links(const std::string& path);
 
 /// Makes SIGINT, SIGTERM, SIGHUP and SIGPIPE remove all staged files before they end the process.
 void remove_staged_files_on_signal();

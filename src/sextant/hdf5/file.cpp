@@ -87,7 +87,7 @@ struct File::State {
                     note_fallback(fmt::format("{}: {}", source->path(), object.path), structure.what());
                 }
             }
-            if (!library) library = make_library_reader(source->path());
+            if (!library) library = make_library_reader(source->opened_path());
             return call(*library);
         } catch (const Damage& damage) {
             fail(damage.object != nullptr ? *damage.object : object, damage.what(), damage.fault);
@@ -119,7 +119,7 @@ File::File(const std::string& path, Diagnostics& diagnostics, OpenOptions option
     const bool forced = options.backend == Backend::automatic && library_is_forced();
     try {
         state_ = std::make_unique<State>(
-            State{std::make_shared<const Source>(path, options.ignore_lock), diagnostics, options.backend});
+            State{std::make_shared<const Source>(path, options.ignore_lock, options.open_as), diagnostics, options.backend});
     } catch (const Damage& damage) {
         throw FileError(damage.fault, fmt::format("{}: {}", path, damage.what()));
     }

@@ -39,6 +39,7 @@ enum class Backend {
 struct OpenOptions {
     Backend backend = Backend::automatic;
     bool ignore_lock = false;  ///< For a caller that holds the lock itself. No lock is ever kept.
+    std::string open_as;       ///< Opened in place of the path, which then only names the file in messages.
 };
 
 /// Whether a file's first bytes are the HDF5 signature.

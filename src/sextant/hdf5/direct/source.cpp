@@ -78,7 +78,8 @@ bool is_hdf5_file(const std::string& path) {
     return descriptor && !find_superblock(descriptor.get(), path, buffer, offset).empty();
 }
 
-Source::Source(std::string path, bool ignore_lock) : path_(std::move(path)), descriptor_(open_for_reading(path_)) {
+Source::Source(std::string path, bool ignore_lock, const std::string& open_as)
+    : path_(std::move(path)), opened_path_(open_as.empty() ? path_ : open_as), descriptor_(open_for_reading(opened_path_)) {
     if (!descriptor_) throw_system_error(path_, "open");
     ignore_lock = ignore_lock || locking_is_turned_off();
     if (!ignore_lock) refuse_if_locked(descriptor_.get());

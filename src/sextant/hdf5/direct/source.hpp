@@ -13,9 +13,10 @@ namespace sextant::hdf5 {
 /// Addresses count from the superblock, as those in the file do.
 class Source {
 public:
-    Source(std::string path, bool ignore_lock);
+    Source(std::string path, bool ignore_lock, const std::string& open_as = {});
 
     [[nodiscard]] const std::string& path() const { return path_; }
+    [[nodiscard]] const std::string& opened_path() const { return opened_path_; }
     [[nodiscard]] std::uint64_t file_size() const { return file_size_; }
     /// The first address that the superblock does not vouch for.
     [[nodiscard]] std::uint64_t end() const { return end_; }
@@ -34,6 +35,7 @@ private:
     [[noreturn]] static void fail_outside(std::uint64_t address, const char* what);
 
     std::string path_;
+    std::string opened_path_;
     Descriptor descriptor_;
     std::uint64_t file_size_ = 0;
     std::uint64_t base_ = 0;
