@@ -31,24 +31,6 @@ FieldList numeric_fields(SeriesKind kind, const hdf5::Type& type) {
     return fields;
 }
 
-// Thousands of tables have one of a few types.
-std::shared_ptr<const FieldList> shared_fields(SeriesKind kind,
-                                               const std::shared_ptr<const hdf5::Type>& type) {
-    struct Described {
-        SeriesKind kind;
-        std::shared_ptr<const hdf5::Type> type;
-        std::shared_ptr<const FieldList> fields;
-    };
-    constexpr std::size_t most_remembered = 16;
-    thread_local std::vector<Described> recent;
-    for (const Described& one : recent) {
-        if (one.kind == kind && (one.type == type || *one.type == *type)) return one.fields;
-    }
-    if (recent.size() == most_remembered) recent.clear();
-    recent.push_back({kind, type, std::make_shared<const FieldList>(numeric_fields(kind, *type))});
-    return recent.back().fields;
-}
-
 class NodeReader {
 public:
     NodeReader(hdf5::File& file, Diagnostics& diagnostics) : file_(file), diagnostics_(diagnostics) {}
@@ -58,6 +40,7 @@ public:
         for (const hdf5::Attribute& attribute : file_.attributes(group)) {
             const auto* number = std::get_if<std::int64_t>(&attribute.value);
             if (number == nullptr || *number < 0 || *number > INT32_MAX) continue;
+            if (attribute.name == upgraded_attribute) upgraded_ = true;
             if (attribute.name == "Node Index") node.index = *number;
             if (attribute.name == "Number of Tasks") node.tasks = *number;
             if (attribute.name == "CPUs per Task" && *number > 0) node.cpus_per_task = *number;
@@ -90,6 +73,7 @@ private:
         series.kind = rank ? SeriesKind::tasks : kind_of_node_table(series.name, type);
         series.fields = shared_fields(series.kind, series.dataset.type);
         series.rows = series.dataset.rows();
+        series.from_legacy = upgraded_;
         if (!find_field(*series.fields, "ElapsedTime") || !find_field(*series.fields, "EpochTime")) {
             return skip(object, "it lacks ElapsedTime or EpochTime");
         }
@@ -104,6 +88,7 @@ private:
 
     hdf5::File& file_;
     Diagnostics& diagnostics_;
+    bool upgraded_ = false;
 };
 
 struct NodeGroup {
@@ -175,6 +160,24 @@ bool is_current_node_group(hdf5::File& file, const hdf5::Object& group) {
 }
 
 }  // namespace
+
+// Thousands of tables have one of a few types.
+std::shared_ptr<const FieldList> shared_fields(SeriesKind kind,
+                                               const std::shared_ptr<const hdf5::Type>& type) {
+    struct Described {
+        SeriesKind kind;
+        std::shared_ptr<const hdf5::Type> type;
+        std::shared_ptr<const FieldList> fields;
+    };
+    constexpr std::size_t most_remembered = 16;
+    thread_local std::vector<Described> recent;
+    for (const Described& one : recent) {
+        if (one.kind == kind && (one.type == type || *one.type == *type)) return one.fields;
+    }
+    if (recent.size() == most_remembered) recent.clear();
+    recent.push_back({kind, type, std::make_shared<const FieldList>(numeric_fields(kind, *type))});
+    return recent.back().fields;
+}
 
 std::optional<FileContent> read_current_layout(hdf5::File& file, const Context& context) {
     const std::vector<hdf5::Object> top = file.children(file.root());

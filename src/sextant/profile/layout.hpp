@@ -9,6 +9,9 @@
 // What the reader of one layout hands to open_profile, which sorts and joins the files.
 namespace sextant::profile {
 
+/// On a node's group that was converted from the legacy layout.
+inline constexpr std::string_view upgraded_attribute = "Upgraded";
+
 struct FileContent {
     bool merged = false;
     bool legacy = false;
@@ -19,5 +22,11 @@ struct FileContent {
 
 /// Slurm 15.08 and later. Nothing if the file is laid out otherwise.
 std::optional<FileContent> read_current_layout(hdf5::File& file, const Context& context);
+
+/// Slurm 2.6 to 14.11. Nothing if the file is laid out otherwise.
+std::optional<FileContent> read_legacy_layout(hdf5::File& file, const Context& context);
+
+/// The numeric fields of a row type of the current layout.
+std::shared_ptr<const FieldList> shared_fields(SeriesKind kind, const std::shared_ptr<const hdf5::Type>& type);
 
 }  // namespace sextant::profile

@@ -45,6 +45,7 @@ struct Series {
     /// Always holds ElapsedTime and EpochTime. Series with equal fields usually share the pointer.
     std::shared_ptr<const FieldList> fields;
     std::uint64_t rows = 0;
+    bool from_legacy = false;  ///< Its Lustre fields are then known to be amounts.
 
     hdf5::Dataset dataset;
     /// Set instead of `dataset` by a layout that does not store a series as one table.

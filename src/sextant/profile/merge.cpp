@@ -1,0 +1,274 @@
+#include "sextant/profile/merge.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <set>
+
+#include "sextant/base/parallel.hpp"
+#include "sextant/base/progress.hpp"
+#include "sextant/hdf5/writer.hpp"
+#include "sextant/profile/discovery.hpp"
+#include "sextant/profile/merge_layout.hpp"
+#include "sextant/profile/merge_removal.hpp"
+#include "sextant/profile/merge_source.hpp"
+#include "sextant/profile/merge_target.hpp"
+
+namespace sextant::profile {
+namespace {
+
+/// A node-step that a worker has read, waiting for its turn to be written.
+struct Prepared {
+    enum class Action { add, replace, none, leave_out };
+
+    Action action = Action::add;
+    std::string problem;
+    NodeStepContent content;
+    hdf5::PackedTables packed;
+};
+
+class Merger {
+public:
+    Merger(const MergeRequest& request, const Context& context)
+        : request_(request), context_(context), target_(request.output, context.diagnostics) {}
+
+    MergeResult run() {
+        const std::vector<NodeStep> sources = list_sources();
+        choose_layout(sources);
+        if (target_.has_content()) open_existing();
+        // Compressing what a job file already has takes a new file, since HDF5 gives no space back.
+        rebuilding_ = existing_ && request_.compress && holds_only_node_steps(*existing_);
+        open_writer();
+        copy(sources, false);
+        if (rebuilding_) copy(unreplaced_node_steps(), true);
+        if (nodes_.empty()) throw Error(request_.output + ": not written, because no source could be merged");
+        finish_file();
+        if (request_.remove_sources) remove_sources();
+        return result_;
+    }
+
+private:
+    void leave_out(const std::string& path, const std::string& problem) {
+        result_.left_out.push_back(path);
+        context_.diagnostics.damage(problem + "; not merged");
+    }
+
+    [[nodiscard]] std::vector<NodeStep> node_steps_in(const std::string& path) const {
+        if (const auto name = parse_node_step_name(path)) {
+            // 15.08 spelled the batch step as a number, which no reader would know.
+            const bool batch = name->step.role == StepId::Role::batch;
+            return {{path, batch ? "batch" : merged_group_name(name->step_spelling), name->node, std::nullopt}};
+        }
+        auto found = list_job_file(MergeSource(path, context_.diagnostics).file());
+        if (!found) throw Error(path + ": is neither a job file nor named JOB_STEP_NODE.h5");
+        return std::move(*found);
+    }
+
+    std::vector<NodeStep> list_sources() {
+        std::vector<NodeStep> sources;
+        for (const std::string& path : request_.sources) {
+            try {
+                for (NodeStep& source : node_steps_in(path)) {
+                    if (!request_.step || StepId::parse(source.step) == request_.step) sources.push_back(std::move(source));
+                }
+            } catch (const Error& error) {
+                leave_out(path, error.what());
+            }
+        }
+        return sources;
+    }
+
+    void choose_layout(const std::vector<NodeStep>& sources) {
+        for (const NodeStep& source : sources) {
+            try {
+                source_layout_ = layout_of(MergeSource(source.path, context_.diagnostics).file());
+            } catch (const Error&) {
+                continue;  // It is reported when its turn comes.
+            }
+            first_source_ = source.path;
+            break;
+        }
+        layout_ = request_.keep_legacy_layout ? source_layout_ : JobLayout::current;
+        result_.upgraded = source_layout_ != layout_;
+    }
+
+    void open_existing() {
+        const auto refuse = [](const std::string& why) {
+            return Error(why + "\n  It was left as it is. Move it away, or name another output with -o.");
+        };
+        std::optional<std::vector<NodeStep>> present;
+        try {
+            present = list_job_file(existing_.emplace(target_.path(), context_.diagnostics));
+        } catch (const Error& error) {
+            throw refuse(error.what());
+        }
+        if (!present) throw refuse(request_.output + ": exists and is not a job file");
+        if (first_source_.empty()) layout_ = layout_of(*existing_);
+        if (layout_of(*existing_) != layout_) {
+            throw refuse(fmt::format("{}: has the {} layout, and one job file cannot mix layouts", request_.output,
+                                     layout_ == JobLayout::legacy ? "current" : "legacy (before Slurm 15.08)"));
+        }
+        index_ = index_job_file(*existing_);
+        for (NodeStep& node_step : *present) {
+            nodes_[node_step.step].insert(node_step.node);
+            present_.emplace(path_in_job(node_step), std::move(node_step));
+        }
+    }
+
+    // A job file does not say whose it is, so ours carry the id in a comment, lest two jobs end up in one.
+    void open_writer() {
+        using Mode = hdf5::Writer::Mode;
+        const std::string staged = target_.stage(request_.sources);
+        const std::string ours = request_.job_id.empty() ? "" : "Slurm job " + request_.job_id;
+        std::string comment = existing_ ? hdf5::read_comment(target_.path()) : "";
+        if (comment.starts_with("Slurm job ") && !ours.empty() && comment != ours) {
+            throw Error(fmt::format("{}: holds {}, not job {}\n  Name another output with -o.", request_.output, comment,
+                                    request_.job_id));
+        }
+        const bool extending = existing_ && !rebuilding_;
+        if (extending) target_.copy_content();
+        writer_.emplace(staged, request_.output, extending ? Mode::extend : Mode::create);
+        if (comment.empty()) comment = ours;
+        if (!comment.empty()) writer_->set_comment(comment);
+    }
+
+    [[nodiscard]] std::string path_in_job(const NodeStep& source) const {
+        return nodes_path(layout_, source.step) + "/" + source.node;
+    }
+
+    /// A source may replace its earlier copy only if it has all that the copy has.
+    [[nodiscard]] Prepared::Action compare(const NodeStep& source, const NodeStep& present, const NodeStepContent& content) const {
+        hdf5::File job = existing_->clone();
+        const auto stored = hdf5::load_tree(job, present.place->group);
+        if (!stored || content.groups.empty()) {
+            throw Error(fmt::format("{}: {} already has this step and node", source.path, request_.output));
+        }
+        const hdf5::Tree& fresh = content.groups.front().tree;
+        if (hdf5::contains(*stored, fresh)) return Prepared::Action::none;
+        // Slurm's own legacy merge stored other totals for the same samples.
+        if (hdf5::contains(fresh, layout_ == JobLayout::legacy ? read_node_step(job, present, layout_, context_).groups.front().tree : *stored)) {
+            return Prepared::Action::replace;
+        }
+        throw Error(fmt::format("{}: {} has other samples for step {} on {}, as after a requeue (use -o for this run)",
+                                source.path, request_.output, source.step, source.node));
+    }
+
+    [[nodiscard]] Prepared prepare(const NodeStep& source, bool from_target) const {
+        Prepared prepared;
+        const auto present = from_target ? present_.end() : present_.find(path_in_job(source));
+        try {
+            MergeSource opened(source.path, context_.diagnostics);
+            prepared.content = read_node_step(opened.file(), source, layout_, context_);
+            if (present != present_.end()) prepared.action = compare(source, present->second, prepared.content);
+        } catch (const Error& error) {
+            if (from_target) throw;
+            // The merge that had its turn before ours may have taken the file.
+            const bool taken = present != present_.end() && ::access(source.path.c_str(), F_OK) != 0 && errno == ENOENT;
+            prepared.action = taken ? Prepared::Action::none : Prepared::Action::leave_out;
+            prepared.problem = error.what();
+            return prepared;
+        }
+        if (!from_target && prepared.content.legacy != (source_layout_ == JobLayout::legacy)) {
+            throw Error(fmt::format("{} and {} have different layouts, one from before Slurm 15.08; a job cannot mix layouts",
+                                    first_source_, source.path));
+        }
+        if (request_.compress && prepared.action != Prepared::Action::none && !prepared.content.groups.empty()) {
+            prepared.packed = hdf5::pack_tables(prepared.content.groups.front().tree);
+        }
+        return prepared;
+    }
+
+    void write(const NodeStep& source, const Prepared& prepared) {
+        nodes_[source.step].insert(source.node);
+        if (prepared.content.groups.empty()) {
+            MergeSource opened(source.path, context_.diagnostics);
+            writer_->copy(nodes_path(layout_, source.step), source.node, opened.reopen_path(), prepared.content.object);
+        }
+        for (const PlacedTree& group : prepared.content.groups) {
+            // Two nodes of a requeued job can claim one task; the index keeps the first.
+            if (!written_.insert(group.path()).second) continue;
+            if (!rebuilding_ && index_.contains(group.path())) writer_->remove(group.parent, group.tree.name);
+            writer_->add(group.parent, group.tree, prepared.packed);
+        }
+        written_.insert(path_in_job(source));
+    }
+
+    void accept(const NodeStep& source, const Prepared& prepared) {
+        if (prepared.action == Prepared::Action::leave_out) {
+            leave_out(source.path, prepared.problem);
+        } else if (written_.contains(path_in_job(source))) {
+            leave_out(source.path, fmt::format("{}: another source also has step {} on {}", source.path, source.step, source.node));
+        } else {
+            const bool present = prepared.action == Prepared::Action::none;
+            if (!present) write(source, prepared);
+            ++(present ? result_.already_present : result_.added);
+            if (!source.place) merged_files_.push_back(source);
+        }
+    }
+
+    void copy(const std::vector<NodeStep>& sources, bool from_target) {
+        Progress progress("merging", sources.size());
+        std::vector<Prepared> waiting(context_.threads);
+        parallel_ordered(
+            sources.size(), context_.threads,
+            [&](std::size_t at, unsigned worker) { waiting[worker] = prepare(sources[at], from_target); },
+            [&](std::size_t at, unsigned worker) {
+                from_target ? write(sources[at], waiting[worker]) : accept(sources[at], waiting[worker]);
+                progress.advance();
+            });
+    }
+
+    [[nodiscard]] std::vector<NodeStep> unreplaced_node_steps() const {
+        std::vector<NodeStep> kept;
+        for (const auto& [path, node_step] : present_) {
+            if (!written_.contains(path)) kept.push_back(node_step);
+        }
+        return kept;
+    }
+
+    void finish_file() {
+        writer_->set_attribute("/", {"Number of Steps", static_cast<std::int64_t>(nodes_.size())});
+        for (const auto& [step, nodes] : nodes_) {
+            writer_->set_attribute(step_path(layout_, step), {"Number of Nodes", static_cast<std::int64_t>(nodes.size())});
+            if (layout_ == JobLayout::legacy) writer_->require_group(step_path(layout_, step) + "/Tasks");
+        }
+        writer_->close();
+        existing_.reset();
+        target_.commit();
+    }
+
+    void remove_sources() {
+        // Converting drops each counter's first reading, so it is not worth the risk for part of a job.
+        if (source_layout_ == JobLayout::legacy && !result_.left_out.empty()) {
+            context_.diagnostics.warning("no file was removed, because not all could be merged");
+            return;
+        }
+        target_.drop_cached_pages();
+        result_.removed = remove_merged_sources(merged_files_, target_.path(), layout_, context_);
+    }
+
+    const MergeRequest& request_;
+    const Context& context_;
+    MergeTarget target_;
+    JobLayout source_layout_ = JobLayout::current;
+    JobLayout layout_ = JobLayout::current;
+    std::string first_source_;
+
+    std::optional<hdf5::File> existing_;
+    std::map<std::string, NodeStep> present_;
+    std::map<std::string, hdf5::Object> index_;
+    bool rebuilding_ = false;
+
+    std::optional<hdf5::Writer> writer_;
+    std::map<std::string, std::set<std::string>> nodes_;  ///< Of each step, in the new file.
+    std::set<std::string> written_;
+    std::vector<NodeStep> merged_files_;
+    MergeResult result_;
+};
+
+}  // namespace
+
+MergeResult merge(const MergeRequest& request, const Context& context) { return Merger(request, context).run(); }
+
+}  // namespace sextant::profile

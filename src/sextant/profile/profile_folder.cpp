@@ -1,0 +1,104 @@
+#include "sextant/profile/profile_folder.hpp"
+
+#include <fmt/format.h>
+#include <pwd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+
+#include "sextant/base/error.hpp"
+#include "sextant/base/text.hpp"
+#include "sextant/profile/discovery.hpp"
+
+namespace sextant::profile {
+namespace {
+
+std::optional<std::string> read_profile_folder_setting(const std::filesystem::path& path) {
+    constexpr std::string_view key = "profilehdf5dir";
+    std::ifstream file(path);
+    std::optional<std::string> folder;
+    for (std::string line; std::getline(file, line);) {
+        line.resize(std::min(line.size(), line.find('#')));
+        const std::size_t at = to_lower(line).find(key);
+        if (at == std::string::npos) continue;
+        std::string_view value = trim(std::string_view(line).substr(at + key.size()));
+        if (!value.starts_with('=')) continue;
+        value = trim(value.substr(1));
+        folder = value.starts_with('"') ? value.substr(1, value.find('"', 1) - 1)
+                                        : value.substr(0, value.find_first_of(" \t"));
+    }
+    return folder;
+}
+
+std::vector<std::string> entries_of_folder(const std::string& folder) {
+    std::vector<std::string> paths;
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+        paths.push_back(entry->path().string());
+    }
+    if (error) throw Error(fmt::format("Cannot open {} job profile directory: {}", folder, error.message()));
+    return paths;
+}
+
+}  // namespace
+
+std::optional<std::string> configured_profile_folder() {
+    if (const char* conf = std::getenv("SLURM_CONF"); conf != nullptr && *conf != '\0') {
+        return read_profile_folder_setting(std::filesystem::path(conf).replace_filename("acct_gather.conf"));
+    }
+    for (const std::filesystem::path folder : {"/etc/slurm", "/etc/slurm-llnl", "/usr/local/etc", "/run/slurm/conf"}) {
+        if (auto setting = read_profile_folder_setting(folder / "acct_gather.conf")) return setting;
+    }
+    return std::nullopt;
+}
+
+std::string current_user_name() {
+    const passwd* account = ::getpwuid(::getuid());
+    return account != nullptr ? account->pw_name : std::to_string(::getuid());
+}
+
+std::vector<std::string> list_node_step_files(const std::string& folder, const std::string& job_id,
+                                              const std::optional<StepId>& step) {
+    if (is_foreign_link(folder)) throw Error(folder + ": is another user's symbolic link, and is not followed");
+    std::vector<std::string> paths = entries_of_folder(folder);
+    std::erase_if(paths, [&](const std::string& path) {
+        const auto name = parse_node_step_name(path);
+        return !name || name->job != job_id || (step && name->step != *step);
+    });
+    std::ranges::sort(paths);
+    return paths;
+}
+
+std::vector<std::string> search_node_step_files(const std::string& folder, const std::string& job_id,
+                                                const std::optional<StepId>& step) {
+    std::vector<std::string> found = list_node_step_files(folder, job_id, step);
+    if (!found.empty()) return found;
+    for (const std::string& path : entries_of_folder(folder)) {
+        std::error_code ignored;
+        const bool usable = std::filesystem::is_directory(path, ignored) && !is_foreign_link(path);
+        if (!usable || ::access(path.c_str(), R_OK | X_OK) != 0) continue;
+        std::vector<std::string> paths = list_node_step_files(path, job_id, step);
+        if (paths.empty()) continue;
+        if (!found.empty()) {
+            throw Error(fmt::format("job {} has files in two folders, such as {} and {}\n  Name the one to merge with -p.",
+                                    job_id, found.front(), paths.front()));
+        }
+        found = std::move(paths);
+    }
+    return found;
+}
+
+bool is_foreign_link(const std::string& path) {
+    const auto is_trusted = [](const struct stat& status) { return status.st_uid == 0 || status.st_uid == ::geteuid(); };
+    struct stat link{};
+    if (::lstat(path.c_str(), &link) != 0 || !S_ISLNK(link.st_mode)) return false;
+    struct stat folder{};
+    const std::filesystem::path parent = std::filesystem::path(path).parent_path() / ".";
+    return !is_trusted(link) || ::stat(parent.c_str(), &folder) != 0 || !is_trusted(folder);
+}
+
+}  // namespace sextant::profile
