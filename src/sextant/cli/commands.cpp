@@ -1,4 +1,5 @@
 #include "sextant/cli/command.hpp"
+#include "sextant/compat/sh5util.hpp"
 
 namespace sextant::cli {
 
@@ -9,6 +10,7 @@ namespace sextant::cli {
 // Profiles
 std::unique_ptr<Command> make_extract_command();
 std::unique_ptr<Command> make_list_command();
+std::unique_ptr<Command> make_merge_command();
 
 // Accounting
 std::unique_ptr<Command> make_jobs_command();
@@ -24,6 +26,7 @@ std::vector<std::unique_ptr<Command>> all_commands() {
     // Profiles
     commands.push_back(make_extract_command());
     commands.push_back(make_list_command());
+    commands.push_back(make_merge_command());
 
     // Accounting
     commands.push_back(make_jobs_command());
@@ -38,6 +41,7 @@ std::vector<std::unique_ptr<Command>> all_commands() {
 std::vector<DropIn> all_drop_ins() {
     return {
         // Slurm profiles
+        {"sh5util", "Merge and extract profiles as Slurm's sh5util does", compat::sh5util_main},
 
         // Slurm accounting
 
