@@ -1,0 +1,108 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "sextant/accounting/log_record.hpp"
+#include "sextant/base/context.hpp"
+#include "sextant/base/input_stream.hpp"
+
+// The jobs of a text accounting log, with all that the log says of them. A time of 0 means none.
+namespace sextant::accounting {
+
+struct LogStep {
+    Text name;
+    Text nodes;
+    Text account;
+    std::uint32_t id = 0;
+    std::uint32_t state = 0;
+    std::uint32_t wait_status = 0;
+    std::uint32_t tasks = 0;
+    std::uint32_t cpus = 0;
+    std::uint32_t elapsed = 0;
+    std::uint32_t start = 0;
+    std::uint32_t end = 0;
+    bool cpu_has_decimals = false;
+    bool in_bytes = false;  ///< Written by 18.08 or later, so its CPU extreme is the most, not the least.
+    LogUsage<std::uint32_t> usage;
+
+    [[nodiscard]] bool finished() const { return state >= log_state(State::completed); }
+    /// From 18.08 on, maxima were cut to 32 bits, which shows as a maximum below its mean.
+    [[nodiscard]] bool was_cut(LogMeasure measure) const;
+    /// The host of an extreme, if the step's host list has it.
+    [[nodiscard]] std::optional<std::string> node_of(LogMeasure measure) const;
+    [[nodiscard]] StepId step_id() const;
+};
+
+/// A stretch of a job's life: a suspension, or the time at one size before a resize.
+struct LogSpan {
+    std::uint32_t start = 0;
+    std::uint32_t end = 0;
+    std::uint32_t cpus = 0;
+    Text nodes;
+};
+
+struct LogJob {
+    Text name;
+    Text partition;
+    Text block;
+    Text nodes;
+    Text account;
+    std::vector<LogStep> steps;
+    std::vector<LogSpan> suspensions;
+    std::vector<LogSpan> earlier_sizes;
+    std::uint32_t id = 0;
+    std::uint32_t submit = 0;
+    std::uint32_t start = 0;
+    std::uint32_t end = 0;
+    std::uint32_t last_event = 0;
+    std::uint32_t logged_elapsed = 0;  ///< Of its last size, with time suspended.
+    std::uint32_t uid = 0;
+    std::uint32_t gid = 0;
+    std::uint32_t priority = 0;
+    std::uint32_t cpus = 0;         ///< As its START record says.
+    std::uint32_t state = 0;
+    std::uint32_t step_status = 0;  ///< The first wait status of a step that was not 0.
+    std::uint32_t killed_by = log_minus_one;
+    Maybe<std::uint32_t> wait_status;  ///< Logged from 1.3 on.
+    bool track_steps = false;
+    bool has_start = false;
+    bool terminated = false;
+    bool resizing = false;    ///< Awaits the START record of its next size.
+    bool superseded = false;  ///< A later job has its id.
+    bool discarded = false;   ///< A placeholder that a real job replaced.
+
+    /// Seconds suspended between two instants.
+    [[nodiscard]] std::uint32_t suspended_within(std::uint32_t from, std::uint32_t to) const;
+    /// Over all sizes, without time suspended. For a job that has not ended, up to its last event.
+    [[nodiscard]] std::uint32_t run_time() const;
+};
+
+/// Something odd about one line.
+struct LogRemark {
+    enum class Kind : std::uint8_t { bad_line, before_start, repeated_node_fail, conflict, blank_in_name, few_fields };
+
+    Kind kind = Kind::bad_line;
+    std::uint64_t line = 0;
+    const LogRecord& record;
+    std::string_view cause;  ///< Of a bad line.
+};
+using LogListener = std::function<void(const LogRemark&)>;
+
+/// The jobs in order of their first record, with sizes in KiB and times in seconds.
+/// `version` is the release that wrote the log; if empty, the units are inferred.
+std::deque<LogJob> read_log(InputStream& input, const std::string& version, TextPool& pool, const Context& context,
+                            const LogListener& listener);
+
+/// A job's finished steps taken together.
+struct LogTotals {
+    LogUsage<std::uint64_t> usage;
+    std::array<const LogStep*, log_measures> holders{};  ///< The step of each extreme.
+    std::uint64_t tasks = 0;
+    std::uint32_t cpus = 0;  ///< The most of the job and any step.
+};
+LogTotals total_of(const LogJob& job);
+
+}  // namespace sextant::accounting

@@ -1,0 +1,185 @@
+#include "sextant/accounting/log_assembler.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace sextant::accounting {
+namespace {
+
+constexpr std::size_t log_steps_searched = 8;
+
+std::uint64_t log_key(std::uint32_t high, std::uint32_t low) { return (std::uint64_t{high} << 32U) | low; }
+
+std::uint32_t logged_start(const LogRecord& record) { return record.time - std::min(record.time, record.elapsed); }
+
+/// The logged interval comes from one clock that all jobs share, so only event times are used.
+void suspend_or_resume(LogJob& job, const LogRecord& record) {
+    auto& spans = job.suspensions;
+    const bool is_suspended = !spans.empty() && spans.back().end == 0;
+    if (record.state != log_state(State::suspended)) {
+        if (is_suspended) spans.back().end = std::max(record.time, spans.back().start);
+    } else if (spans.empty() || (!is_suspended && record.time >= spans.back().end)) {
+        spans.push_back({record.time, 0, 0, {}});
+    }
+    if (!job.terminated) job.state = record.state;
+}
+
+}  // namespace
+
+void LogAssembler::apply(const LogRecord& record, std::uint64_t line) {
+    line_ = line;
+    const std::uint32_t index = find_job(record);
+    LogJob& job = jobs_[index];
+    if (record.type != LogRecord::Type::start && !job.has_start) remark(LogRemark::Kind::before_start, record);
+    if (record.has_blank_in_name) remark(LogRemark::Kind::blank_in_name, record);
+    if (record.lacks_fields) remark(LogRemark::Kind::few_fields, record);
+    job.last_event = std::max(job.last_event, record.time);
+    switch (record.type) {
+        case LogRecord::Type::start: start(job, record); break;
+        case LogRecord::Type::step: step(index, record); break;
+        case LogRecord::Type::suspend: suspend_or_resume(job, record); break;
+        case LogRecord::Type::terminated: terminate(job, record); break;
+    }
+}
+
+std::deque<LogJob> LogAssembler::finish() {
+    std::erase_if(jobs_, [](const LogJob& job) { return job.discarded; });
+    return std::move(jobs_);
+}
+
+std::uint32_t LogAssembler::create_job(const LogRecord& record) {
+    LogJob& job = jobs_.emplace_back();
+    job.id = record.job;
+    job.submit = record.submit;
+    job.uid = record.uid;
+    job.gid = record.gid;
+    job.partition = pool_.keep(record.partition);
+    job.block = pool_.keep(record.block);
+    return static_cast<std::uint32_t>(jobs_.size() - 1);
+}
+
+std::uint32_t LogAssembler::find_job(const LogRecord& record) {
+    const auto [entry, is_new] = newest_.try_emplace(record.job);
+    std::uint32_t& newest = entry->second;
+    if (is_new) return newest = create_job(record);
+
+    LogJob& known = jobs_[newest];
+    if (known.submit == 0 && record.type == LogRecord::Type::start) {
+        known.discarded = true;
+        return newest = create_job(record);
+    }
+    if (known.submit == record.submit) return newest;
+    if (const auto older = superseded_.find(log_key(record.job, record.submit)); older != superseded_.end()) {
+        return older->second;
+    }
+    if (known.submit == 0) {
+        known.submit = record.submit;
+        return newest;
+    }
+
+    const std::uint32_t created = create_job(record);
+    const bool is_newest = record.submit > known.submit || record.type == LogRecord::Type::start;
+    const std::uint32_t older = is_newest ? std::exchange(newest, created) : created;
+    jobs_[older].superseded = true;
+    superseded_[log_key(record.job, jobs_[older].submit)] = older;
+    return created;
+}
+
+void LogAssembler::start(LogJob& job, const LogRecord& record) {
+    // Later controllers write one START while the job waits, and another when it gets its nodes.
+    const bool was_waiting = job.state == log_state(State::pending) && (job.nodes.empty() || job.start == 0);
+    if (job.has_start && !job.resizing && !was_waiting) {
+        remark(LogRemark::Kind::conflict, record);
+        return;
+    }
+    if (record.time != 0 && (!job.resizing || job.start == 0)) job.start = record.time;
+    if (record.nodes != "(null)") job.nodes = pool_.keep(record.nodes);
+    job.name = pool_.keep(record.name);
+    job.account = pool_.keep(record.account);
+    job.track_steps = record.track_steps;
+    job.priority = record.priority;
+    job.cpus = record.cpus;
+    job.has_start = true;
+    job.resizing = false;
+}
+
+LogStep* LogAssembler::find_step(std::uint32_t job_index, std::uint32_t id) {
+    auto& steps = jobs_[job_index].steps;
+    for (std::size_t index = 0; index < std::min(steps.size(), log_steps_searched); ++index) {
+        if (steps[index].id == id) return &steps[index];
+    }
+    if (steps.size() <= log_steps_searched) return nullptr;
+    const auto found = late_steps_.find(log_key(job_index, id));
+    return found == late_steps_.end() ? nullptr : &steps[found->second];
+}
+
+LogStep& LogAssembler::create_step(std::uint32_t job_index, const LogRecord& record) {
+    LogJob& job = jobs_[job_index];
+    if (job.steps.size() >= log_steps_searched) {
+        late_steps_[log_key(job_index, record.step)] = static_cast<std::uint32_t>(job.steps.size());
+    }
+    LogStep& step = job.steps.emplace_back();
+    step.id = record.step;
+    step.start = logged_start(record);
+    if (record.nodes != "(null)") step.nodes = pool_.keep(record.nodes);
+    step.account = pool_.keep(record.account);
+    if (job.start == 0) job.start = step.start;
+    job.nodes.fill(step.nodes);
+    if (!job.has_start) job.account.fill(step.account);
+    return step;
+}
+
+void LogAssembler::step(std::uint32_t job_index, const LogRecord& record) {
+    LogStep* step = find_step(job_index, record.step);
+    if (step == nullptr) {
+        step = &create_step(job_index, record);
+    } else if (record.state == log_state(State::running)) {
+        return;
+    } else if (step->finished()) {
+        remark(LogRemark::Kind::conflict, record);
+        return;
+    }
+    if (step->name.view() != record.name) step->name = pool_.keep(record.name);
+    step->state = record.state;
+    step->wait_status = record.wait_status.value_or(log_minus_one);
+    step->tasks = record.tasks;
+    step->cpus = record.cpus;
+    step->elapsed = record.elapsed;
+    step->usage = record.usage;
+    step->cpu_has_decimals = record.cpu_has_decimals;
+    if (step->finished()) step->end = record.time;
+
+    LogJob& job = jobs_[job_index];
+    if (job.step_status == 0) job.step_status = step->wait_status;
+    if (job.terminated) return;
+    if (step->finished()) job.killed_by = record.killed_by;
+    if (job.state != log_state(State::suspended)) job.state = log_state(State::running);
+}
+
+void LogAssembler::terminate(LogJob& job, const LogRecord& record) {
+    if (job.terminated) {
+        const bool node_failed = record.state == log_state(State::node_fail);
+        if (node_failed) job.state = record.state;
+        remark(node_failed ? LogRemark::Kind::repeated_node_fail : LogRemark::Kind::conflict, record);
+        return;
+    }
+    if (!job.has_start && job.earlier_sizes.empty() && (record.elapsed != 0 || job.start == 0)) {
+        job.start = logged_start(record);
+    }
+    if ((record.state & log_resizing) != 0) {
+        const std::uint32_t since = job.earlier_sizes.empty() ? logged_start(record) : job.earlier_sizes.back().end;
+        if (record.time > since) job.earlier_sizes.push_back({since, record.time, job.cpus, job.nodes});
+        job.resizing = true;
+        job.state = log_state(State::running);
+        return;
+    }
+    job.terminated = true;
+    job.end = record.time;
+    job.logged_elapsed = record.elapsed;
+    if (!job.earlier_sizes.empty()) job.logged_elapsed = record.time - std::min(record.time, job.earlier_sizes.back().end);
+    job.state = record.state;
+    job.killed_by = record.killed_by;
+    job.wait_status = record.wait_status;
+}
+
+}  // namespace sextant::accounting

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "sextant/accounting/log.hpp"
+
+namespace sextant::accounting {
+
+/// Joins the log's records into jobs, in whatever order they come.
+class LogAssembler {
+public:
+    LogAssembler(TextPool& pool, const LogListener& listener) : pool_(pool), listener_(listener) {}
+
+    void apply(const LogRecord& record, std::uint64_t line);
+    std::deque<LogJob> finish();
+
+private:
+    std::uint32_t find_job(const LogRecord& record);
+    std::uint32_t create_job(const LogRecord& record);
+    LogStep* find_step(std::uint32_t job_index, std::uint32_t id);
+    LogStep& create_step(std::uint32_t job_index, const LogRecord& record);
+    void start(LogJob& job, const LogRecord& record);
+    void step(std::uint32_t job_index, const LogRecord& record);
+    void terminate(LogJob& job, const LogRecord& record);
+    void remark(LogRemark::Kind kind, const LogRecord& record) const { listener_({kind, line_, record, {}}); }
+
+    TextPool& pool_;
+    const LogListener& listener_;
+    std::uint64_t line_ = 0;
+    std::deque<LogJob> jobs_;
+    std::unordered_map<std::uint32_t, std::uint32_t> newest_;      ///< By job id.
+    std::unordered_map<std::uint64_t, std::uint32_t> superseded_;  ///< By job id and submit time.
+    std::unordered_map<std::uint64_t, std::uint32_t> late_steps_;  ///< By job and step, past a job's first few.
+};
+
+}  // namespace sextant::accounting

@@ -1,0 +1,199 @@
+#include "sextant/accounting/log_reader.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "sextant/accounting/log.hpp"
+#include "sextant/base/error.hpp"
+#include "sextant/base/hostlist.hpp"
+#include "sextant/base/text.hpp"
+#include "sextant/base/units.hpp"
+
+namespace sextant::accounting {
+namespace {
+
+Maybe<std::int32_t> logged_count(std::uint32_t value) {
+    return value < std::numeric_limits<std::int32_t>::max() ? static_cast<std::int32_t>(value) : Maybe<std::int32_t>();
+}
+Maybe<Instant> logged_instant(std::uint32_t time) { return time == 0 ? Maybe<Instant>() : Instant{time}; }
+Text logged_text(Text text) { return text.view() == "(null)" ? Text() : text; }
+
+State logged_state(std::uint32_t number) {
+    const std::uint32_t base = number & 0xffU;  // Higher bits are flags such as "completing".
+    return base <= log_state(State::out_of_memory) ? static_cast<State>(base) : State::unknown;
+}
+
+void set_wait_status(Record& record, std::uint32_t status) {
+    if (status > 0xffff) return;
+    record.exit_code = static_cast<std::int16_t>(status >> 8U);
+    record.signal = static_cast<std::uint8_t>(status & 0x7fU);
+}
+
+/// Turns the log's jobs into the model's runs.
+class LogConverter {
+public:
+    explicit LogConverter(Reading& reading)
+        : pool_(reading.pool()), keep_steps_(reading.options.keep_steps), builder_(keep_steps_) {}
+
+    /// A resized job gives one run for each size, as it does in sacct.
+    void convert(const LogJob& job, std::vector<Run>& runs) {
+        std::uint32_t submit = job.submit;
+        for (const LogSpan& size : job.earlier_sizes) {
+            describe(job, submit, size, size.end - size.start).state = State::resizing;
+            runs.push_back(builder_.finish());
+            submit = size.end;
+        }
+        const std::uint32_t start = job.earlier_sizes.empty() ? job.start : submit;
+        const std::uint32_t span = job.terminated ? job.logged_elapsed : job.last_event - std::min(job.last_event, start);
+        Run& run = describe(job, submit, {start, job.end, job.cpus, job.nodes}, span);
+        run.state = logged_state(job.state);
+        if (run.state == State::pending && run.start) run.state = State::running;
+        if (job.terminated && job.wait_status) {
+            set_wait_status(run, *job.wait_status);
+        } else if (job.terminated && (!job.steps.empty() || run.state == State::completed)) {
+            set_wait_status(run, job.step_status);
+        }
+        if (run.state == State::cancelled && job.killed_by < log_minus_two) run.cancelled_by = job.killed_by;
+        for (const LogStep& step : job.steps) builder_.add_step(convert(job, step));
+        runs.push_back(builder_.finish());
+    }
+
+private:
+    Run& describe(const LogJob& job, std::uint32_t submit, const LogSpan& size, std::uint32_t span) {
+        Run& run = builder_.run;
+        run.id.number = job.id;
+        run.raw_id = job.id;
+        run.name = logged_text(job.name);
+        run.user = pool_.keep(fmt::format_int(job.uid).c_str());
+        run.group = pool_.keep(fmt::format_int(job.gid).c_str());
+        run.account = logged_text(job.account);
+        run.partition = logged_text(job.partition);
+        run.submit = logged_instant(submit);
+        run.end = logged_instant(size.end);
+        if (job.has_start) run.cpus = logged_count(size.cpus);
+        if (size.nodes.empty() && (span == 0 || !job.terminated) && job.state != log_state(State::suspended)) {
+            run.elapsed_s = 0;
+            return run;
+        }
+        // The logged duration is the surer figure: a START may carry the time of an earlier attempt.
+        const std::uint32_t start = size.end != 0 && size.end >= span ? size.end - span : size.start;
+        const std::uint32_t suspended = std::min(span, job.suspended_within(start, start + span));
+        run.start = logged_instant(start);
+        if (run.start) run.elapsed_s = logged_count(span - suspended);
+        run.suspended_s = logged_count(suspended);
+        run.node_list = size.nodes;
+        run.nodes = count_nodes(size.nodes);
+        return run;
+    }
+
+    Step convert(const LogJob& job, const LogStep& logged) {
+        Step step;
+        step.id = logged.step_id();
+        step.name = logged_text(logged.name);
+        step.node_list = logged.nodes;
+        if (keep_steps_) step.nodes = count_nodes(logged.nodes);
+        step.tasks = logged_count(logged.tasks);
+        step.cpus = logged_count(logged.cpus);
+        step.start = logged_instant(logged.start);
+        step.end = logged_instant(logged.end != 0 ? logged.end : job.end);
+        step.state = !logged.finished() && job.terminated ? State::failed : logged_state(logged.state);
+        if (!logged.finished()) return step;
+
+        const std::uint32_t suspended = std::min(logged.elapsed, job.suspended_within(logged.start, logged.end));
+        step.elapsed_s = logged_count(logged.elapsed - suspended);
+        step.suspended_s = logged_count(suspended);
+        set_wait_status(step, logged.wait_status);
+        add_usage(logged, step);
+        return step;
+    }
+
+    void add_usage(const LogStep& logged, Step& step) {
+        const auto& usage = logged.usage;
+        const bool memory_gathered = usage.extremes[log_rss].value.value_or(0) > 0 || logged.was_cut(log_rss);
+        // A site without a gathering plugin logs zeros, which are not measurements.
+        if (!memory_gathered && usage.microseconds(0) == 0) return;
+        step.cpu_s = static_cast<double>(usage.microseconds(0)) / 1e6;
+        step.user_cpu_s = static_cast<double>(usage.microseconds(1)) / 1e6;
+        step.system_cpu_s = static_cast<double>(usage.microseconds(2)) / 1e6;
+        if (!memory_gathered) return;
+        step.max_rss = extreme(logged, log_rss, kib);
+        step.max_vm = extreme(logged, log_vsize, kib);
+        step.max_pages = extreme(logged, log_pages, 1);
+        step.min_cpu = extreme(logged, log_cpu, 1);
+        if (logged.was_cut(log_rss)) step.mem_total_bytes = *step.max_rss.mean * logged.tasks;
+    }
+
+    Extreme extreme(const LogStep& logged, LogMeasure measure, double scale) {
+        const LogExtreme& source = logged.usage.extremes[measure];
+        Extreme result;
+        if (source.mean) result.mean = static_cast<double>(*source.mean) * scale;
+        if (!source.value || logged.was_cut(measure) || (measure == log_cpu && logged.in_bytes)) return result;
+        result.value = *source.value * scale;
+        if (!keep_steps_) return result;
+        result.task = logged_count(source.task.value_or(log_minus_one));
+        result.node = pool_.keep(logged.node_of(measure).value_or(""));
+        return result;
+    }
+
+    Maybe<std::int32_t> count_nodes(Text nodes) {
+        if (nodes.empty()) return {};
+        if (nodes.view().find_first_of("[,") == std::string_view::npos) return 1;
+        const auto [entry, is_new] = node_counts_.try_emplace(nodes.view());
+        try {
+            if (is_new) entry->second = static_cast<std::int32_t>(HostList(nodes.view()).size());
+        } catch (const Error&) {
+            entry->second = std::nullopt;  // BlueGene's lists, for one, have a notation of their own.
+        }
+        return entry->second;
+    }
+
+    TextPool& pool_;
+    bool keep_steps_;
+    RunBuilder builder_;
+    std::unordered_map<std::string_view, Maybe<std::int32_t>> node_counts_;
+};
+
+void read_text_log(Reading& reading) {
+    struct Tally {
+        std::uint64_t count = 0;
+        std::uint64_t first_line = 0;
+    };
+    std::unordered_map<LogRemark::Kind, Tally> tallies;
+    const LogListener listener = [&](const LogRemark& remark) {
+        if (remark.kind == LogRemark::Kind::bad_line) reading.bad_line(remark.line, remark.cause);
+        if (Tally& tally = tallies[remark.kind]; tally.count++ == 0) tally.first_line = remark.line;
+    };
+    auto jobs = read_log(reading.input, reading.options.log_version, reading.pool(), reading.context, listener);
+
+    const auto report = [&](LogRemark::Kind kind, Diagnostics::Level level, std::string_view what) {
+        const Tally& tally = tallies[kind];
+        if (tally.count == 0) return;
+        reading.context.diagnostics.report(level, fmt::format("{}: line {}: {} ({} in all)", reading.input.name(),
+                                                              tally.first_line, what, count_of(tally.count, "record")));
+    };
+    using Level = Diagnostics::Level;
+    report(LogRemark::Kind::conflict, Level::warning, "conflicts with an earlier record, which is kept");
+    report(LogRemark::Kind::few_fields, Level::warning, "the step lacks its last fields, which stay unknown");
+    report(LogRemark::Kind::blank_in_name, Level::note, "the step's name is taken to hold a blank");
+    report(LogRemark::Kind::before_start, Level::detail, "no START record of this job came before");
+
+    constexpr std::size_t runs_per_batch = 4096;
+    LogConverter converter(reading);
+    while (!jobs.empty()) {
+        std::vector<Run> runs;
+        runs.reserve(std::min(jobs.size(), runs_per_batch));
+        for (; !jobs.empty() && runs.size() < runs_per_batch; jobs.pop_front()) converter.convert(jobs.front(), runs);
+        reading.add(std::move(runs));
+    }
+}
+
+}  // namespace
+
+Format text_log_format() {
+    return {"text accounting log", [](std::string_view head, const ReadOptions&) { return looks_like_text_log(head); },
+            read_text_log};
+}
+
+}  // namespace sextant::accounting

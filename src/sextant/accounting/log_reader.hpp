@@ -1,0 +1,10 @@
+#pragma once
+
+#include "sextant/accounting/format.hpp"
+
+namespace sextant::accounting {
+
+/// The text accounting log of Slurm 1.1 to 20.02.
+Format text_log_format();
+
+}  // namespace sextant::accounting
