@@ -189,11 +189,10 @@ void read_text_log(Reading& reading) {
     }
 }
 
+bool recognises_text_log(std::string_view head, const ReadOptions& /*options*/) { return looks_like_text_log(head); }
+
 }  // namespace
 
-Format text_log_format() {
-    return {"text accounting log", [](std::string_view head, const ReadOptions&) { return looks_like_text_log(head); },
-            read_text_log};
-}
+const Format text_log_format{"text accounting log", recognises_text_log, read_text_log};
 
 }  // namespace sextant::accounting

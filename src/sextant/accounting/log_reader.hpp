@@ -5,6 +5,6 @@
 namespace sextant::accounting {
 
 /// The text accounting log of Slurm 1.1 to 20.02.
-Format text_log_format();
+extern const Format text_log_format;
 
 }  // namespace sextant::accounting

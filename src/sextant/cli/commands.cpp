@@ -1,5 +1,6 @@
 #include "sextant/cli/command.hpp"
 #include "sextant/compat/sh5util.hpp"
+#include "sextant/compat/sacct.hpp"
 
 namespace sextant::cli {
 
@@ -13,6 +14,8 @@ std::unique_ptr<Command> make_list_command();
 std::unique_ptr<Command> make_merge_command();
 
 // Accounting
+std::unique_ptr<Command> make_usage_command();
+std::unique_ptr<Command> make_advise_command();
 std::unique_ptr<Command> make_jobs_command();
 
 // Export
@@ -30,6 +33,8 @@ std::vector<std::unique_ptr<Command>> all_commands() {
 
     // Accounting
     commands.push_back(make_jobs_command());
+    commands.push_back(make_usage_command());
+    commands.push_back(make_advise_command());
 
     // Export
 
@@ -44,6 +49,7 @@ std::vector<DropIn> all_drop_ins() {
         {"sh5util", "Merge and extract profiles as Slurm's sh5util does", compat::sh5util_main},
 
         // Slurm accounting
+        {"sacct", "List a text accounting log, as sacct 1.2 did", compat::sacct_main},
 
         // Neutrino files
     };
