@@ -39,6 +39,15 @@ struct MemoryPeak {
 /// The best figure that a step's record allows for all its tasks together.
 MemoryPeak peak_of(const Step& step);
 
+struct Reading;
+
+/// What a reader holds back until all inputs are read, because one run's records may lie in several.
+class Backlog {
+public:
+    virtual ~Backlog() = default;
+    virtual void hand_over(Reading& reading) = 0;
+};
+
 /// One input being read.
 struct Reading {
     InputStream& input;
@@ -46,6 +55,7 @@ struct Reading {
     const Context& context;
     JobSet& set;
     std::uint32_t source = 0;
+    std::unique_ptr<Backlog>& backlog;
 
     /// A pool that lives as long as the jobs. Each worker thread takes its own, before threads start.
     TextPool& pool(unsigned worker = 0);

@@ -3,39 +3,11 @@
 #include <algorithm>
 
 #include "sextant/accounting/log_assembler.hpp"
-#include "sextant/accounting/log_units.hpp"
 #include "sextant/base/error.hpp"
 #include "sextant/base/hostlist.hpp"
-#include "sextant/base/parallel.hpp"
 
 namespace sextant::accounting {
 namespace {
-
-struct ParsedLogLine {
-    LogRecord record;
-    std::optional<std::string_view> fault;
-    std::uint32_t line = 0;  ///< Within its block, from 1.
-};
-
-/// Returns the number of lines, blank ones included.
-std::uint32_t parse_log_block(std::string_view block, std::vector<ParsedLogLine>& parsed) {
-    parsed.clear();
-    std::uint32_t count = 0;
-    while (!block.empty()) {
-        const std::size_t length = block.find('\n');
-        const bool has_ending = length != std::string_view::npos;
-        std::string_view line = block.substr(0, length);
-        block.remove_prefix(has_ending ? length + 1 : block.size());
-        ++count;
-        line = line.substr(0, line.find_last_not_of(" \t\r") + 1);
-        if (line.empty()) continue;
-        ParsedLogLine& entry = parsed.emplace_back();
-        entry.line = count;
-        entry.fault = parse_log_record(line, entry.record);
-        if (!entry.fault && !has_ending && entry.record.lacks_fields) entry.fault = "the log ends within this record";
-    }
-    return count;
-}
 
 void add_log_counts(LogUsage<std::uint64_t>& total, const LogUsage<std::uint32_t>& step) {
     constexpr std::size_t rusage_maxima = 7;
@@ -128,37 +100,9 @@ LogTotals total_of(const LogJob& job) {
 
 std::deque<LogJob> read_log(InputStream& input, const std::string& version, TextPool& pool, const Context& context,
                             const LogListener& listener) {
-    constexpr std::size_t block_size = std::size_t{128} << 10U;
-    const std::optional<bool> stated_in_bytes = release_logs_bytes(version);
-    const unsigned threads = std::max(context.threads, 1U);
-    LogAssembler assembler(pool, listener);
-    std::vector<std::string> blocks(std::size_t{threads} * 16);
-    std::vector<std::vector<ParsedLogLine>> parsed(threads);
-    std::vector<std::uint32_t> line_counts(threads);
-    std::uint64_t lines_before = 0;
-
-    const auto parse = [&](std::size_t index, unsigned worker) {
-        line_counts[worker] = parse_log_block(blocks[index], parsed[worker]);
-    };
-    const auto assemble = [&](std::size_t /*index*/, unsigned worker) {
-        for (const auto& [record, fault, line] : parsed[worker]) {
-            if (fault) {
-                listener({LogRemark::Kind::bad_line, lines_before + line, record, *fault});
-            } else {
-                assembler.apply(record, lines_before + line);
-            }
-        }
-        lines_before += line_counts[worker];
-    };
-    for (std::size_t filled = blocks.size(); filled == blocks.size();) {
-        filled = 0;
-        while (filled < blocks.size() && input.read_lines(blocks[filled], block_size)) ++filled;
-        parallel_ordered(filled, threads, parse, assemble);
-    }
-
-    std::deque<LogJob> jobs = assembler.finish();
-    settle_log_units(jobs, stated_in_bytes, input.name(), context);
-    return jobs;
+    LogAssembler assembler(pool, version, context);
+    assembler.read(input, listener);
+    return assembler.finish();
 }
 
 }  // namespace sextant::accounting

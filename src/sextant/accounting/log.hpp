@@ -24,6 +24,7 @@ struct LogStep {
     std::uint32_t elapsed = 0;
     std::uint32_t start = 0;
     std::uint32_t end = 0;
+    std::uint32_t file = 0;  ///< Which of the logs gave its usage.
     bool cpu_has_decimals = false;
     bool in_bytes = false;  ///< Written by 18.08 or later, so its CPU extreme is the most, not the least.
     LogUsage<std::uint32_t> usage;

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "sextant/accounting/log_units.hpp"
+#include "sextant/base/parallel.hpp"
+
 namespace sextant::accounting {
 namespace {
 
@@ -13,18 +16,74 @@ std::uint64_t log_key(std::uint32_t high, std::uint32_t low) { return (std::uint
 std::uint32_t logged_start(const LogRecord& record) { return record.time - std::min(record.time, record.elapsed); }
 
 /// The logged interval comes from one clock that all jobs share, so only event times are used.
-void suspend_or_resume(LogJob& job, const LogRecord& record) {
+void suspend_or_resume(LogJob& job, std::uint32_t time, bool suspends) {
     auto& spans = job.suspensions;
     const bool is_suspended = !spans.empty() && spans.back().end == 0;
-    if (record.state != log_state(State::suspended)) {
-        if (is_suspended) spans.back().end = std::max(record.time, spans.back().start);
-    } else if (spans.empty() || (!is_suspended && record.time >= spans.back().end)) {
-        spans.push_back({record.time, 0, 0, {}});
+    if (suspends && !is_suspended) spans.push_back({time, 0, 0, {}});
+    if (!suspends && is_suspended) spans.back().end = time;
+    if (!job.terminated) job.state = log_state(suspends ? State::suspended : State::running);
+}
+
+struct ParsedLogLine {
+    LogRecord record;
+    std::optional<std::string_view> fault;
+    std::uint32_t line = 0;  ///< Within its block, from 1.
+};
+
+/// Returns the number of lines, blank ones included.
+std::uint32_t parse_log_block(std::string_view block, std::vector<ParsedLogLine>& parsed) {
+    parsed.clear();
+    std::uint32_t count = 0;
+    while (!block.empty()) {
+        const std::size_t length = block.find('\n');
+        const bool has_ending = length != std::string_view::npos;
+        std::string_view line = block.substr(0, length);
+        block.remove_prefix(has_ending ? length + 1 : block.size());
+        ++count;
+        line = line.substr(0, line.find_last_not_of(" \t\r") + 1);
+        if (line.empty()) continue;
+        ParsedLogLine& entry = parsed.emplace_back();
+        entry.line = count;
+        entry.fault = parse_log_record(line, entry.record);
+        if (!entry.fault && !has_ending && entry.record.lacks_fields) entry.fault = "the log ends within this record";
     }
-    if (!job.terminated) job.state = record.state;
+    return count;
 }
 
 }  // namespace
+
+LogAssembler::LogAssembler(TextPool& pool, const std::string& version, const Context& context)
+    : pool_(pool), context_(context), stated_in_bytes_(release_logs_bytes(version)) {}
+
+void LogAssembler::read(InputStream& input, const LogListener& listener) {
+    constexpr std::size_t block_size = std::size_t{128} << 10U;
+    const unsigned threads = std::max(context_.threads, 1U);
+    listener_ = &listener;
+    files_.push_back(input.name());
+    std::vector<std::string> blocks(std::size_t{threads} * 16);
+    std::vector<std::vector<ParsedLogLine>> parsed(threads);
+    std::vector<std::uint32_t> line_counts(threads);
+    std::uint64_t lines_before = 0;
+
+    const auto parse = [&](std::size_t index, unsigned worker) {
+        line_counts[worker] = parse_log_block(blocks[index], parsed[worker]);
+    };
+    const auto assemble = [&](std::size_t /*index*/, unsigned worker) {
+        for (const auto& [record, fault, line] : parsed[worker]) {
+            if (fault) {
+                listener({LogRemark::Kind::bad_line, lines_before + line, record, *fault});
+            } else {
+                apply(record, lines_before + line);
+            }
+        }
+        lines_before += line_counts[worker];
+    };
+    for (std::size_t filled = blocks.size(); filled == blocks.size();) {
+        filled = 0;
+        while (filled < blocks.size() && input.read_lines(blocks[filled], block_size)) ++filled;
+        parallel_ordered(filled, threads, parse, assemble);
+    }
+}
 
 void LogAssembler::apply(const LogRecord& record, std::uint64_t line) {
     line_ = line;
@@ -37,13 +96,17 @@ void LogAssembler::apply(const LogRecord& record, std::uint64_t line) {
     switch (record.type) {
         case LogRecord::Type::start: start(job, record); break;
         case LogRecord::Type::step: step(index, record); break;
-        case LogRecord::Type::suspend: suspend_or_resume(job, record); break;
+        case LogRecord::Type::suspend: pauses_.emplace_back(index, record.time, record.state == log_state(State::suspended)); break;
         case LogRecord::Type::terminated: terminate(job, record); break;
     }
 }
 
 std::deque<LogJob> LogAssembler::finish() {
+    std::stable_sort(pauses_.begin(), pauses_.end(), [](const auto& first, const auto& second) { return std::get<1>(first) < std::get<1>(second); });
+    for (const auto& [job, time, suspends] : pauses_) suspend_or_resume(jobs_[job], time, suspends);
+    newest_ = {};
     std::erase_if(jobs_, [](const LogJob& job) { return job.discarded; });
+    settle_log_units(jobs_, stated_in_bytes_, files_, context_);
     return std::move(jobs_);
 }
 
@@ -146,6 +209,7 @@ void LogAssembler::step(std::uint32_t job_index, const LogRecord& record) {
     step->cpus = record.cpus;
     step->elapsed = record.elapsed;
     step->usage = record.usage;
+    step->file = static_cast<std::uint32_t>(files_.size() - 1);
     step->cpu_has_decimals = record.cpu_has_decimals;
     if (step->finished()) step->end = record.time;
 
@@ -153,7 +217,7 @@ void LogAssembler::step(std::uint32_t job_index, const LogRecord& record) {
     if (job.step_status == 0) job.step_status = step->wait_status;
     if (job.terminated) return;
     if (step->finished()) job.killed_by = record.killed_by;
-    if (job.state != log_state(State::suspended)) job.state = log_state(State::running);
+    job.state = log_state(State::running);
 }
 
 void LogAssembler::terminate(LogJob& job, const LogRecord& record) {

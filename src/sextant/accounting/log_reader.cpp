@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "sextant/accounting/log.hpp"
+#include "sextant/accounting/log_assembler.hpp"
 #include "sextant/base/error.hpp"
 #include "sextant/base/hostlist.hpp"
 #include "sextant/base/text.hpp"
@@ -38,11 +38,11 @@ public:
         : pool_(reading.pool()), keep_steps_(reading.options.keep_steps), builder_(keep_steps_) {}
 
     /// A resized job gives one run for each size, as it does in sacct.
-    void convert(const LogJob& job, std::vector<Run>& runs) {
+    void convert(const LogJob& job, RunQueue& runs) {
         std::uint32_t submit = job.submit;
         for (const LogSpan& size : job.earlier_sizes) {
             describe(job, submit, size, size.end - size.start).state = State::resizing;
-            runs.push_back(builder_.finish());
+            runs.push(builder_.finish());
             submit = size.end;
         }
         const std::uint32_t start = job.earlier_sizes.empty() ? job.start : submit;
@@ -57,7 +57,7 @@ public:
         }
         if (run.state == State::cancelled && job.killed_by < log_minus_two) run.cancelled_by = job.killed_by;
         for (const LogStep& step : job.steps) builder_.add_step(convert(job, step));
-        runs.push_back(builder_.finish());
+        runs.push(builder_.finish());
     }
 
 private:
@@ -155,6 +155,19 @@ private:
     std::unordered_map<std::string_view, Maybe<std::int32_t>> node_counts_;
 };
 
+struct LogBacklog : Backlog {
+    explicit LogBacklog(Reading& reading) : assembler(reading.pool(), reading.options.log_version, reading.context) {}
+
+    void hand_over(Reading& reading) override {
+        LogConverter converter(reading);
+        RunQueue runs(reading);
+        for (auto jobs = assembler.finish(); !jobs.empty(); jobs.pop_front()) converter.convert(jobs.front(), runs);
+        runs.flush();
+    }
+
+    LogAssembler assembler;
+};
+
 void read_text_log(Reading& reading) {
     struct Tally {
         std::uint64_t count = 0;
@@ -165,7 +178,8 @@ void read_text_log(Reading& reading) {
         if (remark.kind == LogRemark::Kind::bad_line) reading.bad_line(remark.line, remark.cause);
         if (Tally& tally = tallies[remark.kind]; tally.count++ == 0) tally.first_line = remark.line;
     };
-    auto jobs = read_log(reading.input, reading.options.log_version, reading.pool(), reading.context, listener);
+    if (!reading.backlog) reading.backlog = std::make_unique<LogBacklog>(reading);
+    dynamic_cast<LogBacklog&>(*reading.backlog).assembler.read(reading.input, listener);
 
     const auto report = [&](LogRemark::Kind kind, Diagnostics::Level level, std::string_view what) {
         const Tally& tally = tallies[kind];
@@ -178,15 +192,6 @@ void read_text_log(Reading& reading) {
     report(LogRemark::Kind::few_fields, Level::warning, "the step lacks its last fields, which stay unknown");
     report(LogRemark::Kind::blank_in_name, Level::note, "the step's name is taken to hold a blank");
     report(LogRemark::Kind::before_start, Level::detail, "no START record of this job came before");
-
-    constexpr std::size_t runs_per_batch = 4096;
-    LogConverter converter(reading);
-    while (!jobs.empty()) {
-        std::vector<Run> runs;
-        runs.reserve(std::min(jobs.size(), runs_per_batch));
-        for (; !jobs.empty() && runs.size() < runs_per_batch; jobs.pop_front()) converter.convert(jobs.front(), runs);
-        reading.add(std::move(runs));
-    }
 }
 
 bool recognises_text_log(std::string_view head, const ReadOptions& /*options*/) { return looks_like_text_log(head); }

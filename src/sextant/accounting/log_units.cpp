@@ -29,18 +29,20 @@ std::optional<bool> shows_bytes(const LogStep& step) {
     return step.end >= release_of_18_08 && std::fmod(resident, kib) == 0 && std::fmod(mapped, kib) == 0;
 }
 
+/// When each telling step ended, and whether it shows bytes.
+using UnitVotes = std::vector<std::pair<std::uint32_t, bool>>;
+
+struct LogFileUnits {
+    UnitVotes votes;
+    Instant last_step = 0;
+    Instant change = never_in_bytes;
+    std::uint64_t cut = 0;
+    std::uint32_t first_cut = 0;
+};
+
 /// The one instant of change that the fewest steps contradict.
-Instant infer_change_of_units(const std::deque<LogJob>& jobs) {
-    std::vector<std::pair<std::uint32_t, bool>> votes;
-    std::size_t for_bytes = 0;
-    for (const LogJob& job : jobs) {
-        for (const LogStep& step : job.steps) {
-            const auto vote = step.finished() ? shows_bytes(step) : std::nullopt;
-            if (!vote) continue;
-            votes.emplace_back(step.end, *vote);
-            if (*vote) ++for_bytes;
-        }
-    }
+Instant infer_change_of_units(UnitVotes& votes) {
+    const auto for_bytes = static_cast<std::size_t>(std::count_if(votes.begin(), votes.end(), [](const auto& vote) { return vote.second; }));
     if (for_bytes == 0) return never_in_bytes;
     if (for_bytes == votes.size()) return 0;
 
@@ -92,26 +94,35 @@ std::optional<bool> release_logs_bytes(const std::string& version) {
     return release >= Release{18, 8};
 }
 
-void settle_log_units(std::deque<LogJob>& jobs, std::optional<bool> stated_in_bytes, const std::string& name,
+void settle_log_units(std::deque<LogJob>& jobs, std::optional<bool> stated_in_bytes, const std::vector<std::string>& files,
                       const Context& context) {
-    Instant change = stated_in_bytes.value_or(false) ? 0 : never_in_bytes;
-    if (!stated_in_bytes) change = infer_change_of_units(jobs);
-    Instant last_step = 0;
-    std::uint64_t cut = 0;
-    std::uint32_t first_cut = 0;
-    for (LogJob& job : jobs) {
-        for (LogStep& step : job.steps) {
-            last_step = std::max<Instant>(last_step, step.end);
-            if (step.end < change) continue;
-            convert_from_bytes(step);
-            if ((step.was_cut(log_rss) || step.was_cut(log_vsize)) && cut++ == 0) first_cut = job.id;
+    std::vector<LogFileUnits> units(files.size());
+    for (const LogJob& job : jobs) {
+        for (const LogStep& step : job.steps) {
+            LogFileUnits& file = units[step.file];
+            file.last_step = std::max<Instant>(file.last_step, step.end);
+            if (const auto vote = step.finished() ? shows_bytes(step) : std::nullopt) file.votes.emplace_back(step.end, *vote);
         }
     }
-    if (!stated_in_bytes) report_assumed_units(change, last_step, name, context);
-    if (cut != 0) {
+    for (LogFileUnits& file : units) {
+        if (!stated_in_bytes) file.change = infer_change_of_units(file.votes);
+        if (stated_in_bytes.value_or(false)) file.change = 0;
+    }
+    for (LogJob& job : jobs) {
+        for (LogStep& step : job.steps) {
+            LogFileUnits& file = units[step.file];
+            if (step.end < file.change) continue;
+            convert_from_bytes(step);
+            if ((step.was_cut(log_rss) || step.was_cut(log_vsize)) && file.cut++ == 0) file.first_cut = job.id;
+        }
+    }
+    for (std::size_t index = 0; index < files.size(); ++index) {
+        const LogFileUnits& file = units[index];
+        if (!stated_in_bytes) report_assumed_units(file.change, file.last_step, files[index], context);
+        if (file.cut == 0) continue;
         context.diagnostics.warning(
-            fmt::format("{}: a memory maximum is below its mean in {}, first in job {}: Slurm cut it to 32 bits", name,
-                        count_of(cut, "step"), first_cut));
+            fmt::format("{}: a memory maximum is below its mean in {}, first in job {}: Slurm cut it to 32 bits", files[index],
+                        count_of(file.cut, "step"), file.first_cut));
     }
 }
 

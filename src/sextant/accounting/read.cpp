@@ -9,6 +9,7 @@
 #include "sextant/accounting/assemble.hpp"
 #include "sextant/accounting/jobcomp.hpp"
 #include "sextant/accounting/live.hpp"
+#include "sextant/accounting/log_reader.hpp"
 #include "sextant/accounting/sacct_json.hpp"
 #include "sextant/accounting/sacct_layout.hpp"
 #include "sextant/accounting/sacct_text.hpp"
@@ -22,6 +23,7 @@ namespace {
 const std::array known_formats{
     &sacct_json_format,
     &jobcomp_format,
+    &text_log_format,
     &sacct_text_format,
 };
 
@@ -88,6 +90,11 @@ public:
     }
 
     JobSet finish() {
+        if (backlog_) {
+            InputStream none = InputStream::from_memory({}, {});
+            Reading reading{none, options_, context_, set_, sources_++, backlog_};
+            backlog_->hand_over(reading);
+        }
         assemble_jobs(set_, options_.filter);
         return std::move(set_);
     }
@@ -109,7 +116,7 @@ private:
         for (const Format* format : known_formats) {
             if (!format->recognises(head, options_)) continue;
             context_.diagnostics.detail(fmt::format("{}: {}", input.name(), format->name));
-            Reading reading{input, options_, context_, set_, sources_++};
+            Reading reading{input, options_, context_, set_, sources_++, backlog_};
             format->read(reading);
             return true;
         }
@@ -119,6 +126,7 @@ private:
     const ReadOptions& options_;
     const Context& context_;
     JobSet set_;
+    std::unique_ptr<Backlog> backlog_;
     std::uint32_t sources_ = 0;
 };
 

@@ -28,10 +28,10 @@ std::string dumped_head(const SacctRow& row) {
 }
 
 std::string dumped_figures(const SacctRow& row) {
-    constexpr std::array<std::string_view, 8> states{"PD", "R", "S", "CD", "CA", "F", "TO", "NF"};
+    constexpr std::array<std::string_view, 9> states{"PD", "R", "S", "CD", "CA", "F", "TO", "NF", "JOB_END"};
     const bool abandoned = row.step != nullptr && row.state != row.step->state;
     const auto& usage = row.totals.usage;
-    std::string text = fmt::format("{} {} {} {} {} {}", dumped_time(row.end), row.state < states.size() ? states[row.state] : "?",
+    std::string text = fmt::format("{} {} {} {} {} {}", dumped_time(row.end), row.state < states.size() ? states[row.state] : "UNKNOWN",
                                    abandoned ? 1 : static_cast<std::int32_t>(row.wait_status), row.totals.tasks,
                                    row.totals.cpus, row.elapsed);
     for (const auto count : usage.cpu) text += fmt::format(" {}", count);
