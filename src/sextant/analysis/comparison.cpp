@@ -56,7 +56,7 @@ Comparison compare_jobs(const JobReport& a, const JobReport& b) {
         {"mem_peak_bytes", "Peak memory", Unit::bytes, one.mem_peak_bytes, other.mem_peak_bytes},
         {"mem_efficiency", "Memory efficiency", Unit::fraction, one.mem_efficiency, other.mem_efficiency},
         {"read_bytes", "Read", Unit::bytes, one.read_bytes, other.read_bytes},
-        {"write_bytes", "Written", Unit::bytes, one.written_bytes, other.written_bytes},
+        {"written_bytes", "Written", Unit::bytes, one.written_bytes, other.written_bytes},
         {"energy_j", "Energy", Unit::joules, one.energy_j, other.energy_j},
     };
     if (one.elapsed_s > 0.0 && other.elapsed_s > 0.0) {

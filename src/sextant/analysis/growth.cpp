@@ -60,7 +60,10 @@ void refine_ends(Growth& growth, const Grid& grid) {
     };
     while (growth.first > 0 && climbs_into(growth.first)) --growth.first;
     while (growth.last + 1 < memory.size() && climbs_into(growth.last + 1)) ++growth.last;
-    while (growth.first + 1 < growth.last && memory[growth.first + 1] <= memory[growth.first]) ++growth.first;
+    const double bottom = memory[growth.first] + usual / 4;
+    const double top = memory[growth.last] - usual / 4;
+    while (growth.first + 1 < growth.last && memory[growth.first + 1] <= bottom) ++growth.first;
+    while (growth.first + 1 < growth.last && memory[growth.last - 1] >= top) --growth.last;
 }
 
 std::optional<Growth> growth_of(const RankTrack& track, const Grid& grid, const Thresholds& thresholds) {

@@ -62,9 +62,10 @@ void advise_job_time(const JobReport& report, bool ran_to_end, const Thresholds&
                                    seconds, true});
     } else if (ran_to_end) {
         // Starting and cleaning up can take a minute on a bad day, however short the work.
-        const double seconds = round_up_time(std::max(*elapsed * thresholds.time_margin, *elapsed + 60));
+        const double spare = *elapsed * (thresholds.time_margin - 1);
+        const double seconds = round_up_time(*elapsed + std::max(spare, 60.0));
         advice.requests.push_back({"time", spell_time(seconds),
-                                   fmt::format("took {} {}", format_duration(*elapsed), margin_text(thresholds.time_margin)), seconds});
+                                   fmt::format("took {} {}", format_duration(*elapsed), spare < 60 ? "+ a minute" : margin_text(thresholds.time_margin)), seconds});
     }
 }
 

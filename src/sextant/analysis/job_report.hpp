@@ -92,6 +92,6 @@ JobReport explain_job(const accounting::Job* job, std::optional<ProfileDigest> p
 const table::Fields<JobReport>& report_fields();
 const table::Fields<StepReport>& step_report_fields();
 const table::Fields<profile::NodeSummary>& node_report_fields();
-const table::Fields<Request>& request_fields();
+const table::Fields<Request>& advice_fields();
 
 }  // namespace sextant::analysis

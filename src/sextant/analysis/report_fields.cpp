@@ -8,11 +8,13 @@ using table::Cell;
 using table::Type;
 using table::Unit;
 
+Type type_for(Unit unit) { return unit == Unit::bytes ? Type::integer : Type::real; }
+
 /// What only a profile records. `usage_of` gives null without one.
 template <typename Record, typename UsageOf>
 void add_node_wide_fields(table::Fields<Record>& fields, UsageOf usage_of) {
     const auto add = [&](const char* name, const char* meaning, const char* heading, std::optional<double> Usage::*member) {
-        fields.push_back({{name, Type::real, Unit::bytes, meaning, heading}, [=](const Record& record) {
+        fields.push_back({{name, Type::integer, Unit::bytes, meaning, heading}, [=](const Record& record) {
                               const Usage* usage = usage_of(record);
                               return usage != nullptr ? Cell(usage->*member) : Cell();
                           }});
@@ -20,7 +22,7 @@ void add_node_wide_fields(table::Fields<Record>& fields, UsageOf usage_of) {
     add("network_in_bytes", "Received by the whole nodes", "Net in", &Usage::network_in_bytes);
     add("network_out_bytes", "Sent by the whole nodes", "Net out", &Usage::network_out_bytes);
     add("filesystem_read_bytes", "Read from Lustre by the whole nodes", "Lustre read", &Usage::filesystem_read_bytes);
-    add("filesystem_write_bytes", "Written to Lustre by the whole nodes", "Lustre written", &Usage::filesystem_write_bytes);
+    add("filesystem_written_bytes", "Written to Lustre by the whole nodes", "Lustre written", &Usage::filesystem_write_bytes);
 }
 
 table::Fields<JobReport> make_report_fields() {
@@ -32,7 +34,7 @@ table::Fields<JobReport> make_report_fields() {
                               return report.id.empty() ? Cell() : Cell(report.id);
                           }});
     }
-    fields.push_back({{"node_mem_peak_bytes", Type::real, Unit::bytes, "The most memory that one node held"},
+    fields.push_back({{"node_mem_peak_bytes", Type::integer, Unit::bytes, "The most memory that one node held"},
                       [](const JobReport& report) { return report.fullest_node ? Cell(report.fullest_node->bytes) : Cell(); }});
     add_node_wide_fields(fields, [](const JobReport& report) { return report.profile ? &report.profile->summary.usage : nullptr; });
     return fields;
@@ -43,7 +45,7 @@ Cell text_or_unknown(std::string_view text) { return text.empty() ? Cell() : Cel
 table::Fields<StepReport> make_step_report_fields() {
     using Row = const StepReport&;
     const auto figure = [](const char* name, Unit unit, const char* meaning, const char* heading, std::optional<double> Figures::*member) {
-        return table::Field<StepReport>{{name, Type::real, unit, meaning, heading}, [member](Row row) { return row.figures.*member; }};
+        return table::Field<StepReport>{{name, type_for(unit), unit, meaning, heading}, [member](Row row) { return row.figures.*member; }};
     };
     table::Fields<StepReport> fields{
         {{"step", Type::text, Unit::none, "Its number, or batch, extern or interactive", "Step"}, [](Row row) { return row.step; }},
@@ -63,7 +65,7 @@ table::Fields<StepReport> make_step_report_fields() {
         {{"mem_source", Type::text, Unit::none, "Where the peak comes from", "Source"},
          [](Row row) { return text_or_unknown(source_name(row.figures.mem_source)); }},
         figure("read_bytes", Unit::bytes, "Read by its tasks", "Read", &Figures::read_bytes),
-        figure("write_bytes", Unit::bytes, "Written by its tasks", "Written", &Figures::written_bytes),
+        figure("written_bytes", Unit::bytes, "Written by its tasks", "Written", &Figures::written_bytes),
         figure("energy_j", Unit::joules, "Used by the whole nodes while it ran", "Energy", &Figures::energy_j),
     };
     add_node_wide_fields(fields, [](Row row) { return row.sampled ? &row.sampled->usage : nullptr; });
@@ -75,14 +77,14 @@ table::Fields<StepReport> make_step_report_fields() {
 table::Fields<profile::NodeSummary> make_node_report_fields() {
     using Row = const profile::NodeSummary&;
     const auto used = [](const char* name, Unit unit, const char* meaning, const char* heading, std::optional<double> Usage::*member) {
-        return table::Field<profile::NodeSummary>{{name, Type::real, unit, meaning, heading}, [member](Row row) { return row.usage.*member; }};
+        return table::Field<profile::NodeSummary>{{name, type_for(unit), unit, meaning, heading}, [member](Row row) { return row.usage.*member; }};
     };
     table::Fields<profile::NodeSummary> fields{
         {{"node", Type::text, Unit::none, "The node's name", "Node"}, [](Row row) { return row.name; }},
         used("cpu_s", Unit::seconds, "CPU time used", "CPU time", &Usage::cpu_s),
         used("mem_peak_bytes", Unit::bytes, "The most that the job's tasks held at once", "Peak mem", &Usage::mem_peak_bytes),
         used("read_bytes", Unit::bytes, "Read by the job's tasks", "Read", &Usage::read_bytes),
-        used("write_bytes", Unit::bytes, "Written by the job's tasks", "Written", &Usage::write_bytes),
+        used("written_bytes", Unit::bytes, "Written by the job's tasks", "Written", &Usage::write_bytes),
         used("energy_j", Unit::joules, "Used by the whole node", "Energy", &Usage::energy_j),
     };
     add_node_wide_fields(fields, [](Row row) { return &row.usage; });
@@ -106,7 +108,7 @@ const table::Fields<profile::NodeSummary>& node_report_fields() {
     return fields;
 }
 
-const table::Fields<Request>& request_fields() {
+const table::Fields<Request>& advice_fields() {
     using Row = const Request&;
     static const table::Fields<Request> fields{
         {{"option", Type::text, Unit::none, "The sbatch option"}, [](Row row) { return row.option; }},

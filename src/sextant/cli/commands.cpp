@@ -7,6 +7,8 @@ namespace sextant::cli {
 // Each is defined in its own NAME_command.cpp.
 
 // Jobs
+std::unique_ptr<Command> make_job_command();
+std::unique_ptr<Command> make_compare_command();
 
 // Profiles
 std::unique_ptr<Command> make_extract_command();
@@ -25,6 +27,8 @@ std::unique_ptr<Command> make_jobs_command();
 std::vector<std::unique_ptr<Command>> all_commands() {
     std::vector<std::unique_ptr<Command>> commands;
     // Jobs
+    commands.push_back(make_job_command());
+    commands.push_back(make_compare_command());
 
     // Profiles
     commands.push_back(make_extract_command());

@@ -26,7 +26,7 @@ void add_job_json(table::JsonBuilder& json, const analysis::JobReport& report) {
     }
     json.end_array();
     json.key("findings").records(analysis::finding_fields(), report.findings);
-    json.key("advice").begin_object().key("requests").records(analysis::request_fields(), report.advice.requests);
+    json.key("advice").begin_object().key("requests").records(analysis::advice_fields(), report.advice.requests);
     add_sentences(json, "notes", report.advice.notes);
     json.end_object();
     add_sentences(json, "hints", report.hints);

@@ -71,7 +71,7 @@ std::string job_page(const analysis::JobReport& report, const Zone& zone) {
     if (!report.steps.empty()) page.section("Tables");
     add_trimmed_table(page, "Steps",
                       step_columns({"step", "name", "state", "nodes", "tasks", "start_s", "elapsed_s", "cpu_s", "cpu_efficiency",
-                                    "mem_peak_bytes", "read_bytes", "write_bytes", "energy_j", "from_earlier_run"}),
+                                    "mem_peak_bytes", "read_bytes", "written_bytes", "energy_j", "from_earlier_run"}),
                       report.steps, zone);
     if (report.profile) add_trimmed_table(page, "Nodes", analysis::node_report_fields(), report.profile->summary.nodes, zone);
     return page.finish();

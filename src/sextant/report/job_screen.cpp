@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "sextant/base/text.hpp"
 #include "sextant/base/units.hpp"
@@ -81,14 +82,14 @@ private:
         const double length = timeline.grid.edge(timeline.grid.count);
         const std::string phases = span_strip(phase_spans(timeline), length, spark_width, terminal_);
         if (!phases.empty()) row("Phases", phases);
-        row("", terminal_.paint(fmt::format("{:<8}{:^{}}{:>8}", "0", format_duration(timeline.length_s / 2), spark_width - 16,
+        row("", terminal_.paint(fmt::format("{:<8}{:^{}}{:>8}", "0", format_duration(std::floor(timeline.length_s / 2)), spark_width - 16,
                                             format_duration(timeline.length_s)),
                                 Tone::faint));
     }
 
     void add_steps() {
         if (report_.steps.empty()) return;
-        const auto fields = step_columns({"step", "tasks", "elapsed_s", "cpu_s", "mem_peak_bytes", "read_bytes", "write_bytes", "energy_j"});
+        const auto fields = step_columns({"step", "tasks", "elapsed_s", "cpu_s", "mem_peak_bytes", "read_bytes", "written_bytes", "energy_j"});
         const auto schema = table::schema_of(fields);
         table::Batch rows(schema);
         const std::size_t shown = std::min(report_.steps.size(), most_steps_shown);
@@ -110,12 +111,15 @@ private:
             const char* mark = finding.severity == analysis::Severity::note ? "-" : "!";
             const Tone tone = finding.severity == analysis::Severity::note ? Tone::strong : tone_of(finding.severity);
             const std::string title = fmt::format("{} {}:", mark, code_title(finding.code));
-            std::string body = title;
             const std::size_t shown = std::min(last - first, most_findings_of_a_kind);
-            for (std::size_t index = first; index < first + shown; ++index) body += ' ' + findings[index].message;
-            if (first + shown < last) body += fmt::format(" And {} more; --table findings lists all.", last - first - shown);
-            const std::string lines = wrap(for_terminal(body.substr(2), terminal_), "  ", 2, screen_width);
-            text_ += terminal_.paint(title, tone) + lines.substr(title.size());
+            if (shown == 1) {
+                const std::string body = for_terminal(title.substr(2) + ' ' + finding.message, terminal_);
+                text_ += terminal_.paint(title, tone) + wrap(body, "  ", 2, screen_width).substr(title.size());
+            } else {
+                text_ += terminal_.paint(title, tone) + '\n';
+                for (std::size_t index = first; index < first + shown; ++index) prose(findings[index].message, "  ", 2);
+            }
+            if (first + shown < last) prose(fmt::format("And {} more; --table findings lists all.", last - first - shown), "  ", 2);
             prose(finding.remedy, terminal_.unicode ? "  → " : "  > ", 4);
         }
     }

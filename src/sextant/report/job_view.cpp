@@ -37,7 +37,7 @@ std::string outcome_sentence(const JobReport& report, const Zone& zone) {
     if (elapsed) text += (ended ? " after " : " for ") + format_duration(*elapsed);
     const auto start = run.start ? run.start.get() : report.row.start;
     if (start) text += ", from " + zone.format_clock(*start);
-    if (report.last_run.wait_s) text += ", having waited " + format_duration(*report.last_run.wait_s);
+    if (report.last_run.wait_s > 0.0) text += ", having waited " + format_duration(*report.last_run.wait_s);
     return text + ".";
 }
 
