@@ -129,7 +129,7 @@ Advice advise_job(const JobReport& report, const Thresholds& thresholds) {
     } else if (run.state == accounting::State::unknown && !advice.requests.empty()) {
         advice.notes.emplace_back("This rests on one run, and assumes that it finished.");
     } else if (!advice.requests.empty()) {
-        advice.notes.emplace_back("This rests on one run; `sextant advise` weighs many.");
+        advice.notes.emplace_back("This rests on one run; \"sextant advise\" weighs many.");
     }
     return advice;
 }

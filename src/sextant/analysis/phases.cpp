@@ -81,7 +81,7 @@ Activity activity_of(const Moment& moment, double network_rate, const StepContex
         moment.others_cores <= limits.waiting_share * moment.top_cores && moment.second_cores <= moment.top_cores / 3) {
         return Activity::serial;
     }
-    if (slowed && network_rate >= limits.io_mib_per_s * mib * static_cast<double>(step.ranks) / 2) {
+    if (slowed && step.ranks > 1 && network_rate >= limits.io_mib_per_s * mib * static_cast<double>(step.ranks) / 2) {
         return Activity::exchange;
     }
     return moment.top_cores <= limits.idle_cores ? Activity::idle : Activity::compute;

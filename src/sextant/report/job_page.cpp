@@ -24,7 +24,7 @@ void add_trimmed_table(Page& page, const char* caption, table::Fields<Record> fi
     });
     page.records(caption, fields, shown, zone);
     if (shown.size() < all.size()) {
-        page.paragraph(fmt::format("{} left out; `sextant job --table` lists all.", count_of(all.size() - shown.size(), "more row")));
+        page.paragraph(fmt::format("{} left out; --table lists all.", count_of(all.size() - shown.size(), "more row")));
     }
 }
 

@@ -89,9 +89,9 @@
         if (width < 0) continue;
         fill(plot, colour(span.tone), 0.22, [left, top, Math.max(1, width - 1), height - 2 * gap]);
         fill(plot, colour(span.tone), 1, [left, top, devicePixelRatio, height - 2 * gap]);
-        if (ctx.measureText(span.label).width + 4 * gap > width) continue;
+        const label = [span.label, span.label.split(":")[0]].find((text) => ctx.measureText(text).width + 4 * gap <= width);
         ctx.fillStyle = colour("ink");
-        ctx.fillText(span.label, left + 2.5 * gap, top - gap + height / 2);
+        ctx.fillText(label ?? "", left + 2.5 * gap, top - gap + height / 2);
       }
     });
   }
