@@ -1,4 +1,5 @@
 import pytest
+
 from browser import Browser
 from harness import SHARED
 

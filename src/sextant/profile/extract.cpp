@@ -1,7 +1,6 @@
 #include "sextant/profile/extract.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 
 #include "sextant/profile/repairs.hpp"
@@ -126,16 +125,6 @@ private:
     std::map<const FieldList*, Sources> sources_;
 };
 
-void push_value(table::ColumnData& column, double value) {
-    if (column.type() == Type::real) {
-        column.push_real(value);
-    } else if (value >= 0 && value < 0x1p63) {
-        column.push_integer(std::llrint(value));
-    } else {
-        column.push_unknown();
-    }
-}
-
 void add_sample_rows(const ColumnPlan& plan, const SeriesRef& where, const Samples& samples,
                      table::Batch& batch) {
     std::size_t next = plan.identify(where, samples.size(), batch);
@@ -146,9 +135,8 @@ void add_sample_rows(const ColumnPlan& plan, const SeriesRef& where, const Sampl
     next += 2;
     for (const auto& source : plan.sources(*where.series)) {
         table::ColumnData& column = batch.column(next++);
-        for (std::size_t row = 0; row < samples.size(); ++row) {
-            push_value(column, source ? samples.values[source->field][row] : unknown_value);
-        }
+        if (source) column.push_numbers(samples.values[source->field]);
+        for (std::size_t row = 0; !source && row < samples.size(); ++row) column.push_unknown();
     }
 }
 
@@ -179,7 +167,7 @@ void add_total_row(const ColumnPlan& plan, const SeriesRef& where, const Samples
             spread_field = source->field;
             value = statistic_of(source->statistic, spread);
         }
-        push_value(batch.column(next++), value);
+        batch.column(next++).push(value);
     }
 }
 

@@ -27,7 +27,8 @@ void difference(Column column, Samples& samples) {
     for (double& value : column) {
         if (std::isnan(value)) continue;
         const double reading = value;
-        if (reading < previous) samples.add(Caveat::counter_reset);
+        // A task that has exited reads as 0, which is nothing to remark on.
+        if (reading < previous && reading > 0) samples.add(Caveat::counter_reset);
         if (reading >= previous) value -= previous;
         previous = reading;
     }

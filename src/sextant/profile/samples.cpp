@@ -62,10 +62,28 @@ void load_times(const RawTable& raw, Samples& samples) {
     }
 }
 
+// The hottest loop of an extraction. Returns whether every value was plausible.
+template <typename Stored>
+bool load_scaled(const RawTable& raw, std::size_t index, double scale, double limit,
+                 std::span<double> column) {
+    const std::byte* cell = raw.cells.data() + 8 * index;
+    const std::size_t stride = 8 * raw.width;
+    bool plausible = true;
+    for (std::size_t row = 0; row < column.size(); ++row) {
+        Stored stored;
+        std::memcpy(&stored, cell + row * stride, sizeof stored);
+        column[row] = static_cast<double>(stored) * scale;
+        // As unsigned bits, negative numbers and NaN are above every limit.
+        plausible &= std::bit_cast<std::uint64_t>(column[row]) < std::bit_cast<std::uint64_t>(limit);
+    }
+    return plausible;
+}
+
 void load_column(const RawTable& raw, std::size_t index, Samples& samples) {
     const Field& field = (*samples.fields)[index];
     std::vector<double>& column = samples.values[index];
     column.resize(field.kind == FieldKind::clock ? 0 : raw.rows());
+    if (column.empty()) return;
     if (field.kind == FieldKind::unknown) {
         for (std::size_t row = 0; row < column.size(); ++row) {
             const double value =
@@ -74,19 +92,21 @@ void load_column(const RawTable& raw, std::size_t index, Samples& samples) {
         }
         return;
     }
-    // The GPU fields have their own test, which needs to see the garbage.
-    const bool checked = !field.key.starts_with("gpu_");
+    // Percentages are divided: 7 / 100 prints as 0.07, and 7 * 0.01 does not.
+    const bool divided = field.scale < 1;
+    const double scale = divided ? 1 : field.scale;
     const double limit = plausible_limit(field);
-    const double scale = field.scale;
-    const double divisor = 1 / scale;  // 9 / 100 prints as 0.09, and 9 * 0.01 does not.
-    for (std::size_t row = 0; row < column.size(); ++row) {
-        const double stored = stored_value(raw, field, row, index);
-        double value = scale < 1 ? stored / divisor : stored * scale;
-        if (!(value >= 0 && value < limit) && checked) [[unlikely]] {
-            value = unknown_value;
-            samples.add(Caveat::impossible_value);
-        }
-        column[row] = value;
+    const bool plausible = field.is_real ? load_scaled<double>(raw, index, scale, limit, column)
+                                         : load_scaled<std::int64_t>(raw, index, scale, limit, column);
+    if (divided) {
+        for (const double divisor = 1 / field.scale; double& value : column) value /= divisor;
+    }
+    // The GPU fields have their own test, which needs to see the garbage.
+    if (plausible || field.key.starts_with("gpu_")) return;
+    for (double& value : column) {
+        if (value >= 0 && value < limit) continue;
+        value = unknown_value;
+        samples.add(Caveat::impossible_value);
     }
 }
 

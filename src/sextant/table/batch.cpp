@@ -1,5 +1,6 @@
 #include "sextant/table/batch.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 
 namespace sextant::table {
@@ -37,6 +38,24 @@ void ColumnData::push_unknown() {
         integers_.push_back(0);
     }
     known_.push_back(0);
+}
+
+void ColumnData::push_numbers(std::span<const double> values) {
+    const std::size_t first = size();
+    const double limit = type_ == Type::real ? HUGE_VAL : 0x1p63;
+    known_.resize(first + values.size());
+    std::ranges::transform(values, known_.data() + first,
+                           [limit](double value) { return std::abs(value) < limit; });
+    if (type_ == Type::real) {
+        reals_.insert(reals_.end(), values.begin(), values.end());
+        return;
+    }
+    integers_.resize(known_.size());
+    std::ranges::transform(values, integers_.data() + first, [](double value) {
+        // Doubles this large are whole, and adding a half would round them to even.
+        const double half = std::abs(value) < 0x1p52 ? std::copysign(0.5, value) : 0;
+        return std::abs(value) < 0x1p63 ? static_cast<std::int64_t>(value + half) : 0;
+    });
 }
 
 Cell ColumnData::cell(std::size_t row) const {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -63,6 +64,8 @@ public:
         known_.push_back(1);
     }
     void push_unknown();
+    /// Like push() for each, but several times quicker.
+    void push_numbers(std::span<const double> values);
 
     [[nodiscard]] Type type() const { return type_; }
     [[nodiscard]] std::size_t size() const { return known_.size(); }

@@ -31,24 +31,19 @@ public:
     }
 
     void encode(const Batch& batch, std::string& encoded) const override {
-        // Numbers go through a plain buffer: appending each to the string costs as much as formatting it.
+        // Leading columns say whose row it is, and rarely change from one row to the next.
+        std::size_t leading = 0;
+        while (leading + 1 < batch.width() && batch.column(leading).type() == Type::text) ++leading;
+        std::string prefix;
         std::vector<char> pending(batch.width() * (longest_number + 1));
         for (std::size_t row = 0; row < batch.rows(); ++row) {
-            char* end = pending.data();
-            for (std::size_t index = 0; index < batch.width(); ++index) {
-                const ColumnData& column = batch.column(index);
-                if (column.known(row) && column.type() == Type::real) {
-                    end = write_real(end, column.real(row));
-                } else if (column.known(row) && column.type() == Type::integer) {
-                    end = write_integer(end, column.integer(row));
-                } else if (column.known(row)) {
-                    encoded.append(pending.data(), end - pending.data());
-                    end = pending.data();
-                    append_words(encoded, column, row);
-                }
-                *end++ = index + 1 < batch.width() ? ',' : '\n';
+            if (row == 0 || !repeats_previous_row(batch, row, leading)) {
+                prefix.clear();
+                append_cells(prefix, batch, row, 0, leading, pending.data());
             }
-            encoded.append(pending.data(), end - pending.data());
+            encoded += prefix;
+            append_cells(encoded, batch, row, leading, batch.width(), pending.data());
+            encoded.back() = '\n';
         }
     }
 
@@ -56,6 +51,33 @@ public:
     void finish() override {}
 
 private:
+    static bool repeats_previous_row(const Batch& batch, std::size_t row, std::size_t columns) {
+        for (std::size_t index = 0; index < columns; ++index) {
+            if (batch.column(index).text(row) != batch.column(index).text(row - 1)) return false;
+        }
+        return true;
+    }
+
+    // Numbers gather in `pending`: appending each to the string costs as much as formatting it.
+    void append_cells(std::string& out, const Batch& batch, std::size_t row, std::size_t from, std::size_t to,
+                      char* pending) const {
+        char* end = pending;
+        for (std::size_t index = from; index < to; ++index) {
+            const ColumnData& column = batch.column(index);
+            if (column.known(row) && column.type() == Type::real) {
+                end = write_real(end, column.real(row));
+            } else if (column.known(row) && column.type() == Type::integer) {
+                end = write_integer(end, column.integer(row));
+            } else if (column.known(row)) {
+                out.append(pending, end - pending);
+                end = pending;
+                append_words(out, column, row);
+            }
+            *end++ = ',';
+        }
+        out.append(pending, end - pending);
+    }
+
     void append_words(std::string& out, const ColumnData& column, std::size_t row) const {
         if (column.type() == Type::text) {
             append_text(out, column.text(row));
