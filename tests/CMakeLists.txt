@@ -9,7 +9,7 @@ file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests EXCLUDE_FROM_ALL ${unit_sources})
 sextant_configure_target(unit_tests)
 # Test bodies take longer to optimise than to run.
-target_compile_options(unit_tests PRIVATE -O0)
+target_compile_options(unit_tests PRIVATE -O0 -U_FORTIFY_SOURCE)
 target_include_directories(unit_tests PRIVATE unit)
 target_link_libraries(unit_tests PRIVATE sextant_core GTest::gmock_main GTest::gmock GTest::gtest rapidcheck)
 
