@@ -21,17 +21,22 @@ constexpr std::int64_t milliseconds = 1000;
 
 parquet::Type::type physical_type(Type type) {
     switch (type) {
-        case Type::text: return parquet::Type::BYTE_ARRAY;
-        case Type::real: return parquet::Type::DOUBLE;
-        case Type::boolean: return parquet::Type::BOOLEAN;
-        default: return parquet::Type::INT64;
+        case Type::text:
+            return parquet::Type::BYTE_ARRAY;
+        case Type::real:
+            return parquet::Type::DOUBLE;
+        case Type::boolean:
+            return parquet::Type::BOOLEAN;
+        default:
+            return parquet::Type::INT64;
     }
 }
 
 std::shared_ptr<const parquet::LogicalType> logical_type(Type type) {
     using parquet::LogicalType;
     if (type == Type::text) return LogicalType::String();
-    if (type == Type::instant) return LogicalType::Timestamp(/*is_adjusted_to_utc=*/true, LogicalType::TimeUnit::MILLIS);
+    if (type == Type::instant)
+        return LogicalType::Timestamp(/*is_adjusted_to_utc=*/true, LogicalType::TimeUnit::MILLIS);
     return LogicalType::None();
 }
 
@@ -62,7 +67,8 @@ private:
 
 template <typename TypedWriter>
 void write_as(parquet::ColumnWriter* writer, const Values& values, const typename TypedWriter::T* data) {
-    static_cast<TypedWriter*>(writer)->WriteBatch(std::ssize(values.known), values.known.data(), nullptr, data);
+    static_cast<TypedWriter*>(writer)->WriteBatch(std::ssize(values.known), values.known.data(), nullptr,
+                                                  data);
 }
 
 void write_column(parquet::ColumnWriter* writer, Type type, const Values& values) {
@@ -83,7 +89,8 @@ void write_column(parquet::ColumnWriter* writer, Type type, const Values& values
     } else if (type == Type::instant) {
         constexpr std::int64_t farthest = INT64_MAX / milliseconds;
         std::vector<std::int64_t> scaled = values.integers;
-        for (std::int64_t& instant : scaled) instant = std::clamp(instant, -farthest, farthest) * milliseconds;
+        for (std::int64_t& instant : scaled)
+            instant = std::clamp(instant, -farthest, farthest) * milliseconds;
         write_as<parquet::Int64Writer>(writer, values, scaled.data());
     } else {
         write_as<parquet::Int64Writer>(writer, values, values.integers.data());
@@ -94,20 +101,23 @@ class GroupedWriter final : public FileWriter {
 public:
     GroupedWriter(const Schema& schema, ByteSink sink) : sink_(std::move(sink)) {
         parquet::WriterProperties::Builder properties;
-        // Arrow's own allocator reserves a gigabyte of address space, which fails under a login node's `ulimit -v`.
+        // Arrow's own allocator reserves a gigabyte of address space, which fails under a login node's
+        // `ulimit -v`.
         properties.memory_pool(arrow::system_memory_pool())->compression(parquet::Compression::ZSTD);
         parquet::schema::NodeVector nodes;
         const auto meanings = std::make_shared<arrow::KeyValueMetadata>();
         for (const Column& column : schema) {
             types_.push_back(column.type);
             nodes.push_back(parquet::schema::PrimitiveNode::Make(column.name, parquet::Repetition::OPTIONAL,
-                                                                 logical_type(column.type), physical_type(column.type)));
+                                                                 logical_type(column.type),
+                                                                 physical_type(column.type)));
             // Measurements seldom repeat, so a dictionary of them costs time and saves nothing.
             if (column.type != Type::text) properties.disable_dictionary(column.name);
             if (!column.meaning.empty()) meanings->Append("sextant.column." + column.name, column.meaning);
         }
         const auto root = parquet::schema::GroupNode::Make("schema", parquet::Repetition::REQUIRED, nodes);
-        file_ = parquet::ParquetFileWriter::Open(pending_, std::static_pointer_cast<parquet::schema::GroupNode>(root),
+        file_ = parquet::ParquetFileWriter::Open(pending_,
+                                                 std::static_pointer_cast<parquet::schema::GroupNode>(root),
                                                  properties.build(), meanings);
     }
 
@@ -160,19 +170,20 @@ void read_column(parquet::ColumnReader& reader, Type type, Values& values) {
     } else if (type == Type::real) {
         read_as<parquet::DoubleReader>(reader, values, [&](double real) { values.reals.push_back(real); });
     } else if (type == Type::boolean) {
-        read_as<parquet::BoolReader>(reader, values, [&](bool flag) { values.integers.push_back(flag ? 1 : 0); });
+        read_as<parquet::BoolReader>(reader, values,
+                                     [&](bool flag) { values.integers.push_back(flag ? 1 : 0); });
     } else {
         const std::int64_t scale = type == Type::instant ? milliseconds : 1;
-        read_as<parquet::Int64Reader>(reader, values,
-                                      [&](std::int64_t integer) { values.integers.push_back(integer / scale); });
+        read_as<parquet::Int64Reader>(
+            reader, values, [&](std::int64_t integer) { values.integers.push_back(integer / scale); });
     }
 }
 
 class GroupedReader final : public FileReader {
 public:
     GroupedReader(const Schema& schema, const std::string& path)
-        : file_(parquet::ParquetFileReader::OpenFile(path, /*memory_map=*/false,
-                                                     parquet::ReaderProperties(arrow::system_memory_pool()))) {
+        : file_(parquet::ParquetFileReader::OpenFile(
+              path, /*memory_map=*/false, parquet::ReaderProperties(arrow::system_memory_pool()))) {
         const parquet::SchemaDescriptor& stored = *file_->metadata()->schema();
         for (const Column& column : schema) {
             const int index = stored.ColumnIndex(column.name);
@@ -192,7 +203,8 @@ public:
         rows_left_ -= static_cast<std::int64_t>(rows);
         for (std::size_t index = 0; index < columns_.size(); ++index) {
             columns[index].known.assign(rows, 0);
-            if (columns_[index].reader) read_column(*columns_[index].reader, columns_[index].type, columns[index]);
+            if (columns_[index].reader)
+                read_column(*columns_[index].reader, columns_[index].type, columns[index]);
         }
         return true;
     }
@@ -235,7 +247,7 @@ std::unique_ptr<FileReader> open_file(const Schema& schema, const std::string& p
 
 }  // namespace
 
-extern "C" [[gnu::visibility("default")]] const Parquet sextant_parquet{SEXTANT_VERSION, CREATED_BY_VERSION, create_file,
-                                                                        open_file};
+extern "C" [[gnu::visibility("default")]] const Parquet sextant_parquet{SEXTANT_VERSION, CREATED_BY_VERSION,
+                                                                        create_file, open_file};
 
 }  // namespace sextant::table::plugin

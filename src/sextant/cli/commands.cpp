@@ -21,6 +21,7 @@ std::unique_ptr<Command> make_advise_command();
 std::unique_ptr<Command> make_jobs_command();
 
 // Export
+std::unique_ptr<Command> make_export_command();
 
 // Data files
 
@@ -41,6 +42,7 @@ std::vector<std::unique_ptr<Command>> all_commands() {
     commands.push_back(make_advise_command());
 
     // Export
+    commands.push_back(make_export_command());
 
     // Data files
 

@@ -23,11 +23,12 @@ LoadedPlugin load_plugin() {
     const auto program = std::filesystem::read_symlink("/proc/self/exe", ignored);
     const auto path = program.parent_path().parent_path() / "lib/sextant/parquet.so";
     if (!path.is_absolute() || !std::filesystem::exists(path, ignored)) {
-        return {.failure = fmt::format(
-                    "this build cannot write Parquet: it has no {}\n"
-                    "  Use the tarball from `make package`, or build again where Apache Arrow's libparquet is found:\n"
-                    "  put micromamba on PATH and run make. CSV, JSON and export to FILE.sqlite work in every build.",
-                    path.string())};
+        return {.failure = fmt::format("this build cannot write Parquet: it has no {}\n"
+                                       "  Use the tarball from `make package`, or build again where Apache "
+                                       "Arrow's libparquet is found:\n"
+                                       "  put micromamba on PATH and run make. CSV, JSON and export to "
+                                       "FILE.sqlite work in every build.",
+                                       path.string())};
     }
     // Never closed: Arrow does not survive being unloaded.
     void* library = ::dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
@@ -73,7 +74,8 @@ void pack_column(const ColumnData& column, plugin::Values& values) {
         if (!column.known(row)) continue;
         if (column.type() == Type::text) {
             const std::string_view text = column.text(row);
-            const bool ascii = std::all_of(text.begin(), text.end(), [](unsigned char byte) { return byte < 0x80; });
+            const bool ascii =
+                std::all_of(text.begin(), text.end(), [](unsigned char byte) { return byte < 0x80; });
             // Readers refuse a whole file over one string that is not UTF-8.
             values.letters += ascii ? text : std::string_view(valid_utf8(text));
             values.text_ends.push_back(values.letters.size());
@@ -94,7 +96,8 @@ void unpack_column(const plugin::Values& values, ColumnData& column) {
         }
         if (column.type() == Type::text) {
             const std::size_t start = next == 0 ? 0 : values.text_ends.at(next - 1);
-            column.push_text(std::string_view(values.letters).substr(start, values.text_ends.at(next) - start));
+            column.push_text(
+                std::string_view(values.letters).substr(start, values.text_ends.at(next) - start));
         } else if (column.type() == Type::real) {
             column.push_real(values.reals.at(next));
         } else {
@@ -108,13 +111,15 @@ class ParquetWriter final : public Writer {
 public:
     ParquetWriter(Output& output, const Schema& schema) : name_(output.name()), columns_(schema.size()) {
         file_ = naming_file(name_, "write", [&] {
-            return loaded_plugin().parquet->create(schema, [&output](std::string_view bytes) { output.write(bytes); });
+            return loaded_plugin().parquet->create(
+                schema, [&output](std::string_view bytes) { output.write(bytes); });
         });
     }
 
     void append(const Batch& batch, std::string_view /*encoded*/) override {
         if (batch.rows() == 0) return;
-        for (std::size_t index = 0; index < batch.width(); ++index) pack_column(batch.column(index), columns_[index]);
+        for (std::size_t index = 0; index < batch.width(); ++index)
+            pack_column(batch.column(index), columns_[index]);
         naming_file(name_, "write", [&] { file_->write(columns_); });
     }
 
@@ -144,7 +149,8 @@ std::unique_ptr<Writer> make_parquet_writer(Output& output, const Schema& schema
     return std::make_unique<ParquetWriter>(output, schema);
 }
 
-void read_parquet(const std::string& path, const Schema& schema, const std::function<void(const Batch&)>& take) {
+void read_parquet(const std::string& path, const Schema& schema,
+                  const std::function<void(const Batch&)>& take) {
     require_parquet();
     const auto file = naming_file(path, "read", [&] { return loaded_plugin().parquet->open(schema, path); });
     std::vector<plugin::Values> columns(schema.size());

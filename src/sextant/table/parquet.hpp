@@ -19,6 +19,7 @@ std::optional<std::string> parquet_version();
 std::unique_ptr<Writer> make_parquet_writer(Output& output, const Schema& schema);
 
 /// Reads the schema's columns from a file that we wrote. A column that the file lacks is unknown.
-void read_parquet(const std::string& path, const Schema& schema, const std::function<void(const Batch&)>& take);
+void read_parquet(const std::string& path, const Schema& schema,
+                  const std::function<void(const Batch&)>& take);
 
 }  // namespace sextant::table

@@ -33,15 +33,20 @@ Cell selected_cell(sqlite3_stmt* statement, int index, Type type) {
 
 }  // namespace
 
-void Database::Release::operator()(sqlite3* connection) const { sqlite3_close_v2(connection); }
-void Database::Release::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
+void Database::Release::operator()(sqlite3* connection) const {
+    sqlite3_close_v2(connection);
+}
+void Database::Release::operator()(sqlite3_stmt* statement) const {
+    sqlite3_finalize(statement);
+}
 
 Database::Database(std::string path) : path_(std::move(path)) {
     // Some builds of SQLite would take a name such as "file:x.sqlite" for a URI.
     const std::string plain = path_.starts_with('/') ? path_ : "./" + path_;
     sqlite3* connection = nullptr;
-    const int status = sqlite3_open_v2(plain.c_str(), &connection,
-                                       SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
+    const int status =
+        sqlite3_open_v2(plain.c_str(), &connection,
+                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
     connection_.reset(connection);
     if (status != SQLITE_OK) fail();
     sqlite3_busy_timeout(connection, longest_lock_wait_ms);
@@ -80,7 +85,8 @@ void Database::insert(const std::string& name, const Schema& schema, const Batch
         marks += marks.empty() ? "" : ",";
         marks += column.type == Type::instant ? "datetime(?,'unixepoch')" : "?";
     }
-    sqlite3_stmt* statement = prepare(fmt::format("INSERT INTO {} ({}) VALUES ({})", sql_name(name), names, marks));
+    sqlite3_stmt* statement =
+        prepare(fmt::format("INSERT INTO {} ({}) VALUES ({})", sql_name(name), names, marks));
     for (std::size_t row = 0; row < batch.rows(); ++row) {
         for (std::size_t index = 0; index < batch.width(); ++index) {
             bind(statement, static_cast<int>(index) + 1, batch.column(index).cell(row));
@@ -89,7 +95,8 @@ void Database::insert(const std::string& name, const Schema& schema, const Batch
     }
 }
 
-void Database::read(const std::string& name, const Schema& schema, const std::function<void(const Batch&)>& take) {
+void Database::read(const std::string& name, const Schema& schema,
+                    const std::function<void(const Batch&)>& take) {
     std::string names;
     for (const Column& column : schema) {
         // Without the table's name, SQLite would take a missing column for a string.
@@ -129,7 +136,8 @@ void Database::bind(sqlite3_stmt* statement, int position, const Cell& cell) {
         status = sqlite3_bind_double(statement, position, *real);
     } else if (const auto text = cell.text()) {
         const std::string valid = valid_utf8(*text);
-        status = sqlite3_bind_text64(statement, position, valid.c_str(), valid.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
+        status = sqlite3_bind_text64(statement, position, valid.c_str(), valid.size(), SQLITE_TRANSIENT,
+                                     SQLITE_UTF8);
     } else {
         status = sqlite3_bind_null(statement, position);
     }
@@ -143,6 +151,8 @@ bool Database::step(sqlite3_stmt* statement) {
     return false;
 }
 
-void Database::fail() const { throw Error(fmt::format("{}: {}", path_, sqlite3_errmsg(connection_.get()))); }
+void Database::fail() const {
+    throw Error(fmt::format("{}: {}", path_, sqlite3_errmsg(connection_.get())));
+}
 
 }  // namespace sextant::table

@@ -14,8 +14,8 @@ struct sqlite3_stmt;
 
 namespace sextant::table {
 
-/// An SQLite file. Instants are stored as UTC text ("2026-12-25 11:39:26"), which SQLite's date functions read
-/// and which sorts by time; booleans as 0 and 1. A transaction left open is rolled back.
+/// An SQLite file. Instants are stored as UTC text ("2026-12-25 11:39:26"), which SQLite's date functions
+/// read and which sorts by time; booleans as 0 and 1. A transaction left open is rolled back.
 class Database {
 public:
     /// Creates the file if need be. Waits for other writers.

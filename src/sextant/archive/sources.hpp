@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "sextant/accounting/model.hpp"
+#include "sextant/archive/ledger.hpp"
+#include "sextant/base/context.hpp"
+#include "sextant/profile/discovery.hpp"
+
+// Describes the inputs in the ledger's terms, so that they can be compared with what is stored.
+namespace sextant::archive {
+
+Entry entry_of(const accounting::Job& job);
+
+/// Only what the file names tell: the ids and the position.
+Entry entry_named_by(const profile::JobFiles& files);
+
+struct ProfileSource {
+    const profile::JobFiles* files = nullptr;
+    Entry entry;
+};
+
+/// Finds each profile's time and size, from the ledger if its files are unchanged. A profile without one
+/// readable file is reported as damage and left out.
+std::vector<ProfileSource> survey_profiles(const std::vector<const profile::JobFiles*>& profiles,
+                                           const std::vector<Entry>& stored, const Context& context);
+
+}  // namespace sextant::archive
