@@ -1,4 +1,7 @@
+import uuid
+
 import pytest
+
 from harness import sextant, sextant_json
 from test_usage import PHILLIPS
 
@@ -53,13 +56,23 @@ def test_killed_runs_are_lower_bounds():
 
 def test_memory_is_per_node_and_many_tasks_get_no_cpu_advice():
     (advice,) = advise(usual(tres="cpu=8,mem=64G,node=2", tasks=4))
-    assert (advice["requested_mem_bytes"], advice["mem_bytes"], advice["cpus"]) == (32 * 2**30, 12 * 2**30, None)
+    assert (advice["requested_mem_bytes"], advice["mem_bytes"], advice["cpus"]) == (
+        32 * 2**30,
+        12 * 2**30,
+        None,
+    )
 
 
 def test_group_by_chooses_what_is_alike():
     dump = HEADER + "".join(run(number, name=name) for number, name in enumerate("abcde", 1))
     assert advise(dump) == []
     assert advise(usual() + run(6, name="other"), "--group-by", "user")[0]["runs"] == 6
+
+
+def test_hashes_count_as_running_numbers():
+    names = [f"cafe-run_{uuid.uuid5(uuid.NAMESPACE_OID, str(number))}" for number in range(5)]
+    (advice,) = advise(HEADER + "".join(run(number, name=name) for number, name in enumerate(names, 1)))
+    assert advice["name"] == "cafe-run_#"
 
 
 def test_settings_to_paste():
@@ -92,6 +105,8 @@ def test_replay_uses_only_runs_that_ended_before_submission():
 
 
 def test_replay_on_a_real_dump_kills_few_runs(shared):
-    time = sextant_json("advise", shared / "wild/sacct/xdmod-phillips.txt", "--columns", PHILLIPS, "--replay")[0]
+    time = sextant_json(
+        "advise", shared / "wild/sacct/xdmod-phillips.txt", "--columns", PHILLIPS, "--replay"
+    )[0]
     assert time["completed_runs"] == 2324
-    assert time["killed_share_of_completed"] < 0.05
+    assert time["killed_share"] < 0.05

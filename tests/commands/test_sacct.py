@@ -4,6 +4,7 @@ import csv
 import re
 
 import pytest
+
 from harness import DATA, sextant
 
 FOLDER = DATA / "slurm-filetxt"
@@ -36,6 +37,8 @@ def untouched(text, log, name):
     text = re.sub(r"(JOB_START .* [01] )-(\d+)", lambda m: f"{m[1]}{2**32 - int(m[2])}", text)  # A16
     text = text.replace(" s420", " 420").replace("UNKNOWN -------", "JOB_SUSPEND -------")  # A16
     text = text.replace("      requid: (null)\n", "")
+    if name == "long":  # A6: only the last of the four extremes names the right node.
+        text = re.sub(r"/\w+(:\d+ - [\d.]+[KMG]? ) *(?=\S+/\w+:)", r"/node\1", text)
     jobs = set(TOUCHED.get(log, ()))
     jobs |= {("basic", "dump"): {104}, ("attribution", "long"): {190, 191}}.get((log, name), set())
     if log == "id-reuse":

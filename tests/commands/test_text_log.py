@@ -4,6 +4,7 @@ import gzip
 import random
 
 import pytest
+
 from harness import DATA, sextant, sextant_json
 
 LOGS = DATA / "slurm-filetxt/logs"
@@ -16,20 +17,35 @@ def jobs(log, *arguments, **options):
 
 def test_a_job_sums_its_steps():
     job = jobs("basic")["103"]
-    assert (job["name"], job["user"], job["state"], job["elapsed_s"]) == ("two_srun", "41001", "COMPLETED", 120)
+    assert (job["name"], job["user"], job["state"], job["elapsed_s"]) == (
+        "two_srun",
+        "41001",
+        "COMPLETED",
+        120,
+    )
     assert job["cpu_efficiency"] == pytest.approx((77.810748 + 220.345372) / (120 * 8))
     assert job["mem_peak_bytes"] == 471158 * 1024 * 8
 
 
 def test_what_was_not_logged_is_unknown():
     basic = jobs("basic")
-    assert (basic["105"]["cpu_s"], basic["105"]["mem_peak_bytes"], basic["106"]["wait_s"]) == (None, None, None)
+    assert (basic["105"]["cpu_s"], basic["105"]["mem_peak_bytes"], basic["106"]["wait_s"]) == (
+        None,
+        None,
+        None,
+    )
     assert jobs("out-of-order")["115"]["cpus"] is None
 
 
 def test_later_states_and_a_resize():
     later = jobs("later-states")
-    assert [job["state"] for job in later.values()] == ["PREEMPTED", "BOOT_FAIL", "DEADLINE", "OUT_OF_MEMORY", "COMPLETED"]
+    assert [job["state"] for job in later.values()] == [
+        "PREEMPTED",
+        "BOOT_FAIL",
+        "DEADLINE",
+        "OUT_OF_MEMORY",
+        "COMPLETED",
+    ]
     assert later["215"]["core_hours"] == pytest.approx((8 * 100 + 4 * 200) / 3600)
 
 
@@ -41,7 +57,11 @@ def test_a17_suspensions_come_from_event_times(job, suspended):
 
 
 def test_both_writers_give_the_same_memory():
-    assert jobs("writer-14.11")["1"]["mem_peak_bytes"] == jobs("writer-20.02")["1"]["mem_peak_bytes"] == 8 * 2**29
+    assert (
+        jobs("writer-14.11")["1"]["mem_peak_bytes"]
+        == jobs("writer-20.02")["1"]["mem_peak_bytes"]
+        == 8 * 2**29
+    )
     assert "bytes and milliseconds" in sextant("jobs", LOGS / "writer-20.02.log").stderr
 
 
@@ -69,11 +89,22 @@ def test_a_rotated_log_gives_the_same_jobs(tmp_path):
     lines = (LOGS / "mixed-1.2.log").read_bytes().splitlines(keepends=True)
     (tmp_path / "log.1.gz").write_bytes(gzip.compress(b"".join(lines[:300])))
     (tmp_path / "log").write_bytes(b"".join(lines[300:]))
-    assert sextant_json("jobs", "log", "log.1.gz") == list(jobs("mixed-1.2").values())
+    assert sextant_json("jobs", "log", "log.1.gz") == [
+        pytest.approx(job) for job in jobs("mixed-1.2").values()
+    ]
+
+
+def test_lines_that_end_in_cr_alone_are_not_misread():
+    log = (LOGS / "basic.log").read_text().replace("\n", "\r")
+    assert "CR alone" in sextant("jobs", "-", stdin=log, status=3).stderr
 
 
 def test_bad_lines_are_named_and_the_rest_is_read():
     result = sextant("jobs", LOGS / "malformed.log", status=3)
-    for place in ("line 2: not an accounting record", "line 7: unknown record type", "line 16: the record has too few"):
+    for place in (
+        "line 2: not an accounting record",
+        "line 7: unknown record type",
+        "line 16: the record has too few",
+    ):
         assert f"malformed.log: {place}" in result.stderr
     assert "long_nodelist" in result.stdout

@@ -2,13 +2,28 @@ import random
 from datetime import UTC, datetime
 
 import pytest
+
 from harness import DATA, sextant, sextant_json
 
-HEADER = "JobID|User|Group|Account|Partition|QOS|JobName|State|Submit|Start|End|ElapsedRaw|TotalCPU|AllocTRES|NodeList\n"
-KEYS = ["user", "group", "account", "partition", "qos", "state", "name", "node", "gpu_type", "day", "week", "month"]
+HEADER = "JobID|User|Group|Account|Partition|QOS|JobName|State|"
+HEADER += "Submit|Start|End|ElapsedRaw|TotalCPU|AllocTRES|NodeList\n"
+KEYS = [
+    "user",
+    "group",
+    "account",
+    "partition",
+    "qos",
+    "state",
+    "name",
+    "node",
+    "gpu_type",
+    "day",
+    "week",
+    "month",
+]
 PHILLIPS = (
-    "JobID,JobIDRaw,Cluster,Partition,QOS,Account,Group,GID,User,UID,Submit,Eligible,Start,End,Elapsed,ExitCode,"
-    "State,NNodes,NCPUS,ReqCPUS,ReqMem,ReqTRES,AllocTRES,Timelimit,NodeList,JobName"
+    "JobID,JobIDRaw,Cluster,Partition,QOS,Account,Group,GID,User,UID,Submit,Eligible,Start,End,Elapsed,"
+    "ExitCode,State,NNodes,NCPUS,ReqCPUS,ReqMem,ReqTRES,AllocTRES,Timelimit,NodeList,JobName"
 )
 
 
@@ -20,7 +35,8 @@ def row(job, start, seconds, **given):
     run = {"user": "u1", "state": "COMPLETED", "wait": 0, "cpu": "", "tres": "cpu=1", "nodes": "n1", **given}
     return (
         f"{job}|{run['user']}|g{job % 2}|a{job % 3}|p{job % 4}|q{job % 2}|j{job % 5}|{run['state']}|"
-        f"{start - run['wait']}|{start}|{start + seconds}|{seconds}|{run['cpu']}|{run['tres']}|{run['nodes']}\n"
+        f"{start - run['wait']}|{start}|{start + seconds}|{seconds}|{run['cpu']}|{run['tres']}|"
+        f"{run['nodes']}\n"
     )
 
 
@@ -29,7 +45,9 @@ def usage(rows, *arguments):
 
 
 def test_a_real_dump_gives_its_known_totals(shared):
-    rows = sextant_json("usage", shared / "wild/sacct/xdmod-phillips.txt", "--columns", PHILLIPS, "--tz", "UTC")
+    rows = sextant_json(
+        "usage", shared / "wild/sacct/xdmod-phillips.txt", "--columns", PHILLIPS, "--tz", "UTC"
+    )
     assert (len(rows), sum(each["jobs"] for each in rows)) == (4, 4285)
     assert round(sum(each["core_hours"] for each in rows) * 3600) == 42_364_758
     assert all(each["cpu_efficiency"] is None and each["wasted_core_hours"] is None for each in rows)
@@ -58,7 +76,10 @@ def test_every_grouping_adds_up_to_the_same_total(seed):
                 assert sum(each[key] for each in result) == pytest.approx(expected, rel=1e-9), by
 
 
-@pytest.mark.parametrize(("start", "day", "hours"), [("2025-03-29T11:00", "2025-03-30", 23), ("2025-10-25T11:00", "2025-10-26", 25)])
+@pytest.mark.parametrize(
+    ("start", "day", "hours"),
+    [("2025-03-29T11:00", "2025-03-30", 23), ("2025-10-25T11:00", "2025-10-26", 25)],
+)
 def test_a_day_with_a_clock_change_has_its_true_length(start, day, hours):
     days = {each["day"]: each["core_hours"] for each in usage([row(1, at(start), 48 * 3600)], "--by", "day")}
     assert days[day] == pytest.approx(hours)
@@ -78,8 +99,20 @@ def test_efficiency_is_weighted_and_says_what_it_rests_on():
             row(2, start + 7200, 3600, tres="cpu=10", state="TIMEOUT", wait=30),
         ]
     )
-    expected = {"jobs": 2, "core_hours": 20, "cpu_efficiency": 0.2, "cpu_measured_share": 0.5, "wasted_core_hours": 8}
-    expected |= {"failed_core_hours": 10, "requeued_core_hours": 9, "wait_p50_s": 20, "wait_p90_s": 30, "energy_j": None}
+    expected = {
+        "jobs": 2,
+        "core_hours": 20,
+        "cpu_efficiency": 0.2,
+        "cpu_measured_share": 0.5,
+        "wasted_core_hours": 8,
+    }
+    expected |= {
+        "failed_core_hours": 10,
+        "requeued_core_hours": 9,
+        "wait_p50_s": 20,
+        "wait_p90_s": 30,
+        "energy_j": None,
+    }
     assert {key: total[key] for key in expected} == pytest.approx(expected)
 
 
@@ -97,7 +130,10 @@ def test_an_unknown_key_is_refused_with_the_choices():
 
 def test_the_page_draws_sorts_and_keeps_names_as_text(browser):
     name = "<img src=x onerror=alert(1)>"
-    rows = [row(1, at("2025-01-01"), 7200, user=name, cpu="00:30:00"), row(2, at("2025-01-02"), 3600, cpu="00:30:00")]
+    rows = [
+        row(1, at("2025-01-01"), 7200, user=name, cpu="00:30:00"),
+        row(2, at("2025-01-02"), 3600, cpu="00:30:00"),
+    ]
     usage(rows, "--html", "usage.html")
     browser.open("usage.html")
     assert browser.texts("h2") == ["Load", "Users", "Waste", "Waits and sizes", "Tables"]

@@ -11,10 +11,12 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     Diagnostics diagnostics;
     const Context context{diagnostics, 1, Zone::utc()};
     try {
-        static const compat::SacctTable table({"jobid", "jobname", "rss", "cputime", "start", "status"}, Zone::utc(), false);
+        static const compat::SacctTable table({"jobid", "jobname", "rss", "cputime", "start", "status"},
+                                              Zone::utc(), false);
         accounting::TextPool pool;
         auto input = InputStream::from_memory("log", text);
-        for (const auto& job : accounting::read_log(input, {}, pool, context, [](const accounting::LogRemark&) {})) {
+        for (const auto& job :
+             accounting::read_log(input, {}, pool, context, [](const accounting::LogRemark&) {})) {
             std::string shown = table.line(compat::sacct_row(job));
             for (const auto& step : job.steps) shown += compat::dump_usage(compat::sacct_row(job, step));
         }

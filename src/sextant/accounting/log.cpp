@@ -14,7 +14,8 @@ void add_log_counts(LogUsage<std::uint64_t>& total, const LogUsage<std::uint32_t
     for (std::size_t index = 0; index < step.cpu.size(); ++index) total.cpu[index] += step.cpu[index];
     for (std::size_t index = 0; index < step.rusage.size(); ++index) {
         auto& count = total.rusage[index];
-        count = index < rusage_maxima ? std::max<std::uint64_t>(count, step.rusage[index]) : count + step.rusage[index];
+        count = index < rusage_maxima ? std::max<std::uint64_t>(count, step.rusage[index])
+                                      : count + step.rusage[index];
     }
 }
 
@@ -29,7 +30,8 @@ void total_log_measure(const LogJob& job, std::size_t measure, LogTotals& totals
         const LogExtreme& own = step.usage.extremes[measure];
         sum.add(own.mean);
         if (own.mean) ++means;
-        if (own.value && (!total.value || (measure == log_cpu ? *own.value < *total.value : *own.value > *total.value))) {
+        if (own.value &&
+            (!total.value || (measure == log_cpu ? *own.value < *total.value : *own.value > *total.value))) {
             total = own;
             totals.holders[measure] = &step;
         }
@@ -65,8 +67,9 @@ StepId LogStep::step_id() const {
 
 std::uint32_t LogJob::suspended_within(std::uint32_t from, std::uint32_t to) const {
     // Suspensions are in order and do not overlap.
-    auto span = std::partition_point(suspensions.begin(), suspensions.end(),
-                                     [from](const LogSpan& each) { return each.end != 0 && each.end <= from; });
+    auto span = std::partition_point(suspensions.begin(), suspensions.end(), [from](const LogSpan& each) {
+        return each.end != 0 && each.end <= from;
+    });
     std::uint32_t seconds = 0;
     for (; span != suspensions.end() && span->start < to; ++span) {
         const std::uint32_t first = std::max(from, span->start);
@@ -98,8 +101,8 @@ LogTotals total_of(const LogJob& job) {
     return totals;
 }
 
-std::deque<LogJob> read_log(InputStream& input, const std::string& version, TextPool& pool, const Context& context,
-                            const LogListener& listener) {
+std::deque<LogJob> read_log(InputStream& input, const std::string& version, TextPool& pool,
+                            const Context& context, const LogListener& listener) {
     LogAssembler assembler(pool, version, context);
     assembler.read(input, listener);
     return assembler.finish();

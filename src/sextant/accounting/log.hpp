@@ -63,7 +63,7 @@ struct LogJob {
     std::uint32_t uid = 0;
     std::uint32_t gid = 0;
     std::uint32_t priority = 0;
-    std::uint32_t cpus = 0;         ///< As its START record says.
+    std::uint32_t cpus = 0;  ///< As its START record says.
     std::uint32_t state = 0;
     std::uint32_t step_status = 0;  ///< The first wait status of a step that was not 0.
     std::uint32_t killed_by = log_minus_one;
@@ -83,7 +83,14 @@ struct LogJob {
 
 /// Something odd about one line.
 struct LogRemark {
-    enum class Kind : std::uint8_t { bad_line, before_start, repeated_node_fail, conflict, blank_in_name, few_fields };
+    enum class Kind : std::uint8_t {
+        bad_line,
+        before_start,
+        repeated_node_fail,
+        conflict,
+        blank_in_name,
+        few_fields
+    };
 
     Kind kind = Kind::bad_line;
     std::uint64_t line = 0;
@@ -94,8 +101,8 @@ using LogListener = std::function<void(const LogRemark&)>;
 
 /// The jobs in order of their first record, with sizes in KiB and times in seconds.
 /// `version` is the release that wrote the log; if empty, the units are inferred.
-std::deque<LogJob> read_log(InputStream& input, const std::string& version, TextPool& pool, const Context& context,
-                            const LogListener& listener);
+std::deque<LogJob> read_log(InputStream& input, const std::string& version, TextPool& pool,
+                            const Context& context, const LogListener& listener);
 
 /// A job's finished steps taken together.
 struct LogTotals {

@@ -11,9 +11,13 @@ namespace {
 
 constexpr std::size_t log_steps_searched = 8;
 
-std::uint64_t log_key(std::uint32_t high, std::uint32_t low) { return (std::uint64_t{high} << 32U) | low; }
+std::uint64_t log_key(std::uint32_t high, std::uint32_t low) {
+    return (std::uint64_t{high} << 32U) | low;
+}
 
-std::uint32_t logged_start(const LogRecord& record) { return record.time - std::min(record.time, record.elapsed); }
+std::uint32_t logged_start(const LogRecord& record) {
+    return record.time - std::min(record.time, record.elapsed);
+}
 
 /// The logged interval comes from one clock that all jobs share, so only event times are used.
 void suspend_or_resume(LogJob& job, std::uint32_t time, bool suspends) {
@@ -45,7 +49,10 @@ std::uint32_t parse_log_block(std::string_view block, std::vector<ParsedLogLine>
         ParsedLogLine& entry = parsed.emplace_back();
         entry.line = count;
         entry.fault = parse_log_record(line, entry.record);
-        if (!entry.fault && !has_ending && entry.record.lacks_fields) entry.fault = "the log ends within this record";
+        if (line.find('\r') != std::string_view::npos)
+            entry.fault = "lines must end in LF or CRLF, not in CR alone";
+        if (!entry.fault && !has_ending && entry.record.lacks_fields)
+            entry.fault = "the log ends within this record";
     }
     return count;
 }
@@ -89,20 +96,31 @@ void LogAssembler::apply(const LogRecord& record, std::uint64_t line) {
     line_ = line;
     const std::uint32_t index = find_job(record);
     LogJob& job = jobs_[index];
-    if (record.type != LogRecord::Type::start && !job.has_start) remark(LogRemark::Kind::before_start, record);
+    if (record.type != LogRecord::Type::start && !job.has_start)
+        remark(LogRemark::Kind::before_start, record);
     if (record.has_blank_in_name) remark(LogRemark::Kind::blank_in_name, record);
     if (record.lacks_fields) remark(LogRemark::Kind::few_fields, record);
     job.last_event = std::max(job.last_event, record.time);
     switch (record.type) {
-        case LogRecord::Type::start: start(job, record); break;
-        case LogRecord::Type::step: step(index, record); break;
-        case LogRecord::Type::suspend: pauses_.emplace_back(index, record.time, record.state == log_state(State::suspended)); break;
-        case LogRecord::Type::terminated: terminate(job, record); break;
+        case LogRecord::Type::start:
+            start(job, record);
+            break;
+        case LogRecord::Type::step:
+            step(index, record);
+            break;
+        case LogRecord::Type::suspend:
+            pauses_.emplace_back(index, record.time, record.state == log_state(State::suspended));
+            break;
+        case LogRecord::Type::terminated:
+            terminate(job, record);
+            break;
     }
 }
 
 std::deque<LogJob> LogAssembler::finish() {
-    std::stable_sort(pauses_.begin(), pauses_.end(), [](const auto& first, const auto& second) { return std::get<1>(first) < std::get<1>(second); });
+    std::stable_sort(pauses_.begin(), pauses_.end(), [](const auto& first, const auto& second) {
+        return std::get<1>(first) < std::get<1>(second);
+    });
     for (const auto& [job, time, suspends] : pauses_) suspend_or_resume(jobs_[job], time, suspends);
     newest_ = {};
     std::erase_if(jobs_, [](const LogJob& job) { return job.discarded; });
@@ -231,7 +249,8 @@ void LogAssembler::terminate(LogJob& job, const LogRecord& record) {
         job.start = logged_start(record);
     }
     if ((record.state & log_resizing) != 0) {
-        const std::uint32_t since = job.earlier_sizes.empty() ? logged_start(record) : job.earlier_sizes.back().end;
+        const std::uint32_t since =
+            job.earlier_sizes.empty() ? logged_start(record) : job.earlier_sizes.back().end;
         if (record.time > since) job.earlier_sizes.push_back({since, record.time, job.cpus, job.nodes});
         job.resizing = true;
         job.state = log_state(State::running);
@@ -240,7 +259,8 @@ void LogAssembler::terminate(LogJob& job, const LogRecord& record) {
     job.terminated = true;
     job.end = record.time;
     job.logged_elapsed = record.elapsed;
-    if (!job.earlier_sizes.empty()) job.logged_elapsed = record.time - std::min(record.time, job.earlier_sizes.back().end);
+    if (!job.earlier_sizes.empty())
+        job.logged_elapsed = record.time - std::min(record.time, job.earlier_sizes.back().end);
     job.state = record.state;
     job.killed_by = record.killed_by;
     job.wait_status = record.wait_status;

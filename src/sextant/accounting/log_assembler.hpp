@@ -26,7 +26,9 @@ private:
     void start(LogJob& job, const LogRecord& record);
     void step(std::uint32_t job_index, const LogRecord& record);
     void terminate(LogJob& job, const LogRecord& record);
-    void remark(LogRemark::Kind kind, const LogRecord& record) const { (*listener_)({kind, line_, record, {}}); }
+    void remark(LogRemark::Kind kind, const LogRecord& record) const {
+        (*listener_)({kind, line_, record, {}});
+    }
 
     TextPool& pool_;
     const Context& context_;
@@ -39,7 +41,8 @@ private:
     std::vector<std::tuple<std::uint32_t, std::uint32_t, bool>> pauses_;
     std::unordered_map<std::uint32_t, std::uint32_t> newest_;      ///< By job id.
     std::unordered_map<std::uint64_t, std::uint32_t> superseded_;  ///< By job id and submit time.
-    std::unordered_map<std::uint64_t, std::uint32_t> late_steps_;  ///< By job and step, past a job's first few.
+    std::unordered_map<std::uint64_t, std::uint32_t>
+        late_steps_;  ///< By job and step, past a job's first few.
 };
 
 }  // namespace sextant::accounting

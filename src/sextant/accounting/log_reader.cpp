@@ -15,10 +15,15 @@ namespace sextant::accounting {
 namespace {
 
 Maybe<std::int32_t> logged_count(std::uint32_t value) {
-    return value < std::numeric_limits<std::int32_t>::max() ? static_cast<std::int32_t>(value) : Maybe<std::int32_t>();
+    return value < std::numeric_limits<std::int32_t>::max() ? static_cast<std::int32_t>(value)
+                                                            : Maybe<std::int32_t>();
 }
-Maybe<Instant> logged_instant(std::uint32_t time) { return time == 0 ? Maybe<Instant>() : Instant{time}; }
-Text logged_text(Text text) { return text.view() == "(null)" ? Text() : text; }
+Maybe<Instant> logged_instant(std::uint32_t time) {
+    return time == 0 ? Maybe<Instant>() : Instant{time};
+}
+Text logged_text(Text text) {
+    return text.view() == "(null)" ? Text() : text;
+}
 
 State logged_state(std::uint32_t number) {
     const std::uint32_t base = number & 0xffU;  // Higher bits are flags such as "completing".
@@ -46,7 +51,8 @@ public:
             submit = size.end;
         }
         const std::uint32_t start = job.earlier_sizes.empty() ? job.start : submit;
-        const std::uint32_t span = job.terminated ? job.logged_elapsed : job.last_event - std::min(job.last_event, start);
+        const std::uint32_t span =
+            job.terminated ? job.logged_elapsed : job.last_event - std::min(job.last_event, start);
         Run& run = describe(job, submit, {start, job.end, job.cpus, job.nodes}, span);
         run.state = logged_state(job.state);
         if (run.state == State::pending && run.start) run.state = State::running;
@@ -73,7 +79,8 @@ private:
         run.submit = logged_instant(submit);
         run.end = logged_instant(size.end);
         if (job.has_start) run.cpus = logged_count(size.cpus);
-        if (size.nodes.empty() && (span == 0 || !job.terminated) && job.state != log_state(State::suspended)) {
+        if (size.nodes.empty() && (span == 0 || !job.terminated) &&
+            job.state != log_state(State::suspended)) {
             run.elapsed_s = 0;
             return run;
         }
@@ -101,7 +108,8 @@ private:
         step.state = !logged.finished() && job.terminated ? State::failed : logged_state(logged.state);
         if (!logged.finished()) return step;
 
-        const std::uint32_t suspended = std::min(logged.elapsed, job.suspended_within(logged.start, logged.end));
+        const std::uint32_t suspended =
+            std::min(logged.elapsed, job.suspended_within(logged.start, logged.end));
         step.elapsed_s = logged_count(logged.elapsed - suspended);
         step.suspended_s = logged_count(suspended);
         set_wait_status(step, logged.wait_status);
@@ -129,7 +137,8 @@ private:
         const LogExtreme& source = logged.usage.extremes[measure];
         Extreme result;
         if (source.mean) result.mean = static_cast<double>(*source.mean) * scale;
-        if (!source.value || logged.was_cut(measure) || (measure == log_cpu && logged.in_bytes)) return result;
+        if (!source.value || logged.was_cut(measure) || (measure == log_cpu && logged.in_bytes))
+            return result;
         result.value = *source.value * scale;
         if (!keep_steps_) return result;
         result.task = logged_count(source.task.value_or(log_minus_one));
@@ -156,12 +165,14 @@ private:
 };
 
 struct LogBacklog : Backlog {
-    explicit LogBacklog(Reading& reading) : assembler(reading.pool(), reading.options.log_version, reading.context) {}
+    explicit LogBacklog(Reading& reading)
+        : assembler(reading.pool(), reading.options.log_version, reading.context) {}
 
     void hand_over(Reading& reading) override {
         LogConverter converter(reading);
         RunQueue runs(reading);
-        for (auto jobs = assembler.finish(); !jobs.empty(); jobs.pop_front()) converter.convert(jobs.front(), runs);
+        for (auto jobs = assembler.finish(); !jobs.empty(); jobs.pop_front())
+            converter.convert(jobs.front(), runs);
         runs.flush();
     }
 
@@ -184,8 +195,9 @@ void read_text_log(Reading& reading) {
     const auto report = [&](LogRemark::Kind kind, Diagnostics::Level level, std::string_view what) {
         const Tally& tally = tallies[kind];
         if (tally.count == 0) return;
-        reading.context.diagnostics.report(level, fmt::format("{}: line {}: {} ({} in all)", reading.input.name(),
-                                                              tally.first_line, what, count_of(tally.count, "record")));
+        reading.context.diagnostics.report(
+            level, fmt::format("{}: line {}: {} ({} in all)", reading.input.name(), tally.first_line, what,
+                               count_of(tally.count, "record")));
     };
     using Level = Diagnostics::Level;
     report(LogRemark::Kind::conflict, Level::warning, "conflicts with an earlier record, which is kept");
@@ -194,7 +206,9 @@ void read_text_log(Reading& reading) {
     report(LogRemark::Kind::before_start, Level::detail, "no START record of this job came before");
 }
 
-bool recognises_text_log(std::string_view head, const ReadOptions& /*options*/) { return looks_like_text_log(head); }
+bool recognises_text_log(std::string_view head, const ReadOptions& /*options*/) {
+    return looks_like_text_log(head);
+}
 
 }  // namespace
 

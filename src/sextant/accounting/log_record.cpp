@@ -74,7 +74,8 @@ private:
         if (at_ != end_ && *at_++ != ' ') fail(false);
     }
     void fail(bool ended) {
-        if (!fault_) fault_ = ended ? "the record has too few fields" : "a field that must be a number is not";
+        if (!fault_)
+            fault_ = ended ? "the record has too few fields" : "a field that must be a number is not";
     }
 
     const char* at_;
@@ -123,7 +124,8 @@ void parse_log_step_names(LogCursor& cursor, LogRecord& record) {
         }
         record.nodes = cursor.word();
         if (cursor.done() || parse_log_step_ending(cursor, record)) return;
-        if (cursor.rest().size() < 48 && cursor.rest().find_first_not_of("0123456789 ") == std::string_view::npos) {
+        if (cursor.rest().size() < 48 &&
+            cursor.rest().find_first_not_of("0123456789 ") == std::string_view::npos) {
             record.lacks_fields = true;
             return;
         }

@@ -18,7 +18,9 @@ inline constexpr std::uint32_t log_extern_step = log_minus_one;
 inline constexpr std::uint32_t log_resizing = 8192;
 
 /// The number that the log has for a state.
-constexpr std::uint32_t log_state(State state) { return static_cast<std::uint32_t>(state); }
+constexpr std::uint32_t log_state(State state) {
+    return static_cast<std::uint32_t>(state);
+}
 
 struct LogExtreme {
     Maybe<double> value;
@@ -35,7 +37,8 @@ template <typename Count>
 struct LogUsage {
     /// Total, user and system time, each as seconds and then microseconds.
     std::array<Count, 6> cpu{};
-    /// maxrss, ixrss, idrss, isrss, minflt, majflt, nswap; inblock, oublock, msgsnd, msgrcv, nsignals, nvcsw, nivcsw.
+    /// maxrss, ixrss, idrss, isrss, minflt, majflt, nswap; inblock, oublock, msgsnd, msgrcv, nsignals, nvcsw,
+    /// nivcsw.
     std::array<Count, 14> rusage{};
     /// In KiB and seconds, once the log's units are settled.
     std::array<LogExtreme, log_measures> extremes;

@@ -18,7 +18,8 @@ constexpr Instant never_in_bytes = Instant{1} << 32U;
 /// Whether a step's own figures show bytes and milliseconds.
 std::optional<bool> shows_bytes(const LogStep& step) {
     if (step.cpu_has_decimals) return false;
-    // The total is in seconds in every release, and the mean per task is either near it or 1000 times as much.
+    // The total is in seconds in every release, and the mean per task is either near it or 1000 times as
+    // much.
     const double total = static_cast<double>(step.usage.microseconds(0)) / 1e6;
     const double from_mean = static_cast<double>(step.usage.extremes[log_cpu].mean.value_or(0)) * step.tasks;
     if (total >= 1 && from_mean > 0) return from_mean > 100 * total;
@@ -42,7 +43,8 @@ struct LogFileUnits {
 
 /// The one instant of change that the fewest steps contradict.
 Instant infer_change_of_units(UnitVotes& votes) {
-    const auto for_bytes = static_cast<std::size_t>(std::count_if(votes.begin(), votes.end(), [](const auto& vote) { return vote.second; }));
+    const auto for_bytes = static_cast<std::size_t>(
+        std::count_if(votes.begin(), votes.end(), [](const auto& vote) { return vote.second; }));
     if (for_bytes == 0) return never_in_bytes;
     if (for_bytes == votes.size()) return 0;
 
@@ -68,16 +70,19 @@ void convert_from_bytes(LogStep& step) {
     }
 }
 
-void report_assumed_units(Instant change, Instant last_step, const std::string& name, const Context& context) {
+void report_assumed_units(Instant change, Instant last_step, const std::string& name,
+                          const Context& context) {
     std::string units = "bytes and milliseconds, as Slurm 18.08 and later wrote them";
     if (change == never_in_bytes) {
         units = "KiB and seconds, as Slurm wrote them before 18.08";
     } else if (change != 0) {
-        units = fmt::format("KiB and seconds before {}, and from then on in {}", context.zone.format_clock(change), units);
+        units = fmt::format("KiB and seconds before {}, and from then on in {}",
+                            context.zone.format_clock(change), units);
     }
     const bool beyond_doubt = change == never_in_bytes && last_step < release_of_18_08;
-    context.diagnostics.report(beyond_doubt ? Diagnostics::Level::detail : Diagnostics::Level::note,
-                               fmt::format("{}: usage is taken to be in {}; --log-version overrides this", name, units));
+    context.diagnostics.report(
+        beyond_doubt ? Diagnostics::Level::detail : Diagnostics::Level::note,
+        fmt::format("{}: usage is taken to be in {}; --log-version overrides this", name, units));
 }
 
 }  // namespace
@@ -86,22 +91,25 @@ std::optional<bool> release_logs_bytes(const std::string& version) {
     if (version.empty()) return std::nullopt;
     const auto parts = split(version, ".");
     const auto minor = parts.size() > 1 ? parse_integer(parts[1]) : std::nullopt;
-    const std::pair<std::int64_t, std::int64_t> release{parse_integer(parts[0]).value_or(0), minor.value_or(0)};
+    const std::pair<std::int64_t, std::int64_t> release{parse_integer(parts[0]).value_or(0),
+                                                        minor.value_or(0)};
     using Release = decltype(release);
     if (!minor || release < Release{1, 1} || release > Release{20, 2}) {
-        throw UsageError(fmt::format("--log-version: '{}' is not a Slurm release from 1.1 to 20.02", version));
+        throw UsageError(
+            fmt::format("--log-version: '{}' is not a Slurm release from 1.1 to 20.02", version));
     }
     return release >= Release{18, 8};
 }
 
-void settle_log_units(std::deque<LogJob>& jobs, std::optional<bool> stated_in_bytes, const std::vector<std::string>& files,
-                      const Context& context) {
+void settle_log_units(std::deque<LogJob>& jobs, std::optional<bool> stated_in_bytes,
+                      const std::vector<std::string>& files, const Context& context) {
     std::vector<LogFileUnits> units(files.size());
     for (const LogJob& job : jobs) {
         for (const LogStep& step : job.steps) {
             LogFileUnits& file = units[step.file];
             file.last_step = std::max<Instant>(file.last_step, step.end);
-            if (const auto vote = step.finished() ? shows_bytes(step) : std::nullopt) file.votes.emplace_back(step.end, *vote);
+            if (const auto vote = step.finished() ? shows_bytes(step) : std::nullopt)
+                file.votes.emplace_back(step.end, *vote);
         }
     }
     for (LogFileUnits& file : units) {
@@ -113,16 +121,17 @@ void settle_log_units(std::deque<LogJob>& jobs, std::optional<bool> stated_in_by
             LogFileUnits& file = units[step.file];
             if (step.end < file.change) continue;
             convert_from_bytes(step);
-            if ((step.was_cut(log_rss) || step.was_cut(log_vsize)) && file.cut++ == 0) file.first_cut = job.id;
+            if ((step.was_cut(log_rss) || step.was_cut(log_vsize)) && file.cut++ == 0)
+                file.first_cut = job.id;
         }
     }
     for (std::size_t index = 0; index < files.size(); ++index) {
         const LogFileUnits& file = units[index];
         if (!stated_in_bytes) report_assumed_units(file.change, file.last_step, files[index], context);
         if (file.cut == 0) continue;
-        context.diagnostics.warning(
-            fmt::format("{}: a memory maximum is below its mean in {}, first in job {}: Slurm cut it to 32 bits", files[index],
-                        count_of(file.cut, "step"), file.first_cut));
+        context.diagnostics.warning(fmt::format(
+            "{}: a memory maximum is below its mean in {}, first in job {}: Slurm cut it to 32 bits",
+            files[index], count_of(file.cut, "step"), file.first_cut));
     }
 }
 

@@ -17,7 +17,8 @@ std::optional<double> positive_amount(accounting::Maybe<Number> value) {
     return value && *value > 0 ? std::optional(static_cast<double>(*value)) : std::nullopt;
 }
 
-/// --mem is per node, so it must fit the fullest. No step can put more there than its largest task on each slot.
+/// --mem is per node, so it must fit the fullest. No step can put more there than its largest task on each
+/// slot.
 std::optional<double> fullest_node_peak(const Run& run) {
     if (!run.mem_peak_bytes || run.nodes.value_or(1) <= 1) return positive_amount(run.mem_peak_bytes);
     double fullest = 0;
@@ -45,36 +46,35 @@ struct ResourceRule {
 };
 
 ResourceRule time_rule(const HistoryQuery& query) {
-    return {"time",
-            State::timeout,
-            query.time_margin,
-            [](const Run& run) { return run.elapsed_s ? std::optional<double>(*run.elapsed_s) : std::nullopt; },
-            [](const Run& run) { return positive_amount(run.limit_s); },
-            [](const Run& run) -> double { return run.cpus.value_or(1); },
-            // A slow file system can add minutes to the shortest job.
-            [](double seconds) { return round_up_time(std::max(seconds, 600.0)); }};
+    return {
+        "time", State::timeout, query.time_margin,
+        [](const Run& run) { return run.elapsed_s ? std::optional<double>(*run.elapsed_s) : std::nullopt; },
+        [](const Run& run) { return positive_amount(run.limit_s); },
+        [](const Run& run) -> double { return run.cpus.value_or(1); },
+        // A slow file system can add minutes to the shortest job.
+        [](double seconds) { return round_up_time(std::max(seconds, 600.0)); }};
 }
 
 ResourceRule memory_rule(const HistoryQuery& query) {
-    return {"memory",
-            State::out_of_memory,
-            query.memory_margin,
-            fullest_node_peak,
-            [](const Run& run) {
-                const auto total = positive_amount(run.mem_alloc_bytes);
-                return total ? std::optional(*total / std::max(1, run.nodes.value_or(1))) : std::nullopt;
-            },
-            [](const Run& run) { return static_cast<double>(run.elapsed_s.value_or(0)) * run.nodes.value_or(1); },
-            round_up_memory};
+    return {
+        "memory",
+        State::out_of_memory,
+        query.memory_margin,
+        fullest_node_peak,
+        [](const Run& run) {
+            const auto total = positive_amount(run.mem_alloc_bytes);
+            return total ? std::optional(*total / std::max(1, run.nodes.value_or(1))) : std::nullopt;
+        },
+        [](const Run& run) { return static_cast<double>(run.elapsed_s.value_or(0)) * run.nodes.value_or(1); },
+        round_up_memory};
 }
 
 ResourceRule cpu_rule() {
-    return {"cpus",
-            std::nullopt,
-            1.0,
+    return {"cpus", std::nullopt, 1.0,
             [](const Run& run) -> std::optional<double> {
                 constexpr int shortest_telling_run_s = 60;
-                if (!run.cpu_s || !run.cpus || run.elapsed_s.value_or(0) < shortest_telling_run_s) return std::nullopt;
+                if (!run.cpu_s || !run.cpus || run.elapsed_s.value_or(0) < shortest_telling_run_s)
+                    return std::nullopt;
                 if (run.nodes.value_or(1) > 1 || run.tasks.value_or(1) > 1) return std::nullopt;
                 return std::min<double>(*run.cpu_s / *run.elapsed_s, *run.cpus);
             },
@@ -87,7 +87,8 @@ ResourceRule cpu_rule() {
 /// What the runs so far say about one resource.
 class ResourceHistory {
 public:
-    ResourceHistory(const ResourceRule& rule, std::size_t fewest_runs) : rule_(rule), fewest_runs_(fewest_runs) {}
+    ResourceHistory(const ResourceRule& rule, std::size_t fewest_runs)
+        : rule_(rule), fewest_runs_(fewest_runs) {}
 
     void learn(const Run& run) {
         const auto needed = rule_.needed(run);
@@ -109,11 +110,13 @@ public:
         Recommendation advice{std::nullopt, runs_, false, latest_request_, {}};
         if (runs_ < fewest_runs_) return advice;
         // A request that has always been enough is not raised.
-        double amount = std::min(rule_.round_up(most_needed_ * rule_.margin), most_requested_.value_or(HUGE_VAL));
+        double amount =
+            std::min(rule_.round_up(most_needed_ * rule_.margin), most_requested_.value_or(HUGE_VAL));
         advice.is_lower_bound = killed_at_ > most_needed_;
         if (killed_at_ > 0) {
-            amount = rule_.round_up(advice.is_lower_bound ? killed_at_ * std::max(margin_after_kill, rule_.margin)
-                                                          : most_needed_ * rule_.margin);
+            amount =
+                rule_.round_up(advice.is_lower_bound ? killed_at_ * std::max(margin_after_kill, rule_.margin)
+                                                     : most_needed_ * rule_.margin);
         }
         advice.amount = amount;
         return advice;
@@ -142,10 +145,12 @@ Recommendation recommend_for(const RecurringJob& job, const ResourceRule& rule, 
     return advice;
 }
 
-void replay_job(const RecurringJob& job, const ResourceRule& rule, const HistoryQuery& query, Replay& replay) {
+void replay_job(const RecurringJob& job, const ResourceRule& rule, const HistoryQuery& query,
+                Replay& replay) {
     std::vector<const Run*> by_submission = job.runs;
-    std::stable_sort(by_submission.begin(), by_submission.end(),
-                     [](const Run* first, const Run* second) { return first->submit.value_or(0) < second->submit.value_or(0); });
+    std::stable_sort(by_submission.begin(), by_submission.end(), [](const Run* first, const Run* second) {
+        return first->submit.value_or(0) < second->submit.value_or(0);
+    });
     ResourceHistory history(rule, query.fewest_runs);
     auto unseen = job.runs.begin();
     for (const Run* run : by_submission) {
@@ -171,18 +176,23 @@ void replay_job(const RecurringJob& job, const ResourceRule& rule, const History
 
 std::string without_running_numbers(std::string_view name) {
     if (name.starts_with("nf-")) return std::string(name.substr(0, name.find("_(")));
+    constexpr std::size_t shortest_hash = 16;
     std::string pattern;
-    for (const char letter : name) {
-        if (letter < '0' || letter > '9') {
-            pattern += letter;
+    while (!name.empty()) {
+        const std::string_view token = name.substr(0, name.find_first_not_of("0123456789abcdef-"));
+        const bool is_hash = name.front() != '-' && token.size() >= shortest_hash;
+        if (!is_hash && (name.front() < '0' || name.front() > '9')) {
+            pattern += name.front();
         } else if (!pattern.ends_with('#')) {
             pattern += '#';
         }
+        name.remove_prefix(is_hash ? token.size() : 1);
     }
     return pattern;
 }
 
-std::vector<RecurringJob> find_recurring_jobs(std::span<const accounting::Job> jobs, const HistoryQuery& query) {
+std::vector<RecurringJob> find_recurring_jobs(std::span<const accounting::Job> jobs,
+                                              const HistoryQuery& query) {
     std::map<std::vector<std::string>, RecurringJob> groups;
     std::vector<std::string> keys(query.group_by.size());
     for (const auto& job : jobs) {
@@ -194,7 +204,8 @@ std::vector<RecurringJob> find_recurring_jobs(std::span<const accounting::Job> j
             name = without_running_numbers(keys[index]);
             // Without a name, only an array's own tasks are known to be alike.
             if (name.empty()) name = "job " + std::to_string(last.id.number);
-            if (last.id.kind == accounting::JobId::Kind::het_part) name += " part " + std::to_string(last.id.index);
+            if (last.id.kind == accounting::JobId::Kind::het_part)
+                name += " part " + std::to_string(last.id.index);
             keys[index] = name;
         }
         RecurringJob& group = groups[keys];
@@ -206,23 +217,29 @@ std::vector<RecurringJob> find_recurring_jobs(std::span<const accounting::Job> j
     std::vector<RecurringJob> found;
     for (auto& [group_keys, group] : groups) {
         group.keys = group_keys;
-        std::stable_sort(group.runs.begin(), group.runs.end(),
-                         [](const Run* first, const Run* second) { return first->end.value_or(0) < second->end.value_or(0); });
+        std::stable_sort(group.runs.begin(), group.runs.end(), [](const Run* first, const Run* second) {
+            return first->end.value_or(0) < second->end.value_or(0);
+        });
         found.push_back(std::move(group));
     }
     return found;
 }
 
-std::vector<HistoryAdvice> advise_from_history(const std::vector<RecurringJob>& jobs, const HistoryQuery& query) {
+std::vector<HistoryAdvice> advise_from_history(const std::vector<RecurringJob>& jobs,
+                                               const HistoryQuery& query) {
     std::vector<HistoryAdvice> all;
     for (const RecurringJob& job : jobs) {
         const HistoryAdvice advice{&job, recommend_for(job, time_rule(query), query),
-                                   recommend_for(job, memory_rule(query), query), recommend_for(job, cpu_rule(), query)};
+                                   recommend_for(job, memory_rule(query), query),
+                                   recommend_for(job, cpu_rule(), query)};
         if (advice.time.amount || advice.memory.amount || advice.cpus.amount) all.push_back(advice);
     }
-    const auto saving = [](const HistoryAdvice& each) { return each.time.saved.value_or(0) + each.cpus.saved.value_or(0); };
-    std::stable_sort(all.begin(), all.end(),
-                     [&](const HistoryAdvice& first, const HistoryAdvice& second) { return saving(first) > saving(second); });
+    const auto saving = [](const HistoryAdvice& each) {
+        return each.time.saved.value_or(0) + each.cpus.saved.value_or(0);
+    };
+    std::stable_sort(all.begin(), all.end(), [&](const HistoryAdvice& first, const HistoryAdvice& second) {
+        return saving(first) > saving(second);
+    });
     return all;
 }
 

@@ -24,14 +24,16 @@ struct RecurringJob {
 };
 
 /// "fit_0042.sh" gives "fit_#.sh", and Nextflow's "nf-ALIGN_(sample_a)" gives "nf-ALIGN".
+/// A hash or UUID counts as a number.
 std::string without_running_numbers(std::string_view name);
-std::vector<RecurringJob> find_recurring_jobs(std::span<const accounting::Job> jobs, const HistoryQuery& query);
+std::vector<RecurringJob> find_recurring_jobs(std::span<const accounting::Job> jobs,
+                                              const HistoryQuery& query);
 
 /// The advice for one resource.
 struct Recommendation {
     std::optional<double> amount;
-    std::size_t runs = 0;         ///< That it rests on.
-    bool is_lower_bound = false;  ///< The largest need is that of a run killed at its limit.
+    std::size_t runs = 0;             ///< That it rests on.
+    bool is_lower_bound = false;      ///< The largest need is that of a run killed at its limit.
     std::optional<double> requested;  ///< By the latest run.
     /// Resource-seconds that the completed runs would not have reserved. Negative if it asks for more.
     accounting::Maybe<double> saved;
@@ -44,8 +46,10 @@ struct HistoryAdvice {
     Recommendation cpus;    ///< Only for jobs of one task; saves core-seconds.
 };
 
-/// For the jobs with enough runs, the largest saving first. Memory on several nodes is judged best with steps kept.
-std::vector<HistoryAdvice> advise_from_history(const std::vector<RecurringJob>& jobs, const HistoryQuery& query);
+/// For the jobs with enough runs, the largest saving first. Memory on several nodes is judged best with steps
+/// kept.
+std::vector<HistoryAdvice> advise_from_history(const std::vector<RecurringJob>& jobs,
+                                               const HistoryQuery& query);
 
 /// How the rule would have fared on one resource.
 struct Replay {

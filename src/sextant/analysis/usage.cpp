@@ -34,9 +34,14 @@ bool ended_in_failure(State state) {
 }
 
 UsageAmounts usage_amounts(const Run& run, const Figures& figures, bool is_last) {
-    UsageAmounts amounts{resource_use(figures.core_s, figures.cpu), resource_use(figures.gpu_s, figures.gpu),
-                         resource_use({}, figures.memory), {}, {}, figures.energy_j};
-    if (run.mem_alloc_bytes && figures.elapsed_s) amounts.memory.allocated = *run.mem_alloc_bytes * *figures.elapsed_s;
+    UsageAmounts amounts{resource_use(figures.core_s, figures.cpu),
+                         resource_use(figures.gpu_s, figures.gpu),
+                         resource_use({}, figures.memory),
+                         {},
+                         {},
+                         figures.energy_j};
+    if (run.mem_alloc_bytes && figures.elapsed_s)
+        amounts.memory.allocated = *run.mem_alloc_bytes * *figures.elapsed_s;
     if (figures.core_s && run.state != State::unknown) {
         const bool requeued = run.state == State::requeued || (!is_last && run.state != State::resizing);
         amounts.requeued_core_s = requeued ? *figures.core_s : 0;
@@ -83,7 +88,8 @@ public:
 private:
     std::size_t row_index(std::span<const std::string_view> keys) {
         joined_.clear();
-        for (const auto key : keys) joined_.append(fmt::format_int(key.size()).c_str()).append(1, ':').append(key);
+        for (const auto key : keys)
+            joined_.append(fmt::format_int(key.size()).c_str()).append(1, ':').append(key);
         const auto [entry, is_new] = indexes_.try_emplace(joined_, rows_.size());
         if (is_new) {
             rows_.emplace_back().keys.assign(keys.begin(), keys.end());
@@ -100,12 +106,13 @@ private:
 };
 
 void order_usage_rows(std::vector<UsageRow>& rows, const std::vector<UsageKey>& by) {
-    const bool by_period = std::any_of(by.begin(), by.end(), [](UsageKey key) { return key >= UsageKey::day; });
+    const bool by_period =
+        std::any_of(by.begin(), by.end(), [](UsageKey key) { return key >= UsageKey::day; });
     std::sort(rows.begin(), rows.end(), [by_period](const UsageRow& first, const UsageRow& second) {
         const double lead = first.cpu.allocated.value_or(-1) - second.cpu.allocated.value_or(-1);
         if (!by_period && lead != 0) return lead > 0;
-        return std::lexicographical_compare(first.keys.begin(), first.keys.end(), second.keys.begin(), second.keys.end(),
-                                            natural_less);
+        return std::lexicographical_compare(first.keys.begin(), first.keys.end(), second.keys.begin(),
+                                            second.keys.end(), natural_less);
     });
 }
 
@@ -116,10 +123,12 @@ std::vector<UsageKey> usage_keys_named(const std::vector<std::string>& names) {
     for (const auto& name : names) {
         const auto* const found = std::find(usage_key_names.begin(), usage_key_names.end(), to_lower(name));
         if (found == usage_key_names.end()) {
-            throw UsageError(fmt::format("cannot group by '{}'; choose from {}", name, fmt::join(usage_key_names, ", ")));
+            throw UsageError(
+                fmt::format("cannot group by '{}'; choose from {}", name, fmt::join(usage_key_names, ", ")));
         }
         const auto key = static_cast<UsageKey>(found - usage_key_names.begin());
-        if (std::find(keys.begin(), keys.end(), key) != keys.end()) throw UsageError(fmt::format("'{}' is given twice", name));
+        if (std::find(keys.begin(), keys.end(), key) != keys.end())
+            throw UsageError(fmt::format("'{}' is given twice", name));
         keys.push_back(key);
     }
     return keys;
@@ -127,14 +136,22 @@ std::vector<UsageKey> usage_keys_named(const std::vector<std::string>& names) {
 
 std::string_view key_text(const Run& run, UsageKey key) {
     switch (key) {
-        case UsageKey::user: return run.user.view();
-        case UsageKey::group: return run.group.view();
-        case UsageKey::account: return run.account.view();
-        case UsageKey::partition: return run.partition.view();
-        case UsageKey::qos: return run.qos.view();
-        case UsageKey::state: return accounting::state_name(run.state);
-        case UsageKey::name: return run.name.view();
-        default: return {};
+        case UsageKey::user:
+            return run.user.view();
+        case UsageKey::group:
+            return run.group.view();
+        case UsageKey::account:
+            return run.account.view();
+        case UsageKey::partition:
+            return run.partition.view();
+        case UsageKey::qos:
+            return run.qos.view();
+        case UsageKey::state:
+            return accounting::state_name(run.state);
+        case UsageKey::name:
+            return run.name.view();
+        default:
+            return {};
     }
 }
 
@@ -162,21 +179,22 @@ std::optional<double> UsageRow::wait_percentile(double fraction) const {
     return *chosen;
 }
 
-std::vector<UsageRow> total_usage(std::span<const accounting::Job> jobs, const UsageQuery& query, unsigned threads) {
+std::vector<UsageRow> total_usage(std::span<const accounting::Job> jobs, const UsageQuery& query,
+                                  unsigned threads) {
     // Parts do not depend on the thread count, so neither does the rounding of sums.
     constexpr std::size_t jobs_per_part = 65536;
     UsageTally total(query);
     std::vector<std::optional<UsageTally>> parts(std::max(threads, 1U));
-    parallel_ordered(
-        (jobs.size() + jobs_per_part - 1) / jobs_per_part, threads,
-        [&](std::size_t index, unsigned worker) {
-            UsageTally& part = parts[worker].emplace(query);
-            const auto rest = jobs.subspan(index * jobs_per_part);
-            for (const auto& job : rest.first(std::min(rest.size(), jobs_per_part))) part.add(job);
-        },
-        [&](std::size_t /*index*/, unsigned worker) {
-            if (const auto& part = parts[worker]) total.absorb(*part);
-        });
+    parallel_ordered((jobs.size() + jobs_per_part - 1) / jobs_per_part, threads,
+                     [&](std::size_t index, unsigned worker) {
+                         UsageTally& part = parts[worker].emplace(query);
+                         const auto rest = jobs.subspan(index * jobs_per_part);
+                         for (const auto& job : rest.first(std::min(rest.size(), jobs_per_part)))
+                             part.add(job);
+                     },
+                     [&](std::size_t /*index*/, unsigned worker) {
+                         if (const auto& part = parts[worker]) total.absorb(*part);
+                     });
     std::vector<UsageRow> rows = total.take();
     order_usage_rows(rows, query.by);
     return rows;
@@ -186,8 +204,9 @@ void keep_most_wasteful(std::vector<UsageRow>& rows, std::size_t count) {
     const auto waste = [](const UsageRow& row) {
         return std::pair(row.cpu.wasted, row.failed_core_s.value_or(0) + row.requeued_core_s.value_or(0));
     };
-    std::stable_sort(rows.begin(), rows.end(),
-                     [&](const UsageRow& first, const UsageRow& second) { return waste(first) > waste(second); });
+    std::stable_sort(rows.begin(), rows.end(), [&](const UsageRow& first, const UsageRow& second) {
+        return waste(first) > waste(second);
+    });
     rows.resize(std::min(count, rows.size()));
 }
 

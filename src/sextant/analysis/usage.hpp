@@ -10,9 +10,23 @@
 // Who used and wasted what.
 namespace sextant::analysis {
 
-enum class UsageKey : std::uint8_t { user, group, account, partition, qos, state, name, node, gpu_type, day, week, month };
-inline constexpr std::array<std::string_view, 12> usage_key_names{
-    "user", "group", "account", "partition", "qos", "state", "name", "node", "gpu_type", "day", "week", "month"};
+enum class UsageKey : std::uint8_t {
+    user,
+    group,
+    account,
+    partition,
+    qos,
+    state,
+    name,
+    node,
+    gpu_type,
+    day,
+    week,
+    month
+};
+inline constexpr std::array<std::string_view, 12> usage_key_names{"user",     "group", "account", "partition",
+                                                                  "qos",      "state", "name",    "node",
+                                                                  "gpu_type", "day",   "week",    "month"};
 
 /// Throws UsageError for an unknown or repeated name.
 std::vector<UsageKey> usage_keys_named(const std::vector<std::string>& names);
@@ -58,7 +72,8 @@ struct UsageRow : UsageAmounts {
 
 /// In order of the keys if one is a period, else the largest first. A run that crosses the edge of a
 /// period or of the query's window is split in proportion to time.
-std::vector<UsageRow> total_usage(std::span<const accounting::Job> jobs, const UsageQuery& query, unsigned threads = 1);
+std::vector<UsageRow> total_usage(std::span<const accounting::Job> jobs, const UsageQuery& query,
+                                  unsigned threads = 1);
 
 /// Keeps the rows with the most idle core-hours, then the most lost to failures and requeues.
 void keep_most_wasteful(std::vector<UsageRow>& rows, std::size_t count);
@@ -77,6 +92,7 @@ struct Load {
     std::vector<double> used_cpus;
     std::vector<double> allocated_gpus;
 };
-Load load_over_time(std::span<const accounting::Job> jobs, const UsageQuery& query, std::size_t most_intervals);
+Load load_over_time(std::span<const accounting::Job> jobs, const UsageQuery& query,
+                    std::size_t most_intervals);
 
 }  // namespace sextant::analysis

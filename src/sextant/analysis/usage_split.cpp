@@ -15,7 +15,8 @@ using accounting::Run;
 constexpr Instant usage_day_s = 86400;
 
 HeldSpan within_window(HeldSpan span, const UsageQuery& query) {
-    return {std::max(span.from, query.since.value_or(span.from)), std::min(span.to, query.until.value_or(span.to))};
+    return {std::max(span.from, query.since.value_or(span.from)),
+            std::min(span.to, query.until.value_or(span.to))};
 }
 
 /// Adds `level` over a span to the mean of each interval, kept as differences from one interval to the next.
@@ -35,7 +36,8 @@ void add_to_load(std::vector<double>& changes, const Load& load, HeldSpan span, 
 std::optional<HeldSpan> held_span(const Run& run) {
     if (!run.started) return std::nullopt;
     const Instant length = Instant{run.elapsed_s.value_or(0)} + run.suspended_s.value_or(0);
-    if (run.start) return HeldSpan{*run.start, run.end && *run.end > *run.start ? *run.end : *run.start + length};
+    if (run.start)
+        return HeldSpan{*run.start, run.end && *run.end > *run.start ? *run.end : *run.start + length};
     return run.end ? std::optional(HeldSpan{*run.end - length, *run.end}) : std::nullopt;
 }
 
@@ -51,10 +53,13 @@ const RunSplitter::Day& RunSplitter::day_at(Instant instant) {
     const CivilTime clock = zone.clock_at(instant);
     const std::int64_t midnight = to_seconds({clock.year, clock.month, clock.day});
     Instant end = zone.instant_of(midnight + usage_day_s);
-    if (end <= instant) end = zone.instant_of(midnight + usage_day_s, true);  // The clock went back over midnight.
+    if (end <= instant)
+        end = zone.instant_of(midnight + usage_day_s, true);  // The clock went back over midnight.
     if (end <= instant) end = instant + usage_day_s;
     const Instant start = std::min(instant, zone.instant_of(midnight));
-    return days_[start] = {end, {zone.format(instant, "%Y-%m-%d"), zone.format(instant, "%G-W%V"), zone.format(instant, "%Y-%m")}};
+    return days_[start] = {end,
+                           {zone.format(instant, "%Y-%m-%d"), zone.format(instant, "%G-W%V"),
+                            zone.format(instant, "%Y-%m")}};
 }
 
 void RunSplitter::split(const Run& run, const Visitor& visit) {
@@ -76,8 +81,9 @@ void RunSplitter::split(const Run& run, const Visitor& visit) {
     const bool is_instant = whole->from == whole->to;
     if (is_instant ? span.from != span.to || span.from == query_.until : span.from >= span.to) return;
     if (by_period && span.to - span.from > longest_run_years * 366 * usage_day_s) {
-        throw Error(fmt::format("job {}: cannot split a run of over {} years into periods; narrow it with --since and --until",
-                                run.id_text(), longest_run_years));
+        throw Error(fmt::format(
+            "job {}: cannot split a run of over {} years into periods; narrow it with --since and --until",
+            run.id_text(), longest_run_years));
     }
     for (Instant from = span.from, to = span.to;; from = to) {
         if (by_period) {
@@ -85,7 +91,8 @@ void RunSplitter::split(const Run& run, const Visitor& visit) {
             to = std::min(span.to, day.end);
             std::copy(day.labels.begin(), day.labels.end(), keys_.begin() + static_cast<int>(UsageKey::day));
         }
-        const double weight = is_instant ? 1 : static_cast<double>(to - from) / static_cast<double>(whole->to - whole->from);
+        const double weight =
+            is_instant ? 1 : static_cast<double>(to - from) / static_cast<double>(whole->to - whole->from);
         split_by_gpu_type(run, {{}, weight, from == whole->from}, visit);
         if (to == span.to) break;
     }
@@ -108,7 +115,8 @@ void RunSplitter::split_by_node(const Run& run, RunPiece piece, const Visitor& v
     try {
         if (uses(UsageKey::node) && !run.node_list.empty()) hosts = HostList(run.node_list.view()).expand();
     } catch (const Error&) {
-        hosts.emplace_back(run.node_list.view());  // A list that cannot be expanded gets a row as it is written.
+        hosts.emplace_back(
+            run.node_list.view());  // A list that cannot be expanded gets a row as it is written.
     }
     if (hosts.empty()) {
         set(UsageKey::node, "");
@@ -127,12 +135,14 @@ void RunSplitter::emit(RunPiece piece, const Visitor& visit) {
     visit(piece);
 }
 
-Load load_over_time(std::span<const accounting::Job> jobs, const UsageQuery& query, std::size_t most_intervals) {
+Load load_over_time(std::span<const accounting::Job> jobs, const UsageQuery& query,
+                    std::size_t most_intervals) {
     const auto for_each_span = [&](const auto& visit) {
         for (const auto& job : jobs) {
             for (const Run* run : job.runs) {
                 const HeldSpan whole = held_span(*run).value_or(HeldSpan{});
-                if (const HeldSpan span = within_window(whole, query); span.from < span.to) visit(*run, whole, span);
+                if (const HeldSpan span = within_window(whole, query); span.from < span.to)
+                    visit(*run, whole, span);
             }
         }
     };
@@ -150,12 +160,14 @@ Load load_over_time(std::span<const accounting::Job> jobs, const UsageQuery& que
         const auto length = static_cast<double>(whole.to - whole.from);
         if (figures.core_s) add_to_load(load.allocated_cpus, load, span, *figures.core_s / length);
         if (figures.cpu.allocated > 0) add_to_load(load.used_cpus, load, span, figures.cpu.used / length);
-        if (const double gpu_s = figures.gpu_s.value_or(0); gpu_s > 0) add_to_load(load.allocated_gpus, load, span, gpu_s / length);
+        if (const double gpu_s = figures.gpu_s.value_or(0); gpu_s > 0)
+            add_to_load(load.allocated_gpus, load, span, gpu_s / length);
     });
     for (auto* curve : {&load.allocated_cpus, &load.used_cpus, &load.allocated_gpus}) {
         std::partial_sum(curve->begin(), curve->end(), curve->begin());
         if (!curve->empty()) curve->resize(load.edges.size() - 1);
-        for (double& level : *curve) level = level < 1e-9 ? 0 : level;  // Rounding leaves specks where nothing ran.
+        for (double& level : *curve)
+            level = level < 1e-9 ? 0 : level;  // Rounding leaves specks where nothing ran.
     }
     return load;
 }

@@ -23,8 +23,10 @@ public:
         records_.declare(flags);
         flags.list("--group-by", "KEYS", group_by_,
                    "What makes jobs alike: user, group, account, partition, qos, name (default: user,name)");
-        flags.integer("--min-runs", "N", fewest_runs_, 1, 1'000'000, "Give no advice from fewer runs (default: 5)");
-        flags.choice("--emit", {"table", "sbatch", "snakemake", "nextflow"}, emit_, "Print settings to paste");
+        flags.integer("--min-runs", "N", fewest_runs_, 1, 1'000'000,
+                      "Give no advice from fewer runs (default: 5)");
+        flags.choice("--emit", {"table", "sbatch", "snakemake", "nextflow"}, emit_,
+                     "Print settings to paste");
         flags.toggle("--replay", replay_, "Test the rule: judge each run on advice from the runs before it");
     }
 
@@ -42,16 +44,18 @@ public:
         }
         const auto advice = analysis::advise_from_history(recurring, query);
         if (advice.size() < recurring.size()) {
-            session.diagnostics().note(fmt::format("no advice for {} with under {} to learn from; see --min-runs",
-                                                   count_of(recurring.size() - advice.size(), "job group"),
-                                                   count_of(query.fewest_runs, "run")));
+            session.diagnostics().note(fmt::format(
+                "no advice for {} with under {} to learn from; see --min-runs",
+                count_of(recurring.size() - advice.size(), "job group"), count_of(query.fewest_runs, "run")));
         }
         if (emit_ == "table") {
-            session.print_table(report::history_fields(query, session.format() == table::Format::text), advice);
+            session.print_table(report::history_fields(query, session.format() == table::Format::text),
+                                advice);
         } else if (emit_ == "sbatch") {
             session.output().write(report::sbatch_settings(advice));
         } else {
-            session.output().write(emit_ == "snakemake" ? report::snakemake_settings(advice) : report::nextflow_settings(advice));
+            session.output().write(emit_ == "snakemake" ? report::snakemake_settings(advice)
+                                                        : report::nextflow_settings(advice));
         }
     }
 
@@ -77,6 +81,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Command> make_advise_command() { return std::make_unique<AdviseCommand>(); }
+std::unique_ptr<Command> make_advise_command() {
+    return std::make_unique<AdviseCommand>();
+}
 
 }  // namespace sextant::cli

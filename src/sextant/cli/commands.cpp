@@ -1,6 +1,6 @@
 #include "sextant/cli/command.hpp"
-#include "sextant/compat/sh5util.hpp"
 #include "sextant/compat/sacct.hpp"
+#include "sextant/compat/sh5util.hpp"
 
 namespace sextant::cli {
 

@@ -11,13 +11,15 @@ public:
     [[nodiscard]] CommandInfo info() const override {
         return {"usage",
                 "Total who used and wasted what",
-                {"sextant usage jobs.txt --by partition,month", "sextant usage jobs.txt --top 10 --html usage.html"}};
+                {"sextant usage jobs.txt --by partition,month",
+                 "sextant usage jobs.txt --top 10 --html usage.html"}};
     }
 
     void declare(Flags& flags) override {
         records_.declare(flags);
         flags.list("--by", "KEYS", by_,
-                   "One row for each user (the default), group, account, partition, qos, state, name, node, gpu_type, "
+                   "One row for each user (the default), group, account, partition, qos, state, name, node, "
+                   "gpu_type, "
                    "day, week or month, or each combination");
         flags.integer("--top", "N", top_, 1, 1'000'000'000, "Only the N rows with the most idle core-hours");
         flags.text("--html", "FILE", html_, "Also write a self-contained page with charts");
@@ -33,11 +35,14 @@ public:
         auto rows = analysis::total_usage(set.jobs, query, session.context().threads);
         if (top_) analysis::keep_most_wasteful(rows, static_cast<std::size_t>(*top_));
         if (top_ && !rows.empty() && !rows.front().cpu.measured.ratio()) {
-            session.diagnostics().note("no CPU time is recorded, so rows are ranked by hours lost to failures and requeues");
+            session.diagnostics().note(
+                "no CPU time is recorded, so rows are ranked by hours lost to failures and requeues");
         }
-        if (!html_.empty()) write_file(html_, report::usage_page(set.jobs, query, rows, session.context().threads));
+        if (!html_.empty())
+            write_file(html_, report::usage_page(set.jobs, query, rows, session.context().threads));
         const bool for_people = session.format() == table::Format::text;
-        session.print_table(for_people ? analysis::brief_usage_fields(keys, rows) : analysis::usage_fields(keys), rows);
+        session.print_table(
+            for_people ? analysis::brief_usage_fields(keys, rows) : analysis::usage_fields(keys), rows);
     }
 
 private:
@@ -49,6 +54,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Command> make_usage_command() { return std::make_unique<UsageCommand>(); }
+std::unique_ptr<Command> make_usage_command() {
+    return std::make_unique<UsageCommand>();
+}
 
 }  // namespace sextant::cli

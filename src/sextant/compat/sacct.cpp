@@ -18,11 +18,14 @@ namespace {
 using accounting::LogRecord;
 using accounting::LogRemark;
 
-void tell_sacct_user(std::string_view message) { fmt::print(stderr, "{}\n", printable(message)); }
+void tell_sacct_user(std::string_view message) {
+    fmt::print(stderr, "{}\n", printable(message));
+}
 
 std::string describe_conflict(const LogRecord& record) {
     if (record.type == LogRecord::Type::start) return fmt::format("JOB_START for job {}", record.job);
-    if (record.type == LogRecord::Type::step) return fmt::format("JOB_STEP record for jobstep {}.{}", record.job, record.step);
+    if (record.type == LogRecord::Type::step)
+        return fmt::format("JOB_STEP record for jobstep {}.{}", record.job, record.step);
     return fmt::format("JOB_TERMINATED record ({}) for job {}", sacct_state_name(record.state), record.job);
 }
 
@@ -36,13 +39,15 @@ void tell_remark(const LogRemark& remark, const SacctOptions& options) {
     } else if (!options.wants(record.job, record.uid, record.gid, record.partition)) {
         return;
     } else if (remark.kind == LogRemark::Kind::conflict) {
-        tell_sacct_user(fmt::format("Conflicting {} at line {} -- ignoring it", describe_conflict(record), remark.line));
+        tell_sacct_user(
+            fmt::format("Conflicting {} at line {} -- ignoring it", describe_conflict(record), remark.line));
     } else if (remark.kind == LogRemark::Kind::few_fields) {
         tell_at_line("the step lacks its last fields, which stay unknown");
     } else if (remark.kind == LogRemark::Kind::blank_in_name) {
         tell_at_line("the step's name is taken to hold a blank");
     } else if (options.verbosity > 1 && remark.kind == LogRemark::Kind::repeated_node_fail) {
-        tell_sacct_user(fmt::format("Note: Duplicate JOB_TERMINATED record (nf) for job {} at line {}", record.job, remark.line));
+        tell_sacct_user(fmt::format("Note: Duplicate JOB_TERMINATED record (nf) for job {} at line {}",
+                                    record.job, remark.line));
     } else if (options.verbosity > 1) {
         tell_sacct_user(fmt::format("Note: {} record for job {} preceded its JOB_START record at line {}",
                                     record_type_name(record.type), record.job, remark.line));
@@ -50,7 +55,8 @@ void tell_remark(const LogRemark& remark, const SacctOptions& options) {
 }
 
 void tell_options(const SacctOptions& options) {
-    fmt::print(stderr, "Options selected:\n\topt_filein={}\n\topt_dup={:d}\n\topt_uid={}\n{} fields selected:\n",
+    fmt::print(stderr,
+               "Options selected:\n\topt_filein={}\n\topt_dup={:d}\n\topt_uid={}\n{} fields selected:\n",
                printable(options.file), options.duplicates, options.uid ? std::int64_t{*options.uid} : -1,
                options.fields.size());
     for (const auto& field : options.fields) fmt::print(stderr, "\t{}\n", field);
@@ -71,7 +77,8 @@ void print_raw_records(InputStream& input, const SacctOptions& options, Output& 
     }
 }
 
-void print_logged_job(const accounting::LogJob& job, const SacctOptions& options, const SacctTable& table, Output& output) {
+void print_logged_job(const accounting::LogJob& job, const SacctOptions& options, const SacctTable& table,
+                      Output& output) {
     const bool dumping = options.mode == SacctOptions::Mode::dump;
     const bool whole = options.wants_whole(job.id);
     const SacctRow job_row = sacct_row(job);
@@ -90,14 +97,17 @@ void print_logged_job(const accounting::LogJob& job, const SacctOptions& options
 
 void print_log(const SacctOptions& options, Output& output) {
     Diagnostics diagnostics([&](Diagnostics::Level level, std::string_view message) {
-        if (level != Diagnostics::Level::detail || options.verbosity > 0) tell_sacct_user(fmt::format("sacct: {}", message));
+        if (level != Diagnostics::Level::detail || options.verbosity > 0)
+            tell_sacct_user(fmt::format("sacct: {}", message));
     });
     const Context context{diagnostics, default_thread_count()};
     const SacctTable table(options.fields, context.zone, options.raw);
     if (options.verbosity > 0) tell_options(options);
     InputStream input(options.file);
-    if (const auto head = input.peek(std::size_t{1} << 20U); !trim(head).empty() && !accounting::looks_like_text_log(head)) {
-        throw Error(input.name() + ": not a text accounting log of Slurm 1.1 to 20.02; `sextant jobs` reads other forms");
+    if (const auto head = input.peek(std::size_t{1} << 20U);
+        !trim(head).empty() && !accounting::looks_like_text_log(head)) {
+        throw Error(input.name() +
+                    ": not a text accounting log of Slurm 1.1 to 20.02; `sextant jobs` reads other forms");
     }
     if (options.mode == SacctOptions::Mode::formatted_dump) {
         print_raw_records(input, options, output);

@@ -28,7 +28,8 @@ std::string sacct_text(accounting::Text text, std::size_t width) {
 std::string sacct_duration(std::uint64_t microseconds) {
     const std::uint64_t seconds = microseconds / 1'000'000;
     const std::uint64_t hours = seconds / 3600;
-    if (hours >= 24) return fmt::format("{}-{:02}:{:02}:{:02}", hours / 24, hours % 24, seconds / 60 % 60, seconds % 60);
+    if (hours >= 24)
+        return fmt::format("{}-{:02}:{:02}:{:02}", hours / 24, hours % 24, seconds / 60 % 60, seconds % 60);
     if (hours > 0) return fmt::format("{}:{:02}:{:02}", hours, seconds / 60 % 60, seconds % 60);
     return fmt::format("{}:{:02}.{:03}", seconds / 60, seconds % 60, microseconds / 1000 % 1000);
 }
@@ -48,7 +49,8 @@ template <typename Number>
 std::string sacct_measure(LogMeasure measure, accounting::Maybe<Number> known) {
     if (!known) return "-";
     const auto value = static_cast<double>(*known);
-    if (measure == accounting::log_cpu) return sacct_duration(static_cast<std::uint64_t>(std::min(value, 1e12)) * 1'000'000);
+    if (measure == accounting::log_cpu)
+        return sacct_duration(static_cast<std::uint64_t>(std::min(value, 1e12)) * 1'000'000);
     return sacct_size(measure == accounting::log_pages ? value : value * kib);
 }
 
@@ -65,7 +67,8 @@ SacctCell sacct_extreme(LogMeasure measure) {
             holder = &whole_job;
         }
         return fmt::format("{}/{}:{} - {}", value, printable(holder->node_of(measure).value_or("'N/A'")),
-                           extreme.task ? std::to_string(*extreme.task) : "-", sacct_measure(measure, extreme.mean));
+                           extreme.task ? std::to_string(*extreme.task) : "-",
+                           sacct_measure(measure, extreme.mean));
     };
 }
 
@@ -104,7 +107,8 @@ std::string sacct_status(const SacctRow& row) {
 }
 
 std::string sacct_id(const SacctRow& row) {
-    return row.step != nullptr ? fmt::format("{}.{}", row.job.id, row.step->step_id().text()) : std::to_string(row.job.id);
+    return row.step != nullptr ? fmt::format("{}.{}", row.job.id, row.step->step_id().text())
+                               : std::to_string(row.job.id);
 }
 
 std::string sacct_nodes(const SacctRow& row) {
@@ -121,7 +125,8 @@ std::string sacct_short_vsize(const SacctRow& row, bool raw) {
 
 std::string_view sacct_state_name(std::uint32_t state) {
     if (state > log_state(State::node_fail)) return "UNKNOWN";
-    return state == log_state(State::node_fail) ? "NODE_FAILED" : accounting::state_name(static_cast<State>(state));
+    return state == log_state(State::node_fail) ? "NODE_FAILED"
+                                                : accounting::state_name(static_cast<State>(state));
 }
 
 SacctRow sacct_row(const accounting::LogJob& job) {
@@ -129,7 +134,9 @@ SacctRow sacct_row(const accounting::LogJob& job) {
 }
 
 SacctRow sacct_row(const accounting::LogJob& job, const accounting::LogStep& step) {
-    SacctRow row{job, &step, {}, step.state, step.wait_status, step.start, step.end != 0 ? step.end : job.end, step.elapsed};
+    SacctRow row{
+        job,         &step, {}, step.state, step.wait_status, step.start, step.end != 0 ? step.end : job.end,
+        step.elapsed};
     if (!step.finished() && job.terminated) row.state = log_state(State::failed);
     std::copy(step.usage.cpu.begin(), step.usage.cpu.end(), row.totals.usage.cpu.begin());
     std::copy(step.usage.rusage.begin(), step.usage.rusage.end(), row.totals.usage.rusage.begin());
@@ -143,22 +150,27 @@ SacctRow sacct_row(const accounting::LogJob& job, const accounting::LogStep& ste
 std::vector<SacctColumn> all_sacct_columns(const Zone& zone, bool raw) {
     using Row = const SacctRow&;
     return {
-        {"account", "account", -16, [](Row row) { return sacct_text(row.step ? row.step->account : row.job.account, 16); }},
+        {"account", "account", -16,
+         [](Row row) { return sacct_text(row.step ? row.step->account : row.job.account, 16); }},
         {"blockid", "BlockID", -16, [](Row row) { return sacct_text(row.job.block, 16); }},
         {"cpu", "Cpu", 15, sacct_cpu(0)},
         {"cputime", "MinCPUtime/Node:Task - Ave", -50, sacct_extreme(accounting::log_cpu), 36},
-        {"elapsed", "Elapsed", 15, [](Row row) { return sacct_duration(std::uint64_t{row.elapsed} * 1'000'000); }},
+        {"elapsed", "Elapsed", 15,
+         [](Row row) { return sacct_duration(std::uint64_t{row.elapsed} * 1'000'000); }},
         {"end", "End Time", -14, sacct_time(zone, raw, [](Row row) { return row.end; })},
-        {"exitcode", "ExitCode", 8, [](Row row) { return std::to_string(static_cast<std::int32_t>(row.wait_status)); }},
+        {"exitcode", "ExitCode", 8,
+         [](Row row) { return std::to_string(static_cast<std::int32_t>(row.wait_status)); }},
         {"gid", "Gid", 5, [](Row row) { return std::to_string(row.job.gid); }},
         {"group", "Group", -9, sacct_owner(false)},
-        {"idrss", "Idrss", 8, [](Row row) { return sacct_size(static_cast<double>(row.totals.usage.rusage[2])); }, 6},
+        {"idrss", "Idrss", 8,
+         [](Row row) { return sacct_size(static_cast<double>(row.totals.usage.rusage[2])); }, 6},
         {"inblocks", "Inblocks", 9, sacct_rusage(7)},
         {"isrss", "Isrss", 8, sacct_rusage(3), 6},
         {"ixrss", "Ixrss", 8, sacct_rusage(1), 6},
         {"job", "Job", 8, [](Row row) { return std::to_string(row.job.id); }},
         {"jobid", "JobID", -10, sacct_id},
-        {"jobname", "Jobname", -18, [](Row row) { return sacct_text(row.step ? row.step->name : row.job.name, 18); }},
+        {"jobname", "Jobname", -18,
+         [](Row row) { return sacct_text(row.step ? row.step->name : row.job.name, 18); }},
         {"majflt", "Majflt", 8, sacct_rusage(5), 6},
         {"minflt", "Minflt", 8, sacct_rusage(4), 6},
         {"msgrcv", "Msgrcv", 9, sacct_rusage(10)},
@@ -176,7 +188,8 @@ std::vector<SacctColumn> all_sacct_columns(const Zone& zone, bool raw) {
         {"rss", "MaxRSS/Node:Task - Ave", -50, sacct_extreme(accounting::log_rss), 32},
         {"start", "Start Time", -14, sacct_time(zone, raw, [](Row row) { return row.start; })},
         {"status", "Status", -20, sacct_status},
-        {"submit", "Submit Time", -14, sacct_time(zone, false, [](Row row) { return row.step ? row.start : row.job.submit; })},
+        {"submit", "Submit Time", -14,
+         sacct_time(zone, false, [](Row row) { return row.step ? row.start : row.job.submit; })},
         {"systemcpu", "SystemCpu", 15, sacct_cpu(2)},
         {"uid", "Uid", 5, [](Row row) { return std::to_string(row.job.uid); }},
         {"user", "User", -9, sacct_owner(true)},
@@ -188,12 +201,15 @@ std::vector<SacctColumn> all_sacct_columns(const Zone& zone, bool raw) {
 
 SacctTable::SacctTable(const std::vector<std::string>& fields, const Zone& zone, bool raw) {
     const auto all = all_sacct_columns(zone, raw);
-    const std::map<std::string, std::string> aliases{{"finished", "end"}, {"nprocs", "ntasks"}, {"submitted", "submit"}};
+    const std::map<std::string, std::string> aliases{
+        {"finished", "end"}, {"nprocs", "ntasks"}, {"submitted", "submit"}};
     for (const auto& field : fields) {
         std::string name = to_lower(field);
         if (aliases.contains(name)) name = aliases.at(name);
-        const auto found = std::find_if(all.begin(), all.end(), [&](const auto& column) { return column.name == name; });
-        if (found == all.end()) throw UsageError(fmt::format("Invalid field requested: \"{}\"; --help lists them", field));
+        const auto found =
+            std::find_if(all.begin(), all.end(), [&](const auto& column) { return column.name == name; });
+        if (found == all.end())
+            throw UsageError(fmt::format("Invalid field requested: \"{}\"; --help lists them", field));
         columns_.push_back(*found);
     }
 }
@@ -204,15 +220,20 @@ std::string SacctTable::join(const std::function<std::string(const SacctColumn&)
         const std::string text = text_of(column);
         const auto width = static_cast<std::size_t>(std::abs(column.width));
         const std::size_t padding = width - std::min(width, display_width(text));
-        line.append(column.width > 0 ? padding : 0, ' ').append(text).append(column.width < 0 ? padding + 1 : 1, ' ');
+        line.append(column.width > 0 ? padding : 0, ' ')
+            .append(text)
+            .append(column.width < 0 ? padding + 1 : 1, ' ');
     }
     line.back() = '\n';
     return line;
 }
 
 std::string SacctTable::heading() const {
-    return join([](const SacctColumn& column) { return std::string(column.heading); }) + join([](const SacctColumn& column) {
-               return std::string(static_cast<std::size_t>(column.dashes != 0 ? column.dashes : std::abs(column.width)), '-');
+    return join([](const SacctColumn& column) { return std::string(column.heading); }) +
+           join([](const SacctColumn& column) {
+               return std::string(
+                   static_cast<std::size_t>(column.dashes != 0 ? column.dashes : std::abs(column.width)),
+                   '-');
            });
 }
 

@@ -22,7 +22,9 @@ struct SacctRow {
 
 SacctRow sacct_row(const accounting::LogJob& job);
 SacctRow sacct_row(const accounting::LogJob& job, const accounting::LogStep& step);
-inline bool lists_steps(const accounting::LogJob& job) { return job.track_steps || job.steps.size() > 1; }
+inline bool lists_steps(const accounting::LogJob& job) {
+    return job.track_steps || job.steps.size() > 1;
+}
 std::string_view sacct_state_name(std::uint32_t state);
 
 struct SacctColumn {

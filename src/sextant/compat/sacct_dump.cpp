@@ -14,7 +14,8 @@ std::string dumped_text(accounting::Text text, std::string_view missing = "(null
 
 std::string dumped_time(std::uint32_t seconds) {
     const CivilTime time = to_civil(seconds);
-    return fmt::format("{}{:02}{:02}{:02}{:02}{:02}", time.year, time.month, time.day, time.hour, time.minute, time.second);
+    return fmt::format("{}{:02}{:02}{:02}{:02}{:02}", time.year, time.month, time.day, time.hour, time.minute,
+                       time.second);
 }
 
 template <typename Number>
@@ -31,9 +32,10 @@ std::string dumped_figures(const SacctRow& row) {
     constexpr std::array<std::string_view, 9> states{"PD", "R", "S", "CD", "CA", "F", "TO", "NF", "JOB_END"};
     const bool abandoned = row.step != nullptr && row.state != row.step->state;
     const auto& usage = row.totals.usage;
-    std::string text = fmt::format("{} {} {} {} {} {}", dumped_time(row.end), row.state < states.size() ? states[row.state] : "UNKNOWN",
-                                   abandoned ? 1 : static_cast<std::int32_t>(row.wait_status), row.totals.tasks,
-                                   row.totals.cpus, row.elapsed);
+    std::string text = fmt::format("{} {} {} {} {} {}", dumped_time(row.end),
+                                   row.state < states.size() ? states[row.state] : "UNKNOWN",
+                                   abandoned ? 1 : static_cast<std::int32_t>(row.wait_status),
+                                   row.totals.tasks, row.totals.cpus, row.elapsed);
     for (const auto count : usage.cpu) text += fmt::format(" {}", count);
     for (const auto count : usage.rusage) text += fmt::format(" {}", count);
     for (const auto measure : {accounting::log_vsize, accounting::log_rss}) {
@@ -45,8 +47,8 @@ std::string dumped_figures(const SacctRow& row) {
         if (measure == accounting::log_cpu) {
             text += ' ' + (extreme.value ? fmt::format("{:.2f}", static_cast<float>(*extreme.value)) : "-");
         }
-        text += fmt::format(" {} {} {}", extreme.node.value_or(accounting::log_minus_two), dumped_number(extreme.task, 0),
-                            dumped_number(extreme.mean, 2));
+        text += fmt::format(" {} {} {}", extreme.node.value_or(accounting::log_minus_two),
+                            dumped_number(extreme.task, 0), dumped_number(extreme.mean, 2));
     }
     return text;
 }
@@ -60,33 +62,39 @@ std::string_view record_type_name(accounting::LogRecord::Type type) {
 
 std::string dump_start(const SacctRow& row) {
     const auto& job = row.job;
-    const std::string priority = job.priority == accounting::log_minus_one ? "-1" : std::to_string(job.priority);
+    const std::string priority =
+        job.priority == accounting::log_minus_one ? "-1" : std::to_string(job.priority);
     return fmt::format("{} JOB_START 1 16 {} {} {} {} {} {} {} {}\n", dumped_head(row), job.uid, job.gid,
-                       dumped_text(job.name, "(unknown)"), lists_steps(job) ? 1 : 0, priority, row.totals.cpus,
-                       dumped_text(job.nodes, "(unknown)"), dumped_text(job.account));
+                       dumped_text(job.name, "(unknown)"), lists_steps(job) ? 1 : 0, priority,
+                       row.totals.cpus, dumped_text(job.nodes, "(unknown)"), dumped_text(job.account));
 }
 
 std::string dump_usage(const SacctRow& row) {
     const auto& job = row.job;
     if (row.step != nullptr) {
-        return fmt::format("{} JOB_STEP 1 50 {} {} {} {} {}\n", dumped_head(row), row.step->id, dumped_figures(row),
-                           dumped_text(row.step->name), dumped_text(row.step->nodes), dumped_text(job.account));
+        return fmt::format("{} JOB_STEP 1 50 {} {} {} {} {}\n", dumped_head(row), row.step->id,
+                           dumped_figures(row), dumped_text(row.step->name), dumped_text(row.step->nodes),
+                           dumped_text(job.account));
     }
-    return fmt::format("{} JOB_TERMINATED 1 50 {} {} - {} {} {}\n", dumped_head(row), row.elapsed, dumped_figures(row),
-                       dumped_text(job.nodes, "(unknown)"), dumped_text(job.account), static_cast<std::int32_t>(job.killed_by));
+    return fmt::format("{} JOB_TERMINATED 1 50 {} {} - {} {} {}\n", dumped_head(row), row.elapsed,
+                       dumped_figures(row), dumped_text(job.nodes, "(unknown)"), dumped_text(job.account),
+                       static_cast<std::int32_t>(job.killed_by));
 }
 
 std::string dump_fields(std::string_view line, std::uint64_t number, const accounting::LogRecord& record) {
     constexpr std::array<std::string_view, 4> own_names{
         "jobName TrackSteps priority ncpus nodeList account",
-        ("jobStep status exitcode ntasks ncpus elapsed cpu_sec cpu_usec user_sec user_usec sys_sec sys_usec rss ixrss "
+        ("jobStep status exitcode ntasks ncpus elapsed cpu_sec cpu_usec user_sec user_usec sys_sec sys_usec "
+         "rss ixrss "
          "idrss isrss minflt majflt nswap inblocks oublocks msgsnd msgrcv nsignals nvcsw nivcsw max_vsize "
-         "max_vsize_task ave_vsize max_rss max_rss_task ave_rss max_pages max_pages_task ave_pages min_cputime "
+         "max_vsize_task ave_vsize max_rss max_rss_task ave_rss max_pages max_pages_task ave_pages "
+         "min_cputime "
          "min_cputime_task ave_cputime StepName StepNodes max_vsize_node max_rss_node max_pages_node "
          "min_cputime_node account requid"),
         "totElapsed status", "totElapsed status requid"};
-    const std::string names = fmt::format("job partition job_submit timestamp uid gid BlockID reserved-2 recordType {}",
-                                          own_names[static_cast<std::size_t>(record.type)]);
+    const std::string names =
+        fmt::format("job partition job_submit timestamp uid gid BlockID reserved-2 recordType {}",
+                    own_names[static_cast<std::size_t>(record.type)]);
     std::string text = fmt::format("\n------- Line {} {} -------\n", number, record_type_name(record.type));
     for (const auto name : split(names, " ")) {
         std::string_view value = line.substr(0, line.find(' '));

@@ -18,7 +18,12 @@
 namespace sextant::compat {
 namespace {
 
-enum SacctLongOption : std::uint16_t { with_duplicates = 256, without_duplicates, without_header, with_log_version };
+enum SacctLongOption : std::uint16_t {
+    with_duplicates = 256,
+    without_duplicates,
+    without_header,
+    with_log_version
+};
 
 constexpr auto sacct_long_options = std::to_array<option>({
     {"all", no_argument, nullptr, 'a'},
@@ -106,34 +111,81 @@ struct SacctChoices {
 
 void take_sacct_option(int letter, SacctOptions& options, SacctChoices& choices) {
     switch (letter) {
-        case 'a': choices.all_users = true; break;
-        case 'A': choices.preset = "jobid,jobname,start,end,cpu,vsize_short,status,exitcode"; break;
-        case 'b': choices.preset = "jobid,status,exitcode"; break;
-        case 'l':
-            choices.preset = "jobid,jobname,partition,vsize,rss,pages,cputime,ntasks,ncpus,elapsed,status,exitcode";
+        case 'a':
+            choices.all_users = true;
             break;
-        case 'd': options.mode = SacctOptions::Mode::dump; break;
-        case 'O': options.mode = SacctOptions::Mode::formatted_dump; break;
-        case 'h': options.mode = SacctOptions::Mode::help; break;
-        case 'V': options.mode = SacctOptions::Mode::version; break;
-        case 'f': options.file = optarg; break;
-        case 'F': append_sacct_list(choices.fields, optarg); break;
-        case 'j': append_sacct_list(choices.jobs, optarg); break;
-        case 's': append_sacct_list(choices.states, optarg); break;
-        case 'p': append_sacct_list(options.partitions, optarg); break;
-        case 'u': options.uid = sacct_user(optarg); break;
-        case 'g': options.gid = sacct_group(optarg); break;
-        case 'r': options.raw = true; break;
-        case 't': options.totals_only = true; break;
-        case 'v': ++options.verbosity; break;
-        case 'P': break;
-        case with_duplicates: choices.duplicates = true; break;
-        case without_duplicates: choices.duplicates = false; break;
-        case without_header: options.header = false; break;
-        case with_log_version: options.log_version = optarg; break;
-        case 'e': throw UsageError("--expire is not supported: it rewrites the log and needs a Slurm controller");
-        case 'S': throw UsageError("--stat is not supported: it asks a running Slurm controller; use sstat");
-        default: throw UsageError("see --help for the options");
+        case 'A':
+            choices.preset = "jobid,jobname,start,end,cpu,vsize_short,status,exitcode";
+            break;
+        case 'b':
+            choices.preset = "jobid,status,exitcode";
+            break;
+        case 'l':
+            choices.preset =
+                "jobid,jobname,partition,vsize,rss,pages,cputime,ntasks,ncpus,elapsed,status,exitcode";
+            break;
+        case 'd':
+            options.mode = SacctOptions::Mode::dump;
+            break;
+        case 'O':
+            options.mode = SacctOptions::Mode::formatted_dump;
+            break;
+        case 'h':
+            options.mode = SacctOptions::Mode::help;
+            break;
+        case 'V':
+            options.mode = SacctOptions::Mode::version;
+            break;
+        case 'f':
+            options.file = optarg;
+            break;
+        case 'F':
+            append_sacct_list(choices.fields, optarg);
+            break;
+        case 'j':
+            append_sacct_list(choices.jobs, optarg);
+            break;
+        case 's':
+            append_sacct_list(choices.states, optarg);
+            break;
+        case 'p':
+            append_sacct_list(options.partitions, optarg);
+            break;
+        case 'u':
+            options.uid = sacct_user(optarg);
+            break;
+        case 'g':
+            options.gid = sacct_group(optarg);
+            break;
+        case 'r':
+            options.raw = true;
+            break;
+        case 't':
+            options.totals_only = true;
+            break;
+        case 'v':
+            ++options.verbosity;
+            break;
+        case 'P':
+            break;
+        case with_duplicates:
+            choices.duplicates = true;
+            break;
+        case without_duplicates:
+            choices.duplicates = false;
+            break;
+        case without_header:
+            options.header = false;
+            break;
+        case with_log_version:
+            options.log_version = optarg;
+            break;
+        case 'e':
+            throw UsageError("--expire is not supported: it rewrites the log and needs a Slurm controller");
+        case 'S':
+            throw UsageError("--stat is not supported: it asks a running Slurm controller; use sstat");
+        default:
+            throw UsageError("see --help for the options");
     }
 }
 
@@ -143,26 +195,31 @@ SacctOptions parse_sacct_options(int argc, char** argv) {
     SacctOptions options;
     SacctChoices choices;
     optind = 0;
-    for (int letter = 0;
-         (letter = getopt_long(argc, argv, "aAbde:F:f:g:hj:lOPp:rs:StUu:Vv", sacct_long_options.data(), nullptr)) != -1;) {
+    for (int letter = 0; (letter = getopt_long(argc, argv, "aAbde:F:f:g:hj:lOPp:rs:StUu:Vv",
+                                               sacct_long_options.data(), nullptr)) != -1;) {
         take_sacct_option(letter == 'U' ? 'h' : letter, options, choices);
     }
-    if (optind < argc) throw UsageError(fmt::format("unexpected argument '{}'; name the log with -f", argv[optind]));
+    if (optind < argc)
+        throw UsageError(fmt::format("unexpected argument '{}'; name the log with -f", argv[optind]));
 
     for (const auto& job : choices.jobs) options.jobs.push_back(sacct_selection(job));
     for (const auto& state : choices.states) options.states.push_back(sacct_state(state));
     append_sacct_list(options.fields, choices.preset);
     options.fields.insert(options.fields.end(), choices.fields.begin(), choices.fields.end());
-    if (options.fields.empty()) append_sacct_list(options.fields, "jobid,jobname,partition,ncpus,status,exitcode");
+    if (options.fields.empty())
+        append_sacct_list(options.fields, "jobid,jobname,partition,ncpus,status,exitcode");
     options.duplicates = choices.duplicates.value_or(options.jobs.empty());
     if (!options.uid && !choices.all_users && getuid() != 0) options.uid = getuid();
     return options;
 }
 // NOLINTEND(concurrency-mt-unsafe)
 
-bool SacctOptions::wants(std::uint32_t job, std::uint32_t user, std::uint32_t group, std::string_view partition) const {
+bool SacctOptions::wants(std::uint32_t job, std::uint32_t user, std::uint32_t group,
+                         std::string_view partition) const {
     const auto is_job = [job](const Selection& each) { return each.job == job; };
-    const auto is_partition = [partition](const std::string& each) { return equal_ignoring_case(each, partition); };
+    const auto is_partition = [partition](const std::string& each) {
+        return equal_ignoring_case(each, partition);
+    };
     return uid.value_or(user) == user && gid.value_or(group) == group &&
            (jobs.empty() || std::any_of(jobs.begin(), jobs.end(), is_job)) &&
            (partitions.empty() || std::any_of(partitions.begin(), partitions.end(), is_partition));
@@ -173,8 +230,9 @@ bool SacctOptions::wants_state(std::uint32_t state) const {
 }
 
 bool SacctOptions::wants_whole(std::uint32_t job) const {
-    return jobs.empty() ||
-           std::any_of(jobs.begin(), jobs.end(), [job](const Selection& each) { return each.job == job && !each.step; });
+    return jobs.empty() || std::any_of(jobs.begin(), jobs.end(), [job](const Selection& each) {
+               return each.job == job && !each.step;
+           });
 }
 
 bool SacctOptions::names_step(std::uint32_t job, std::uint32_t step) const {

@@ -29,7 +29,8 @@ struct SacctOptions {
     bool raw = false;
     int verbosity = 0;
 
-    [[nodiscard]] bool wants(std::uint32_t job, std::uint32_t user, std::uint32_t group, std::string_view partition) const;
+    [[nodiscard]] bool wants(std::uint32_t job, std::uint32_t user, std::uint32_t group,
+                             std::string_view partition) const;
     [[nodiscard]] bool wants_state(std::uint32_t state) const;
     /// True if -j names the job without a step, or is not given.
     [[nodiscard]] bool wants_whole(std::uint32_t job) const;

@@ -41,19 +41,30 @@ void add_advised_resource(table::Fields<HistoryAdvice>& fields, const AdvisedRes
     };
     using Advice = const Recommendation&;
     add({"requested_" + resource.amount_name, Type::integer, resource.unit, "What the latest run asked for",
-         resource.heading + " NOW"}, [](Advice each) { return each.requested; });
-    add({resource.amount_name, Type::integer, resource.unit, "What to request", "ASK"}, [](Advice each) { return each.amount; });
-    add({resource.saved_name, Type::real, Unit::hours, "What the completed runs would not have reserved", resource.saved_heading},
-        [scale = resource.saved_scale](Advice each) { return each.saved ? Cell(*each.saved / scale / 3600) : Cell(); });
+         resource.heading + " NOW"},
+        [](Advice each) { return each.requested; });
+    add({resource.amount_name, Type::integer, resource.unit, "What to request", "ASK"},
+        [](Advice each) { return each.amount; });
+    add({resource.saved_name, Type::real, Unit::hours, "What the completed runs would not have reserved",
+         resource.saved_heading},
+        [scale = resource.saved_scale](Advice each) {
+            return each.saved ? Cell(*each.saved / scale / 3600) : Cell();
+        });
     if (brief) return;
     add({resource.name + "_runs", Type::integer, Unit::count, "Runs that the advice rests on", {}},
         [](Advice each) { return each.runs; });
     if (resource.member == &HistoryAdvice::cpus) return;
-    add({resource.name + "_is_lower_bound", Type::boolean, Unit::none, "A run was killed at its limit, so it may need more", {}},
+    add({resource.name + "_is_lower_bound",
+         Type::boolean,
+         Unit::none,
+         "A run was killed at its limit, so it may need more",
+         {}},
         [](Advice each) { return each.is_lower_bound; });
 }
 
-std::size_t runs_behind(const HistoryAdvice& advice) { return std::max({advice.time.runs, advice.memory.runs, advice.cpus.runs}); }
+std::size_t runs_behind(const HistoryAdvice& advice) {
+    return std::max({advice.time.runs, advice.memory.runs, advice.cpus.runs});
+}
 
 std::string caution_about(const HistoryAdvice& advice) {
     const bool memory = advice.memory.is_lower_bound;
@@ -110,11 +121,23 @@ table::Fields<HistoryAdvice> history_fields(const analysis::HistoryQuery& query,
                               return key.empty() ? Cell() : Cell(key);
                           }});
     }
-    fields.push_back({{"runs", Type::integer, Unit::count, "Runs that the advice rests on", "RUNS"}, runs_behind});
-    add_advised_resource(fields, {&HistoryAdvice::time, "time", "time_s", "saved_reserved_core_hours", Unit::seconds, "TIME", "SAVES CORE-H", 1}, brief);
-    add_advised_resource(fields, {&HistoryAdvice::memory, "mem", "mem_bytes", "saved_mem_gib_hours", Unit::bytes, "MEM", "SAVES GIB-H", gib}, brief);
-    add_advised_resource(fields, {&HistoryAdvice::cpus, "cpu", "cpus", "saved_core_hours", Unit::count, "CPUS", "SAVES CORE-H", 1}, brief);
-    if (brief) fields.push_back({{"caution", Type::text, Unit::none, "Why it may not be enough", "CAUTION"}, caution_about});
+    fields.push_back(
+        {{"runs", Type::integer, Unit::count, "Runs that the advice rests on", "RUNS"}, runs_behind});
+    add_advised_resource(fields,
+                         {&HistoryAdvice::time, "time", "time_s", "saved_reserved_core_hours", Unit::seconds,
+                          "TIME", "SAVES CORE-H", 1},
+                         brief);
+    add_advised_resource(fields,
+                         {&HistoryAdvice::memory, "mem", "mem_bytes", "saved_mem_gib_hours", Unit::bytes,
+                          "MEM", "SAVES GIB-H", gib},
+                         brief);
+    add_advised_resource(
+        fields,
+        {&HistoryAdvice::cpus, "cpu", "cpus", "saved_core_hours", Unit::count, "CPUS", "SAVES CORE-H", 1},
+        brief);
+    if (brief)
+        fields.push_back(
+            {{"caution", Type::text, Unit::none, "Why it may not be enough", "CAUTION"}, caution_about});
     return fields;
 }
 
@@ -124,7 +147,8 @@ table::Fields<analysis::Replay> replay_fields() {
         return analysis::Share{static_cast<double>(part), static_cast<double>(whole)}.ratio();
     };
     return {
-        {{"resource", Type::text, Unit::none, "time or memory", "RESOURCE"}, [](Row row) { return row.resource; }},
+        {{"resource", Type::text, Unit::none, "time or memory", "RESOURCE"},
+         [](Row row) { return row.resource; }},
         {{"completed_runs", Type::integer, Unit::count, "Completed runs whose need is known", "COMPLETED"},
          [](Row row) { return row.completed; }},
         {{"advised_runs", Type::integer, Unit::count, "Of those, the runs with enough history", "ADVISED"},
@@ -133,15 +157,20 @@ table::Fields<analysis::Replay> replay_fields() {
          [](Row row) { return row.killed; }},
         {{"killed_share", Type::real, Unit::fraction, "Killed, of the advised runs", "OF ADVISED"},
          [share](Row row) { return share(row.killed, row.advised); }},
-        {{"killed_share_of_completed", Type::real, Unit::fraction, "Killed, of the completed runs", "OF COMPLETED"},
+        {{"killed_share_of_completed", Type::real, Unit::fraction, "Killed, of the completed runs",
+          "OF COMPLETED"},
          [share](Row row) { return share(row.killed, row.completed); }},
-        {{"saved_hours", Type::real, Unit::hours, "Core-hours or GiB-hours that surviving runs would not have reserved", "SAVED H"},
+        {{"saved_hours", Type::real, Unit::hours,
+          "Core-hours or GiB-hours that surviving runs would not have reserved", "SAVED H"},
          [](Row row) {
              const double scale = row.resource == "memory" ? gib : 1;
-             return row.reserved.ratio() ? Cell((row.reserved.allocated - row.reserved.used) / scale / 3600) : Cell();
+             return row.reserved.ratio() ? Cell((row.reserved.allocated - row.reserved.used) / scale / 3600)
+                                         : Cell();
          }},
         {{"saved_share", Type::real, Unit::fraction, "The same, of what those runs reserved", "OF RESERVED"},
-         [](Row row) { return row.reserved.ratio() ? Cell(1 - (row.reserved.used / row.reserved.allocated)) : Cell(); }},
+         [](Row row) {
+             return row.reserved.ratio() ? Cell(1 - (row.reserved.used / row.reserved.allocated)) : Cell();
+         }},
     };
 }
 
@@ -151,9 +180,12 @@ std::string sbatch_settings(const std::vector<HistoryAdvice>& advice) {
         text += text.empty() ? "#" : "\n#";
         for (const auto& key : each.job->keys) text += key.empty() ? "" : ' ' + printable(key);
         const std::string caution = caution_about(each);
-        text += fmt::format(": from {}{}{}\n", count_of(runs_behind(each), "run"), caution.empty() ? "" : "; ", caution);
-        if (each.time.amount) text += fmt::format("#SBATCH --time={}\n", analysis::spell_time(*each.time.amount));
-        if (each.memory.amount) text += fmt::format("#SBATCH --mem={}\n", analysis::spell_memory(*each.memory.amount));
+        text += fmt::format(": from {}{}{}\n", count_of(runs_behind(each), "run"),
+                            caution.empty() ? "" : "; ", caution);
+        if (each.time.amount)
+            text += fmt::format("#SBATCH --time={}\n", analysis::spell_time(*each.time.amount));
+        if (each.memory.amount)
+            text += fmt::format("#SBATCH --mem={}\n", analysis::spell_memory(*each.memory.amount));
         if (each.cpus.amount) text += fmt::format("#SBATCH --cpus-per-task={:.0f}\n", *each.cpus.amount);
     }
     return text;
@@ -168,13 +200,15 @@ std::string snakemake_settings(const std::vector<HistoryAdvice>& advice) {
         if (request.mebibytes) resources += fmt::format("    mem_mb: {:.0f}\n", *request.mebibytes);
         if (request.cpus) threads += fmt::format("  \"{}\": {:.0f}\n", name, *request.cpus);
     }
-    return (resources.empty() ? "" : "set-resources:\n" + resources) + (threads.empty() ? "" : "set-threads:\n" + threads);
+    return (resources.empty() ? "" : "set-resources:\n" + resources) +
+           (threads.empty() ? "" : "set-threads:\n" + threads);
 }
 
 std::string nextflow_settings(const std::vector<HistoryAdvice>& advice) {
     std::string text = "process {\n";
     for (const auto& [name, request] : workflow_requests(advice)) {
-        // Nextflow writes the colons of "FLOW:ALIGN" as underscores in a job's name; the selector is a pattern.
+        // Nextflow writes the colons of "FLOW:ALIGN" as underscores in a job's name; the selector is a
+        // pattern.
         std::string selector;
         for (const char letter : name) selector += letter == '_' ? "[_:]" : std::string(1, letter);
         text += fmt::format("    withName: '{}' {{\n", selector);

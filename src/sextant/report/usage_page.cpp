@@ -20,27 +20,33 @@ using table::Unit;
 constexpr std::size_t usage_bars = 12;
 constexpr std::size_t usage_table_rows = 2000;
 
-std::string usage_hours(accounting::Maybe<double> seconds) { return seconds ? format_number(*seconds / 3600) : "-"; }
+std::string usage_hours(accounting::Maybe<double> seconds) {
+    return seconds ? format_number(*seconds / 3600) : "-";
+}
 
 Tile efficiency_tile(const char* label, const analysis::ResourceUse& use) {
     const auto ratio = use.measured.ratio();
     if (!ratio) return {label, "-", "not in these records", std::nullopt};
     const double measured = use.measured.allocated / use.allocated.value_or(use.measured.allocated);
-    return {label, format_percent(*ratio), fmt::format("measured on {} of hours", format_percent(measured)), ratio};
+    return {label, format_percent(*ratio), fmt::format("measured on {} of hours", format_percent(measured)),
+            ratio};
 }
 
 std::vector<Tile> usage_tiles(const UsageRow& total) {
-    std::vector<Tile> tiles{
-        {"Jobs", format_count(total.jobs), "", std::nullopt},
-        {"Core-hours", usage_hours(total.cpu.allocated), usage_hours(total.failed_core_s) + " in failed jobs", std::nullopt},
-        efficiency_tile("CPU efficiency", total.cpu),
-        efficiency_tile("Memory efficiency", total.memory)};
-    if (total.gpu.allocated.value_or(0) > 0) tiles.push_back({"GPU-hours", usage_hours(total.gpu.allocated), "", std::nullopt});
+    std::vector<Tile> tiles{{"Jobs", format_count(total.jobs), "", std::nullopt},
+                            {"Core-hours", usage_hours(total.cpu.allocated),
+                             usage_hours(total.failed_core_s) + " in failed jobs", std::nullopt},
+                            efficiency_tile("CPU efficiency", total.cpu),
+                            efficiency_tile("Memory efficiency", total.memory)};
+    if (total.gpu.allocated.value_or(0) > 0)
+        tiles.push_back({"GPU-hours", usage_hours(total.gpu.allocated), "", std::nullopt});
     if (const auto median = total.wait_percentile(0.5)) {
         tiles.push_back({"Median wait", format_duration(*median),
-                         "90% within " + format_duration(total.wait_percentile(0.9).value_or(0)), std::nullopt});
+                         "90% within " + format_duration(total.wait_percentile(0.9).value_or(0)),
+                         std::nullopt});
     }
-    if (total.energy_j.value_or(0) > 0) tiles.push_back({"Energy", format_metric(*total.energy_j, "J"), "", std::nullopt});
+    if (total.energy_j.value_or(0) > 0)
+        tiles.push_back({"Energy", format_metric(*total.energy_j, "J"), "", std::nullopt});
     return tiles;
 }
 
@@ -53,7 +59,8 @@ TimeCharts load_charts(const analysis::Load& load, const Zone& zone) {
         charts.edges.push_back(charts.edges.empty() ? clock : std::max(clock, charts.edges.back() + 1));
     }
     charts.charts.push_back({"CPUs", Unit::none, {{"Allocated", load.allocated_cpus}}, std::nullopt, {}});
-    if (!load.used_cpus.empty()) charts.charts.back().curves.push_back({"Busy, where measured", load.used_cpus});
+    if (!load.used_cpus.empty())
+        charts.charts.back().curves.push_back({"Busy, where measured", load.used_cpus});
     if (!load.allocated_gpus.empty()) {
         charts.charts.push_back({"GPUs", Unit::none, {{"Allocated", load.allocated_gpus}}, std::nullopt, {}});
     }
@@ -61,10 +68,13 @@ TimeCharts load_charts(const analysis::Load& load, const Zone& zone) {
 }
 
 /// The users with the most of an amount in seconds.
-void add_user_ranking(Page& page, const char* title, const std::vector<UsageRow>& users, double (*amount)(const UsageRow&)) {
+void add_user_ranking(Page& page, const char* title, const std::vector<UsageRow>& users,
+                      double (*amount)(const UsageRow&)) {
     BarChart chart{title, Unit::hours, {}, {}};
     for (const UsageRow& user : users) {
-        if (amount(user) > 0) chart.bars.push_back({user.keys[0].empty() ? "(unknown)" : user.keys[0], {amount(user) / 3600}, {}});
+        if (amount(user) > 0)
+            chart.bars.push_back(
+                {user.keys[0].empty() ? "(unknown)" : user.keys[0], {amount(user) / 3600}, {}});
     }
     std::stable_sort(chart.bars.begin(), chart.bars.end(),
                      [](const Bar& first, const Bar& second) { return first.parts[0] > second.parts[0]; });
@@ -79,7 +89,10 @@ BarChart wait_histogram(const std::vector<double>& waits) {
         chart.bars.push_back({label, {0}, {}});
     }
     for (const double wait : waits) {
-        ++chart.bars[static_cast<std::size_t>(std::upper_bound(edges.begin(), edges.end(), wait) - edges.begin())].parts[0];
+        ++chart
+              .bars[static_cast<std::size_t>(std::upper_bound(edges.begin(), edges.end(), wait) -
+                                             edges.begin())]
+              .parts[0];
     }
     return chart;
 }
@@ -92,7 +105,8 @@ BarChart size_histogram(std::span<const accounting::Job> jobs) {
         const auto bin = static_cast<std::size_t>(std::bit_width(static_cast<unsigned>(cpus - 1)));
         while (chart.bars.size() <= bin) {
             const std::uint64_t most = std::uint64_t{1} << chart.bars.size();
-            chart.bars.push_back({most <= 2 ? std::to_string(most) : fmt::format("{}-{}", (most / 2) + 1, most), {0}, {}});
+            chart.bars.push_back(
+                {most <= 2 ? std::to_string(most) : fmt::format("{}-{}", (most / 2) + 1, most), {0}, {}});
         }
         ++chart.bars[bin].parts[0];
     }
@@ -101,9 +115,11 @@ BarChart size_histogram(std::span<const accounting::Job> jobs) {
 
 void add_usage_table(Page& page, const analysis::UsageQuery& query, const std::vector<UsageRow>& rows) {
     std::string caption;
-    for (const UsageKey key : query.by) caption += (caption.empty() ? "By " : ", ") + analysis::key_column(key).name;
+    for (const UsageKey key : query.by)
+        caption += (caption.empty() ? "By " : ", ") + analysis::key_column(key).name;
     if (rows.size() > usage_table_rows) {
-        caption += fmt::format(" (the first {} of {})", format_count(usage_table_rows), count_of(rows.size(), "row"));
+        caption += fmt::format(" (the first {} of {})", format_count(usage_table_rows),
+                               count_of(rows.size(), "row"));
     }
     page.records(caption, analysis::brief_usage_fields(query.by, rows),
                  std::span(rows).first(std::min(rows.size(), usage_table_rows)), query.zone);
@@ -112,10 +128,13 @@ void add_usage_table(Page& page, const analysis::UsageQuery& query, const std::v
 void add_user_rankings(Page& page, const std::vector<UsageRow>& users, const UsageRow& total) {
     using Row = const UsageRow&;
     page.section("Users");
-    add_user_ranking(page, "Core-hours allocated", users, [](Row row) { return row.cpu.allocated.value_or(0); });
-    add_user_ranking(page, "GPU-hours allocated", users, [](Row row) { return row.gpu.allocated.value_or(0); });
+    add_user_ranking(page, "Core-hours allocated", users,
+                     [](Row row) { return row.cpu.allocated.value_or(0); });
+    add_user_ranking(page, "GPU-hours allocated", users,
+                     [](Row row) { return row.gpu.allocated.value_or(0); });
     page.section("Waste");
-    if (!total.cpu.measured.ratio()) page.paragraph("These records hold no CPU time, so idle hours are unknown.");
+    if (!total.cpu.measured.ratio())
+        page.paragraph("These records hold no CPU time, so idle hours are unknown.");
     add_user_ranking(page, "Core-hours left idle", users, [](Row row) { return row.cpu.wasted; });
     add_user_ranking(page, "GPU-hours left idle", users, [](Row row) { return row.gpu.wasted; });
     add_user_ranking(page, "Core-hours lost to failures and requeues", users,
@@ -131,9 +150,10 @@ std::string usage_page(std::span<const accounting::Job> jobs, const analysis::Us
         return analysis::UsageQuery{std::move(by), query.since, query.until, query.zone};
     };
     const auto load = analysis::load_over_time(jobs, query, load_intervals);
-    Page page("Cluster usage", load.edges.empty() ? ""
-                                                  : fmt::format("{} to {}", query.zone.format(load.edges.front(), "%Y-%m-%d"),
-                                                                query.zone.format(load.edges.back() - 1, "%Y-%m-%d")));
+    Page page("Cluster usage",
+              load.edges.empty() ? ""
+                                 : fmt::format("{} to {}", query.zone.format(load.edges.front(), "%Y-%m-%d"),
+                                               query.zone.format(load.edges.back() - 1, "%Y-%m-%d")));
     const auto totals = analysis::total_usage(jobs, query_by({}), threads);
     if (totals.empty()) {
         page.paragraph("No job matches.");

@@ -1,0 +1,55 @@
+"""Usage totals beside DuckDB, and the rate at which a synthetic text accounting log is read."""
+
+from pathlib import Path
+
+from harness import Bench, describe
+from suite_accounting import MILLION, duckdb_core_hours, sacct_dump
+
+
+def job_records(job: int) -> list[str]:
+    """A job of two steps, in the layout of Slurm 2.1 to 17.11."""
+    start = 1_400_000_000 + 10 * job
+    nodes = f"cn[{job % 500:03}-{job % 500 + 3:03}]"
+    head = f"{job} batch {start - 5} {{}} {1000 + job % 500} 100 - -"
+    records = [f"{head.format(start)} 0 run_{job % 97} 1 4294901658 8 {nodes} phys\n"]
+    for step in range(2):
+        tail = f"a.out {nodes} 0 1 2 3 phys 4294967295\n"
+        size = 400_000 + job % 9973
+        extremes = f"{2 * size} 1 {size}.25 {size} 2 {size // 2}.50 47 0 23.50 36 0 71.80"
+        records.append(f"{head.format(start)} 1 {step} 1 0 8 8 0 {'0 ' * 20}{'0 0 0.00 ' * 4}{tail}")
+        usage = f"574 386754 528 898485 45 488269 {'0 ' * 14}{extremes}"
+        records.append(f"{head.format(start + 78)} 1 {step} 3 0 8 8 78 {usage} {tail}")
+    return [*records, f"{head.format(start + 80)} 3 80 3 4294967295 0\n"]
+
+
+def text_log(bench: Bench, jobs: int) -> Path:
+    def write(path: Path) -> None:
+        with path.open("w") as log:
+            for first in range(1, jobs + 1, 100):
+                # A hundred jobs run at a time, so their records are interleaved.
+                for records in zip(*map(job_records, range(first, first + 100)), strict=True):
+                    log.writelines(records)
+
+    return bench.input(f"text-log-{jobs}.log", write)
+
+
+def main() -> None:
+    bench = Bench(__doc__)
+    dump = sacct_dump(bench, MILLION)
+    totals = bench.time([bench.sextant, "usage", dump, "--by", "user"], runs=3)
+    if bench.wants("usage"):
+        bench.compare("Usage by user, a million jobs", totals, "DuckDB", bench.time(duckdb_core_hours(dump), runs=3), 1)
+    if bench.wants("log"):
+        dump_rate = dump.stat().st_size / 1e6 / totals.seconds
+        for jobs in (40_000, 400_000):
+            log = text_log(bench, jobs)
+            timing = bench.time([bench.sextant, "usage", log], runs=3)
+            rate = log.stat().st_size / 1e6 / timing.seconds
+            work = f"Usage from a text log of {jobs:,} jobs, {log.stat().st_size / 1e6:.0f} MB"
+            peer = f"sacct dump {dump_rate:.0f} MB/s"
+            bench.row(work, describe(timing), peer, f"{rate:.0f} MB/s", "0.8x the dump's", rate >= 0.8 * dump_rate)
+    bench.finish()
+
+
+if __name__ == "__main__":
+    main()
