@@ -19,6 +19,7 @@ public:
     void add_column(std::string name, bool real) {
         hdf5::Type type;
         type.kind = real ? hdf5::TypeClass::real : hdf5::TypeClass::integer;
+        type.is_signed = real;
         type.size = sizeof(std::uint64_t);
         type.big_endian = std::endian::native == std::endian::big;
         add_member(std::move(name), std::move(type));

@@ -14,6 +14,7 @@
 #include "sextant/profile/merge_removal.hpp"
 #include "sextant/profile/merge_source.hpp"
 #include "sextant/profile/merge_target.hpp"
+#include "sextant/profile/open.hpp"
 
 namespace sextant::profile {
 namespace {
@@ -44,6 +45,7 @@ public:
         if (rebuilding_) copy(unreplaced_node_steps(), true);
         if (nodes_.empty()) throw Error(request_.output + ": not written, because no source could be merged");
         finish_file();
+        warn_of_earlier_runs();
         if (request_.remove_sources) remove_sources();
         return result_;
     }
@@ -236,6 +238,26 @@ private:
         writer_->close();
         existing_.reset();
         target_.commit();
+    }
+
+    void warn_of_earlier_runs() const {
+        if (nodes_.size() < 2) return;
+        // One node dates a step, which spares reading a wide job again.
+        JobFiles files{request_.job_id, {}};
+        std::set<std::string_view> dated;
+        for (const NodeStep& source : merged_files_) {
+            if (dated.insert(source.step).second) files.paths.push_back(source.path);
+        }
+        if (dated.size() < nodes_.size()) files.paths = {target_.path()};
+        Diagnostics silent;
+        try {
+            for (const Step& step : open_profile(files, {silent, context_.threads, context_.zone}).steps) {
+                if (!step.from_earlier_run) continue;
+                context_.diagnostics.warning("step " + step.id.name() + " is from an earlier run: the job was requeued");
+            }
+        } catch (const Error& error) {
+            context_.diagnostics.detail(error.what());  // Another merge may have removed them.
+        }
     }
 
     void remove_sources() {

@@ -15,8 +15,8 @@ namespace sextant::profile {
 namespace {
 
 std::optional<FileContent> read_any_layout(hdf5::File& file, const Context& context) {
-    if (auto content = read_current_layout(file, context)) return content;
-    return read_legacy_layout(file, context);
+    if (auto content = read_legacy_layout(file, context)) return content;
+    return read_current_layout(file, context);
 }
 
 struct OpenedFile {
