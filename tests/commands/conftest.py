@@ -1,6 +1,7 @@
 import pytest
 
 from browser import Browser
+from event_files import unpack_inputs
 from harness import SHARED
 
 
@@ -23,3 +24,9 @@ def browser(tmp_path_factory):
     chromium = Browser(tmp_path_factory.mktemp("chromium"))
     yield chromium
     chromium.driver.quit()
+
+
+@pytest.fixture(scope="session")
+def event_inputs(tmp_path_factory):
+    """A folder with every event and graph file, unpacked."""
+    return unpack_inputs(tmp_path_factory.mktemp("event-files"))

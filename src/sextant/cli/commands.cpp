@@ -1,4 +1,5 @@
 #include "sextant/cli/command.hpp"
+#include "sextant/compat/nu_stat.hpp"
 #include "sextant/compat/sacct.hpp"
 #include "sextant/compat/sh5util.hpp"
 
@@ -24,6 +25,7 @@ std::unique_ptr<Command> make_jobs_command();
 std::unique_ptr<Command> make_export_command();
 
 // Data files
+std::unique_ptr<Command> make_stat_command();
 
 std::vector<std::unique_ptr<Command>> all_commands() {
     std::vector<std::unique_ptr<Command>> commands;
@@ -45,6 +47,7 @@ std::vector<std::unique_ptr<Command>> all_commands() {
     commands.push_back(make_export_command());
 
     // Data files
+    commands.push_back(make_stat_command());
 
     return commands;
 }
@@ -58,6 +61,7 @@ std::vector<DropIn> all_drop_ins() {
         {"sacct", "List a text accounting log, as sacct 1.2 did", compat::sacct_main},
 
         // Neutrino files
+        {"nu_stat", "Stand in for ph5concat's nu_stat", compat::nu_stat_main},
     };
 }
 

@@ -79,7 +79,7 @@ std::string describe(const Filter& filter) {
     switch (filter.id) {
         case Filter::deflate: return fmt::format("deflate({})", filter.setting);
         case Filter::shuffle: return "shuffle";
-        case 3: return "fletcher32";
+        case Filter::fletcher32: return "fletcher32";
         case 4: return "szip";
         case 5: return "nbit";
         case 6: return "scaleoffset";

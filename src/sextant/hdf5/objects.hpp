@@ -91,6 +91,7 @@ enum class Layout { compact, contiguous, chunked, virtual_view };
 struct Filter {
     static constexpr std::uint16_t deflate = 1;
     static constexpr std::uint16_t shuffle = 2;
+    static constexpr std::uint16_t fletcher32 = 3;
 
     std::uint16_t id = 0;
     std::uint32_t setting = 0;  ///< The first parameter: deflate's level, shuffle's element size.

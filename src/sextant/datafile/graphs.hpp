@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "sextant/datafile/model.hpp"
+
+namespace sextant::datafile {
+
+/// Recognises a graph by the names and shapes of its arrays: a group's datasets or a compound's members.
+class GraphShape {
+public:
+    /// `name` may carry its store: "hit/x".
+    void add(std::string_view name, const hdf5::Shape& shape, std::uint64_t bytes);
+    /// Nothing unless there were edge arrays, or features under a name such as r7004_sr1_evt2.
+    std::optional<Graph> finish(const hdf5::Object& object);
+
+private:
+    Graph graph_;
+    bool has_edges_ = false;
+    bool has_features_ = false;
+};
+
+/// Every shape is in the compound's type, so no values are read.
+std::optional<Graph> compound_graph(const hdf5::Dataset& dataset);
+
+/// Fills in all that follows from `graphs.all`.
+void summarise_graphs(Graphs& graphs, std::size_t top);
+
+}  // namespace sextant::datafile
