@@ -26,6 +26,7 @@ sextant_configure_target(sextant)
 target_link_libraries(sextant PRIVATE sextant_core CLI11::CLI11)
 
 include(cmake/Parquet.cmake)
+include(cmake/Install.cmake)
 
 if(SEXTANT_TESTS)
   enable_testing()

@@ -5,7 +5,7 @@ WITH = scripts/with.sh
 BUILD = $(WITH) build scripts/build.sh $(PRESET)
 DEMO = tests/data/slurm-22.05
 
-.PHONY: all demo test bench lint clean
+.PHONY: all demo test bench lint install package package-tarball package-deb test-cluster clean
 .NOTPARALLEL:
 
 all:
@@ -29,6 +29,25 @@ bench:
 lint:
 	@$(WITH) build cmake --preset dev -B build/lint --log-level=WARNING
 	$(WITH) lint scripts/lint.sh
+
+PREFIX ?= /usr/local
+install: all
+	$(WITH) build cmake --install build/$(PRESET) --strip --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
+
+# The .deb is made only where Debian's tools are.
+package: package-tarball $(if $(shell command -v dpkg-deb),package-deb)
+
+package-tarball: all
+	@$(WITH) build scripts/package.sh tarball build/$(PRESET) build/packages
+
+package-deb:
+	@scripts/apt-install.sh dpkg-dev
+	@DEPS=apt DEPS_DIR=$(CURDIR)/build/deps-debian $(WITH) build scripts/build.sh debian
+	@scripts/package.sh deb build/debian build/packages
+
+# Needs root. Starts a private Slurm cluster, and stops it afterwards.
+test-cluster: all
+	$(WITH) build,test tests/cluster/run.sh build/$(PRESET)
 
 clean:
 	rm -rf build

@@ -1,0 +1,37 @@
+# What `cmake --install` puts under a prefix. The tree may be moved afterwards: every path in it is relative.
+
+include(CMakePackageConfigHelpers)
+
+option(SEXTANT_BUNDLE_LIBRARIES "Install copies of the libraries that do not come from the system's folders" ON)
+
+set(installed_binaries bin/sextant)
+install(TARGETS sextant RUNTIME DESTINATION bin)
+if(TARGET sextant_parquet)
+  install(TARGETS sextant_parquet LIBRARY DESTINATION lib/sextant)
+  list(APPEND installed_binaries lib/sextant/parquet.so)
+endif()
+
+if(TARGET sextant_shared)
+  install(TARGETS sextant_shared LIBRARY DESTINATION lib)
+  install(DIRECTORY include/sextant DESTINATION include)
+  write_basic_package_version_file(SextantConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+  install(FILES cmake/SextantConfig.cmake ${PROJECT_BINARY_DIR}/SextantConfigVersion.cmake DESTINATION lib/cmake/Sextant)
+  list(APPEND installed_binaries lib/libsextant.so.${PROJECT_VERSION})
+endif()
+
+install(FILES LICENSE DESTINATION share/doc/sextant)
+install(FILES README.md DESTINATION share/doc/sextant OPTIONAL)
+install(DIRECTORY docs DESTINATION share/doc/sextant)
+install(FILES third_party/uplot/LICENSE DESTINATION share/doc/sextant/licenses/uplot)
+
+# FinishInstall.cmake rewrites each search path in place; this makes room for the longest.
+# CMake's own way is to pad the path with empty entries, which would search the working folder for libraries.
+foreach(target sextant sextant_parquet sextant_shared)
+  if(TARGET ${target})
+    set_target_properties(${target} PROPERTIES
+      BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/../lib/sextant/lib" INSTALL_RPATH_USE_LINK_PATH ON)
+  endif()
+endforeach()
+
+configure_file(cmake/FinishInstall.cmake.in FinishInstall.cmake @ONLY)
+install(SCRIPT ${PROJECT_BINARY_DIR}/FinishInstall.cmake)

@@ -1,0 +1,86 @@
+#!/bin/bash
+# usage: check-packages.sh PACKAGE...      Each is a .tar.gz or a .deb from package.sh.
+# Unpacks each outside the checkout, and uses it there as an ordinary user with an empty environment.
+set -euo pipefail
+[ $# -gt 0 ] || { echo "usage: $0 PACKAGE..." >&2; exit 2; }
+checkout=$(cd "$(dirname "$0")/.." && pwd)
+umask 022
+scratch=$(mktemp -d /tmp/sextant-packages.XXXXXX)
+trap 'rm -rf "$scratch"' EXIT
+chmod 755 "$scratch"
+
+become=()
+[ "$(id -u)" != 0 ] || become=(setpriv --reuid 65534 --regid 65534 --clear-groups)
+as_user() { "${become[@]}" env -i -C "$home" HOME="$home" PATH="$prefix/bin:/usr/bin:/bin" "$@"; }
+
+fail() {
+    echo "$package: $1" >&2
+    exit 1
+}
+
+# usage: expect TEXT COMMAND...     The command must succeed and print the text.
+expect() {
+    local said
+    said=$(as_user "${@:2}" 2>&1) || fail "'${*:2}' failed: $said"
+    [[ $said = *"$1"* ]] || fail "'${*:2}' did not print '$1': $said"
+}
+
+unpack() {
+    local place data=$checkout/tests/data/slurm-22.05
+    place=$(mktemp -d "$scratch/moved here.XXXXXX")
+    prefix=$place/usr home=$place/home
+    mkdir -p "$prefix" "$home"
+    chmod 755 "$place"
+    case $package in
+        *.deb) dpkg-deb -x "$package" "$place" ;;
+        *) tar -xf "$package" -C "$prefix" --strip-components=1 ;;
+    esac
+    cp "$data"/profile/alice/1025_* "$home/"
+    cp "$data/accounting/parsable2-all.txt" "$home/sacct.txt"
+    cp -R "$checkout/examples/library" "$home/"
+    [ "$(id -u)" != 0 ] || chown -R 65534:65534 "$home"
+}
+
+check_libraries() {
+    local loaded strays
+    loaded=$(as_user ldd "$prefix/bin/sextant" "$prefix"/lib/libsextant.so)
+    [ ! -e "$prefix/lib/sextant/parquet.so" ] || loaded+=$'\n'$(as_user ldd "$prefix/lib/sextant/parquet.so")
+    strays=$(grep -F '=>' <<< "$loaded" | grep -vF "=> $prefix/" | grep -vE '=> (/usr)?/lib(64)?/' || true)
+    [ -z "$strays" ] || fail "loads libraries from elsewhere: $strays"
+}
+
+check_commands() {
+    expect ocean-model sextant job 1025 . --tz Europe/Berlin --html job.html
+    expect '<html' cat job.html
+    expect '2026-12-25T20:42:58+09:00' sextant extract 1025 . --tz Asia/Tokyo --level samples --format csv
+    as_user "$prefix/libexec/sextant/sh5util" -S -j 1025 -p . -o merged.h5
+    expect node04 sextant list merged.h5
+    expect '1 job added' sextant export 1025_batch_node01.h5 -o jobs.sqlite
+    for name in sh5util sacct nu_stat; do
+        [[ -x $prefix/libexec/sextant/$name && ! -e $prefix/bin/$name ]] || fail "$name is misplaced"
+    done
+    expect 'complete -' bash -c ". '$prefix/share/bash-completion/completions/sextant' && complete -p sextant"
+    expect '.TH' sh -c "zcat -f '$prefix'/share/man/man1/sextant.1*"
+}
+
+check_tarball_extras() {
+    expect '1 job added' sextant export 1025_batch_node01.h5 -o lake
+    for name in hdf5 libarrow fmt cli11 uplot; do
+        compgen -G "$prefix/share/doc/sextant/licenses/$name/[LC]*" > /dev/null || fail "lacks the licence of $name"
+    done
+}
+
+check_library() {
+    as_user cmake -S library -B library/build -DCMAKE_PREFIX_PATH="$prefix" > /dev/null
+    as_user cmake --build library/build > /dev/null
+    expect "ocean-model: memory_growth" library/build/list_findings sacct.txt 1025 .
+}
+
+for package in "$@"; do
+    unpack
+    check_libraries
+    check_commands
+    [[ $package = *.deb ]] || check_tarball_extras
+    check_library
+    echo "$package: works"
+done
