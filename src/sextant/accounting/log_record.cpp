@@ -71,7 +71,9 @@ private:
         return value;
     }
     void close_field() {
-        if (at_ != end_ && *at_++ != ' ') fail(false);
+        if (at_ == end_) return;
+        if (*at_ != ' ') fail(false);
+        ++at_;
     }
     void fail(bool ended) {
         if (!fault_)
@@ -119,7 +121,7 @@ void parse_log_step_names(LogCursor& cursor, LogRecord& record) {
     record.lacks_fields = cursor.done();
     while (!cursor.done()) {
         if (!record.nodes.empty()) {
-            record.name = {record.name.data(), record.nodes.data() + record.nodes.size()};
+            record.name = std::string_view(record.name.begin(), record.nodes.end());
             record.has_blank_in_name = true;
         }
         record.nodes = cursor.word();

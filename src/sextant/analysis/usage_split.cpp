@@ -46,8 +46,8 @@ RunSplitter::RunSplitter(const UsageQuery& query) : query_(query), chosen_(query
 }
 
 const RunSplitter::Day& RunSplitter::day_at(Instant instant) {
-    if (auto after = days_.upper_bound(instant); after != days_.begin() && instant < (--after)->second.end) {
-        return after->second;
+    if (const auto after = days_.upper_bound(instant); after != days_.begin()) {
+        if (const Day& day = std::prev(after)->second; instant < day.end) return day;
     }
     const Zone& zone = query_.zone;
     const CivilTime clock = zone.clock_at(instant);
