@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from harness import Bench, describe
 from suite_accounting import MILLION, duckdb_core_hours, sacct_dump
+
+from harness import Bench, describe
 
 
 def job_records(job: int) -> list[str]:
@@ -38,7 +39,9 @@ def main() -> None:
     dump = sacct_dump(bench, MILLION)
     totals = bench.time([bench.sextant, "usage", dump, "--by", "user"], runs=3)
     if bench.wants("usage"):
-        bench.compare("Usage by user, a million jobs", totals, "DuckDB", bench.time(duckdb_core_hours(dump), runs=3), 1)
+        bench.compare(
+            "Usage by user, a million jobs", totals, "DuckDB", bench.time(duckdb_core_hours(dump), runs=3), 1
+        )
     if bench.wants("log"):
         dump_rate = dump.stat().st_size / 1e6 / totals.seconds
         for jobs in (40_000, 400_000):
@@ -47,7 +50,9 @@ def main() -> None:
             rate = log.stat().st_size / 1e6 / timing.seconds
             work = f"Usage from a text log of {jobs:,} jobs, {log.stat().st_size / 1e6:.0f} MB"
             peer = f"sacct dump {dump_rate:.0f} MB/s"
-            bench.row(work, describe(timing), peer, f"{rate:.0f} MB/s", "0.8x the dump's", rate >= 0.8 * dump_rate)
+            bench.row(
+                work, describe(timing), peer, f"{rate:.0f} MB/s", "0.8x the dump's", rate >= 0.8 * dump_rate
+            )
     bench.finish()
 
 
