@@ -110,6 +110,7 @@ void merge_records(std::vector<Run*>& runs) {
         }
     }
     runs.resize(kept);
+    std::ranges::stable_sort(runs, {}, moment_of);  // A merged run may have taken another dump's clock.
     if (std::ranges::none_of(runs, [](const Run* run) { return run->cluster.empty(); })) {
         std::ranges::stable_sort(runs, {}, [](const Run* run) { return run->cluster.view(); });
     }

@@ -76,7 +76,8 @@ public:
     Text keep(std::string_view text);
 
 private:
-    std::vector<Text> recent_ = std::vector<Text>(std::size_t{1} << 15U);
+    std::vector<Text> recent_ = std::vector<Text>(std::size_t{1} << 14U);
+    std::vector<std::uint8_t> tags_ = std::vector<std::uint8_t>(recent_.size());
     std::vector<std::vector<char>> pages_;
 };
 

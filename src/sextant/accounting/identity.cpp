@@ -24,9 +24,10 @@ bool same_owner(const Run& first, const Run& second) {
 
 // Two dumps may have been made in different zones, or one without seconds.
 bool same_despite_clocks(const Run& first, const Run& second, std::int64_t difference) {
-    return first.source != second.source && first.state == second.state &&
-           first.elapsed_s == second.elapsed_s &&
-           std::abs(difference) <= (is_interruption(first.state) ? one_minute : one_day);
+    if (first.source == second.source || first.state != second.state || first.elapsed_s != second.elapsed_s)
+        return false;
+    const bool whole_zones = difference % (30 * one_minute) == 0;
+    return std::abs(difference) <= (is_interruption(first.state) && !whole_zones ? one_minute : one_day);
 }
 
 bool same_without_times(const Run& first, const Run& second) {

@@ -22,6 +22,8 @@ public:
           builder_(reading.options.keep_steps) {}
 
     BlockResult read(std::string_view text) {
+        constexpr std::size_t usual_job_bytes = 400;
+        result_.runs.reserve(text.size() / usual_job_bytes);
         while (!text.empty()) {
             const std::string_view line = take_line(text);
             if (rows_.read(line) == Outcome::good) {

@@ -97,8 +97,8 @@ bool RowReader::split_fixed(std::string_view record) {
 }
 
 bool RowReader::take_cells() {
-    std::destroy_at(&row_);  // Assigning a fresh row would build it twice.
-    std::construct_at(&row_);
+    std::destroy_at(&row_);  // Assigning a fresh row would build it twice, and () would zero it first.
+    new (&row_) SacctRow;
     for (refused_column_ = 0; refused_column_ < layout_.columns.size(); ++refused_column_) {
         const SacctColumn& column = layout_.columns[refused_column_];
         std::string_view cell = cells_[refused_column_];
@@ -141,12 +141,11 @@ RowReader::Outcome RowReader::read(std::string_view record) {
     refused_column_ = count;
     if (layout_.delimiter.empty()) {
         if (!split_fixed(record) || !take_cells()) return Outcome::bad;
-        const bool lacks_state =
-            layout_.has(Meaning::state) &&
-            std::ranges::equal(cells_, layout_.columns, [](auto cell, const auto& column) {
-                return column.meaning != Meaning::state || cell.empty();
-            });
-        return lacks_state ? Outcome::incomplete : Outcome::good;
+        // A newline in a name ends the line before a column that is never empty.
+        const auto state = std::ranges::find(layout_.columns, Meaning::state, &SacctColumn::meaning);
+        const auto index = static_cast<std::size_t>(state - layout_.columns.begin());
+        return index < count && record.size() <= layout_.spans[index].start ? Outcome::incomplete
+                                                                            : Outcome::good;
     }
     const bool quoted = record.find('"') != std::string_view::npos && split_quoted(record);
     if (!quoted) split_plain(record);

@@ -91,7 +91,7 @@ std::string delimiter_of_rows(std::string_view text, std::size_t columns) {
             const auto fits = [&](std::string_view line) {
                 const std::size_t cells = split(line, candidate).size();
                 return cells == columns || (cells == columns + 1 && line.ends_with(candidate)) ||
-                       (!exact && candidate == "," && cells > columns);
+                       (!exact && candidate == "," && cells > columns && first.find('|') == not_found);
             };
             if (2 * static_cast<std::size_t>(std::ranges::count_if(lines, fits)) >= lines.size())
                 return std::string(candidate);
@@ -131,6 +131,7 @@ std::string_view take_line(std::string_view& text) {
 
 std::optional<SacctLayout> layout_of_header(std::string_view text, const ReadOptions& options) {
     const std::string_view header = take_line(text);
+    if (header.find("sacct ") != not_found) return std::nullopt;  // The command, pasted above its output.
     std::optional<SacctLayout> layout = fixed_layout(header, take_line(text));
     if (!layout) {
         layout.emplace();

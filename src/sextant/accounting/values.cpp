@@ -12,10 +12,11 @@ namespace sextant::accounting {
 namespace {
 
 /// Takes leading digits, at most 18. -1 if there are none.
-std::int64_t take_digits(std::string_view& text) {
+[[gnu::always_inline]] inline std::int64_t take_digits(std::string_view& text) {
+    const std::size_t most = std::min<std::size_t>(text.size(), 18);
     std::int64_t value = 0;
     std::size_t length = 0;
-    for (; length < text.size() && length < 18 && text[length] >= '0' && text[length] <= '9'; ++length) {
+    for (; length < most && text[length] >= '0' && text[length] <= '9'; ++length) {
         value = value * 10 + (text[length] - '0');
     }
     text.remove_prefix(length);
@@ -28,7 +29,7 @@ bool take_letter(std::string_view& text, char letter) {
     return true;
 }
 
-double take_fraction(std::string_view& text) {
+[[gnu::always_inline]] inline double take_fraction(std::string_view& text) {
     double digits = 0;
     double scale = 1;
     for (; !text.empty() && text[0] >= '0' && text[0] <= '9' && scale < 1e18; text.remove_prefix(1)) {
@@ -143,6 +144,14 @@ Maybe<double> parse_scaled(std::string_view text, double base) {
 }
 
 Maybe<double> parse_duration(std::string_view text) {
+    if (text.size() == 8 && text[2] == ':' &&
+        text[5] == ':') {  // The usual shape, with no loop to mispredict.
+        const int hours = two_digits(text, 0);
+        const int minutes = two_digits(text, 3);
+        const int rest = two_digits(text, 6);
+        if (hours >= 0 && minutes >= 0 && minutes < 60 && rest >= 0 && rest < 60)
+            return hours * 3600.0 + minutes * 60 + rest;
+    }
     std::int64_t days = -1;
     std::int64_t leading = take_digits(text);
     if (leading >= 0 && take_letter(text, '-')) days = std::exchange(leading, take_digits(text));

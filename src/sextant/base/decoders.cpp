@@ -156,7 +156,8 @@ private:
     lzma_stream stream_{};
 };
 
-/// What PowerShell's redirection and a spreadsheet's "Unicode text" write. The byte order mark passes through.
+/// What PowerShell's redirection and a spreadsheet's "Unicode text" write. The byte order mark passes
+/// through.
 template <std::endian Order>
 class Utf16Decoder final : public Decoder {
 public:

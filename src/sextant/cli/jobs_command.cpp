@@ -40,6 +40,22 @@ table::Cell note_of(const JobRow& row) {
     return note;
 }
 
+// A peak that rests on the largest task alone is only a bound: "<1.51 GiB".
+ListingField marked_memory_field() {
+    table::Column column = listing_field("mem_peak_bytes").column;
+    column.type = table::Type::text;
+    return {column, [](const JobRow& row) -> table::Cell {
+                using accounting::MemorySource;
+                if (!row.figures.mem_peak_bytes) return {};
+                const auto tasks = row.step != nullptr ? row.step->tasks : row.run->tasks;
+                const char* mark = "";
+                if (row.figures.mem_source == MemorySource::max_rss_times_tasks && tasks.value_or(0) > 1)
+                    mark = "<";
+                if (row.figures.mem_source == MemorySource::max_rss && row.figures.cpus != 1.0) mark = ">";
+                return fmt::format("{:>9}", mark + format_bytes(*row.figures.mem_peak_bytes));
+            }};
+}
+
 class JobsCommand final : public Command {
 public:
     [[nodiscard]] CommandInfo info() const override {
@@ -139,10 +155,10 @@ private:
                           }});
         if (any_job([&](const auto& run) { return run.user != set.jobs.front().last().user; }))
             fields.push_back(listing_field("user"));
-        for (const char* name : {"state", "elapsed_s", "cpus", "cpu_efficiency", "mem_peak_bytes",
-                                 "mem_efficiency", "time_efficiency"}) {
+        for (const char* name : {"state", "elapsed_s", "cpus", "cpu_efficiency"})
             fields.push_back(listing_field(name));
-        }
+        fields.push_back(marked_memory_field());
+        for (const char* name : {"mem_efficiency", "time_efficiency"}) fields.push_back(listing_field(name));
         if (any_job([](const auto& run) { return run.gpus.value_or(0) > 0; })) {
             for (const char* name : {"gpus", "gpu_utilization"}) fields.push_back(listing_field(name));
         }

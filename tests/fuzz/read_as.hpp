@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "sextant/accounting/assemble.hpp"
+#include "sextant/accounting/format.hpp"
+#include "sextant/analysis/listing.hpp"
+#include "sextant/base/error.hpp"
+
+/// Reads the bytes twice as one format of job records, so that the copies merge, and works out every field.
+inline void read_as(const sextant::accounting::Format& format, const std::uint8_t* data, std::size_t size,
+                    const sextant::accounting::ReadOptions& options) {
+    using namespace sextant;
+    Diagnostics diagnostics;
+    const Context context{diagnostics, 1, Zone::utc()};
+    accounting::JobSet set;
+    try {
+        for (std::uint32_t source = 0; source < 2; ++source) {
+            auto input = InputStream::from_memory("input", {reinterpret_cast<const char*>(data), size});
+            accounting::Reading reading{input, options, context, set, source};
+            format.read(reading);
+        }
+    } catch (const Error&) {
+        return;
+    }
+    assemble_jobs(set, options.filter);
+    const analysis::Listing listing(set.jobs, {.fold = true, .steps = true});
+    table::Batch batch(table::schema_of(analysis::listing_fields()));
+    for (std::size_t entry = 0; entry < listing.size(); ++entry) {
+        listing.visit(
+            entry, [&](const analysis::JobRow& row) { add_record(batch, analysis::listing_fields(), row); });
+    }
+}
