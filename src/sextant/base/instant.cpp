@@ -14,6 +14,7 @@
 #include <optional>
 
 #include "sextant/base/error.hpp"
+#include "sextant/base/summer_time.hpp"
 #include "sextant/base/text.hpp"
 
 namespace sextant {
@@ -23,12 +24,6 @@ constexpr std::int64_t seconds_per_day = 86400;
 constexpr Instant earliest_instant = -62135596800;  // 0001-01-01
 constexpr Instant latest_instant = 253402300799;    // 9999-12-31
 
-/// A stretch of time over which a zone's offset does not change.
-struct OffsetPeriod {
-    Instant begin = 0;
-    Instant end = 0;
-    int offset = 0;
-};
 using OffsetLookup = std::function<OffsetPeriod(Instant)>;
 
 OffsetLookup fixed_offset(int offset) {
@@ -36,10 +31,14 @@ OffsetLookup fixed_offset(int offset) {
 }
 
 OffsetLookup offsets_of(const date::time_zone* zone) {
-    return [zone](Instant instant) {
+    return [zone, rule = SummerTime::of_zone(zone->name())](Instant instant) {
         const auto info = zone->get_info(date::sys_seconds(std::chrono::seconds(instant)));
-        return OffsetPeriod{info.begin.time_since_epoch().count(), info.end.time_since_epoch().count(),
-                            static_cast<int>(info.offset.count())};
+        const OffsetPeriod listed{info.begin.time_since_epoch().count(), info.end.time_since_epoch().count(),
+                                  static_cast<int>(info.offset.count())};
+        if (!rule || listed.end <= latest_instant) return listed;
+        OffsetPeriod period = rule->period_at(instant);
+        period.begin = std::max(period.begin, listed.begin);
+        return period;
     };
 }
 
