@@ -16,7 +16,7 @@ constexpr float no_sample = std::numeric_limits<float>::quiet_NaN();
 
 float narrowed(double value) { return static_cast<float>(std::min(value, 1e30)); }
 
-float add_known(float one, float other) { return std::isnan(one) ? other : (std::isnan(other) ? one : one + other); }
+float sum_known(float one, float other) { return std::isnan(one) ? other : (std::isnan(other) ? one : one + other); }
 
 float larger_known(float one, float other) { return other > one || std::isnan(one) ? other : one; }
 
@@ -123,7 +123,7 @@ void TimelineBuilder::make_room(double until) {
         step.grid.width *= 2;
         for (auto& track : step.ranks) {
             join_pairs(track.memory, larger_known);
-            for (auto* amounts : {&track.cores, &track.read_rate, &track.write_rate}) join_pairs(*amounts, add_known);
+            for (auto* amounts : {&track.cores, &track.read_rate, &track.write_rate}) join_pairs(*amounts, sum_known);
         }
     }
     step.grid.count = static_cast<std::size_t>(std::max(1.0, std::ceil(step.span.length() / step.grid.width)));
@@ -156,9 +156,9 @@ void TimelineBuilder::fill_track(RankTrack& track, const TaskSamples& task) cons
             while (index + 1 < grid.count && grid.edge(index + 1) <= from) ++index;
             const double to = index + 1 < grid.count ? std::min(span.to, grid.edge(index + 1)) : span.to;
             const double share = from == span.from && to == span.to ? 1 : (to - from) / span.length();
-            track.cores[index] = add_known(track.cores[index], narrowed(share * value_at(task.cpu_s, row)));
-            track.read_rate[index] = add_known(track.read_rate[index], narrowed(share * value_at(task.read, row)));
-            track.write_rate[index] = add_known(track.write_rate[index], narrowed(share * value_at(task.written, row)));
+            track.cores[index] = sum_known(track.cores[index], narrowed(share * value_at(task.cpu_s, row)));
+            track.read_rate[index] = sum_known(track.read_rate[index], narrowed(share * value_at(task.read, row)));
+            track.write_rate[index] = sum_known(track.write_rate[index], narrowed(share * value_at(task.written, row)));
             track.memory[index] = larger_known(track.memory[index], narrowed(value_at(task.memory, row)));
             from = to;
         }
