@@ -20,8 +20,12 @@ struct LegacySample {
     double written = 0;
 };
 
-inline sextant::hdf5::Handle hold(hid_t id) { return sextant::hdf5::own(id, "legacy profile", "use"); }
-inline void require(herr_t status) { sextant::hdf5::check(status, "legacy profile", "use"); }
+inline sextant::hdf5::Handle hold(hid_t id) {
+    return sextant::hdf5::own(id, "legacy profile", "use");
+}
+inline void require(herr_t status) {
+    sextant::hdf5::check(status, "legacy profile", "use");
+}
 
 inline sextant::hdf5::Handle text_type(std::size_t size) {
     auto type = hold(H5Tcopy(H5T_C_S1));
@@ -33,7 +37,8 @@ inline sextant::hdf5::Handle legacy_sample_type() {
     auto type = hold(H5Tcreate(H5T_COMPOUND, sizeof(LegacySample)));
     require(H5Tinsert(type.get(), "Date_Time", 0, text_type(sizeof LegacySample::clock).get()));
     std::size_t offset = offsetof(LegacySample, time);
-    for (const std::string name : {"Time", "CPU_Frequency", "CPU_Time", "CPU_Utilization", "RSS", "VM_Size", "Pages", "Read_Megabytes", "Write_Megabytes"}) {
+    for (const std::string name : {"Time", "CPU_Frequency", "CPU_Time", "CPU_Utilization", "RSS", "VM_Size",
+                                   "Pages", "Read_Megabytes", "Write_Megabytes"}) {
         const bool real = name == "CPU_Utilization" || name.ends_with("Megabytes");
         require(H5Tinsert(type.get(), name.c_str(), offset, real ? H5T_NATIVE_DOUBLE : H5T_NATIVE_UINT64));
         offset += sizeof(std::uint64_t);

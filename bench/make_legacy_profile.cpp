@@ -15,7 +15,8 @@ using sextant::hdf5::Handle;
 void add_attribute(const Handle& object, const char* name, hid_t type, const void* value) {
     const hsize_t one = 1;
     const Handle space = hold(H5Screate_simple(1, &one, nullptr));
-    const Handle attribute = hold(H5Acreate2(object.get(), name, type, space.get(), H5P_DEFAULT, H5P_DEFAULT));
+    const Handle attribute =
+        hold(H5Acreate2(object.get(), name, type, space.get(), H5P_DEFAULT, H5P_DEFAULT));
     require(H5Awrite(attribute.get(), type, value));
 }
 
@@ -27,13 +28,15 @@ Handle add_group(const Handle& parent, const std::string& name) {
     return hold(H5Gcreate2(parent.get(), name.c_str(), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
 }
 
-void add_sample(const Handle& series, const std::string& name, const Handle& type, const LegacySample& sample) {
+void add_sample(const Handle& series, const std::string& name, const Handle& type,
+                const LegacySample& sample) {
     const Handle group = add_group(series, name);
     add_text(group, "Data Type", "Task");
     add_text(group, "Subdata Type", "Sample");
     const hsize_t one = 1;
     const Handle space = hold(H5Screate_simple(1, &one, nullptr));
-    const Handle dataset = hold(H5Dcreate2(group.get(), (name + " Data").c_str(), type.get(), space.get(), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+    const Handle dataset = hold(H5Dcreate2(group.get(), (name + " Data").c_str(), type.get(), space.get(),
+                                           H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
     require(H5Dwrite(dataset.get(), type.get(), H5S_ALL, H5S_ALL, H5P_DEFAULT, &sample));
 }
 
@@ -58,7 +61,8 @@ void write_node(const std::string& path, const std::string& name, int first_task
     const Handle all_series = add_group(node, "Time Series");
     std::vector<std::pair<Handle, LegacySample>> series;
     for (int task = first_task; task < first_task + tasks; ++task) {
-        series.emplace_back(add_group(all_series, fmt::format("Task_{}", task)), LegacySample{.time = 1'425'171'600});
+        series.emplace_back(add_group(all_series, fmt::format("Task_{}", task)),
+                            LegacySample{.time = 1'425'171'600});
         add_text(series.back().first, "Data Type", "Task");
     }
     const Handle type = legacy_sample_type();
@@ -66,7 +70,8 @@ void write_node(const std::string& path, const std::string& name, int first_task
     for (int sequence = 0; sequence < samples * tasks; ++sequence) {
         auto& [group, sample] = series[static_cast<std::size_t>(sequence % tasks)];
         advance(sample, random);
-        add_sample(group, fmt::format("Task_{}_{:010}", first_task + (sequence % tasks), sequence + 1), type, sample);
+        add_sample(group, fmt::format("Task_{}_{:010}", first_task + (sequence % tasks), sequence + 1), type,
+                   sample);
     }
 }
 
@@ -78,7 +83,8 @@ int main(int argc, char** argv) try {
     const int tasks = std::stoi(argv[4]);
     for (int node = 0; node < std::stoi(argv[3]); ++node) {
         const std::string name = fmt::format("cn{:02}", node + 1);
-        write_node(fmt::format("{}/{}_0_{}.h5", argv[1], argv[2], name), name, node * tasks, tasks, std::stoi(argv[5]));
+        write_node(fmt::format("{}/{}_0_{}.h5", argv[1], argv[2], name), name, node * tasks, tasks,
+                   std::stoi(argv[5]));
     }
 } catch (const std::exception& error) {
     std::fputs(error.what(), stderr);

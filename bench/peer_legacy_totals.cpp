@@ -27,7 +27,8 @@ Handle open_group(const Handle& parent, const std::string& name) {
 std::uint64_t cpu_seconds(const Handle& series, const Handle& type) {
     std::vector<LegacySample> samples;
     for (const std::string& name : names_in(series)) {
-        const Handle dataset = hold(H5Dopen2(open_group(series, name).get(), (name + " Data").c_str(), H5P_DEFAULT));
+        const Handle dataset =
+            hold(H5Dopen2(open_group(series, name).get(), (name + " Data").c_str(), H5P_DEFAULT));
         require(H5Dread(dataset.get(), type.get(), H5S_ALL, H5S_ALL, H5P_DEFAULT, &samples.emplace_back()));
     }
     return samples.empty() ? 0 : samples.back().cpu_time - samples.front().cpu_time;
@@ -41,7 +42,8 @@ int main(int argc, char** argv) try {
     for (int index = 1; index < argc; ++index) {
         const Handle file = hold(H5Fopen(argv[index], H5F_ACC_RDONLY, H5P_DEFAULT));
         const Handle all_series = open_group(file, names_in(file).at(0) + "/Time Series");
-        for (const std::string& name : names_in(all_series)) total += cpu_seconds(open_group(all_series, name), type);
+        for (const std::string& name : names_in(all_series))
+            total += cpu_seconds(open_group(all_series, name), type);
     }
     std::puts(std::to_string(total).c_str());
 } catch (const std::exception& error) {

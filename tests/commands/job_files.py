@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import h5py
+
 from harness import DATA, environment, need_tool, sextant
 
 SLURM = DATA / "slurm-22.05"
@@ -57,7 +58,19 @@ def original_extract(job_file, *arguments):
     """The CSV that Slurm's own sh5util -E gives."""
     conf = Path("slurm.conf").resolve()
     conf.write_text("ClusterName=test\nSlurmctldHost=localhost\nNodeName=n1\nPartitionName=p Nodes=n1\n")
-    command = [need_tool("sh5util"), "-E", "-j", "1", "-p", ".", "-i", job_file, "-o", "original.csv", *arguments]
+    command = [
+        need_tool("sh5util"),
+        "-E",
+        "-j",
+        "1",
+        "-p",
+        ".",
+        "-i",
+        job_file,
+        "-o",
+        "original.csv",
+        *arguments,
+    ]
     subprocess.run(command, env=environment(SLURM_CONF=str(conf)), check=True, capture_output=True)
     return Path("original.csv").read_text()
 

@@ -9,8 +9,18 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+
 from harness import sextant, sextant_csv
-from job_files import LEGACY, content, copy_job, original_extract, read_manifest, read_records, read_rows, sh5util
+from job_files import (
+    LEGACY,
+    content,
+    copy_job,
+    original_extract,
+    read_manifest,
+    read_records,
+    read_rows,
+    sh5util,
+)
 
 UTC = {"TZ": "UTC"}
 JOBS = range(501, 511)
@@ -111,7 +121,9 @@ def test_p1_p9_lustre_totals_are_over_intervals(job, export):
         for column, name in enumerate(("Reads", "Read_Megabytes", "Writes", "Write_Megabytes"), 1):
             amounts = growth(samples[row["Step"], row["Node"], "Lustre"][:, column])
             found = [float(row[f"{kind}_{name}"]) for kind in ("Min", "Ave", "Max", "Total")]
-            assert found == pytest.approx([min(amounts), np.mean(amounts), max(amounts), sum(amounts)], abs=1e-3)
+            assert found == pytest.approx(
+                [min(amounts), np.mean(amounts), max(amounts), sum(amounts)], abs=1e-3
+            )
 
 
 @pytest.mark.parametrize("job", [501, 506, 508, 509, 510])
@@ -121,7 +133,9 @@ def test_p2_p4_p14_p19_task_totals_of_every_node_are_over_intervals(job, export)
     assert sorted(data_keys()) == sorted(samples)
     for row in read_records():
         time, _, cpu, rss, _, pages, read, _ = samples[row["Step"], row["Node"], row["Series"]].T
-        rates = [100 * used / seconds for used, seconds in zip(growth(cpu), np.diff(time), strict=True) if seconds]
+        rates = [
+            100 * used / seconds for used, seconds in zip(growth(cpu), np.diff(time), strict=True) if seconds
+        ]
         expected = {
             "Ave_CPU_Time": np.mean(growth(cpu)),
             "Total_CPU_Time": sum(growth(cpu)),
@@ -161,8 +175,15 @@ def test_p3_p5_node_is_obeyed_and_headers_come_first(export):
 
 @pytest.mark.parametrize(
     ("job", "series", "item", "column"),
-    [(501, "Task", "RSS", 3), (501, "Task_1", "RSS", 3), (503, "Energy", "Power", 1), (504, "Energy", "Power", 1),
-     (507, "Energy", "Power", 1), (508, "Task", "RSS", 3), (509, "Task", "RSS", 3)],
+    [
+        (501, "Task", "RSS", 3),
+        (501, "Task_1", "RSS", 3),
+        (503, "Energy", "Power", 1),
+        (504, "Energy", "Power", 1),
+        (507, "Energy", "Power", 1),
+        (508, "Task", "RSS", 3),
+        (509, "Task", "RSS", 3),
+    ],
 )
 def test_p6_p10_p12_p13_p14_item_values_stand_under_their_headings(job, series, item, column, export):
     export("-I", job, "-s", series, "-d", item)
@@ -198,7 +219,9 @@ def test_p11_extract_aligns_by_time():
     rows = sextant_csv("extract", 502, LEGACY / "node-step", "--series", "Energy", "--item", "Power")
     samples = [row for key, series in sampled(502).items() if key[2] == "Energy" for row in series]
     times = sorted({row[0] for row in samples})
-    assert [float(row["power_w_max"]) for row in rows] == [max(row[1] for row in samples if row[0] == time) for time in times]
+    assert [float(row["power_w_max"]) for row in rows] == [
+        max(row[1] for row in samples if row[0] == time) for time in times
+    ]
 
 
 def test_p15_p16_p17_only_what_was_asked_is_merged_and_deleted():
@@ -266,7 +289,9 @@ def test_p23_header_without_the_series_in_the_first_step():
 @pytest.mark.parametrize("job", JOBS)
 def test_totals_are_the_same_before_and_after_an_upgrade(job):
     def totals(source, **options):
-        return sextant_csv("extract", job, source, "--level", "totals", "--tz", "UTC", "--series", "all", **options)
+        return sextant_csv(
+            "extract", job, source, "--level", "totals", "--tz", "UTC", "--series", "all", **options
+        )
 
     copy_legacy(job)
     sextant("merge", job, "-p", "profile", "--remove")
@@ -278,7 +303,9 @@ def test_totals_are_the_same_before_and_after_an_upgrade(job):
     assert len(before) == len(samples)
     for row in before:
         if row["series"] == "Tasks" and row["samples"] != "1":
-            assert float(row["cpu_s"]) == sum(growth(samples[row["step"], row["node"], f"Task_{row['rank']}"][:, 2]))
+            assert float(row["cpu_s"]) == sum(
+                growth(samples[row["step"], row["node"], f"Task_{row['rank']}"][:, 2])
+            )
         if row["series"] == "Filesystem":
             assert float(row["reads"]) == sum(growth(samples[row["step"], row["node"], "Lustre"][:, 1]))
 
@@ -291,14 +318,22 @@ def test_lustre_amounts_that_only_grow_are_not_taken_for_counters():
             table[0] = (*table[0].tolist()[:2], total, total, total, total)
     sextant("merge", 510, "-p", "profile")
     for profile in (source, "job_510.h5"):
-        assert sextant_csv("extract", profile, "--level", "totals", "--series", "Filesystem")[0]["reads"] == "45"
+        assert (
+            sextant_csv("extract", profile, "--level", "totals", "--series", "Filesystem")[0]["reads"] == "45"
+        )
 
 
 def test_slurms_sh5util_extracts_an_upgraded_file():
     sextant("merge", 501, "-p", LEGACY / "node-step")
-    for series, name, field, column in (("Tasks", "Task_0", "RSS", 3), ("Network", "Network", "PacketsOut", 3)):
+    for series, name, field, column in (
+        ("Tasks", "Task_0", "RSS", 3),
+        ("Network", "Network", "PacketsOut", 3),
+    ):
         original_extract("job_501.h5", "-s", series)
-        assert int(read_records("original.csv")[0][f"Sum_{field}"]) == sampled(501)["0", "cn01", name][:, column].sum()
+        assert (
+            int(read_records("original.csv")[0][f"Sum_{field}"])
+            == sampled(501)["0", "cn01", name][:, column].sum()
+        )
 
 
 def test_layouts_do_not_mix():

@@ -5,6 +5,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+
 from harness import sextant
 from job_files import SLURM, copy_job, nodes_of_job, nodes_of_sources, original_extract
 
@@ -39,7 +40,10 @@ def test_slurms_sh5util_reads_the_result(flags):
     merge(1025, "--remove", *flags)
     assert nodes_of_job("job_1025.h5") == expected
     assert not any(path.exists() for path in sources)
-    assert original_extract("job_1025.h5", "-s", "Tasks") == (SLURM / "sh5util/E_1025_Tasks_Totals.csv").read_text()
+    assert (
+        original_extract("job_1025.h5", "-s", "Tasks")
+        == (SLURM / "sh5util/E_1025_Tasks_Totals.csv").read_text()
+    )
 
 
 def test_compress_shrinks_an_existing_job_file():

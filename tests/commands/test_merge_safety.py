@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+
 from harness import BINARY, environment, need_tool, sextant
 from job_files import SLURM, copy_job, nodes_of_job, nodes_of_sources
 
@@ -23,7 +24,9 @@ needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="skipped: only root ca
 def start_merge(*arguments, prefix=()):
     command = [*prefix, BINARY, *(arguments or MERGE)]
     # LeakSanitizer cannot run under a tracer.
-    return subprocess.Popen(command, env=environment(ASAN_OPTIONS="detect_leaks=0"), stderr=subprocess.PIPE, text=True)
+    return subprocess.Popen(
+        command, env=environment(ASAN_OPTIONS="detect_leaks=0"), stderr=subprocess.PIPE, text=True
+    )
 
 
 def half_merged_job():
@@ -46,7 +49,16 @@ def whole():
 
 def merge_with_fault(calls, fault):
     """Has strace replace or interrupt system calls, and returns the exit status and stderr."""
-    tracer = [need_tool("strace"), "-f", "-o", os.devnull, "-e", f"trace={calls}", "-e", f"inject={calls}:{fault}"]
+    tracer = [
+        need_tool("strace"),
+        "-f",
+        "-o",
+        os.devnull,
+        "-e",
+        f"trace={calls}",
+        "-e",
+        f"inject={calls}:{fault}",
+    ]
     process = start_merge(*MERGE, "--threads", "1", prefix=tracer)
     errors = process.communicate(timeout=60)[1]
     if "ptrace" in errors.lower():
@@ -127,7 +139,13 @@ def ordinary_user():
         # The build folder may be closed to that user, but an open descriptor is not.
         with BINARY.open("rb") as program:
             descriptor = program.fileno()
-            yield {"user": NOBODY, "group": NOBODY, "extra_groups": [], "pass_fds": [descriptor], "executable": f"/proc/self/fd/{descriptor}"}
+            yield {
+                "user": NOBODY,
+                "group": NOBODY,
+                "extra_groups": [],
+                "pass_fds": [descriptor],
+                "executable": f"/proc/self/fd/{descriptor}",
+            }
 
 
 def test_read_only_output_folder(ordinary_user, whole):
@@ -220,7 +238,8 @@ def test_root_follows_no_link_out_of_a_users_folder(whole):
 
 @needs_root
 @pytest.mark.parametrize(
-    ("folder_mode", "file_mode", "expected"), [(0o700, 0o644, 0o600), (0o755, 0o640, 0o640), (0o755, 0o644, 0o644)]
+    ("folder_mode", "file_mode", "expected"),
+    [(0o700, 0o644, 0o600), (0o755, 0o640, 0o640), (0o755, 0o644, 0o644)],
 )
 def test_result_is_the_users_and_no_more_readable_than_the_sources(folder_mode, file_mode, expected):
     for path in copy_job(1023):

@@ -11,8 +11,18 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+
 from harness import BINARY, sextant_csv
-from job_files import SLURM, copy_job, nodes_of_job, nodes_of_sources, read_manifest, read_records, read_rows, sh5util
+from job_files import (
+    SLURM,
+    copy_job,
+    nodes_of_job,
+    nodes_of_sources,
+    read_manifest,
+    read_records,
+    read_rows,
+    sh5util,
+)
 
 MANIFESTS = [SLURM / name / "manifest.tsv" for name in ("sh5util", "sh5util-26.05", "slurm-26.05/sh5util")]
 
@@ -49,7 +59,9 @@ def stored_tables(job, series):
         for step in sorted(file["Steps"]):
             for node, group in sorted(file[f"Steps/{step}/Nodes"].items()):
                 if series == "Tasks":
-                    yield from ((step, node, rank, t[()]) for rank, t in sorted(group.get("Tasks", {}).items()))
+                    yield from (
+                        (step, node, rank, t[()]) for rank, t in sorted(group.get("Tasks", {}).items())
+                    )
                 elif series in group:
                     yield step, node, None, group[series][()]
 
@@ -63,8 +75,20 @@ def test_correct_output_of_the_original_is_matched(root, case):
         assert Path(case["output"]).read_bytes() == (root / case["output"]).read_bytes()
 
 
-REFUSALS = ("no-args", "unknown-option", "no-series", "bad-series", "no-data-item", "no-job", "missing-input-E",
-            "missing-input-I", "missing-input-L", "not-hdf5", "unwritable-E", "merge-unknown-user")
+REFUSALS = (
+    "no-args",
+    "unknown-option",
+    "no-series",
+    "bad-series",
+    "no-data-item",
+    "no-job",
+    "missing-input-E",
+    "missing-input-I",
+    "missing-input-L",
+    "not-hdf5",
+    "unwritable-E",
+    "merge-unknown-user",
+)
 
 
 @pytest.mark.parametrize(("root", "case"), cases(lambda case: case["case"] in REFUSALS)[: len(REFUSALS)])
@@ -78,7 +102,11 @@ def test_default_names_and_the_name_it_is_called_by():
     sources = copy_job(1001)
     Path("sh5util").symlink_to(BINARY)
     Path("acct_gather.conf").write_text("ProfileHDF5Dir=profile\n")
-    for flags in (["-u", "alice", "-p", "profile"], ["-E", "-s", "Tasks"], ["-I", "-s", "Energy", "-d", "Power"]):
+    for flags in (
+        ["-u", "alice", "-p", "profile"],
+        ["-E", "-s", "Tasks"],
+        ["-I", "-s", "Energy", "-d", "Power"],
+    ):
         subprocess.run(["./sh5util", "-j", "1001", *flags], check=True, capture_output=True)
     assert {"job_1001.h5", "extract_1001.csv", "Energy_Power_1001.csv"} <= set(os.listdir())
     assert not any(path.exists() for path in sources)
@@ -89,17 +117,23 @@ def test_default_names_and_the_name_it_is_called_by():
 
 def test_numbers_are_printed_as_printf_prints_them():
     random = np.random.default_rng(1025)
-    reals = np.concatenate([
-        random.integers(0, 2**64, 5000, np.uint64).view("f8"),
-        10 ** random.uniform(-9, 15, 20_000),
-        np.arange(5000) / 128,  # Exact ties at the seventh decimal.
-        (np.arange(5000) + 0.5) / 1e6,
-        [0.0, -0.0, 0.9999995, 9999.9999999, 1e13, np.nextafter(1e13, 0), 5e-324, np.inf],
-    ])
+    reals = np.concatenate(
+        [
+            random.integers(0, 2**64, 5000, np.uint64).view("f8"),
+            10 ** random.uniform(-9, 15, 20_000),
+            np.arange(5000) / 128,  # Exact ties at the seventh decimal.
+            (np.arange(5000) + 0.5) / 1e6,
+            [0.0, -0.0, 0.9999995, 9999.9999999, 1e13, np.nextafter(1e13, 0), 5e-324, np.inf],
+        ]
+    )
     reals = reals[~np.isnan(reals)]
-    table = np.zeros(len(reals), [("ElapsedTime", "u8"), ("EpochTime", "u8"), ("Whole", "u8"), ("Real", "f8")])
+    table = np.zeros(
+        len(reals), [("ElapsedTime", "u8"), ("EpochTime", "u8"), ("Whole", "u8"), ("Real", "f8")]
+    )
     table["Real"] = reals
-    table["Whole"] = random.integers(0, 2**64, len(reals), np.uint64) >> random.integers(0, 64, len(reals), np.uint64)
+    table["Whole"] = random.integers(0, 2**64, len(reals), np.uint64) >> random.integers(
+        0, 64, len(reals), np.uint64
+    )
     table["Whole"][:40] = [10**power - less for power in range(20) for less in (0, 1)]
     with h5py.File("job_1.h5", "w") as file:
         file["Steps/0/Nodes/n1/Energy"] = table
@@ -109,8 +143,15 @@ def test_numbers_are_printed_as_printf_prints_them():
 
 @pytest.mark.parametrize(
     ("job", "series", "item"),
-    [(1023, "Tasks", "RSS"), (1023, "Tasks", "Pages"), (1023, "Tasks", "CPUUtilization"), (1007, "Network", "OutMB"),
-     (1031, "Tasks", "RSS"), (1012, "Tasks", "CPUTime"), (1025, "Energy", "Power")],
+    [
+        (1023, "Tasks", "RSS"),
+        (1023, "Tasks", "Pages"),
+        (1023, "Tasks", "CPUUtilization"),
+        (1007, "Network", "OutMB"),
+        (1031, "Tasks", "RSS"),
+        (1012, "Tasks", "CPUTime"),
+        (1025, "Energy", "Power"),
+    ],
 )
 def test_d1_to_d5_item_lines_follow_from_the_tables(job, series, item):
     result = export("-I", job, "-s", series, "-d", item)
@@ -121,23 +162,47 @@ def test_d1_to_d5_item_lines_follow_from_the_tables(job, series, item):
         members = [table for table in tables if table[0] == step]
         peak = (0, 0)
         for row in range(max(len(table[3]) for table in members)):
-            live = [(f"{rank} {node}" if rank else node, rows[row]) for _, node, rank, rows in members if row < len(rows)]
+            live = [
+                (f"{rank} {node}" if rank else node, rows[row])
+                for _, node, rank, rows in members
+                if row < len(rows)
+            ]
             low, high = (pick(live, key=lambda one: one[1][item]) for pick in (min, max))
             total, time = sum(one[1][item] for one in live), live[-1][1]["ElapsedTime"]
             peak = (total, time) if total > peak[0] else peak
             line = lines.pop(0)
-            assert line[:9] == [step, str(time), low[0], show(low[1][item]), high[0], show(high[1][item]),
-                                show(total), f"{total / len(live):.6f}", str(len(live))]
-            cells = [(name.split()[-1], cell) for name, cell in zip(header[9:], line[9:], strict=True) if cell]
-            assert sorted(cells) == sorted((t[1], show(t[3][row][item] if row < len(t[3]) else 0)) for t in members)
-        assert f"Step {step} Maximum accumulated {item} Value ({show(peak[0])}) occurred at Time={peak[1]}," in result.stdout
+            assert line[:9] == [
+                step,
+                str(time),
+                low[0],
+                show(low[1][item]),
+                high[0],
+                show(high[1][item]),
+                show(total),
+                f"{total / len(live):.6f}",
+                str(len(live)),
+            ]
+            cells = [
+                (name.split()[-1], cell) for name, cell in zip(header[9:], line[9:], strict=True) if cell
+            ]
+            assert sorted(cells) == sorted(
+                (t[1], show(t[3][row][item] if row < len(t[3]) else 0)) for t in members
+            )
+        assert (
+            f"Step {step} Maximum accumulated {item} Value ({show(peak[0])}) occurred at Time={peak[1]},"
+            in result.stdout
+        )
     assert lines == []
 
 
-@pytest.mark.parametrize(("job", "series"), [(1012, "Tasks"), (1021, "Tasks"), (1021, "Energy"), (1028, "Tasks")])
+@pytest.mark.parametrize(
+    ("job", "series"), [(1012, "Tasks"), (1021, "Tasks"), (1021, "Energy"), (1028, "Tasks")]
+)
 def test_d6_a_step_without_the_series_is_skipped(job, series):
     assert "Skipped" in export("-E", job, "-s", series).stderr
-    expected = [(step, node, int(rows["EpochTime"].sum())) for step, node, _, rows in stored_tables(job, series)]
+    expected = [
+        (step, node, int(rows["EpochTime"].sum())) for step, node, _, rows in stored_tables(job, series)
+    ]
     assert [(row["Step"], row["Node"], int(row["Sum_EpochTime"])) for row in read_records()] == expected
     assert export("-L", job, "-s", series).stdout.startswith("ElapsedTime\nEpochTime\n")
 
@@ -151,7 +216,10 @@ def test_d7_tasks_are_named_as_documented():
     assert "Series Task_9 not found" in export("-E", 1007, "-s", "Task_9", status=237).stderr
 
 
-@pytest.mark.parametrize(("job", "group"), [("1007.0", "0"), ("1007.batch", "batch"), ("1031.extern", "-4"), ("1032.interactive", "-6")])
+@pytest.mark.parametrize(
+    ("job", "group"),
+    [("1007.0", "0"), ("1007.batch", "batch"), ("1031.extern", "-4"), ("1032.interactive", "-6")],
+)
 def test_d8_d16_only_the_named_step_under_its_stored_name(job, group):
     export("-E", job, "-s", "Tasks")
     everything = read_rows(SLURM / f"sh5util/E_{job[:4]}_Tasks_Totals.csv")
@@ -186,7 +254,18 @@ def test_d13_d14_only_the_final_h5_counts():
     assert os.listdir("profile/alice") == ["1015_1_node01.h5.bak"]
 
 
-@pytest.mark.parametrize("arguments", [["1016_2"], ["1016+1"], ["1016,1017"], ["1016.0,1017"], ["1016.x"], [1016, "-s", "Energy", "-d", "power"], [5]])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["1016_2"],
+        ["1016+1"],
+        ["1016,1017"],
+        ["1016.0,1017"],
+        ["1016.x"],
+        [1016, "-s", "Energy", "-d", "power"],
+        [5],
+    ],
+)
 def test_d15_d19_d24_doubtful_merges_touch_nothing(arguments):
     sources = copy_job(1016)
     merge(*arguments, status=255)
@@ -199,7 +278,10 @@ def test_d17_unknown_level_is_refused():
     assert os.listdir() == []
 
 
-@pytest.mark.parametrize(("manual", "stored"), [("CPU_Utilization", "CPUUtilization"), ("VM_Size", "VMSize"), ("Write_Megabytes", "WriteMB")])
+@pytest.mark.parametrize(
+    ("manual", "stored"),
+    [("CPU_Utilization", "CPUUtilization"), ("VM_Size", "VMSize"), ("Write_Megabytes", "WriteMB")],
+)
 def test_d18_item_names_of_the_manual(manual, stored):
     export("-I", "1008.0", "-s", "Task", "-d", manual)
     values = next(stored_tables(1008, "Tasks"))[3][stored]
@@ -207,7 +289,9 @@ def test_d18_item_names_of_the_manual(manual, stored):
 
 
 def test_d20_output_that_cannot_be_created():
-    result = sh5util("-I", "-j", 1007, "-i", SLURM / "merged/job_1007.h5", "-s", "Tasks/0", "-d", "RSS", status=255)
+    result = sh5util(
+        "-I", "-j", 1007, "-i", SLURM / "merged/job_1007.h5", "-s", "Tasks/0", "-d", "RSS", status=255
+    )
     assert "Failed to create output file ./Tasks/0_RSS_1007.csv" in result.stderr
 
 

@@ -32,23 +32,28 @@ public:
         flags.text("-p,--profile-dir,--profiledir", "DIR", folder_,
                    "The folder of node-step files, or of users' folders (default: ProfileHDF5Dir, else .)");
         flags.text("-u,--user", "USER", user_, "Look only in this user's folder");
-        flags.text("-o,--output", "FILE", request_.output, "The job file to write or add to (default: job_ID.h5)");
-        flags.toggle("--remove", request_.remove_sources, "Delete each node-step file once its copy is checked");
+        flags.text("-o,--output", "FILE", request_.output,
+                   "The job file to write or add to (default: job_ID.h5)");
+        flags.toggle("--remove", request_.remove_sources,
+                     "Delete each node-step file once its copy is checked");
         flags.toggle("--compress", request_.compress, "Store tables in large compressed chunks");
     }
 
     void run(Session& session) override {
         take_job_id();
         if (!folder_.empty() || inputs_.empty()) inputs_.push_back(profile_folder());
-        if (request_.job_id.empty()) request_.job_id = profile::find_job(inputs_, {}, session.diagnostics()).id;
-        if (request_.output.empty() && request_.job_id.empty()) throw UsageError("give a job id, or an output with -o");
+        if (request_.job_id.empty())
+            request_.job_id = profile::find_job(inputs_, {}, session.diagnostics()).id;
+        if (request_.output.empty() && request_.job_id.empty())
+            throw UsageError("give a job id, or an output with -o");
         if (request_.output.empty()) request_.output = fmt::format("job_{}.h5", request_.job_id);
         if (request_.output == "-") throw UsageError("a job file cannot be written to standard output");
         for (const std::string& input : inputs_) add_sources(input);
 
         const bool has_job_file = is_folder_if_present(request_.output).has_value();
         if (request_.sources.empty() && !has_job_file) {
-            throw Error(fmt::format("no node-step files of job {} in {}", job_as_typed(), fmt::join(inputs_, ", ")));
+            throw Error(
+                fmt::format("no node-step files of job {} in {}", job_as_typed(), fmt::join(inputs_, ", ")));
         }
         report(profile::merge(request_, session.context()), session.diagnostics());
     }
@@ -60,19 +65,24 @@ private:
         const std::size_t dot = first.find('.');
         const std::string id = first.substr(0, dot);
         const bool is_number = !id.empty() && id.find_first_not_of("0123456789") == std::string::npos;
-        const auto step = dot == std::string::npos ? std::nullopt : profile::StepId::parse(first.substr(dot + 1));
+        const auto step =
+            dot == std::string::npos ? std::nullopt : profile::StepId::parse(first.substr(dot + 1));
         if (is_number && (step || dot == std::string::npos)) {
             request_.job_id = id;
             request_.step = step;
             inputs_.erase(inputs_.begin());
-        } else if (!is_folder_if_present(first) && first.find_first_not_of("0123456789_+,") == std::string::npos) {
-            throw UsageError(fmt::format("'{0}' is not one raw job id, by which Slurm names profiles\n"
-                                         "  To find it, run: sacct -X -j {0} -o JobID,JobIDRaw", first));
+        } else if (!is_folder_if_present(first) &&
+                   first.find_first_not_of("0123456789_+,") == std::string::npos) {
+            throw UsageError(
+                fmt::format("'{0}' is not one raw job id, by which Slurm names profiles\n"
+                            "  To find it, run: sacct -X -j {0} -o JobID,JobIDRaw",
+                            first));
         }
     }
 
     [[nodiscard]] std::string profile_folder() const {
-        const std::string folder = folder_.empty() ? profile::configured_profile_folder().value_or(".") : folder_;
+        const std::string folder =
+            folder_.empty() ? profile::configured_profile_folder().value_or(".") : folder_;
         return user_.empty() ? folder : folder + "/" + user_;
     }
 
@@ -86,7 +96,8 @@ private:
         if (*is_folder) {
             const auto paths = profile::search_node_step_files(input, request_.job_id, request_.step);
             request_.sources.insert(request_.sources.end(), paths.begin(), paths.end());
-        } else if (const auto name = profile::parse_node_step_name(input); name && name->job != request_.job_id) {
+        } else if (const auto name = profile::parse_node_step_name(input);
+                   name && name->job != request_.job_id) {
             throw UsageError(fmt::format("{} belongs to job {}, not {}", input, name->job, request_.job_id));
         } else {
             request_.sources.push_back(input);
@@ -97,7 +108,8 @@ private:
         std::string text = fmt::format("{}: added {}", request_.output, count_of(result.added, "node-step"));
         if (result.upgraded) text += ", upgraded from the legacy layout";
         if (result.already_present > 0) text += fmt::format(", already had {}", result.already_present);
-        if (request_.remove_sources) text += fmt::format(", removed {}", count_of(result.removed, "source file"));
+        if (request_.remove_sources)
+            text += fmt::format(", removed {}", count_of(result.removed, "source file"));
         diagnostics.note(text);
     }
 
@@ -109,6 +121,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Command> make_merge_command() { return std::make_unique<MergeCommand>(); }
+std::unique_ptr<Command> make_merge_command() {
+    return std::make_unique<MergeCommand>();
+}
 
 }  // namespace sextant::cli

@@ -32,7 +32,9 @@ private:
     std::size_t used_ = 0;
 };
 
-inline char* put_text(char* out, std::string_view text) { return std::copy(text.begin(), text.end(), out); }
+inline char* put_text(char* out, std::string_view text) {
+    return std::copy(text.begin(), text.end(), out);
+}
 
 /// A comma, and then the number as sh5util prints it.
 inline char* put_cell(char* out, std::uint64_t value) {

@@ -55,7 +55,8 @@ inline char* put_fixed(char* out, double value) {
     __extension__ using Wide = unsigned __int128;
     const auto bits = std::bit_cast<std::uint64_t>(value);
     // Negative numbers, infinities and NaNs all compare above this limit.
-    if (bits >= std::bit_cast<std::uint64_t>(1e13)) return out + std::snprintf(out, longest_decimal, "%.6f", value);
+    if (bits >= std::bit_cast<std::uint64_t>(1e13))
+        return out + std::snprintf(out, longest_decimal, "%.6f", value);
 
     // The value is mantissa / 2^shift, so its millionths are an exact integer division, rounded half to even.
     const std::uint64_t shift = 1075 - (bits >> 52);

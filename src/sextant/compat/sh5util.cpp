@@ -29,7 +29,8 @@ void say_as_sh5util(std::string_view message) {
 std::optional<profile::StepId> requested_step(const Sh5utilOptions& options) {
     if (options.step.empty()) return std::nullopt;
     if (const auto step = profile::StepId::parse(options.step)) return step;
-    throw Error(fmt::format("Failed to parse job ID \"{}.{}\": no step has such a name", options.job, options.step));
+    throw Error(
+        fmt::format("Failed to parse job ID \"{}.{}\": no step has such a name", options.job, options.step));
 }
 
 /// Nothing for a file that will not open, which is reported when it is opened in earnest.
@@ -44,9 +45,11 @@ std::optional<bool> has_legacy_layout(const std::string& path) {
 }
 
 void run_sh5util_merge(const Sh5utilOptions& options, const Context& context) {
-    const auto folder = options.profile_folder.empty() ? profile::configured_profile_folder() : options.profile_folder;
+    const auto folder =
+        options.profile_folder.empty() ? profile::configured_profile_folder() : options.profile_folder;
     if (!folder) {
-        throw Sh5utilFailure(Sh5utilFailure::fatal, "fatal: No ProfileHDF5Dir in acct_gather.conf; give --profiledir");
+        throw Sh5utilFailure(Sh5utilFailure::fatal,
+                             "fatal: No ProfileHDF5Dir in acct_gather.conf; give --profiledir");
     }
     profile::MergeRequest request{.job_id = std::to_string(options.job),
                                   .step = requested_step(options),
@@ -77,7 +80,8 @@ std::string describe_unmatched(const Sh5utilOptions& options) {
 
 [[noreturn]] void refuse_missing_series(const Sh5utilOptions& options) {
     throw Sh5utilFailure(Sh5utilFailure::no_such_data,
-                         options.series.empty() ? "error: No samples found" : "error: Series " + options.series + " not found");
+                         options.series.empty() ? "error: No samples found"
+                                                : "error: Series " + options.series + " not found");
 }
 
 bool is_selected_table(const profile::Series& series, const Sh5utilOptions& options) {
@@ -86,30 +90,36 @@ bool is_selected_table(const profile::Series& series, const Sh5utilOptions& opti
 }
 
 /// In byte order of step, node and rank. Empty if no node matches.
-Tables select_tables(const profile::Profile& profile, const Sh5utilOptions& options, Diagnostics& diagnostics) {
+Tables select_tables(const profile::Profile& profile, const Sh5utilOptions& options,
+                     Diagnostics& diagnostics) {
     const auto wanted_step = requested_step(options);
     Tables tables;
     std::vector<std::string> lacking;
     for (const profile::Step& step : profile.steps) {
         if (wanted_step && step.id != *wanted_step) continue;
-        if (step.from_earlier_run) diagnostics.warning("Step " + step.stored_name + " is from an earlier run of this requeued job");
+        if (step.from_earlier_run)
+            diagnostics.warning("Step " + step.stored_name + " is from an earlier run of this requeued job");
         for (const profile::Node& node : step.nodes) {
             if (!options.node.empty() && node.name != options.node) continue;
             const std::size_t before = tables.size();
             for (const profile::Series& series : node.series) {
                 if (is_selected_table(series, options)) tables.push_back({&step, &node, &series});
             }
-            if (tables.size() == before) lacking.push_back(fmt::format("step {} on {}", step.stored_name, node.name));
+            if (tables.size() == before)
+                lacking.push_back(fmt::format("step {} on {}", step.stored_name, node.name));
         }
     }
     if (tables.empty() && !lacking.empty()) refuse_missing_series(options);
     if (!lacking.empty() && options.rank().empty()) {
-        diagnostics.note(fmt::format("Skipped {} without series {}, such as {}", count_of(lacking.size(), "node-step"),
-                                     options.series, lacking.front()));
+        diagnostics.note(fmt::format("Skipped {} without series {}, such as {}",
+                                     count_of(lacking.size(), "node-step"), options.series, lacking.front()));
     }
     std::ranges::sort(tables, [](const profile::SeriesRef& first, const profile::SeriesRef& second) {
-        if (first.node == second.node) return std::to_string(first.series->rank.value_or(0)) < std::to_string(second.series->rank.value_or(0));
-        return std::tie(first.step->stored_name, first.node->name) < std::tie(second.step->stored_name, second.node->name);
+        if (first.node == second.node)
+            return std::to_string(first.series->rank.value_or(0)) <
+                   std::to_string(second.series->rank.value_or(0));
+        return std::tie(first.step->stored_name, first.node->name) <
+               std::tie(second.step->stored_name, second.node->name);
     });
     return tables;
 }
@@ -121,7 +131,8 @@ void write_sh5util_output(const std::string& path, const std::function<std::stri
         output.emplace(path);
     } catch (const Error& error) {
         const std::string_view message = error.what();
-        throw Error(fmt::format("Failed to create output file {} --{}", path, message.substr(message.rfind(':') + 1)));
+        throw Error(fmt::format("Failed to create output file {} --{}", path,
+                                message.substr(message.rfind(':') + 1)));
     }
     const std::string summary = write(*output);
     output->commit();
@@ -141,12 +152,14 @@ void run_on_current_layout(const Sh5utilOptions& options, const Context& context
     } catch (const Error& error) {
         const bool wrong_tree = has_legacy_layout(options.input).has_value();
         const int status = wrong_tree ? Sh5utilFailure::no_such_data : Sh5utilFailure::general;
-        throw Sh5utilFailure(status, fmt::format("error: Failed to open {}\n  {}", options.input, error.what()));
+        throw Sh5utilFailure(status,
+                             fmt::format("error: Failed to open {}\n  {}", options.input, error.what()));
     }
     const Tables tables = select_tables(profile, options, context.diagnostics);
     if (tables.empty()) {
         // Scripts rely on the bare header that -E has always given here.
-        if (options.mode != Sh5utilMode::extract) throw Sh5utilFailure(Sh5utilFailure::no_such_data, "error: " + describe_unmatched(options));
+        if (options.mode != Sh5utilMode::extract)
+            throw Sh5utilFailure(Sh5utilFailure::no_such_data, "error: " + describe_unmatched(options));
         context.diagnostics.warning(describe_unmatched(options));
     }
     if (options.mode == Sh5utilMode::list) return print_field_names(common_fields(tables));
@@ -160,7 +173,8 @@ void run_on_current_layout(const Sh5utilOptions& options, const Context& context
 void run_on_legacy_layout(const Sh5utilOptions& options, const Context& context) {
     requested_step(options);
     const std::vector<LegacyStep> steps = read_legacy_selection(options, context);
-    if (steps.empty()) throw Sh5utilFailure(Sh5utilFailure::no_such_data, "error: " + describe_unmatched(options));
+    if (steps.empty())
+        throw Sh5utilFailure(Sh5utilFailure::no_such_data, "error: " + describe_unmatched(options));
     const profile::legacy::RowType* type = nullptr;
     for (const LegacyStep& step : steps) {
         for (const auto& node : step.nodes) type = node.series.empty() ? type : node.series.front().type;
@@ -183,9 +197,10 @@ void run_sh5util_reading(Sh5utilOptions options, const Context& context) {
     check_series_and_item(options, legacy);
     if (legacy) options.item = to_lower(options.item);
     if (options.mode == Sh5utilMode::item) {
-        if (options.output.empty()) options.output = fmt::format("./{}_{}_{}.csv", options.series, options.item, options.job);
-        say_as_sh5util(fmt::format("Extracting '{}' from '{}' data from {} into {}", options.item, options.series,
-                                   options.input, options.output));
+        if (options.output.empty())
+            options.output = fmt::format("./{}_{}_{}.csv", options.series, options.item, options.job);
+        say_as_sh5util(fmt::format("Extracting '{}' from '{}' data from {} into {}", options.item,
+                                   options.series, options.input, options.output));
     } else if (options.mode == Sh5utilMode::extract) {
         say_as_sh5util(fmt::format("Extracting job data from {} into {}", options.input, options.output));
     } else {
@@ -201,7 +216,11 @@ int run_sh5util(const Sh5utilOptions& options) {
     Diagnostics diagnostics([&](Diagnostics::Level level, std::string_view message) {
         if (level == Diagnostics::Level::detail && !options.verbose) return;
         const bool damage = level == Diagnostics::Level::damage;
-        say_as_sh5util(fmt::format("{}{}", damage ? "error: " : level == Diagnostics::Level::warning ? "warning: " : "", message));
+        say_as_sh5util(fmt::format("{}{}",
+                                   damage                                 ? "error: "
+                                   : level == Diagnostics::Level::warning ? "warning: "
+                                                                          : "",
+                                   message));
     });
     const Context context{diagnostics, default_thread_count()};
     if (options.mode == Sh5utilMode::merge) {

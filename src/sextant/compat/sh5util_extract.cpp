@@ -15,7 +15,8 @@ struct StoredField {
     bool is_real = false;
 };
 
-std::vector<StoredField> locate_fields(const profile::FieldList& fields, const std::vector<std::string>& names) {
+std::vector<StoredField> locate_fields(const profile::FieldList& fields,
+                                       const std::vector<std::string>& names) {
     std::vector<StoredField> located;
     for (const std::string& name : names) {
         const auto field = std::ranges::find(fields, name, &profile::Field::name);
@@ -96,7 +97,8 @@ std::vector<std::string> common_fields(const Tables& tables) {
 void write_extract(const profile::Profile& profile, const Tables& tables, const Sh5utilOptions& options,
                    const Context& context, Output& output) {
     std::vector<std::string> names = common_fields(tables);
-    if (options.totals) std::ranges::stable_partition(names, [](const auto& name) { return name == "ElapsedTime"; });
+    if (options.totals)
+        std::ranges::stable_partition(names, [](const auto& name) { return name == "ElapsedTime"; });
     const bool with_rank = !tables.empty() && options.wants_tasks() && options.rank().empty();
     output.write(extract_header(names, with_rank, options.totals));
 
@@ -105,9 +107,11 @@ void write_extract(const profile::Profile& profile, const Tables& tables, const 
         const profile::SeriesRef& where = tables[index];
         std::string prefix = where.step->stored_name + "," + where.node->name;
         if (with_rank) prefix += "," + std::to_string(where.series->rank.value_or(0));
-        (options.totals ? put_totals : put_samples)(texts[worker], prefix, table, locate_fields(*where.series->fields, names));
+        (options.totals ? put_totals : put_samples)(texts[worker], prefix, table,
+                                                    locate_fields(*where.series->fields, names));
     };
-    profile::scan(profile, tables, context, {format, [&](unsigned worker) { texts[worker].flush_to(output); }});
+    profile::scan(profile, tables, context,
+                  {format, [&](unsigned worker) { texts[worker].flush_to(output); }});
 }
 
 }  // namespace sextant::compat

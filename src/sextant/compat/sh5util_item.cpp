@@ -15,10 +15,11 @@ using StepTables = std::span<const profile::SeriesRef>;
 
 std::size_t position_of_item(const profile::SeriesRef& table, const std::string& item) {
     const profile::FieldList& fields = *table.series->fields;
-    const auto field = std::ranges::find_if(fields, [&](const auto& one) { return names_item(item, one.name); });
+    const auto field =
+        std::ranges::find_if(fields, [&](const auto& one) { return names_item(item, one.name); });
     if (field != fields.end()) return static_cast<std::size_t>(field - fields.begin());
-    throw Sh5utilFailure(Sh5utilFailure::no_such_data,
-                         fmt::format("error: Item {} not found in series {}", item, table.series->dataset.object.path));
+    throw Sh5utilFailure(Sh5utilFailure::no_such_data, fmt::format("error: Item {} not found in series {}",
+                                                                   item, table.series->dataset.object.path));
 }
 
 /// One step's lines: line n combines row n of each table that has one.
@@ -34,14 +35,16 @@ public:
         const auto keep = [&](std::size_t index, unsigned, const profile::RawTable& table) {
             const profile::SeriesRef& where = tables_[index];
             Column& column = columns_[index];
-            column.holder = with_rank ? fmt::format(",{} {}", where.series->rank.value_or(0), where.node->name)
-                                      : "," + where.node->name;
+            column.holder = with_rank
+                                ? fmt::format(",{} {}", where.series->rank.value_or(0), where.node->name)
+                                : "," + where.node->name;
             const std::size_t item = position_of_item(where, options_.item);
             const std::size_t time = position_of_item(where, "ElapsedTime");
             const bool is_real = (*where.series->fields)[item].is_real;
             column.values.resize(table.rows());
             for (std::size_t row = 0; row < column.values.size(); ++row) {
-                column.values[row] = is_real ? static_cast<Number>(table.real(row, item)) : static_cast<Number>(table.integer(row, item));
+                column.values[row] = is_real ? static_cast<Number>(table.real(row, item))
+                                             : static_cast<Number>(table.integer(row, item));
             }
             const std::scoped_lock lock(mutex);
             keep_times(index, table, time);
@@ -59,20 +62,25 @@ public:
         Line peak;
         const auto format = [&](std::size_t block, unsigned worker) {
             Line block_peak;
-            for (std::size_t row = block * block_rows; row < std::min(rows, (block + 1) * block_rows); ++row) {
+            for (std::size_t row = block * block_rows; row < std::min(rows, (block + 1) * block_rows);
+                 ++row) {
                 const Line line = combine(row);
                 if (line.sum > block_peak.sum) block_peak = line;
                 put_line(texts[worker], line, row);
             }
             block_peaks[worker] = block_peak;
         };
-        parallel_ordered((rows + block_rows - 1) / block_rows, threads, format, [&](std::size_t, unsigned worker) {
-            if (block_peaks[worker].sum > peak.sum) peak = block_peaks[worker];
-            texts[worker].flush_to(output);
-        });
-        const std::string sum = std::is_integral_v<Number> ? std::to_string(peak.sum) : fmt::format("{:.6f}", static_cast<double>(peak.sum));
-        return fmt::format("    Step {} Maximum accumulated {} Value ({}) occurred at Time={}, Ave Node {:.6f}\n",
-                           tables_.front().step->stored_name, options_.item, sum, peak.time, peak.mean);
+        parallel_ordered((rows + block_rows - 1) / block_rows, threads, format,
+                         [&](std::size_t, unsigned worker) {
+                             if (block_peaks[worker].sum > peak.sum) peak = block_peaks[worker];
+                             texts[worker].flush_to(output);
+                         });
+        const std::string sum = std::is_integral_v<Number>
+                                    ? std::to_string(peak.sum)
+                                    : fmt::format("{:.6f}", static_cast<double>(peak.sum));
+        return fmt::format(
+            "    Step {} Maximum accumulated {} Value ({}) occurred at Time={}, Ave Node {:.6f}\n",
+            tables_.front().step->stored_name, options_.item, sum, peak.time, peak.mean);
     }
 
 private:
@@ -114,7 +122,8 @@ private:
 
     void put_line(CsvBuffer& text, const Line& line, std::size_t row) const {
         const std::string& step = tables_.front().step->stored_name;
-        char* out = text.begin_line(step.size() + line.lowest->holder.size() + line.highest->holder.size(), layout_.size() + 6);
+        char* out = text.begin_line(step.size() + line.lowest->holder.size() + line.highest->holder.size(),
+                                    layout_.size() + 6);
         out = put_cell(put_text(out, step), line.time);
         out = put_cell(put_text(out, line.lowest->holder), line.lowest->values[row]);
         out = put_cell(put_text(out, line.highest->holder), line.highest->values[row]);
@@ -123,7 +132,8 @@ private:
             if (table == ItemColumns::unused) {
                 *out++ = ',';
             } else {
-                out = put_cell(out, row < columns_[table].values.size() ? columns_[table].values[row] : Number{0});
+                out = put_cell(out,
+                               row < columns_[table].values.size() ? columns_[table].values[row] : Number{0});
             }
         }
         text.end_line(out);
@@ -139,7 +149,8 @@ private:
 std::vector<StepTables> split_by_step(const Tables& tables) {
     std::vector<StepTables> steps;
     for (auto first = tables.begin(); first != tables.end();) {
-        const auto last = std::find_if(first, tables.end(), [&](const auto& table) { return table.step != first->step; });
+        const auto last =
+            std::find_if(first, tables.end(), [&](const auto& table) { return table.step != first->step; });
         steps.emplace_back(first, last);
         first = last;
     }
@@ -164,7 +175,8 @@ void ItemColumns::add_step(const std::vector<std::string>& headings) {
 
 std::vector<std::size_t> ItemColumns::tables_of(std::size_t step) const {
     std::vector<std::size_t> tables(count_, unused);
-    for (std::size_t table = 0; table < columns_by_step_[step].size(); ++table) tables[columns_by_step_[step][table]] = table;
+    for (std::size_t table = 0; table < columns_by_step_[step].size(); ++table)
+        tables[columns_by_step_[step][table]] = table;
     return tables;
 }
 
@@ -182,7 +194,8 @@ std::string write_item(const profile::Profile& profile, const Tables& tables, co
         }
         columns.add_step(headings);
     }
-    output.write("Step,ElaspedTime,MinNode,MinValue,MaxNode,MaxValue,Sum,Avg,NumNodes" + columns.header() + "\n");
+    output.write("Step,ElaspedTime,MinNode,MinValue,MaxNode,MaxValue,Sum,Avg,NumNodes" + columns.header() +
+                 "\n");
 
     std::string peaks;
     const auto write_step = [&](auto step) {

@@ -32,10 +32,10 @@ struct LegacyStep {
 
 /// The steps, nodes, series and tasks that the options select.
 std::vector<LegacyStep> read_legacy_selection(const Sh5utilOptions& options, const Context& context);
-void write_legacy_extract(const std::vector<LegacyStep>& steps, const Sh5utilOptions& options, const Zone& zone,
-                          Output& output);
-std::string write_legacy_item(const std::vector<LegacyStep>& steps, const Sh5utilOptions& options, const Zone& zone,
-                              Output& output);
+void write_legacy_extract(const std::vector<LegacyStep>& steps, const Sh5utilOptions& options,
+                          const Zone& zone, Output& output);
+std::string write_legacy_item(const std::vector<LegacyStep>& steps, const Sh5utilOptions& options,
+                              const Zone& zone, Output& output);
 
 /// The value columns of -I. Steps share the columns whose headings agree, and others are added at the end.
 class ItemColumns {

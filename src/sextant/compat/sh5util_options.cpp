@@ -76,7 +76,8 @@ void take_job(Sh5utilOptions& options, std::string_view text) {
         if (job.find('_') != std::string_view::npos) {
             refuse_option("Job array IDs not supported, use regular job ID instead");
         }
-        if (job.find('+') != std::string_view::npos) refuse_option("Het job IDs not supported, use regular job ID instead");
+        if (job.find('+') != std::string_view::npos)
+            refuse_option("Het job IDs not supported, use regular job ID instead");
     }
     if (!number || *number < 0 || text.find(',') != std::string_view::npos || text.ends_with('.')) {
         refuse_option(fmt::format("Failed to parse job ID \"{}\": give one JOB or JOB.STEP", text));
@@ -103,21 +104,50 @@ std::string account_name(const std::string& user) {
 void take_option(Sh5utilOptions& options, int letter, const std::string& value) {
     using Mode = Sh5utilOptions::Mode;
     switch (letter) {
-        case 'E': options.mode = Mode::extract; break;
-        case 'I': options.mode = Mode::item; break;
-        case 'L': options.mode = Mode::list; break;
-        case 'd': options.item = value; break;
-        case 'j': take_job(options, value); break;
-        case 'i': options.input = value; break;
-        case 'l': options.totals = is_totals_level(value); break;
-        case 'N': options.node = value == "*" ? "" : value; break;
-        case 'o': options.output = value; break;
-        case 'p': options.profile_folder = value; break;
-        case 's': options.series = value; break;
-        case 'S': options.keep_sources = true; break;
-        case 'u': options.user = value; break;
-        case 'v': options.verbose = true; break;
-        default: throw Sh5utilFailure(Sh5utilFailure::general, "");  // getopt has said what is wrong.
+        case 'E':
+            options.mode = Mode::extract;
+            break;
+        case 'I':
+            options.mode = Mode::item;
+            break;
+        case 'L':
+            options.mode = Mode::list;
+            break;
+        case 'd':
+            options.item = value;
+            break;
+        case 'j':
+            take_job(options, value);
+            break;
+        case 'i':
+            options.input = value;
+            break;
+        case 'l':
+            options.totals = is_totals_level(value);
+            break;
+        case 'N':
+            options.node = value == "*" ? "" : value;
+            break;
+        case 'o':
+            options.output = value;
+            break;
+        case 'p':
+            options.profile_folder = value;
+            break;
+        case 's':
+            options.series = value;
+            break;
+        case 'S':
+            options.keep_sources = true;
+            break;
+        case 'u':
+            options.user = value;
+            break;
+        case 'v':
+            options.verbose = true;
+            break;
+        default:
+            throw Sh5utilFailure(Sh5utilFailure::general, "");  // getopt has said what is wrong.
     }
 }
 
@@ -178,7 +208,8 @@ std::optional<Sh5utilOptions> parse_sh5util_options(int argc, char** argv) {
     bool has_job = false;
     optind = 0;
     while (true) {
-        const int letter = ::getopt_long(argc, arguments.data(), "d:Ehi:Ij:l:LN:o:p:s:Su:UvV", sh5util_flags.data(), nullptr);
+        const int letter = ::getopt_long(argc, arguments.data(), "d:Ehi:Ij:l:LN:o:p:s:Su:UvV",
+                                         sh5util_flags.data(), nullptr);
         if (letter == -1) break;
         if (letter == 'h' || letter == 'U' || letter == 'V') {
             write_file({}, letter == 'V' ? "sextant " SEXTANT_VERSION "\n" : sh5util_help);
@@ -210,6 +241,8 @@ void check_series_and_item(const Sh5utilOptions& options, bool legacy) {
     }
 }
 
-bool names_item(std::string_view typed, std::string_view field) { return item_key(typed) == item_key(field); }
+bool names_item(std::string_view typed, std::string_view field) {
+    return item_key(typed) == item_key(field);
+}
 
 }  // namespace sextant::compat

@@ -21,10 +21,13 @@ PackedTable pack_table(const TreeTable& table, libdeflate_compressor* compressor
         shuffled.assign(packed.chunk_rows * width, std::byte{0});
         for (std::uint64_t row = 0; row < std::min(packed.chunk_rows, rows - first); ++row) {
             const std::byte* source = &table.rows[(first + row) * width];
-            for (std::uint64_t at = 0; at < width; ++at) shuffled[(at * packed.chunk_rows) + row] = source[at];
+            for (std::uint64_t at = 0; at < width; ++at)
+                shuffled[(at * packed.chunk_rows) + row] = source[at];
         }
-        Bytes& chunk = packed.chunks.emplace_back(libdeflate_zlib_compress_bound(compressor, shuffled.size()));
-        chunk.resize(libdeflate_zlib_compress(compressor, shuffled.data(), shuffled.size(), chunk.data(), chunk.size()));
+        Bytes& chunk =
+            packed.chunks.emplace_back(libdeflate_zlib_compress_bound(compressor, shuffled.size()));
+        chunk.resize(libdeflate_zlib_compress(compressor, shuffled.data(), shuffled.size(), chunk.data(),
+                                              chunk.size()));
     }
     return packed;
 }

@@ -7,12 +7,15 @@
 namespace sextant::hdf5 {
 namespace {
 
-bool is_flat(const Type& type) { return type.is_number() || type.kind == TypeClass::string; }
+bool is_flat(const Type& type) {
+    return type.is_number() || type.kind == TypeClass::string;
+}
 
 bool fits_a_tree(const Dataset& dataset) {
     const Type& type = *dataset.type;
-    const bool flat_compound = type.kind == TypeClass::compound &&
-                               std::ranges::all_of(type.members, [](const Member& m) { return is_flat(m.type); });
+    const bool flat_compound =
+        type.kind == TypeClass::compound &&
+        std::ranges::all_of(type.members, [](const Member& m) { return is_flat(m.type); });
     return dataset.shape.size() == 1 && type.size > 0 && (is_flat(type) || flat_compound) &&
            dataset.layout != Layout::virtual_view;
 }
@@ -27,13 +30,15 @@ public:
         if (depth > deepest || !take_attributes(group, tree.attributes)) return false;
         tree.name = group.name();
         for (const Link& link : file_.links(group)) {
-            constexpr std::size_t most_objects = 1'000'000;  // Shared groups can make a small file a huge tree.
+            constexpr std::size_t most_objects =
+                1'000'000;  // Shared groups can make a small file a huge tree.
             if (link.kind != LinkKind::hard || ++objects_ > most_objects) return false;
             const Object child{link.address, group.path_of(link.name)};
             const ObjectKind kind = file_.kind(child);
             if (kind == ObjectKind::named_type) return false;
             if (kind == ObjectKind::dataset && !take_table(child, tree.tables.emplace_back())) return false;
-            if (kind == ObjectKind::group && !walk(child, tree.groups.emplace_back(), depth + 1)) return false;
+            if (kind == ObjectKind::group && !walk(child, tree.groups.emplace_back(), depth + 1))
+                return false;
         }
         return true;
     }
@@ -66,7 +71,8 @@ private:
     void add_requests(Tree& tree, std::vector<RowRequest>& requests) {
         auto group = tree.groups.begin();
         for (TreeTable& table : tree.tables) {
-            for (; group != tree.groups.end() && group->name < table.name; ++group) add_requests(*group, requests);
+            for (; group != tree.groups.end() && group->name < table.name; ++group)
+                add_requests(*group, requests);
             requests.push_back({.dataset = &datasets_[requests.size()], .rows = &table.rows});
         }
         for (; group != tree.groups.end(); ++group) add_requests(*group, requests);
@@ -112,7 +118,8 @@ void sort_tree(Tree& tree) {
 
 bool contains(const Tree& whole, const Tree& part) {
     return has_each(whole.attributes, part.attributes, std::equal_to<>()) &&
-           has_each(whole.tables, part.tables, begins_with_rows) && has_each(whole.groups, part.groups, contains);
+           has_each(whole.tables, part.tables, begins_with_rows) &&
+           has_each(whole.groups, part.groups, contains);
 }
 
 }  // namespace sextant::hdf5

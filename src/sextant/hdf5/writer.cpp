@@ -27,15 +27,21 @@ class Writer::State {
 public:
     State(const std::string& path, std::string name, Mode mode) : name_(std::move(name)) {
         access_ = unlocked_access(name_);
+        shrink_metadata_cache();
         group_creation_ = creation_list(H5P_GROUP_CREATE);
         contiguous_ = creation_list(H5P_DATASET_CREATE);
         compact_ = creation_list(H5P_DATASET_CREATE);
         verify(H5Pset_layout(compact_.get(), H5D_COMPACT));
-        // With few, large chunks, index nodes of the default size would be mostly empty: 2 KiB for each table.
+#if H5_VERSION_GE(1, 10, 5)
+        verify(H5Pset_dset_no_attrs_hint(compact_.get(), true));  // Sizes the header once.
+#endif
+        // With few, large chunks, index nodes of the default size would be mostly empty: 2 KiB for each
+        // table.
         const Handle creation = creation_list(H5P_FILE_CREATE);
         verify(H5Pset_istore_k(creation.get(), 4));
-        file_ = hold(mode == Mode::create ? H5Fcreate(path.c_str(), H5F_ACC_TRUNC, creation.get(), access_.get())
-                                          : H5Fopen(path.c_str(), H5F_ACC_RDWR, access_.get()));
+        file_ =
+            hold(mode == Mode::create ? H5Fcreate(path.c_str(), H5F_ACC_TRUNC, creation.get(), access_.get())
+                                      : H5Fopen(path.c_str(), H5F_ACC_RDWR, access_.get()));
     }
 
     template <typename Result>
@@ -73,7 +79,8 @@ public:
 
     void write_attribute(hid_t object, const Attribute& attribute) {
         const auto write = [&](hid_t type, const void* value) {
-            Handle made = hold(H5Acreate2(object, attribute.name.c_str(), type, space(1), H5P_DEFAULT, H5P_DEFAULT));
+            Handle made =
+                hold(H5Acreate2(object, attribute.name.c_str(), type, space(1), H5P_DEFAULT, H5P_DEFAULT));
             verify(H5Awrite(made.get(), type, value));
             verify(H5Aclose(made.release()));
         };
@@ -84,7 +91,8 @@ public:
             write(type_id(type), text->c_str());
         } else if (const auto* real = std::get_if<double>(&attribute.value)) {
             write(H5T_NATIVE_DOUBLE, real);
-        } else if (const auto wide = std::get<std::int64_t>(attribute.value); std::in_range<std::int32_t>(wide)) {
+        } else if (const auto wide = std::get<std::int64_t>(attribute.value);
+                   std::in_range<std::int32_t>(wide)) {
             const auto narrow = static_cast<std::int32_t>(wide);
             write(H5T_NATIVE_INT32, &narrow);
         } else {
@@ -102,6 +110,16 @@ public:
     }
 
 private:
+    // Each object is touched once. Evicted soon, it is freed while still in the CPU's cache.
+    void shrink_metadata_cache() const {
+        H5AC_cache_config_t config{};
+        config.version = H5AC__CURR_CACHE_CONFIG_VERSION;
+        verify(H5Pget_mdc_config(access_.get(), &config));
+        config.set_initial_size = true;
+        config.initial_size = config.min_size = config.max_size = std::size_t{64} << 10;
+        verify(H5Pset_mdc_config(access_.get(), &config));
+    }
+
     [[nodiscard]] Handle creation_list(hid_t kind) const {
         Handle list = hold(H5Pcreate(kind));
         verify(H5Pset_obj_track_times(list.get(), false));
@@ -116,7 +134,8 @@ private:
         if (type.kind == TypeClass::compound) {
             Handle compound = hold(H5Tcreate(H5T_COMPOUND, type.size));
             for (const Member& member : type.members) {
-                verify(H5Tinsert(compound.get(), member.name.c_str(), member.offset, make_type(member.type).get()));
+                verify(H5Tinsert(compound.get(), member.name.c_str(), member.offset,
+                                 make_type(member.type).get()));
             }
             return compound;
         }
@@ -133,13 +152,14 @@ private:
         return number;
     }
 
+    // A dataset shares a locked type, where it would copy another. libhdf5 frees those at exit.
     hid_t type_id(const Type& type) {
-        constexpr std::size_t most_cached = 64;
-        for (const auto& [known, handle] : types_) {
-            if (known == type) return handle.get();
+        for (const auto& [known, id] : types_) {
+            if (known == type) return id;
         }
-        if (types_.size() == most_cached) types_.clear();
-        return types_.emplace_back(type, make_type(type)).second.get();
+        Handle made = make_type(type);
+        verify(H5Tlock(made.get()));
+        return types_.emplace_back(type, made.release()).second;
     }
 
     hid_t space(hsize_t rows) {
@@ -152,9 +172,10 @@ private:
         constexpr std::size_t largest_compact = 4096;  // Lies in the object's header and saves a write.
         const hid_t type = type_id(*table.type);
         const bool compact = !table.rows.empty() && table.rows.size() <= largest_compact;
-        Handle dataset = hold(H5Dcreate2(parent, table.name.c_str(), type, space(table.row_count()), H5P_DEFAULT,
-                                         (compact ? compact_ : contiguous_).get(), H5P_DEFAULT));
-        if (!table.rows.empty()) verify(H5Dwrite(dataset.get(), type, H5S_ALL, H5S_ALL, H5P_DEFAULT, table.rows.data()));
+        Handle dataset = hold(H5Dcreate2(parent, table.name.c_str(), type, space(table.row_count()),
+                                         H5P_DEFAULT, (compact ? compact_ : contiguous_).get(), H5P_DEFAULT));
+        if (!table.rows.empty())
+            verify(H5Dwrite(dataset.get(), type, H5S_ALL, H5S_ALL, H5P_DEFAULT, table.rows.data()));
         return dataset;
     }
 
@@ -167,8 +188,8 @@ private:
         verify(H5Pset_chunk(creation.get(), 1, &chunk_rows));
         verify(H5Pset_shuffle(creation.get()));
         verify(H5Pset_deflate(creation.get(), packing_level));
-        Handle dataset = hold(H5Dcreate2(parent, table.name.c_str(), type_id(*table.type), extent.get(), H5P_DEFAULT,
-                                         creation.get(), H5P_DEFAULT));
+        Handle dataset = hold(H5Dcreate2(parent, table.name.c_str(), type_id(*table.type), extent.get(),
+                                         H5P_DEFAULT, creation.get(), H5P_DEFAULT));
         hsize_t first = 0;
         for (const Bytes& chunk : packed.chunks) {
             verify(H5Dwrite_chunk(dataset.get(), H5P_DEFAULT, 0, &first, chunk.size(), chunk.data()));
@@ -185,7 +206,7 @@ private:
     Handle file_;
     std::map<std::string, Handle> groups_;
     std::map<hsize_t, Handle> spaces_;
-    std::vector<std::pair<Type, Handle>> types_;
+    std::vector<std::pair<Type, hid_t>> types_;
 };
 
 Writer::Writer(const std::string& path, const std::string& name, Mode mode) {
@@ -204,7 +225,8 @@ void Writer::copy(const std::string& parent, const std::string& name, const std:
                   const std::string& object) {
     const LibraryLock lock;
     const Handle source = state_->open_source(file);
-    state_->verify(H5Ocopy(source.get(), object.c_str(), state_->group(parent), name.c_str(), H5P_DEFAULT, H5P_DEFAULT));
+    state_->verify(
+        H5Ocopy(source.get(), object.c_str(), state_->group(parent), name.c_str(), H5P_DEFAULT, H5P_DEFAULT));
 }
 
 void Writer::remove(const std::string& parent, const std::string& name) {

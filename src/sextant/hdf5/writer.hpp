@@ -24,7 +24,8 @@ public:
     /// Tables found in `packed` are stored compressed.
     void add(const std::string& parent, const Tree& tree, const PackedTables& packed = {});
     /// Copies an object of another file as it is, for what a Tree cannot hold.
-    void copy(const std::string& parent, const std::string& name, const std::string& file, const std::string& object);
+    void copy(const std::string& parent, const std::string& name, const std::string& file,
+              const std::string& object);
     void remove(const std::string& parent, const std::string& name);
     /// Replaces an attribute of the same name.
     void set_attribute(const std::string& group, const Attribute& attribute);

@@ -49,10 +49,12 @@ std::optional<FileContent> read_legacy_layout(hdf5::File& file, const Context& c
         content.merged = !place.step.empty();
         const auto id = content.merged ? StepId::parse(place.step) : StepId();
         if (!id) {
-            context.diagnostics.damage(fmt::format("{}: {}: skipped: it is not in a step", file.path(), place.group.path));
+            context.diagnostics.damage(
+                fmt::format("{}: {}: skipped: it is not in a step", file.path(), place.group.path));
             continue;
         }
-        if (content.steps.empty() || content.steps.back().id != *id) content.steps.push_back({*id, place.step});
+        if (content.steps.empty() || content.steps.back().id != *id)
+            content.steps.push_back({*id, place.step});
         try {
             const legacy::Node stored = legacy::read_node(file, place, context, legacy::Extent::first_row);
             content.steps.back().nodes.push_back(present_as_current(stored, context));

@@ -36,13 +36,15 @@ const hdf5::Member* either_spelling(const hdf5::Type& type, std::string_view nam
 /// Appends the rows of datasets to a series. A node-step file has a dataset for each row.
 class RowDecoder {
 public:
-    RowDecoder(hdf5::File& file, Series& series, Extent extent) : file_(file), series_(series), extent_(extent) {}
+    RowDecoder(hdf5::File& file, Series& series, Extent extent)
+        : file_(file), series_(series), extent_(extent) {}
 
     /// Leaves each row's Time, whether absolute or not, in `elapsed`. Returns the dataset's rows.
     std::uint64_t append(const hdf5::Object& object) {
         const hdf5::Dataset dataset = file_.dataset(object);
         if (dataset.type != type_ && (!type_ || !(*dataset.type == *type_))) find_members(dataset);
-        if (dataset.logical_bytes() > largest_series_bytes) refuse_content(file_, object, "is larger than 1 GiB");
+        if (dataset.logical_bytes() > largest_series_bytes)
+            refuse_content(file_, object, "is larger than 1 GiB");
         file_.read(dataset, bytes_, 0, extent_ == Extent::first_row ? 1 : hdf5::RowRequest::all);
         for (std::size_t at = 0; at + type_->size <= bytes_.size(); at += type_->size) {
             Row& row = series_.rows.emplace_back();
@@ -76,8 +78,9 @@ private:
     // Integers are taken as signed, because the original merge let differences wrap below zero.
     [[nodiscard]] double load(const hdf5::Member& member, std::size_t row_at) const {
         const std::byte* value = &bytes_[row_at + member.offset];
-        return member.type.kind == hdf5::TypeClass::real ? hdf5::load_real(member.type, value)
-                                                         : static_cast<double>(hdf5::load_integer(member.type, value));
+        return member.type.kind == hdf5::TypeClass::real
+                   ? hdf5::load_real(member.type, value)
+                   : static_cast<double>(hdf5::load_integer(member.type, value));
     }
 
     [[nodiscard]] std::string load_clock(std::size_t row_at) const {
@@ -102,7 +105,8 @@ std::optional<CivilTime> parse_row_clock(std::string_view text) {
         return static_cast<int>(parse_integer(text.substr(at, digits)).value_or(-1));
     };
     if (text.size() != std::string_view("2015-03-01 01:00:01").size()) return std::nullopt;
-    const CivilTime time{number(0, 4), number(5, 2), number(8, 2), number(11, 2), number(14, 2), number(17, 2)};
+    const CivilTime time{number(0, 4),  number(5, 2),  number(8, 2),
+                         number(11, 2), number(14, 2), number(17, 2)};
     return is_valid(time) ? std::optional(time) : std::nullopt;
 }
 
@@ -128,8 +132,9 @@ bool read_merged(hdf5::File& file, Series& series, const Context& context, Exten
         series.start = *start;
     } else if (const auto clock = parse_row_clock(series.clocks.front())) {
         series.start = context.zone.instant_of(*clock) - series.rows.front().elapsed;
-        context.diagnostics.once(Diagnostics::Level::detail, "legacy clock",
-                                 file.path() + ": times have no zone, and are read in the local one or that of --tz");
+        context.diagnostics.once(
+            Diagnostics::Level::detail, "legacy clock",
+            file.path() + ": times have no zone, and are read in the local one or that of --tz");
     } else {
         refuse_content(file, *dataset, "its first row has no valid Date_Time");
     }
@@ -149,7 +154,8 @@ void add_step(hdf5::File& file, const hdf5::Object& step, std::vector<NodePlace>
     }
     for (const hdf5::Object& node : children_at(file, step, "Nodes")) {
         const std::string name(node.name());
-        places.push_back({std::string(step.name().substr(step_prefix.size())), name, node, std::move(tasks[name])});
+        places.push_back(
+            {std::string(step.name().substr(step_prefix.size())), name, node, std::move(tasks[name])});
     }
 }
 
@@ -201,13 +207,16 @@ Node read_node(hdf5::File& file, const NodePlace& place, const Context& context,
               .task_count = file.integer_attribute(place.group, "Number of Tasks"),
               .tasks = place.indexed_tasks,
               .series = {}};
-    for (const hdf5::Object& task : children_at(file, place.group, "Tasks")) node.tasks.push_back(read_task(file, task));
+    for (const hdf5::Object& task : children_at(file, place.group, "Tasks"))
+        node.tasks.push_back(read_task(file, task));
     for (const hdf5::Object& group : children_at(file, place.group, "Time Series")) {
         Series& series = node.series.emplace_back();
         series.name = group.name();
-        const std::string type = file.string_attribute(group, "Data Type").value_or(series.name.substr(0, series.name.find('_')));
+        const std::string type =
+            file.string_attribute(group, "Data Type").value_or(series.name.substr(0, series.name.find('_')));
         series.type = find_row_type(type);
-        if (series.type == nullptr) refuse_content(file, group, fmt::format("has the unknown data type '{}'", type));
+        if (series.type == nullptr)
+            refuse_content(file, group, fmt::format("has the unknown data type '{}'", type));
         series.group = group;
         series.merged = !place.step.empty();
         read_rows(file, series, context, extent);

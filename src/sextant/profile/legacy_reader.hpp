@@ -45,7 +45,8 @@ std::vector<NodePlace> find_nodes(hdf5::File& file);
 enum class Extent { first_row, all_rows };
 
 /// Throws hdf5::FileError for content that Slurm cannot have written.
-Node read_node(hdf5::File& file, const NodePlace& place, const Context& context, Extent extent = Extent::all_rows);
+Node read_node(hdf5::File& file, const NodePlace& place, const Context& context,
+               Extent extent = Extent::all_rows);
 
 /// Reads the rows of a series that read_node() has found, again.
 void read_rows(hdf5::File& file, Series& series, const Context& context, Extent extent = Extent::all_rows);

@@ -47,8 +47,8 @@ void derive_utilization(std::vector<Row>& rows, std::size_t member) {
     rows.front().values[member] = 0;
     for (std::size_t row = 1; row < rows.size(); ++row) {
         const auto seconds = static_cast<double>(rows[row].elapsed - rows[row - 1].elapsed);
-        rows[row].values[member] =
-            seconds > 0 ? 100 * rows[row].values[member - 1] / seconds : std::numeric_limits<double>::quiet_NaN();
+        rows[row].values[member] = seconds > 0 ? 100 * rows[row].values[member - 1] / seconds
+                                               : std::numeric_limits<double>::quiet_NaN();
     }
 }
 
@@ -99,7 +99,8 @@ bool settle_counters(Series& series, bool as_sampled) {
         const Role role = series.type->members[member].role;
         if (role == Role::utilization) derive_utilization(series.rows, member);
         if (role == Role::rebased) fell |= rebase(series.rows, member, as_sampled);
-        if (role == Role::differenced) fell |= (as_sampled ? difference : drop_negatives)(series.rows, member);
+        if (role == Role::differenced)
+            fell |= (as_sampled ? difference : drop_negatives)(series.rows, member);
     }
     return fell;
 }
@@ -125,9 +126,13 @@ std::string Series::clock(std::size_t row, const Zone& zone) const {
     return clocks.empty() ? zone.format_clock(start + rows[row].elapsed) : clocks[row];
 }
 
-bool difference_counters(Series& series) { return settle_counters(series, true); }
+bool difference_counters(Series& series) {
+    return settle_counters(series, true);
+}
 
-bool mend_merged_rows(Series& series) { return settle_counters(series, false); }
+bool mend_merged_rows(Series& series) {
+    return settle_counters(series, false);
+}
 
 Totals totals_of(const Series& series, std::size_t member) {
     const Role role = series.type->members[member].role;
@@ -135,7 +140,8 @@ Totals totals_of(const Series& series, std::size_t member) {
     Totals totals;
     std::size_t count = 0;
     for (std::size_t row = role == Role::plain || role == Role::counter ? 0 : 1; row < rows.size(); ++row) {
-        const double value = rows[row].values[member] - (role == Role::rebased ? rows[row - 1].values[member] : 0);
+        const double value =
+            rows[row].values[member] - (role == Role::rebased ? rows[row - 1].values[member] : 0);
         if (std::isnan(value)) continue;
         totals.minimum = count == 0 ? value : std::min(totals.minimum, value);
         totals.maximum = std::max(totals.maximum, value);

@@ -42,7 +42,9 @@ public:
         std::memcpy(next_cell(), &bits, sizeof bits);
     }
     void put_seconds(std::int64_t seconds) { put(static_cast<double>(seconds)); }
-    void put_clock(std::string_view text) { std::memcpy(next_cell(), text.data(), std::min(text.size(), clock_bytes - 1)); }
+    void put_clock(std::string_view text) {
+        std::memcpy(next_cell(), text.data(), std::min(text.size(), clock_bytes - 1));
+    }
 
     hdf5::TreeTable finish(std::string name) {
         row_.kind = hdf5::TypeClass::compound;
@@ -99,7 +101,8 @@ hdf5::TreeTable samples_table(const Series& series, const Zone& zone) {
     for (std::size_t row = 0; row < series.rows.size(); ++row) {
         table.put_clock(series.clock(row, zone));
         table.put_seconds(series.rows[row].elapsed);
-        for (std::size_t at = 0; at < series.type->members.size(); ++at) table.put(series.rows[row].values[at]);
+        for (std::size_t at = 0; at < series.type->members.size(); ++at)
+            table.put(series.rows[row].values[at]);
     }
     hdf5::TreeTable result = table.finish(series.name + " Data");
     result.attributes.push_back({std::string(start_attribute), series.start});
@@ -119,7 +122,8 @@ hdf5::TreeTable totals_table(const Series& series, const Zone& zone) {
     table.put_seconds(series.rows.back().elapsed);
     for (std::size_t member = 0; member < series.type->members.size(); ++member) {
         const Totals totals = totals_of(series, member);
-        for (const double value : {totals.minimum, totals.mean, totals.maximum, totals.total}) table.put(value);
+        for (const double value : {totals.minimum, totals.mean, totals.maximum, totals.total})
+            table.put(value);
     }
     return table.finish(series.name + " Data");
 }
@@ -148,7 +152,8 @@ hdf5::TreeTable to_current_table(const Series& series, Instant origin) {
         table.put_seconds(series.start + row.elapsed - origin);
         table.put_seconds(series.start + row.elapsed);
         for (const std::size_t member : order) {
-            table.put(row.values[member] - (members[member].role == Role::rebased ? before->values[member] : 0));
+            table.put(row.values[member] -
+                      (members[member].role == Role::rebased ? before->values[member] : 0));
         }
         before = &row;
     }
@@ -184,7 +189,8 @@ hdf5::Tree to_current_layout(const Node& node) {
     const Instant origin = first_sample_time(node);
     hdf5::Tree tasks = named_group("Tasks");
     for (const Series& series : node.series) {
-        if (!series.rows.empty()) (series.is_task() ? tasks : group).tables.push_back(to_current_table(series, origin));
+        if (!series.rows.empty())
+            (series.is_task() ? tasks : group).tables.push_back(to_current_table(series, origin));
     }
     if (!tasks.tables.empty()) group.groups.push_back(std::move(tasks));
     hdf5::sort_tree(group);

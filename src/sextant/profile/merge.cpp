@@ -25,6 +25,7 @@ struct Prepared {
 
     Action action = Action::add;
     std::string problem;
+    std::uint64_t file_bytes = 0;
     NodeStepContent content;
     hdf5::PackedTables packed;
 };
@@ -60,7 +61,8 @@ private:
         if (const auto name = parse_node_step_name(path)) {
             // 15.08 spelled the batch step as a number, which no reader would know.
             const bool batch = name->step.role == StepId::Role::batch;
-            return {{path, batch ? "batch" : merged_group_name(name->step_spelling), name->node, std::nullopt}};
+            return {
+                {path, batch ? "batch" : merged_group_name(name->step_spelling), name->node, std::nullopt}};
         }
         auto found = list_job_file(MergeSource(path, context_.diagnostics).file());
         if (!found) throw Error(path + ": is neither a job file nor named JOB_STEP_NODE.h5");
@@ -72,7 +74,8 @@ private:
         for (const std::string& path : request_.sources) {
             try {
                 for (NodeStep& source : node_steps_in(path)) {
-                    if (!request_.step || StepId::parse(source.step) == request_.step) sources.push_back(std::move(source));
+                    if (!request_.step || StepId::parse(source.step) == request_.step)
+                        sources.push_back(std::move(source));
                 }
             } catch (const Error& error) {
                 leave_out(path, error.what());
@@ -108,8 +111,9 @@ private:
         if (!present) throw refuse(request_.output + ": exists and is not a job file");
         if (first_source_.empty()) layout_ = layout_of(*existing_);
         if (layout_of(*existing_) != layout_) {
-            throw refuse(fmt::format("{}: has the {} layout, and one job file cannot mix layouts", request_.output,
-                                     layout_ == JobLayout::legacy ? "current" : "legacy (before Slurm 15.08)"));
+            throw refuse(
+                fmt::format("{}: has the {} layout, and one job file cannot mix layouts", request_.output,
+                            layout_ == JobLayout::legacy ? "current" : "legacy (before Slurm 15.08)"));
         }
         index_ = index_job_file(*existing_);
         for (NodeStep& node_step : *present) {
@@ -125,8 +129,8 @@ private:
         const std::string ours = request_.job_id.empty() ? "" : "Slurm job " + request_.job_id;
         std::string comment = existing_ ? hdf5::read_comment(target_.path()) : "";
         if (comment.starts_with("Slurm job ") && !ours.empty() && comment != ours) {
-            throw Error(fmt::format("{}: holds {}, not job {}\n  Name another output with -o.", request_.output, comment,
-                                    request_.job_id));
+            throw Error(fmt::format("{}: holds {}, not job {}\n  Name another output with -o.",
+                                    request_.output, comment, request_.job_id));
         }
         const bool extending = existing_ && !rebuilding_;
         if (extending) target_.copy_content();
@@ -140,7 +144,8 @@ private:
     }
 
     /// A source may replace its earlier copy only if it has all that the copy has.
-    [[nodiscard]] Prepared::Action compare(const NodeStep& source, const NodeStep& present, const NodeStepContent& content) const {
+    [[nodiscard]] Prepared::Action compare(const NodeStep& source, const NodeStep& present,
+                                           const NodeStepContent& content) const {
         hdf5::File job = existing_->clone();
         const auto stored = hdf5::load_tree(job, present.place->group);
         if (!stored || content.groups.empty()) {
@@ -149,11 +154,14 @@ private:
         const hdf5::Tree& fresh = content.groups.front().tree;
         if (hdf5::contains(*stored, fresh)) return Prepared::Action::none;
         // Slurm's own legacy merge stored other totals for the same samples.
-        if (hdf5::contains(fresh, layout_ == JobLayout::legacy ? read_node_step(job, present, layout_, context_).groups.front().tree : *stored)) {
+        if (hdf5::contains(fresh, layout_ == JobLayout::legacy
+                                      ? read_node_step(job, present, layout_, context_).groups.front().tree
+                                      : *stored)) {
             return Prepared::Action::replace;
         }
-        throw Error(fmt::format("{}: {} has other samples for step {} on {}, as after a requeue (use -o for this run)",
-                                source.path, request_.output, source.step, source.node));
+        throw Error(fmt::format(
+            "{}: {} has other samples for step {} on {}, as after a requeue (use -o for this run)",
+            source.path, request_.output, source.step, source.node));
     }
 
     [[nodiscard]] Prepared prepare(const NodeStep& source, bool from_target) const {
@@ -161,21 +169,26 @@ private:
         const auto present = from_target ? present_.end() : present_.find(path_in_job(source));
         try {
             MergeSource opened(source.path, context_.diagnostics);
+            prepared.file_bytes = opened.file().size();
             prepared.content = read_node_step(opened.file(), source, layout_, context_);
-            if (present != present_.end()) prepared.action = compare(source, present->second, prepared.content);
+            if (present != present_.end())
+                prepared.action = compare(source, present->second, prepared.content);
         } catch (const Error& error) {
             if (from_target) throw;
             // The merge that had its turn before ours may have taken the file.
-            const bool taken = present != present_.end() && ::access(source.path.c_str(), F_OK) != 0 && errno == ENOENT;
+            const bool taken =
+                present != present_.end() && ::access(source.path.c_str(), F_OK) != 0 && errno == ENOENT;
             prepared.action = taken ? Prepared::Action::none : Prepared::Action::leave_out;
             prepared.problem = error.what();
             return prepared;
         }
         if (!from_target && prepared.content.legacy != (source_layout_ == JobLayout::legacy)) {
-            throw Error(fmt::format("{} and {} have different layouts, one from before Slurm 15.08; a job cannot mix layouts",
-                                    first_source_, source.path));
+            throw Error(fmt::format(
+                "{} and {} have different layouts, one from before Slurm 15.08; a job cannot mix layouts",
+                first_source_, source.path));
         }
-        if (request_.compress && prepared.action != Prepared::Action::none && !prepared.content.groups.empty()) {
+        if (request_.compress && prepared.action != Prepared::Action::none &&
+            !prepared.content.groups.empty()) {
             prepared.packed = hdf5::pack_tables(prepared.content.groups.front().tree);
         }
         return prepared;
@@ -185,7 +198,8 @@ private:
         nodes_[source.step].insert(source.node);
         if (prepared.content.groups.empty()) {
             MergeSource opened(source.path, context_.diagnostics);
-            writer_->copy(nodes_path(layout_, source.step), source.node, opened.reopen_path(), prepared.content.object);
+            writer_->copy(nodes_path(layout_, source.step), source.node, opened.reopen_path(),
+                          prepared.content.object);
         }
         for (const PlacedTree& group : prepared.content.groups) {
             // Two nodes of a requeued job can claim one task; the index keeps the first.
@@ -200,7 +214,8 @@ private:
         if (prepared.action == Prepared::Action::leave_out) {
             leave_out(source.path, prepared.problem);
         } else if (written_.contains(path_in_job(source))) {
-            leave_out(source.path, fmt::format("{}: another source also has step {} on {}", source.path, source.step, source.node));
+            leave_out(source.path, fmt::format("{}: another source also has step {} on {}", source.path,
+                                               source.step, source.node));
         } else {
             const bool present = prepared.action == Prepared::Action::none;
             if (!present) write(source, prepared);
@@ -211,14 +226,32 @@ private:
 
     void copy(const std::vector<NodeStep>& sources, bool from_target) {
         Progress progress("merging", sources.size());
-        std::vector<Prepared> waiting(context_.threads);
-        parallel_ordered(
-            sources.size(), context_.threads,
-            [&](std::size_t at, unsigned worker) { waiting[worker] = prepare(sources[at], from_target); },
-            [&](std::size_t at, unsigned worker) {
-                from_target ? write(sources[at], waiting[worker]) : accept(sources[at], waiting[worker]);
+        // Passing the turn between threads costs as much as writing a small node, so those go in runs.
+        const std::size_t run = sources.size() > 256 ? 32 : 1;
+        const auto run_of = [&](std::size_t index) {
+            return std::span(sources).subspan(index * run, std::min(run, sources.size() - (index * run)));
+        };
+        std::vector<std::vector<Prepared>> waiting(context_.threads);
+        const auto read_run = [&](std::size_t index, unsigned worker) {
+            waiting[worker].clear();
+            std::uint64_t bytes = 0;
+            for (const NodeStep& source : run_of(index)) {
+                bytes += waiting[worker].emplace_back(prepare(source, from_target)).file_bytes;
+                if (bytes > (16 << 20)) break;  // The rest are read one by one, in their turn.
+            }
+        };
+        const auto write_run = [&](std::size_t index, unsigned worker) {
+            std::size_t at = 0;
+            for (const NodeStep& source : run_of(index)) {
+                const auto take = [&](const Prepared& one) {
+                    from_target ? write(source, one) : accept(source, one);
+                };
+                at < waiting[worker].size() ? take(waiting[worker][at++])
+                                            : take(prepare(source, from_target));
                 progress.advance();
-            });
+            }
+        };
+        parallel_ordered((sources.size() + run - 1) / run, context_.threads, read_run, write_run);
     }
 
     [[nodiscard]] std::vector<NodeStep> unreplaced_node_steps() const {
@@ -232,7 +265,8 @@ private:
     void finish_file() {
         writer_->set_attribute("/", {"Number of Steps", static_cast<std::int64_t>(nodes_.size())});
         for (const auto& [step, nodes] : nodes_) {
-            writer_->set_attribute(step_path(layout_, step), {"Number of Nodes", static_cast<std::int64_t>(nodes.size())});
+            writer_->set_attribute(step_path(layout_, step),
+                                   {"Number of Nodes", static_cast<std::int64_t>(nodes.size())});
             if (layout_ == JobLayout::legacy) writer_->require_group(step_path(layout_, step) + "/Tasks");
         }
         writer_->close();
@@ -253,7 +287,8 @@ private:
         try {
             for (const Step& step : open_profile(files, {silent, context_.threads, context_.zone}).steps) {
                 if (!step.from_earlier_run) continue;
-                context_.diagnostics.warning("step " + step.id.name() + " is from an earlier run: the job was requeued");
+                context_.diagnostics.warning("step " + step.id.name() +
+                                             " is from an earlier run: the job was requeued");
             }
         } catch (const Error& error) {
             context_.diagnostics.detail(error.what());  // Another merge may have removed them.
@@ -291,6 +326,8 @@ private:
 
 }  // namespace
 
-MergeResult merge(const MergeRequest& request, const Context& context) { return Merger(request, context).run(); }
+MergeResult merge(const MergeRequest& request, const Context& context) {
+    return Merger(request, context).run();
+}
 
 }  // namespace sextant::profile

@@ -30,9 +30,9 @@ struct MergeResult {
 };
 
 /// Adds the sources to the job file, which is replaced in one step or not at all. A source is removed only
-/// after its copy is on disk and has been read back equal. A source that is unreadable, still being written or
-/// at odds with the job file is reported as damage and left alone.
-/// Throws Error, with nothing changed, if the job file cannot be written.
+/// after its copy is on disk and has been read back equal. A source that is unreadable, still being written
+/// or at odds with the job file is reported as damage and left alone. Throws Error, with nothing changed, if
+/// the job file cannot be written.
 MergeResult merge(const MergeRequest& request, const Context& context);
 
 }  // namespace sextant::profile

@@ -14,12 +14,14 @@ std::vector<hdf5::Object> members_at(hdf5::File& file, const hdf5::Object& group
     return found ? file.children(*found) : std::vector<hdf5::Object>();
 }
 
-bool holds_only(hdf5::File& file, const hdf5::Object& group, std::string_view link, std::string_view attribute) {
+bool holds_only(hdf5::File& file, const hdf5::Object& group, std::string_view link,
+                std::string_view attribute) {
     const auto is_expected_link = [&](const hdf5::Link& found) {
         return found.kind == hdf5::LinkKind::hard && (link.empty() || found.name == link);
     };
     return std::ranges::all_of(file.links(group), is_expected_link) &&
-           std::ranges::all_of(file.attributes(group), [&](const auto& found) { return found.name == attribute; });
+           std::ranges::all_of(file.attributes(group),
+                               [&](const auto& found) { return found.name == attribute; });
 }
 
 legacy::NodePlace find_only_node(hdf5::File& file, const NodeStep& source, bool is_legacy) {
@@ -35,18 +37,23 @@ legacy::NodePlace find_only_node(hdf5::File& file, const NodeStep& source, bool 
             }
         }
     }
-    throw Error(fmt::format("{}: is not a node-step file: it has no group for node {}", source.path, source.node));
+    throw Error(
+        fmt::format("{}: is not a node-step file: it has no group for node {}", source.path, source.node));
 }
 
 }  // namespace
 
-JobLayout layout_of(hdf5::File& file) { return legacy::is_legacy(file) ? JobLayout::legacy : JobLayout::current; }
+JobLayout layout_of(hdf5::File& file) {
+    return legacy::is_legacy(file) ? JobLayout::legacy : JobLayout::current;
+}
 
 std::string step_path(JobLayout layout, const std::string& step) {
     return (layout == JobLayout::legacy ? "/Step_" : "/Steps/") + step;
 }
 
-std::string nodes_path(JobLayout layout, const std::string& step) { return step_path(layout, step) + "/Nodes"; }
+std::string nodes_path(JobLayout layout, const std::string& step) {
+    return step_path(layout, step) + "/Nodes";
+}
 
 std::optional<std::vector<NodeStep>> list_job_file(hdf5::File& file) {
     std::vector<NodeStep> found;
@@ -69,16 +76,19 @@ std::optional<std::vector<NodeStep>> list_job_file(hdf5::File& file) {
 
 bool holds_only_node_steps(hdf5::File& file) {
     const auto steps = file.find(file.root(), "Steps");
-    return steps && holds_only(file, file.root(), "Steps", "Number of Steps") && holds_only(file, *steps, "", "") &&
+    return steps && holds_only(file, file.root(), "Steps", "Number of Steps") &&
+           holds_only(file, *steps, "", "") &&
            std::ranges::all_of(file.children(*steps), [&](const hdf5::Object& step) {
                const auto nodes = file.find(step, "Nodes");
-               return nodes && holds_only(file, step, "Nodes", "Number of Nodes") && holds_only(file, *nodes, "", "");
+               return nodes && holds_only(file, step, "Nodes", "Number of Nodes") &&
+                      holds_only(file, *nodes, "", "");
            });
 }
 
 std::map<std::string, hdf5::Object> index_job_file(hdf5::File& file) {
     std::map<std::string, hdf5::Object> index;
-    for (const hdf5::Object& step : legacy::is_legacy(file) ? file.children(file.root()) : members_at(file, file.root(), "Steps")) {
+    for (const hdf5::Object& step :
+         legacy::is_legacy(file) ? file.children(file.root()) : members_at(file, file.root(), "Steps")) {
         if (file.kind(step) != hdf5::ObjectKind::group) continue;
         for (const char* name : {"Nodes", "Tasks"}) {
             for (const hdf5::Object& group : members_at(file, step, name)) index.emplace(group.path, group);
@@ -87,10 +97,12 @@ std::map<std::string, hdf5::Object> index_job_file(hdf5::File& file) {
     return index;
 }
 
-NodeStepContent read_node_step(hdf5::File& file, const NodeStep& source, JobLayout layout, const Context& context) {
+NodeStepContent read_node_step(hdf5::File& file, const NodeStep& source, JobLayout layout,
+                               const Context& context) {
     NodeStepContent content;
     content.legacy = legacy::is_legacy(file);
-    const legacy::NodePlace place = source.place ? *source.place : find_only_node(file, source, content.legacy);
+    const legacy::NodePlace place =
+        source.place ? *source.place : find_only_node(file, source, content.legacy);
     content.object = place.group.path;
     content.has_more = !source.place && !holds_only(file, file.root(), place.group.name(), "");
 

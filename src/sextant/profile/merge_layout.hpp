@@ -19,7 +19,8 @@ struct NodeStep {
     std::string path;
     std::string step;  ///< As a job file spells it.
     std::string node;
-    std::optional<legacy::NodePlace> place;  ///< In a job file of either layout; a node-step file has only one.
+    std::optional<legacy::NodePlace>
+        place;  ///< In a job file of either layout; a node-step file has only one.
 };
 
 /// A group, and the path of the group that it goes into.
@@ -34,8 +35,8 @@ struct NodeStepContent {
     /// The node's group and then, in the legacy layout, its tasks' index entries.
     /// Empty if the node's group does not fit an hdf5::Tree.
     std::vector<PlacedTree> groups;
-    std::string object;      ///< The node's group in the source.
-    bool legacy = false;     ///< The source's layout.
+    std::string object;     ///< The node's group in the source.
+    bool legacy = false;    ///< The source's layout.
     bool has_more = false;  ///< A node-step file holds something beside its node's group.
 };
 
@@ -51,6 +52,7 @@ bool holds_only_node_steps(hdf5::File& file);
 std::map<std::string, hdf5::Object> index_job_file(hdf5::File& file);
 
 /// Reads a node-step as it is to stand in a job file of that layout. Throws Error.
-NodeStepContent read_node_step(hdf5::File& file, const NodeStep& source, JobLayout layout, const Context& context);
+NodeStepContent read_node_step(hdf5::File& file, const NodeStep& source, JobLayout layout,
+                               const Context& context);
 
 }  // namespace sextant::profile

@@ -19,19 +19,21 @@ bool has_any_table(const hdf5::Tree& tree) {
 
 void require_equal_copy(const NodeStep& source, const NodeStepContent& content, hdf5::File job,
                         const std::map<std::string, hdf5::Object>& index) {
-    if (content.groups.empty()) throw Error(source.path + ": was merged, but is too large or unusual to compare with its copy");
+    if (content.groups.empty())
+        throw Error(source.path + ": was merged, but is too large or unusual to compare with its copy");
     if (content.has_more) throw Error(source.path + ": holds more than its node's profile");
     for (const PlacedTree& group : content.groups) {
         const auto found = index.find(group.path());
         const auto copy = found == index.end() ? std::nullopt : hdf5::load_tree(job, found->second);
-        if (!copy || !hdf5::contains(*copy, group.tree)) throw Error(source.path + ": differs from its copy in " + job.path());
+        if (!copy || !hdf5::contains(*copy, group.tree))
+            throw Error(source.path + ": differs from its copy in " + job.path());
     }
 }
 
 }  // namespace
 
-std::size_t remove_merged_sources(const std::vector<NodeStep>& sources, const std::string& job_file, JobLayout layout,
-                                  const Context& context) {
+std::size_t remove_merged_sources(const std::vector<NodeStep>& sources, const std::string& job_file,
+                                  JobLayout layout, const Context& context) {
     hdf5::File job(job_file, context.diagnostics);
     const auto index = index_job_file(job);
     Progress progress("checking and removing", sources.size());
@@ -43,7 +45,8 @@ std::size_t remove_merged_sources(const std::vector<NodeStep>& sources, const st
             const NodeStepContent content = read_node_step(opened.file(), source, layout, context);
             require_equal_copy(source, content, job.clone(), index);
             if (!opened.is_locked() && !has_any_table(content.groups.front().tree)) {
-                throw Error(source.path + ": has no samples, and without file locks its step may still be running");
+                throw Error(source.path +
+                            ": has no samples, and without file locks its step may still be running");
             }
             opened.remove();
             ++removed;

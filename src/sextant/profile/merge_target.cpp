@@ -77,7 +77,8 @@ MergeTarget::~MergeTarget() {
     ::unlink(lock_path_.c_str());
 }
 
-// The holder deletes the lock file when it is done, so whoever has waited must check that it is still the one.
+// The holder deletes the lock file when it is done, so whoever has waited must check that it is still the
+// one.
 void MergeTarget::take_lock(Diagnostics& diagnostics) {
     while (true) {
         lock_ = Descriptor(::open(lock_path_.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666));
@@ -88,12 +89,14 @@ void MergeTarget::take_lock(Diagnostics& diagnostics) {
         if (!lock_) throw_system_error(path_, "write");
         int result = ::flock(lock_.get(), LOCK_EX | LOCK_NB);
         if (result != 0 && errno == EWOULDBLOCK) {
-            diagnostics.once(Diagnostics::Level::note, "merge lock", "waiting for another merge into " + path_);
+            diagnostics.once(Diagnostics::Level::note, "merge lock",
+                             "waiting for another merge into " + path_);
             result = ::flock(lock_.get(), LOCK_EX);
         }
         if (result != 0 && errno == EINTR) continue;
         if (result != 0) {
-            diagnostics.warning(path_ + ": this file system has no locks, so do not run two merges into it at once");
+            diagnostics.warning(path_ +
+                                ": this file system has no locks, so do not run two merges into it at once");
             return;
         }
         struct stat held{};
@@ -108,10 +111,11 @@ void MergeTarget::remove_leftovers() const {
     const std::string prefix = stem.filename().string() + ".";
     const std::size_t length = prefix.size() + std::string_view("01234567.partial").size();
     std::error_code error;
-    for (std::filesystem::directory_iterator entry(stem.parent_path() / ".", error), end; !error && entry != end;
-         entry.increment(error)) {
+    for (std::filesystem::directory_iterator entry(stem.parent_path() / ".", error), end;
+         !error && entry != end; entry.increment(error)) {
         const std::string name = entry->path().filename().string();
-        if (name.size() == length && name.starts_with(prefix) && name.ends_with(".partial")) ::unlink(entry->path().c_str());
+        if (name.size() == length && name.starts_with(prefix) && name.ends_with(".partial"))
+            ::unlink(entry->path().c_str());
     }
 }
 
@@ -126,12 +130,14 @@ std::string MergeTarget::stage(const std::vector<std::string>& sources) {
     // Only root can give a file away. The user whose job it is must be able to read the result.
     bool same_group = false;
     if (before_) {
-        same_group = ::fchown(staged, before_->st_uid, before_->st_gid) == 0 && readers.groups == std::set{before_->st_gid};
+        same_group = ::fchown(staged, before_->st_uid, before_->st_gid) == 0 &&
+                     readers.groups == std::set{before_->st_gid};
     } else if (readers.foreign && readers.owners.size() == 1 && readers.groups.size() == 1) {
         same_group = ::fchown(staged, *readers.owners.begin(), *readers.groups.begin()) == 0;
     }
     if (readers.foreign && !same_group && (permissions & S_IROTH) == 0) permissions &= ~mode_t{S_IRWXG};
-    if (permissions != (status.st_mode & 0777) && ::fchmod(staged, permissions) != 0) throw_system_error(path_, "write");
+    if (permissions != (status.st_mode & 0777) && ::fchmod(staged, permissions) != 0)
+        throw_system_error(path_, "write");
     return path_of_descriptor(staged, staged_->path());
 }
 
@@ -143,7 +149,8 @@ void MergeTarget::copy_content() {
         const ssize_t got = ::pread(source.get(), block.data(), block.size(), offset);
         if (got < 0) throw_system_error(path_, "read");
         if (got == 0) throw Error(path_ + ": changed during the merge");
-        const ssize_t written = ::pwrite(staged_->descriptor(), block.data(), static_cast<std::size_t>(got), offset);
+        const ssize_t written =
+            ::pwrite(staged_->descriptor(), block.data(), static_cast<std::size_t>(got), offset);
         if (written < 0) throw_system_error(path_, "write");
         offset += written;
     }
@@ -153,7 +160,8 @@ void MergeTarget::commit() {
     // Slurm's own sh5util takes no turn, and locks may not reach across hosts.
     const auto now = status_of_path(path_);
     if (now && !(before_ && is_unchanged(*before_, *now))) {
-        throw Error(path_ + ": another program wrote it during the merge; nothing was changed, so merge again");
+        throw Error(path_ +
+                    ": another program wrote it during the merge; nothing was changed, so merge again");
     }
     staged_->commit(StagedFile::Durability::synced);
 }

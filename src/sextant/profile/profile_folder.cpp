@@ -37,7 +37,8 @@ std::optional<std::string> read_profile_folder_setting(const std::filesystem::pa
 std::vector<std::string> entries_of_folder(const std::string& folder) {
     std::vector<std::string> paths;
     std::error_code error;
-    for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+    for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+         entry.increment(error)) {
         paths.push_back(entry->path().string());
     }
     if (error) throw Error(fmt::format("Cannot open {} job profile directory: {}", folder, error.message()));
@@ -50,7 +51,8 @@ std::optional<std::string> configured_profile_folder() {
     if (const char* conf = std::getenv("SLURM_CONF"); conf != nullptr && *conf != '\0') {
         return read_profile_folder_setting(std::filesystem::path(conf).replace_filename("acct_gather.conf"));
     }
-    for (const std::filesystem::path folder : {"/etc/slurm", "/etc/slurm-llnl", "/usr/local/etc", "/run/slurm/conf"}) {
+    for (const std::filesystem::path folder :
+         {"/etc/slurm", "/etc/slurm-llnl", "/usr/local/etc", "/run/slurm/conf"}) {
         if (auto setting = read_profile_folder_setting(folder / "acct_gather.conf")) return setting;
     }
     return std::nullopt;
@@ -63,7 +65,8 @@ std::string current_user_name() {
 
 std::vector<std::string> list_node_step_files(const std::string& folder, const std::string& job_id,
                                               const std::optional<StepId>& step) {
-    if (is_foreign_link(folder)) throw Error(folder + ": is another user's symbolic link, and is not followed");
+    if (is_foreign_link(folder))
+        throw Error(folder + ": is another user's symbolic link, and is not followed");
     std::vector<std::string> paths = entries_of_folder(folder);
     std::erase_if(paths, [&](const std::string& path) {
         const auto name = parse_node_step_name(path);
@@ -84,8 +87,9 @@ std::vector<std::string> search_node_step_files(const std::string& folder, const
         std::vector<std::string> paths = list_node_step_files(path, job_id, step);
         if (paths.empty()) continue;
         if (!found.empty()) {
-            throw Error(fmt::format("job {} has files in two folders, such as {} and {}\n  Name the one to merge with -p.",
-                                    job_id, found.front(), paths.front()));
+            throw Error(fmt::format(
+                "job {} has files in two folders, such as {} and {}\n  Name the one to merge with -p.",
+                job_id, found.front(), paths.front()));
         }
         found = std::move(paths);
     }
@@ -93,7 +97,9 @@ std::vector<std::string> search_node_step_files(const std::string& folder, const
 }
 
 bool is_foreign_link(const std::string& path) {
-    const auto is_trusted = [](const struct stat& status) { return status.st_uid == 0 || status.st_uid == ::geteuid(); };
+    const auto is_trusted = [](const struct stat& status) {
+        return status.st_uid == 0 || status.st_uid == ::geteuid();
+    };
     struct stat link{};
     if (::lstat(path.c_str(), &link) != 0 || !S_ISLNK(link.st_mode)) return false;
     struct stat folder{};
