@@ -7,6 +7,7 @@ DEMO = tests/data/slurm-22.05
 
 .PHONY: all demo test bench lint install package package-tarball package-deb test-cluster clean
 .NOTPARALLEL:
+.PHONY: fuzz
 
 all:
 	@$(BUILD)
@@ -15,7 +16,7 @@ demo: all
 	$(BIN)/sextant job 1025 $(DEMO)/profile $(DEMO)/accounting/parsable2-all.txt --tz Europe/Berlin --html build/job-1025.html
 
 test:
-	@$(BUILD) all unit_tests
+	@$(BUILD) all unit_tests fuzzers
 	$(WITH) build ctest --test-dir build/$(PRESET) --output-on-failure --no-tests=error
 	SEXTANT_BINARY=$(BIN)/sextant $(WITH) test python3 -m pytest -q -n auto --maxprocesses 4
 
@@ -25,6 +26,11 @@ bench:
 	@$(BUILD) all bench_programs
 	@scripts/apt-install.sh time slurm-wlm-hdf5-plugin slurm-client || echo "bench: GNU time and sh5util must be on PATH"
 	@status=0; for suite in $(SUITES); do echo; $(WITH) test python3 bench/suite_$$suite.py --bin $(BIN) || status=1; done; exit $$status
+
+FUZZ_SECONDS ?= 600
+fuzz:
+	@$(WITH) lint,build scripts/build.sh fuzz fuzzers
+	scripts/fuzz.sh $(FUZZ_SECONDS) $(TARGETS)
 
 lint:
 	@$(WITH) build cmake --preset dev -B build/lint --log-level=WARNING

@@ -1,3 +1,5 @@
+add_subdirectory(fuzz)
+
 find_package(GTest QUIET CONFIG)
 find_package(rapidcheck QUIET)
 if(NOT GTest_FOUND OR NOT rapidcheck_FOUND)
@@ -11,7 +13,7 @@ sextant_configure_target(unit_tests)
 # Test bodies take longer to optimise than to run.
 target_compile_options(unit_tests PRIVATE -O0 -U_FORTIFY_SOURCE)
 target_include_directories(unit_tests PRIVATE unit)
-target_link_libraries(unit_tests PRIVATE sextant_core GTest::gmock_main GTest::gmock GTest::gtest rapidcheck)
+target_link_libraries(unit_tests PRIVATE sextant_core sextant_shared GTest::gmock_main GTest::gmock GTest::gtest rapidcheck)
 
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1025")

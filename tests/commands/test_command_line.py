@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BINARY, DATA, sextant
+from harness import BINARY, DATA, need_tool, sextant
 from made_profiles import table, write_node_step
 
 JOB = DATA / "slurm-22.05/merged/job_1025.h5"
@@ -111,3 +111,35 @@ def test_ctrl_c_leaves_no_partial_output(tmp_path):
     os.close(writing)
     assert run.returncode == -signal.SIGINT
     assert [path.name for path in tmp_path.iterdir()] == ["7_0_n1.h5"]
+
+
+def test_version_names_the_libraries():
+    assert re.match(r"sextant \d+\.\d+\.\d+\nHDF5 \d+\.\d+", sextant("--version").stdout)
+
+
+def test_the_manual_page_has_every_command():
+    page = sextant("manual").stdout
+    assert all(f".SS \\&sextant {name} " in page for name in command_names())
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("extr", "extract"),
+        ("extract --lev", "--level"),
+        ("extract x.h5 --level t", "totals"),
+        ("extract x", ""),
+    ],
+)
+def test_bash_completes_commands_flags_and_choices(typed, offered):
+    script = sextant("completion", "bash").stdout
+    script += (
+        f'COMP_WORDS=(sextant {typed}) COMP_CWORD={len(typed.split())}; _sextant; echo "${{COMPREPLY[@]}}"'
+    )
+    assert subprocess.check_output(["bash", "-c", script], text=True).strip() == offered
+
+
+def test_zsh_completion_hands_over_a_commands_flags():
+    script = '_arguments() { print -l -- "$@"; }; words=(sextant extract -); CURRENT=3; _sextant() {\n'
+    script += sextant("completion", "zsh").stdout + "}; _sextant"
+    assert ":value:(samples totals)" in subprocess.check_output([need_tool("zsh"), "-fc", script], text=True)

@@ -6,7 +6,9 @@
 #include "sextant/base/staged_file.hpp"
 #include "sextant/cli/command.hpp"
 #include "sextant/cli/help.hpp"
+#include "sextant/cli/manual.hpp"
 #include "sextant/cli/parser.hpp"
+#include "sextant/cli/version.hpp"
 
 namespace sextant::cli {
 namespace {
@@ -35,6 +37,12 @@ int run_command(Command& command, std::vector<std::string> arguments) {
     }
 }
 
+std::string completion_for(const std::vector<std::string>& arguments) {
+    const std::string shell = arguments.size() == 1 ? arguments.front() : "";
+    if (shell != "bash" && shell != "zsh") throw UsageError("usage: sextant completion bash|zsh");
+    return shell == "bash" ? bash_completion() : zsh_completion();
+}
+
 int dispatch(int argc, char** argv) {
     const std::string_view path = argc > 0 ? argv[0] : "";
     std::vector<std::string> arguments(argv + std::min(argc, 2), argv + argc);
@@ -50,7 +58,9 @@ int dispatch(int argc, char** argv) {
         if (command->info().name == name) return run_command(*command, std::move(arguments));
     }
     if (name == "-h" || name == "--help" || name == "help") return print_text(program_help());
-    if (name == "-V" || name == "--version") return print_text("sextant " SEXTANT_VERSION "\n");
+    if (name == "-V" || name == "--version") return print_text(version_text());
+    if (name == "manual") return print_text(manual_page());
+    if (name == "completion") return print_text(completion_for(arguments));
     if (!name.empty()) throw UsageError(fmt::format("unknown command '{}'\n  See 'sextant --help'.", name));
     std::fputs(program_help().c_str(), stderr);
     return status_wrong_usage;

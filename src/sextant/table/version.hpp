@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string>
+
+namespace sextant::table {
+
+/// Of the SQLite that is loaded.
+std::string sqlite_version();
+
+}  // namespace sextant::table
