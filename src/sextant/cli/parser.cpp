@@ -13,15 +13,31 @@ namespace {
 
 CLI::Option* add_to_parser(CLI::App& parser, const Flag& flag) {
     if (flag.kind == Flag::Kind::toggle) return parser.add_flag(flag.names)->disable_flag_override();
-    if (flag.kind == Flag::Kind::positional)
-        return parser.add_option("arguments")->expected(0, -1)->allow_extra_args();
+    if (flag.kind == Flag::Kind::positional) return nullptr;
     return parser.add_option(flag.names)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+}
+
+// Taken from what CLI11 leaves over: as an option of its own, a file called "[a,b]" would be split in two.
+std::vector<std::string> positionals_of(const CLI::App& parser) {
+    std::vector<std::string> positionals;
+    bool past_flags = false;
+    for (const std::string& argument : parser.remaining()) {
+        if (past_flags || argument == "-" || !argument.starts_with('-')) {
+            positionals.push_back(argument);
+        } else if (argument == "--") {
+            past_flags = true;
+        } else {
+            throw UsageError("unknown option " + argument);
+        }
+    }
+    return positionals;
 }
 
 }  // namespace
 
 bool parse_arguments(const Flags& flags, std::vector<std::string> arguments) {
     CLI::App parser;
+    parser.allow_extras();
     std::vector<CLI::Option*> options;
     options.reserve(flags.all().size());
     for (const Flag& flag : flags.all()) options.push_back(add_to_parser(parser, flag));
@@ -33,10 +49,13 @@ bool parse_arguments(const Flags& flags, std::vector<std::string> arguments) {
     } catch (const CLI::ParseError& error) {
         throw UsageError(error.what());
     }
+    const std::vector<std::string> positionals = positionals_of(parser);
     for (std::size_t index = 0; index < options.size(); ++index) {
         const Flag& flag = flags.all()[index];
         try {
-            for (const std::string& value : options[index]->results()) flag.take(value);
+            for (const std::string& value :
+                 options[index] != nullptr ? options[index]->results() : positionals)
+                flag.take(value);
         } catch (const Error& error) {
             throw UsageError(flag.names.substr(flag.names.rfind(',') + 1) + ": " + error.what());
         }
