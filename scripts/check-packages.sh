@@ -52,7 +52,7 @@ check_libraries() {
 check_commands() {
     expect ocean-model sextant job 1025 . --tz Europe/Berlin --html job.html
     expect '<html' cat job.html
-    expect '2026-12-25T20:42:58+09:00' sextant extract 1025 . --tz Asia/Tokyo --level samples --format csv
+    expect '2026-12-25T12:42:58+09:00' sextant jobs sacct.txt -j 1025 --tz Asia/Tokyo --format csv
     as_user "$prefix/libexec/sextant/sh5util" -S -j 1025 -p . -o merged.h5
     expect node04 sextant list merged.h5
     expect '1 job added' sextant export 1025_batch_node01.h5 -o jobs.sqlite
