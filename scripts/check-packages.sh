@@ -35,7 +35,9 @@ unpack() {
         *.deb) dpkg-deb -x "$package" "$place" ;;
         *) tar -xf "$package" -C "$prefix" --strip-components=1 ;;
     esac
-    cp "$data"/profile/alice/1025_* "$home/"
+    profiles=$("${become[@]}" id -un)
+    mkdir "$home/$profiles"
+    cp "$data"/profile/alice/1025_* "$home/$profiles/"
     cp "$data/accounting/parsable2-all.txt" "$home/sacct.txt"
     cp -R "$checkout/examples/library" "$home/"
     [ "$(id -u)" != 0 ] || chown -R 65534:65534 "$home"
@@ -55,7 +57,7 @@ check_commands() {
     expect '2026-12-25T12:42:58+09:00' sextant jobs sacct.txt -j 1025 --tz Asia/Tokyo --format csv
     as_user "$prefix/libexec/sextant/sh5util" -S -j 1025 -p . -o merged.h5
     expect node04 sextant list merged.h5
-    expect '1 job added' sextant export 1025_batch_node01.h5 -o jobs.sqlite
+    expect '1 job added' sextant export "$profiles" -o jobs.sqlite
     for name in sh5util sacct nu_stat; do
         [[ -x $prefix/libexec/sextant/$name && ! -e $prefix/bin/$name ]] || fail "$name is misplaced"
     done
@@ -64,7 +66,7 @@ check_commands() {
 }
 
 check_tarball_extras() {
-    expect '1 job added' sextant export 1025_batch_node01.h5 -o lake
+    expect '1 job added' sextant export "$profiles" -o lake
     for name in hdf5 libarrow fmt cli11 uplot; do
         compgen -G "$prefix/share/doc/sextant/licenses/$name/[LC]*" > /dev/null || fail "lacks the licence of $name"
     done
