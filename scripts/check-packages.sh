@@ -56,7 +56,7 @@ check_commands() {
     expect '<html' cat job.html
     expect '2026-12-25T12:42:58+09:00' sextant jobs sacct.txt -j 1025 --tz Asia/Tokyo --format csv
     as_user "$prefix/libexec/sextant/sh5util" -S -j 1025 -p . -o merged.h5
-    expect node04 sextant list merged.h5
+    expect 'node[01-04]' sextant list merged.h5
     expect '1 job added' sextant export "$profiles" -o jobs.sqlite
     for name in sh5util sacct nu_stat; do
         [[ -x $prefix/libexec/sextant/$name && ! -e $prefix/bin/$name ]] || fail "$name is misplaced"
