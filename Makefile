@@ -33,7 +33,7 @@ fuzz:
 	scripts/fuzz.sh $(FUZZ_SECONDS) $(TARGETS)
 
 lint:
-	@$(WITH) build cmake --preset dev -B build/lint --log-level=WARNING
+	@$(WITH) build cmake --preset release -B build/lint --log-level=WARNING
 	$(WITH) lint scripts/lint.sh
 
 PREFIX ?= /usr/local
