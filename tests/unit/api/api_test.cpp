@@ -6,7 +6,7 @@
 #include "sextant/stat.hpp"
 #include "support/files.hpp"
 
-// Expected values are what tests/data/README.md says each job did.
+// Expected values are what tests/data/slurm-22.05/README.md says each job did.
 namespace sextant::api {
 namespace {
 

@@ -1,0 +1,39 @@
+"""The manual's commands run, and its links lead somewhere."""
+
+import re
+import subprocess
+
+import pytest
+
+from harness import BINARY, ROOT, environment, need_tool
+
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+
+
+def shell_blocks(page):
+    # CI runs `make` itself.
+    blocks = re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    return [block for block in blocks if not re.search(r"^make\b", block, re.MULTILINE)]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if shell_blocks(page)], ids=lambda page: page.name)
+def test_the_commands_of_a_page_run(page, tmp_path):
+    script = "".join(shell_blocks(page))
+    for tool in ("duckdb", "sqlite3"):
+        if re.search(rf"^{tool}\b", script, re.MULTILINE):
+            need_tool(tool)
+    if "parquet" in script.lower() and not (BINARY.parents[1] / "lib/sextant/parquet.so").exists():
+        pytest.skip("skipped: this build has no Parquet")
+    (tmp_path / "tests").symlink_to(ROOT / "tests")
+    env = environment(TMPDIR=str(tmp_path))
+    env["PATH"] = f"{BINARY.parent}:{env['PATH']}"
+    result = subprocess.run(
+        ["bash", "-e", "-c", script], env=env, capture_output=True, text=True, timeout=120
+    )
+    assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_of_a_page_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
