@@ -13,7 +13,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     if (::write(memory.get(), data, size) != static_cast<ssize_t>(size)) std::abort();
     Diagnostics diagnostics;
     try {
-        hdf5::File file(fmt::format("/proc/self/fd/{}", memory.get()), diagnostics, {.backend = hdf5::Backend::direct});
+        hdf5::File file(fmt::format("/proc/self/fd/{}", memory.get()), diagnostics,
+                        {.backend = hdf5::Backend::direct});
         hdf5::testing::dump(file);
     } catch (const Error&) {
         return 0;

@@ -31,7 +31,8 @@ void sort_by_name(std::vector<Named>& items) {
 void require_sound_names(const std::vector<Link>& sorted) {
     for (std::size_t i = 0; i < sorted.size(); ++i) {
         const std::string& name = sorted[i].name;
-        if (name.empty() || name.find('/') != std::string::npos) throw Damage("a link has an impossible name");
+        if (name.empty() || name.find('/') != std::string::npos)
+            throw Damage("a link has an impossible name");
         if (i > 0 && name == sorted[i - 1].name) throw Damage("two links have the same name");
     }
 }
@@ -45,13 +46,15 @@ std::optional<Value> pick_attribute(std::vector<Attribute> attributes, std::stri
     return std::nullopt;
 }
 
-std::optional<Object> follow_path(File& file, Object place, std::string_view path, unsigned& soft_links_left) {
+std::optional<Object> follow_path(File& file, Object place, std::string_view path,
+                                  unsigned& soft_links_left) {
     if (path.starts_with('/')) place = file.root();
     for (const std::string_view name : split(path, "/")) {
         if (name.empty() || name == ".") continue;
         if (file.kind(place) != ObjectKind::group) return std::nullopt;
         const std::vector<Link> links = file.links(place);
-        const auto link = std::find_if(links.begin(), links.end(), [&](const Link& each) { return each.name == name; });
+        const auto link =
+            std::find_if(links.begin(), links.end(), [&](const Link& each) { return each.name == name; });
         if (link == links.end()) return std::nullopt;
         std::optional<Object> next;
         if (link->kind == LinkKind::hard) {
@@ -95,7 +98,8 @@ struct File::State {
     }
 
     void note_fallback(const std::string& place, std::string_view structure) const {
-        if (backend == Backend::direct) throw Error(fmt::format("{}: only libhdf5 reads {}", place, structure));
+        if (backend == Backend::direct)
+            throw Error(fmt::format("{}: only libhdf5 reads {}", place, structure));
         diagnostics.once(Diagnostics::Level::detail, fmt::format("hdf5: {}", structure),
                          fmt::format("{}: read through libhdf5, as it has {}", place, structure));
     }
@@ -108,7 +112,9 @@ struct File::State {
     void require_plausible_size(const Dataset& dataset) const {
         constexpr std::uint64_t unwritten_allowance = 16 << 20;
         const std::uint64_t bytes = dataset.logical_bytes();
-        if (bytes <= unwritten_allowance || (bytes - unwritten_allowance) / max_deflate_ratio <= source->file_size()) return;
+        if (bytes <= unwritten_allowance ||
+            (bytes - unwritten_allowance) / max_deflate_ratio <= source->file_size())
+            return;
         fail(dataset.object, fmt::format("declares {} of values, more than a file of {} can hold",
                                          format_bytes(static_cast<double>(bytes)),
                                          format_bytes(static_cast<double>(source->file_size()))));
@@ -119,13 +125,15 @@ File::File(const std::string& path, Diagnostics& diagnostics, OpenOptions option
     const bool forced = options.backend == Backend::automatic && library_is_forced();
     try {
         state_ = std::make_unique<State>(
-            State{std::make_shared<const Source>(path, options.ignore_lock, options.open_as), diagnostics, options.backend});
+            State{std::make_shared<const Source>(path, options.ignore_lock, options.open_as), diagnostics,
+                  options.backend});
     } catch (const Damage& damage) {
         throw FileError(damage.fault, fmt::format("{}: {}", path, damage.what()));
     }
     if (forced) {
         state_->backend = Backend::library;
-        diagnostics.once(Diagnostics::Level::detail, "hdf5: forced", "HDF5 is read through libhdf5, as SEXTANT_HDF5=library");
+        diagnostics.once(Diagnostics::Level::detail, "hdf5: forced",
+                         "HDF5 is read through libhdf5, as SEXTANT_HDF5=library");
     } else if (const char* obstacle = state_->source->obstacle()) {
         state_->note_fallback(path, obstacle);
         state_->backend = Backend::library;
@@ -143,9 +151,15 @@ File File::clone() const {
     return File(std::make_unique<State>(State{state_->source, state_->diagnostics, state_->backend}));
 }
 
-const std::string& File::path() const { return state_->source->path(); }
-std::uint64_t File::size() const { return state_->source->file_size(); }
-Object File::root() const { return {state_->source->root(), "/"}; }
+const std::string& File::path() const {
+    return state_->source->path();
+}
+std::uint64_t File::size() const {
+    return state_->source->file_size();
+}
+Object File::root() const {
+    return {state_->source->root(), "/"};
+}
 
 ObjectKind File::kind(const Object& object) {
     return state_->ask(object, [&](Reader& reader) { return reader.kind(object); });
@@ -176,7 +190,8 @@ std::optional<Object> File::find(const Object& group, std::string_view path) {
 }
 
 std::vector<Attribute> File::attributes(const Object& object) {
-    std::vector<Attribute> all = state_->ask(object, [&](Reader& reader) { return reader.attributes(object); });
+    std::vector<Attribute> all =
+        state_->ask(object, [&](Reader& reader) { return reader.attributes(object); });
     sort_by_name(all);
     return all;
 }
@@ -204,7 +219,8 @@ std::uint64_t File::text_bytes(const Dataset& dataset) {
     std::uint64_t total = 0;
     for (std::uint64_t first = 0; first < dataset.rows(); first += step) {
         const std::uint64_t count = std::min(step, dataset.rows() - first);
-        total += state_->ask(dataset.object, [&](Reader& reader) { return reader.text_bytes(dataset, first, count); });
+        total += state_->ask(dataset.object,
+                             [&](Reader& reader) { return reader.text_bytes(dataset, first, count); });
     }
     return total;
 }
@@ -219,14 +235,16 @@ void File::read_together(std::span<const RowRequest> requests) {
     needed.clear();
     for (RowRequest request : requests) {
         const Dataset& dataset = *request.dataset;
-        if (dataset.type->variable) state_->fail(dataset.object, "holds variable-length values where fixed ones are expected");
+        if (dataset.type->variable)
+            state_->fail(dataset.object, "holds variable-length values where fixed ones are expected");
         state_->require_plausible_size(dataset);
         request.first = std::min(request.first, dataset.rows());
         request.count = std::min(request.count, dataset.rows() - request.first);
         request.rows->resize(request.count * dataset.row_bytes());
         if (!request.rows->empty()) needed.push_back(request);
     }
-    if (!needed.empty()) state_->ask(needed.front().dataset->object, [&](Reader& reader) { reader.read(needed); });
+    if (!needed.empty())
+        state_->ask(needed.front().dataset->object, [&](Reader& reader) { reader.read(needed); });
 }
 
 }  // namespace sextant::hdf5

@@ -85,7 +85,8 @@ public:
     std::uint64_t text_bytes(const Dataset& dataset);
 
     /// Raw rows, in the file's byte order. Refuses types that are `variable`.
-    void read(const Dataset& dataset, Bytes& rows, std::uint64_t first = 0, std::uint64_t count = RowRequest::all);
+    void read(const Dataset& dataset, Bytes& rows, std::uint64_t first = 0,
+              std::uint64_t count = RowRequest::all);
     /// Reads several datasets in one pass by address, so interleaved chunks are fetched once.
     void read_together(std::span<const RowRequest> requests);
 

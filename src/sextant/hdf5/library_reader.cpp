@@ -14,7 +14,9 @@ Result succeed(Result result) {
     return result;
 }
 
-Handle adopt(hid_t id) { return Handle(succeed(id)); }
+Handle adopt(hid_t id) {
+    return Handle(succeed(id));
+}
 
 // HDF5 1.12 replaced addresses by tokens, which in a native file hold the same number.
 #if H5_VERSION_GE(1, 12, 0)
@@ -35,8 +37,12 @@ Handle open_at(hid_t file, std::uint64_t address) {
 using LinkInfo = H5L_info_t;
 constexpr auto iterate_links = H5Literate;
 
-std::uint64_t link_address(hid_t, const LinkInfo& link) { return link.u.address; }
-Handle open_at(hid_t file, std::uint64_t address) { return adopt(H5Oopen_by_addr(file, address)); }
+std::uint64_t link_address(hid_t, const LinkInfo& link) {
+    return link.u.address;
+}
+Handle open_at(hid_t file, std::uint64_t address) {
+    return adopt(H5Oopen_by_addr(file, address));
+}
 #endif
 
 Handle open_read_only(const std::string& path) {
@@ -72,7 +78,8 @@ void convert_members(hid_t id, unsigned depth, Type& type) {
         Member member{.name = name ? name.get() : "",
                       .offset = static_cast<std::uint32_t>(H5Tget_member_offset(id, i)),
                       .type = convert_type(adopt(H5Tget_member_type(id, i)).get(), depth + 1)};
-        if (std::uint64_t{member.offset} + member.type.size > type.size) throw Damage("its datatype has a member beyond its end");
+        if (std::uint64_t{member.offset} + member.type.size > type.size)
+            throw Damage("its datatype has a member beyond its end");
         type.variable = type.variable || member.type.variable;
         type.members.push_back(std::move(member));
     }
@@ -89,12 +96,24 @@ Type convert_type(hid_t id, unsigned depth) {
         type.variable = kind == TypeClass::sequence || type.base->variable;
     };
     switch (H5Tget_class(id)) {
-        case H5T_INTEGER: convert_number(id, false, type); break;
-        case H5T_FLOAT: convert_number(id, true, type); break;
-        case H5T_COMPOUND: convert_members(id, depth, type); break;
-        case H5T_ENUM: derive(TypeClass::enumeration); break;
-        case H5T_VLEN: derive(TypeClass::sequence); break;
-        case H5T_REFERENCE: type.variable = true; break;
+        case H5T_INTEGER:
+            convert_number(id, false, type);
+            break;
+        case H5T_FLOAT:
+            convert_number(id, true, type);
+            break;
+        case H5T_COMPOUND:
+            convert_members(id, depth, type);
+            break;
+        case H5T_ENUM:
+            derive(TypeClass::enumeration);
+            break;
+        case H5T_VLEN:
+            derive(TypeClass::sequence);
+            break;
+        case H5T_REFERENCE:
+            type.variable = true;
+            break;
         case H5T_STRING:
             type.variable = succeed(H5Tis_variable_str(id)) > 0;
             type.kind = type.variable ? TypeClass::variable_string : TypeClass::string;
@@ -106,7 +125,8 @@ Type convert_type(hid_t id, unsigned depth) {
             type.dimensions.assign(extents.begin(), extents.begin() + rank);
             break;
         }
-        default: break;
+        default:
+            break;
     }
     return type;
 }
@@ -120,7 +140,8 @@ void convert_layout(hid_t properties, Dataset& dataset) {
         std::array<hsize_t, H5S_MAX_RANK> extents{};
         const int rank = succeed(H5Pget_chunk(properties, H5S_MAX_RANK, extents.data()));
         dataset.chunk.assign(extents.begin(), extents.begin() + rank);
-        if (dataset.chunk.empty() || dataset.chunk.size() != dataset.shape.size() || checked_volume(dataset.chunk, dataset.type->size) == 0) {
+        if (dataset.chunk.empty() || dataset.chunk.size() != dataset.shape.size() ||
+            checked_volume(dataset.chunk, dataset.type->size) == 0) {
             throw Damage("its chunks do not fit its shape");
         }
     }
@@ -128,7 +149,8 @@ void convert_layout(hid_t properties, Dataset& dataset) {
     for (unsigned i = 0; i < count; ++i) {
         std::size_t wanted = 1;
         unsigned setting = 0;
-        const H5Z_filter_t id = succeed(H5Pget_filter2(properties, i, nullptr, &wanted, &setting, 0, nullptr, nullptr));
+        const H5Z_filter_t id =
+            succeed(H5Pget_filter2(properties, i, nullptr, &wanted, &setting, 0, nullptr, nullptr));
         dataset.filters.push_back({static_cast<std::uint16_t>(id), setting});
     }
 }
@@ -212,7 +234,8 @@ public:
         std::vector<Attribute> attributes;
         succeed(H5Aiterate2(open(object), H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, collect, &attributes));
         for (Attribute& attribute : attributes) {
-            attribute.value = read_attribute(adopt(H5Aopen(open(object), attribute.name.c_str(), H5P_DEFAULT)).get());
+            attribute.value =
+                read_attribute(adopt(H5Aopen(open(object), attribute.name.c_str(), H5P_DEFAULT)).get());
         }
         return attributes;
     }
@@ -232,7 +255,8 @@ public:
         dataset.shape.assign(extents.begin(), extents.begin() + rank);
         dataset.max_shape.assign(limits.begin(), limits.begin() + rank);
         checked_volume(dataset.shape, dataset.type->size);
-        dataset.elements = H5Sget_simple_extent_type(space.get()) == H5S_NULL ? 0 : checked_volume(dataset.shape, 1);
+        dataset.elements =
+            H5Sget_simple_extent_type(space.get()) == H5S_NULL ? 0 : checked_volume(dataset.shape, 1);
         convert_layout(adopt(H5Dget_create_plist(id)).get(), dataset);
         return dataset;
     }
@@ -289,9 +313,11 @@ private:
             std::vector<hsize_t> start(extents.size());
             start[0] = first;
             extents[0] = count;
-            succeed(H5Sselect_hyperslab(in_file.get(), H5S_SELECT_SET, start.data(), nullptr, extents.data(), nullptr));
+            succeed(H5Sselect_hyperslab(in_file.get(), H5S_SELECT_SET, start.data(), nullptr, extents.data(),
+                                        nullptr));
         }
-        const Handle in_memory = adopt(H5Screate_simple(static_cast<int>(extents.size()), extents.data(), nullptr));
+        const Handle in_memory =
+            adopt(H5Screate_simple(static_cast<int>(extents.size()), extents.data(), nullptr));
         succeed(H5Dread(id, type.get(), in_memory.get(), in_file.get(), H5P_DEFAULT, out));
     }
 
@@ -303,6 +329,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Reader> make_library_reader(const std::string& path) { return std::make_unique<LibraryReader>(path); }
+std::unique_ptr<Reader> make_library_reader(const std::string& path) {
+    return std::make_unique<LibraryReader>(path);
+}
 
 }  // namespace sextant::hdf5

@@ -19,7 +19,9 @@ std::uint64_t load_bits(const Type& type, const std::byte* element) {
 
 }  // namespace
 
-std::string_view Object::name() const { return std::string_view(path).substr(path.rfind('/') + 1); }
+std::string_view Object::name() const {
+    return std::string_view(path).substr(path.rfind('/') + 1);
+}
 
 std::string Object::path_of(std::string_view child) const {
     std::string result;
@@ -31,7 +33,8 @@ std::string Object::path_of(std::string_view child) const {
 }
 
 const Member* Type::member(std::string_view name) const {
-    const auto found = std::find_if(members.begin(), members.end(), [&](const Member& m) { return m.name == name; });
+    const auto found =
+        std::find_if(members.begin(), members.end(), [&](const Member& m) { return m.name == name; });
     return found == members.end() ? nullptr : &*found;
 }
 
@@ -42,22 +45,32 @@ bool Type::is_number() const {
 
 bool Type::operator==(const Type& other) const {
     const bool same_base = base && other.base ? *base == *other.base : base == other.base;
-    return kind == other.kind && size == other.size && is_signed == other.is_signed && big_endian == other.big_endian &&
-           variable == other.variable && members == other.members && dimensions == other.dimensions && same_base;
+    return kind == other.kind && size == other.size && is_signed == other.is_signed &&
+           big_endian == other.big_endian && variable == other.variable && members == other.members &&
+           dimensions == other.dimensions && same_base;
 }
 
 std::string describe(const Type& type) {
     const char* order = type.big_endian ? " (big-endian)" : "";
     switch (type.kind) {
-        case TypeClass::integer: return fmt::format("{}int{}{}", type.is_signed ? "" : "u", type.size * 8ULL, order);
-        case TypeClass::real: return fmt::format("float{}{}", type.size * 8ULL, order);
-        case TypeClass::string: return fmt::format("string[{}]", type.size);
-        case TypeClass::variable_string: return "string";
-        case TypeClass::compound: return fmt::format("compound of {}", type.members.size());
-        case TypeClass::array: return fmt::format("{}[{}]", describe(*type.base), fmt::join(type.dimensions, "x"));
-        case TypeClass::enumeration: return "enum of " + describe(*type.base);
-        case TypeClass::sequence: return "sequence of " + describe(*type.base);
-        case TypeClass::other: break;
+        case TypeClass::integer:
+            return fmt::format("{}int{}{}", type.is_signed ? "" : "u", type.size * 8ULL, order);
+        case TypeClass::real:
+            return fmt::format("float{}{}", type.size * 8ULL, order);
+        case TypeClass::string:
+            return fmt::format("string[{}]", type.size);
+        case TypeClass::variable_string:
+            return "string";
+        case TypeClass::compound:
+            return fmt::format("compound of {}", type.members.size());
+        case TypeClass::array:
+            return fmt::format("{}[{}]", describe(*type.base), fmt::join(type.dimensions, "x"));
+        case TypeClass::enumeration:
+            return "enum of " + describe(*type.base);
+        case TypeClass::sequence:
+            return "sequence of " + describe(*type.base);
+        case TypeClass::other:
+            break;
     }
     return fmt::format("other[{}]", type.size);
 }
@@ -70,24 +83,36 @@ std::int64_t load_integer(const Type& type, const std::byte* element) {
 double load_real(const Type& type, const std::byte* element) {
     const std::uint64_t bits = load_bits(type, element);
     if (type.kind == TypeClass::real) {
-        return type.size == 4 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits)) : std::bit_cast<double>(bits);
+        return type.size == 4 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits))
+                              : std::bit_cast<double>(bits);
     }
     return type.is_signed ? static_cast<double>(load_integer(type, element)) : static_cast<double>(bits);
 }
 
 std::string describe(const Filter& filter) {
     switch (filter.id) {
-        case Filter::deflate: return fmt::format("deflate({})", filter.setting);
-        case Filter::shuffle: return "shuffle";
-        case Filter::fletcher32: return "fletcher32";
-        case 4: return "szip";
-        case 5: return "nbit";
-        case 6: return "scaleoffset";
-        case 32000: return "lzf";
-        case 32001: return "blosc";
-        case 32004: return "lz4";
-        case 32015: return "zstd";
-        default: return fmt::format("filter {}", filter.id);
+        case Filter::deflate:
+            return fmt::format("deflate({})", filter.setting);
+        case Filter::shuffle:
+            return "shuffle";
+        case Filter::fletcher32:
+            return "fletcher32";
+        case 4:
+            return "szip";
+        case 5:
+            return "nbit";
+        case 6:
+            return "scaleoffset";
+        case 32000:
+            return "lzf";
+        case 32001:
+            return "blosc";
+        case 32004:
+            return "lz4";
+        case 32015:
+            return "zstd";
+        default:
+            return fmt::format("filter {}", filter.id);
     }
 }
 

@@ -41,7 +41,17 @@ struct Link {
 };
 
 /// `integer` and `real` use all their bits in the usual way; odd encodings are `other`.
-enum class TypeClass { integer, real, string, variable_string, compound, array, enumeration, sequence, other };
+enum class TypeClass {
+    integer,
+    real,
+    string,
+    variable_string,
+    compound,
+    array,
+    enumeration,
+    sequence,
+    other
+};
 
 struct Member;
 
@@ -104,7 +114,7 @@ std::string describe(const Filter& filter);
 
 /// Where the direct reader finds a dataset's bytes. Of no use to callers.
 struct Storage {
-    enum class Form { library, block, chunk_tree, single_chunk };
+    enum class Form { library, block, chunk_tree, single_chunk, fixed_array, extensible_array };
 
     Form form = Form::library;
     std::uint64_t address = 0;

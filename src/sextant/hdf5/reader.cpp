@@ -24,9 +24,12 @@ bool is_ieee_mantissa(std::size_t size, std::size_t bits) {
 }
 
 void sort_members(Type& compound) {
-    const auto by_offset = [](const Member& first, const Member& second) { return first.offset < second.offset; };
+    const auto by_offset = [](const Member& first, const Member& second) {
+        return first.offset < second.offset;
+    };
     std::vector<Member>& members = compound.members;
-    if (!std::is_sorted(members.begin(), members.end(), by_offset)) std::sort(members.begin(), members.end(), by_offset);
+    if (!std::is_sorted(members.begin(), members.end(), by_offset))
+        std::sort(members.begin(), members.end(), by_offset);
 }
 
 Attribute::Value attribute_value(const Type& type, const std::byte* element) {

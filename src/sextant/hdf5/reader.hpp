@@ -13,7 +13,8 @@ namespace sextant::hdf5 {
 
 /// The file breaks the format's rules. File adds the names of the file and the object.
 struct Damage : std::runtime_error {
-    explicit Damage(const std::string& cause, Fault kind = Fault::damaged) : runtime_error(cause), fault(kind) {}
+    explicit Damage(const std::string& cause, Fault kind = Fault::damaged)
+        : runtime_error(cause), fault(kind) {}
 
     Fault fault;
     const Object* object = nullptr;  ///< Set by a call that works on several objects.

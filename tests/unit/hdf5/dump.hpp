@@ -27,9 +27,10 @@ inline std::string spell_out(const Attribute::Value& value) {
 }
 
 inline std::string spell_out(File& file, const Dataset& dataset) {
-    std::string text = fmt::format("{} shape {} of {} elements {} layout {} chunk {} stored {}", spell_out(*dataset.type),
-                                   dataset.shape, dataset.max_shape, dataset.elements, static_cast<int>(dataset.layout),
-                                   dataset.chunk, file.stored_bytes(dataset));
+    std::string text =
+        fmt::format("{} shape {} of {} elements {} layout {} chunk {} stored {}", spell_out(*dataset.type),
+                    dataset.shape, dataset.max_shape, dataset.elements, static_cast<int>(dataset.layout),
+                    dataset.chunk, file.stored_bytes(dataset));
     for (const Filter& filter : dataset.filters) text += " " + describe(filter);
     constexpr std::uint64_t most_bytes = 4 << 20;
     if (dataset.logical_bytes() > most_bytes) return text;
@@ -52,14 +53,17 @@ inline std::vector<std::string> dump(File& file) {
         pending.pop_back();
         if (!seen.insert(object.address).second) continue;
         for (const Attribute& attribute : file.attributes(object)) {
-            lines.push_back(fmt::format("{} @{} {}", object.path, attribute.name, spell_out(attribute.value)));
+            lines.push_back(
+                fmt::format("{} @{} {}", object.path, attribute.name, spell_out(attribute.value)));
         }
         const ObjectKind kind = file.kind(object);
-        if (kind == ObjectKind::dataset) lines.push_back(object.path + " " + spell_out(file, file.dataset(object)));
+        if (kind == ObjectKind::dataset)
+            lines.push_back(object.path + " " + spell_out(file, file.dataset(object)));
         if (kind != ObjectKind::group) continue;
         for (const Link& link : file.links(object)) {
-            lines.push_back(fmt::format("{} link {} {} {} {}", object.path_of(link.name), static_cast<int>(link.kind),
-                                        link.address, link.target_file, link.target_path));
+            lines.push_back(fmt::format("{} link {} {} {} {}", object.path_of(link.name),
+                                        static_cast<int>(link.kind), link.address, link.target_file,
+                                        link.target_path));
             if (link.kind == LinkKind::hard) pending.push_back({link.address, object.path_of(link.name)});
         }
     }

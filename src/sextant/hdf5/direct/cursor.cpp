@@ -32,7 +32,9 @@ struct Lookup3 {
     }
 
     std::uint32_t finish() {
-        const auto step = [](std::uint32_t& x, std::uint32_t y, int bits) { x = (x ^ y) - std::rotl(y, bits); };
+        const auto step = [](std::uint32_t& x, std::uint32_t y, int bits) {
+            x = (x ^ y) - std::rotl(y, bits);
+        };
         step(c, b, 14);
         step(a, c, 11);
         step(b, a, 25);
@@ -46,7 +48,9 @@ struct Lookup3 {
 
 }  // namespace
 
-void Cursor::fail(const char* problem) const { throw Damage(std::string(what_) + ' ' + problem); }
+void Cursor::fail(const char* problem) const {
+    throw Damage(std::string(what_) + ' ' + problem);
+}
 
 std::uint32_t metadata_checksum(View bytes) {
     const std::uint32_t seed = 0xdeadbeef + static_cast<std::uint32_t>(bytes.size());

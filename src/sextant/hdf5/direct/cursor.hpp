@@ -15,7 +15,9 @@ using View = std::span<const std::byte>;
 
 inline constexpr std::uint64_t no_address = ~std::uint64_t{0};
 
-inline std::string_view as_text(View bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
+inline std::string_view as_text(View bytes) {
+    return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
 
 /// Reads the little-endian fields of one structure, and throws Damage sooner than pass its end.
 class Cursor {

@@ -5,7 +5,20 @@
 namespace sextant::hdf5 {
 namespace {
 
-enum class StoredClass { integer, real, time, string, bits, opaque, compound, reference, enumeration, variable, array, complex };
+enum class StoredClass {
+    integer,
+    real,
+    time,
+    string,
+    bits,
+    opaque,
+    compound,
+    reference,
+    enumeration,
+    variable,
+    array,
+    complex
+};
 
 /// The fields that open every datatype message.
 struct TypePrefix {
@@ -36,13 +49,25 @@ void parse_number(Cursor& in, const TypePrefix& prefix, bool real, Type& type) {
     type.big_endian = (prefix.bits & 1U) != 0;
 }
 
+/// A graph's compound has a dozen arrays of the same two or three kinds of number.
+std::shared_ptr<const Type> share_element(Type element) {
+    thread_local std::array<std::shared_ptr<const Type>, 18> numbers;
+    if (!element.is_number()) return std::make_shared<const Type>(std::move(element));
+    std::shared_ptr<const Type>& known =
+        numbers.at(2 * element.size + (element.kind == TypeClass::real ? 1 : 0));
+    if (!known || known->is_signed != element.is_signed || known->big_endian != element.big_endian) {
+        known = std::make_shared<const Type>(std::move(element));
+    }
+    return known;
+}
+
 Type array_of(Type element, Shape dimensions, const Cursor& in) {
     const std::uint64_t size = checked_volume(dimensions, element.size);
     if (size > UINT32_MAX) in.fail("has an array of more than 4 GiB");
     return {.kind = TypeClass::array,
             .size = static_cast<std::uint32_t>(size),
             .dimensions = std::move(dimensions),
-            .base = std::make_shared<const Type>(std::move(element))};
+            .base = share_element(std::move(element))};
 }
 
 Shape parse_array_dimensions(Cursor& in, unsigned rank) {
@@ -65,7 +90,8 @@ Type parse_oldest_member_type(Cursor& in, unsigned depth) {
     in.skip(11);
     Cursor extents(in.take(16), "its datatype");
     Type type = parse_type(in, depth);
-    return rank == 0 ? type : array_of(std::move(type), parse_array_dimensions(extents, rank), in);
+    if (rank == 0) return type;
+    return array_of(std::move(type), parse_array_dimensions(extents, rank), in);
 }
 
 void parse_compound(Cursor& in, const TypePrefix& prefix, Type& type) {
@@ -120,23 +146,44 @@ Type parse_type(Cursor& in, unsigned depth) {
     if (type.size == 0) in.fail("has size 0");
 
     switch (static_cast<StoredClass>(word & 0x0fU)) {
-        case StoredClass::integer: parse_number(in, prefix, false, type); break;
-        case StoredClass::real: parse_number(in, prefix, true, type); break;
-        case StoredClass::time: in.skip(2); break;
-        case StoredClass::string: type.kind = TypeClass::string; break;
-        case StoredClass::bits: in.skip(4); break;
-        case StoredClass::opaque: in.skip(prefix.bits & 0xffU); break;
-        case StoredClass::compound: parse_compound(in, prefix, type); break;
-        case StoredClass::enumeration: parse_enumeration(in, prefix, type); break;
-        case StoredClass::variable: parse_variable(in, prefix, type); break;
+        case StoredClass::integer:
+            parse_number(in, prefix, false, type);
+            break;
+        case StoredClass::real:
+            parse_number(in, prefix, true, type);
+            break;
+        case StoredClass::time:
+            in.skip(2);
+            break;
+        case StoredClass::string:
+            type.kind = TypeClass::string;
+            break;
+        case StoredClass::bits:
+            in.skip(4);
+            break;
+        case StoredClass::opaque:
+            in.skip(prefix.bits & 0xffU);
+            break;
+        case StoredClass::compound:
+            parse_compound(in, prefix, type);
+            break;
+        case StoredClass::enumeration:
+            parse_enumeration(in, prefix, type);
+            break;
+        case StoredClass::variable:
+            parse_variable(in, prefix, type);
+            break;
         case StoredClass::array: {
             Type array = parse_array(in, prefix);
             if (array.size != type.size) in.fail("has an array whose size and shape disagree");
             return array;
         }
-        case StoredClass::reference: throw Unsupported("references");
-        case StoredClass::complex: throw Unsupported("complex numbers");
-        default: in.fail("is of an unknown class");
+        case StoredClass::reference:
+            throw Unsupported("references");
+        case StoredClass::complex:
+            throw Unsupported("complex numbers");
+        default:
+            in.fail("is of an unknown class");
     }
     return type;
 }
@@ -160,7 +207,9 @@ std::shared_ptr<const Type> TypeCache::get(View message, bool shared) {
 
     Cursor in(message, "its datatype");
     auto type = std::make_shared<const Type>(parse_type(in, 0));
-    // In a file of graphs every dataset has a type of its own.
+    // A compound of arrays is a graph, whose type is its own.
+    const auto is_array = [](const Member& member) { return member.type.kind == TypeClass::array; };
+    if (std::any_of(type->members.begin(), type->members.end(), is_array)) return type;
     constexpr std::size_t most_types = 32;
     if (known_.size() == most_types) known_.clear();
     known_.emplace(as_text(message), type);

@@ -11,7 +11,9 @@ namespace sextant::hdf5 {
 /// A variable-length value is stored as its length and its place in a global heap.
 inline constexpr std::uint32_t heap_reference_size = 16;
 
-inline std::uint32_t size_in_file(const Type& type) { return type.variable ? heap_reference_size : type.size; }
+inline std::uint32_t size_in_file(const Type& type) {
+    return type.variable ? heap_reference_size : type.size;
+}
 
 /// Parses datatype messages, each distinct one once: thousands of tables share a few types.
 class TypeCache {

@@ -5,16 +5,21 @@
 namespace sextant::hdf5 {
 namespace {
 
-unsigned floor_log2(std::uint64_t value) { return static_cast<unsigned>(std::bit_width(value | 1U)) - 1; }
+unsigned floor_log2(std::uint64_t value) {
+    return static_cast<unsigned>(std::bit_width(value | 1U)) - 1;
+}
 /// The bytes that HDF5 gives a field whose largest value is `limit`.
-unsigned field_width(std::uint64_t limit) { return floor_log2(limit) / 8 + 1; }
+unsigned field_width(std::uint64_t limit) {
+    return floor_log2(limit) / 8 + 1;
+}
 
 /// Collects the heap ids in a version 2 B-tree of link names.
 class NameIndex {
 public:
     static constexpr std::uint64_t id_size = 7;
 
-    NameIndex(BlockCache& cache, std::uint64_t address) : cache_(cache), allowance_(cache.source().end(), what) {
+    NameIndex(BlockCache& cache, std::uint64_t address)
+        : cache_(cache), allowance_(cache.source().end(), what) {
         Cursor in = open_block(address, 38, "BTHD");
         const std::uint64_t node_size = in.u32();
         if (in.u16() != record_size) in.fail("has records of the wrong size");
@@ -87,7 +92,8 @@ private:
 /// Blocks past the largest direct size are such tables themselves.
 class LinkHeap {
 public:
-    LinkHeap(BlockCache& cache, std::uint64_t address) : cache_(cache), allowance_(cache.source().end(), what) {
+    LinkHeap(BlockCache& cache, std::uint64_t address)
+        : cache_(cache), allowance_(cache.source().end(), what) {
         Cursor start = cache.cursor(address, 9, what);
         start.signature("FRHP");
         start.version(0, 0);
@@ -106,8 +112,10 @@ public:
         in.skip(2);
         root_ = in.u64();
         root_rows_ = in.u16();
-        const bool powers = std::has_single_bit(width_) && std::has_single_bit(first_size_) && first_size_ <= largest_direct_;
-        if (!powers || floor_log2(width_) + floor_log2(first_size_) + root_rows_ > 62) in.fail("has an impossible shape");
+        const bool powers =
+            std::has_single_bit(width_) && std::has_single_bit(first_size_) && first_size_ <= largest_direct_;
+        if (!powers || floor_log2(width_) + floor_log2(first_size_) + root_rows_ > 62)
+            in.fail("has an impossible shape");
         length_width_ = std::min((floor_log2(largest_direct_) + 7) / 8, field_width(largest_object));
     }
 
@@ -125,7 +133,8 @@ public:
         } else if (root_ != no_address) {
             visit_block(root_, 0, first_size_);
         }
-        if (links_.size() != wanted_.size()) throw Damage("its heap of links lacks a link that its index lists");
+        if (links_.size() != wanted_.size())
+            throw Damage("its heap of links lacks a link that its index lists");
         return std::move(links_);
     }
 
@@ -157,7 +166,8 @@ private:
                 if (size <= largest_direct_) {
                     visit_block(child, offset, size);
                 } else {
-                    visit_table(child, offset, static_cast<unsigned>(std::bit_width(size / first_size_ / width_)));
+                    visit_table(child, offset,
+                                static_cast<unsigned>(std::bit_width(size / first_size_ / width_)));
                 }
             }
         }

@@ -29,7 +29,8 @@ public:
         const RowRequest request{&dataset, &references, first, count};
         values_.read({&request, 1});
         std::uint64_t total = 0;
-        for (Cursor in(references, "a string"); in.remaining() > 0; in.skip(heap_reference_size - 4)) total += in.u32();
+        for (Cursor in(references, "a string"); in.remaining() > 0; in.skip(heap_reference_size - 4))
+            total += in.u32();
         return total;
     }
 
@@ -49,6 +50,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Reader> make_direct_reader(const Source& source) { return std::make_unique<DirectReader>(source); }
+std::unique_ptr<Reader> make_direct_reader(const Source& source) {
+    return std::make_unique<DirectReader>(source);
+}
 
 }  // namespace sextant::hdf5

@@ -16,7 +16,8 @@ bool copy_stored_block(View stream, std::span<std::byte> out) {
     if (in.number(3) != zlib_header_and_last_stored_block) return false;
     if (in.u16() != out.size() || (in.u16() ^ 0xffffU) != out.size()) return false;
     std::memcpy(out.data(), in.take(out.size()).data(), out.size());
-    if (__builtin_bswap32(in.u32()) != libdeflate_adler32(1, out.data(), out.size())) in.fail("fails its checksum");
+    if (__builtin_bswap32(in.u32()) != libdeflate_adler32(1, out.data(), out.size()))
+        in.fail("fails its checksum");
     return true;
 }
 
@@ -24,7 +25,8 @@ template <std::size_t Width>
 void interleave(const std::byte* __restrict planes, std::byte* __restrict out, std::size_t count) {
     for (std::size_t i = 0; i < count; ++i) {
 #pragma GCC unroll 8
-        for (std::size_t plane = 0; plane < Width; ++plane) out[i * Width + plane] = planes[plane * count + i];
+        for (std::size_t plane = 0; plane < Width; ++plane)
+            out[i * Width + plane] = planes[plane * count + i];
     }
 }
 
@@ -37,7 +39,8 @@ void unshuffle(View planes, std::size_t width, std::span<std::byte> out) {
         interleave<8>(planes.data(), out.data(), count);
     } else {
         for (std::size_t i = 0; i < count; ++i) {
-            for (std::size_t plane = 0; plane < width; ++plane) out[i * width + plane] = planes[plane * count + i];
+            for (std::size_t plane = 0; plane < width; ++plane)
+                out[i * width + plane] = planes[plane * count + i];
         }
     }
     const View leftover = planes.subspan(count * width);
@@ -58,7 +61,8 @@ void Unfilter::require_support(const std::vector<Filter>& filters) {
     if (next < filters.size()) throw Unsupported(describe(filters[next]) + " among its filters");
 }
 
-void Unfilter::run(const std::vector<Filter>& filters, std::uint32_t skipped, View stored, std::span<std::byte> out) {
+void Unfilter::run(const std::vector<Filter>& filters, std::uint32_t skipped, View stored,
+                   std::span<std::byte> out) {
     bool deflated = false;
     std::size_t shuffle_width = 1;
     for (std::size_t i = 0; i < filters.size(); ++i) {
@@ -87,8 +91,8 @@ void Unfilter::inflate(View stored, std::span<std::byte> out) {
     if (copy_stored_block(stored, out)) return;
     if (!decompressor_) decompressor_.reset(libdeflate_alloc_decompressor());
     if (!decompressor_) throw std::bad_alloc();
-    const libdeflate_result result =
-        libdeflate_zlib_decompress(decompressor_.get(), stored.data(), stored.size(), out.data(), out.size(), nullptr);
+    const libdeflate_result result = libdeflate_zlib_decompress(
+        decompressor_.get(), stored.data(), stored.size(), out.data(), out.size(), nullptr);
     if (result == LIBDEFLATE_BAD_DATA) throw Damage("a chunk does not inflate or fails its checksum");
     if (result != LIBDEFLATE_SUCCESS) throw Damage("a chunk inflates to the wrong size");
 }

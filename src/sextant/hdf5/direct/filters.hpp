@@ -19,7 +19,8 @@ public:
     static void require_support(const std::vector<Filter>& filters);
 
     /// Fills all of `out` or throws Damage. Bit n of `skipped` says that filter n was not applied.
-    void run(const std::vector<Filter>& filters, std::uint32_t skipped, View stored, std::span<std::byte> out);
+    void run(const std::vector<Filter>& filters, std::uint32_t skipped, View stored,
+             std::span<std::byte> out);
 
 private:
     struct Release {

@@ -34,7 +34,8 @@ void Header::load_first_block(BlockCache& cache, std::uint64_t address) {
     constexpr std::uint64_t old_prefix = 16;
     constexpr std::uint64_t longest_prefix = 34;
     cache.source().require(address, old_prefix, header_name);
-    const View start = cache.view(address, std::min(longest_prefix, cache.source().end() - address), header_name);
+    const View start =
+        cache.view(address, std::min(longest_prefix, cache.source().end() - address), header_name);
     Cursor in(start, header_name);
     version_two_ = as_text(start).starts_with("OHDR");
     std::uint64_t size = 0;
@@ -86,7 +87,8 @@ void Header::add_messages(View block, std::uint64_t address) {
         in.skip(size);
         if (type > MessageType::last_known) in.fail("holds a message of an unknown type");
         if (type == MessageType::padding) continue;
-        messages_.push_back({type, (flags & 2U) != 0, static_cast<std::uint32_t>(base + offset), size, address + offset});
+        messages_.push_back(
+            {type, (flags & 2U) != 0, static_cast<std::uint32_t>(base + offset), size, address + offset});
     }
 }
 

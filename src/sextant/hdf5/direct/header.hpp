@@ -41,7 +41,9 @@ public:
 
     [[nodiscard]] const std::vector<Message>& messages() const { return messages_; }
     [[nodiscard]] const Message* find(MessageType type) const;
-    [[nodiscard]] View bytes(const Message& message) const { return View(bytes_).subspan(message.offset, message.size); }
+    [[nodiscard]] View bytes(const Message& message) const {
+        return View(bytes_).subspan(message.offset, message.size);
+    }
     /// Throws Unsupported for a shared message.
     [[nodiscard]] Cursor body(const Message& message, const char* what) const;
     [[nodiscard]] ObjectKind kind() const;

@@ -9,7 +9,9 @@ namespace {
 class SymbolTable {
 public:
     SymbolTable(BlockCache& cache, std::uint64_t heap)
-        : cache_(cache), names_(read_local_heap(cache, heap)), name_bytes_(names_.size(), what),
+        : cache_(cache),
+          names_(read_local_heap(cache, heap)),
+          name_bytes_(names_.size(), what),
           node_bytes_(cache.source().end(), what) {}
 
     std::vector<Link> read(std::uint64_t root) {
@@ -63,7 +65,8 @@ private:
         const unsigned count = prefix.u16();
         node_bytes_.spend(prefix_size + count * entry_size);
         if (links_.empty()) links_.reserve(2ULL * count);
-        for (Cursor in = cache_.cursor(address + prefix_size, count * entry_size, what); in.remaining() > 0;) {
+        for (Cursor in = cache_.cursor(address + prefix_size, count * entry_size, what);
+             in.remaining() > 0;) {
             Link& link = links_.emplace_back();
             link.name = name_at(in.u64());
             link.address = in.u64();
@@ -71,7 +74,9 @@ private:
             in.skip(4);
             const std::uint32_t target = in.u32();
             in.skip(12);
-            if (soft) link = {.name = link.name, .kind = LinkKind::soft, .target_path = std::string(name_at(target))};
+            if (soft)
+                link = {
+                    .name = link.name, .kind = LinkKind::soft, .target_path = std::string(name_at(target))};
         }
     }
 
@@ -123,7 +128,8 @@ std::vector<Link> read_links(BlockCache& cache, const Header& group) {
     Cursor in(group.bytes(*info), "its link information");
     in.version(0, 0);
     if ((in.u8() & 1U) != 0) in.skip(8);  // The highest creation order.
-    if (const std::uint64_t heap = in.u64(); heap != no_address) return read_dense_links(cache, heap, in.u64());
+    if (const std::uint64_t heap = in.u64(); heap != no_address)
+        return read_dense_links(cache, heap, in.u64());
 
     std::vector<Link> links;
     for (const Message& message : group.messages()) {

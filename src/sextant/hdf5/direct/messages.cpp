@@ -7,7 +7,9 @@ namespace {
 
 constexpr unsigned max_rank = 32;
 
-std::uint64_t padded_to_eight(std::uint64_t size) { return (size + 7) / 8 * 8; }
+std::uint64_t padded_to_eight(std::uint64_t size) {
+    return (size + 7) / 8 * 8;
+}
 
 void parse_dataspace(Cursor in, Dataset& dataset) {
     constexpr unsigned null_space = 2;
@@ -49,7 +51,8 @@ std::vector<Filter> parse_filters(Cursor in) {
 
 void parse_chunk_shape(Cursor& in, unsigned dimensions, unsigned width, Dataset& dataset) {
     // The element's size is stored as one more dimension.
-    if (dataset.shape.empty() || dimensions != dataset.shape.size() + 1) in.fail("differs in rank from the dataset");
+    if (dataset.shape.empty() || dimensions != dataset.shape.size() + 1)
+        in.fail("differs in rank from the dataset");
     dataset.layout = Layout::chunked;
     dataset.chunk.resize(dataset.shape.size());
     for (std::uint64_t& extent : dataset.chunk) extent = in.number(width);
@@ -58,24 +61,29 @@ void parse_chunk_shape(Cursor& in, unsigned dimensions, unsigned width, Dataset&
     if (checked_volume(dataset.chunk, element_size) == 0) in.fail("has chunks of size 0");
 }
 
-/// Of the five chunk indexes that HDF5 1.10 added, only the single chunk is read directly.
+/// Of the five chunk indexes that HDF5 1.10 added, the rare ones are left to libhdf5.
 void parse_newer_chunk_layout(Cursor& in, Dataset& dataset) {
-    constexpr unsigned single_chunk = 1;
-    constexpr unsigned last_index = 5;
+    enum : unsigned { single_chunk = 1, implicit, fixed_array, extensible_array, tree };
     const unsigned flags = in.u8();
     const unsigned dimensions = in.u8();
     parse_chunk_shape(in, dimensions, in.u8(), dataset);
     const unsigned index = in.u8();
-    if (index < single_chunk || index > last_index) in.fail("has an unknown chunk index");
+    if (index < single_chunk || index > tree) in.fail("has an unknown chunk index");
     const bool edges_unfiltered = (flags & 1U) != 0;
-    if (index != single_chunk || edges_unfiltered) return;
+    // An array numbers the chunks of the largest shape that the dataset may take.
+    const bool only_rows_grow =
+        std::equal(dataset.shape.begin() + 1, dataset.shape.end(), dataset.max_shape.begin() + 1);
+    if (index == implicit || index == tree || edges_unfiltered || !only_rows_grow) return;
 
     Storage& storage = dataset.storage;
-    storage.form = Storage::Form::single_chunk;
-    storage.size = checked_volume(dataset.chunk, size_in_file(*dataset.type));
-    if ((flags & 2U) != 0) {
-        storage.size = in.u64();
-        storage.skipped_filters = in.u32();
+    if (index == single_chunk) {
+        const bool filtered = (flags & 2U) != 0;
+        storage.form = Storage::Form::single_chunk;
+        storage.size = filtered ? in.u64() : checked_volume(dataset.chunk, size_in_file(*dataset.type));
+        storage.skipped_filters = filtered ? in.u32() : 0;
+    } else {
+        storage.form = index == fixed_array ? Storage::Form::fixed_array : Storage::Form::extensible_array;
+        in.skip(index == fixed_array ? 1 : 5);  // Settings that the array's header repeats.
     }
     storage.address = in.u64();
 }
@@ -89,7 +97,8 @@ void parse_layout(const Header& header, const Message& message, Dataset& dataset
     Storage& storage = dataset.storage;
     if (layout == compact) {
         dataset.layout = Layout::compact;
-        storage = {.form = Storage::Form::block, .address = message.address + 4, .size = in.take(in.u16()).size()};
+        storage = {
+            .form = Storage::Form::block, .address = message.address + 4, .size = in.take(in.u16()).size()};
     } else if (layout == contiguous) {
         storage = {.form = Storage::Form::block, .address = in.u64(), .size = in.u64()};
     } else if (layout == chunked && version == 3) {
@@ -152,7 +161,8 @@ Attribute parse_attribute(Cursor in, TypeCache& types, BlockCache& cache) {
     if (version == 3) in.skip(1);
     const auto field = [&](unsigned size) { return in.take(version == 1 ? padded_to_eight(size) : size); };
 
-    Attribute attribute{.name = std::string(Cursor(field(name_size), "an attribute's name").terminated_text())};
+    Attribute attribute{.name =
+                            std::string(Cursor(field(name_size), "an attribute's name").terminated_text())};
     Dataset content{.type = types.get(field(type_size), (flags & 1U) != 0)};
     parse_dataspace({field(space_size), "an attribute's dataspace"}, content);
     const Type& type = *content.type;
@@ -185,7 +195,8 @@ Dataset parse_dataset(const Header& header, TypeCache& types, const Source& sour
     if (storage.address == no_address) storage.size = 0;
     if (storage.size > 0) source.require(storage.address, storage.size, "its data");
     const bool written_block = storage.form == Storage::Form::block && storage.address != no_address;
-    if (written_block && storage.size < dataset.elements * element_size) throw Damage("its shape is larger than its data");
+    if (written_block && storage.size < dataset.elements * element_size)
+        throw Damage("its shape is larger than its data");
     return dataset;
 }
 

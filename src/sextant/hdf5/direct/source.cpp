@@ -26,7 +26,8 @@ Descriptor open_for_reading(const std::string& path) {
 View read_at(int descriptor, std::uint64_t offset, std::span<std::byte> out, const std::string& path) {
     std::size_t done = 0;
     while (done < out.size()) {
-        const ssize_t got = ::pread(descriptor, &out[done], out.size() - done, static_cast<off_t>(offset + done));
+        const ssize_t got =
+            ::pread(descriptor, &out[done], out.size() - done, static_cast<off_t>(offset + done));
         if (got == 0) break;
         if (got < 0 && errno != EINTR) throw_system_error(path, "read");
         if (got > 0) done += static_cast<std::size_t>(got);
@@ -35,7 +36,8 @@ View read_at(int descriptor, std::uint64_t offset, std::span<std::byte> out, con
 }
 
 /// A user block of 512 bytes, or any doubling of that, may come first. Empty if there is no superblock.
-View find_superblock(int descriptor, const std::string& path, SuperblockBuffer& buffer, std::uint64_t& offset) {
+View find_superblock(int descriptor, const std::string& path, SuperblockBuffer& buffer,
+                     std::uint64_t& offset) {
     for (offset = 0;; offset = std::max<std::uint64_t>(512, offset * 2)) {
         const View bytes = read_at(descriptor, offset, buffer, path);
         if (has_signature(as_text(bytes))) return bytes;
@@ -45,8 +47,10 @@ View find_superblock(int descriptor, const std::string& path, SuperblockBuffer& 
 
 Damage explain_missing_superblock(std::string_view start) {
     if (start.empty()) return Damage("file is truncated: it is empty", Fault::truncated);
-    if (file_signature.starts_with(start)) return Damage("file is truncated within its signature", Fault::truncated);
-    if (start.starts_with("\x1f\x8b")) return Damage("not an HDF5 file but gzip; unpack it first", Fault::not_hdf5);
+    if (file_signature.starts_with(start))
+        return Damage("file is truncated within its signature", Fault::truncated);
+    if (start.starts_with("\x1f\x8b"))
+        return Damage("not an HDF5 file but gzip; unpack it first", Fault::not_hdf5);
     return Damage("not an HDF5 file", Fault::not_hdf5);
 }
 
@@ -66,11 +70,13 @@ void refuse_if_locked(int descriptor) {
 
 }  // namespace
 
-bool has_signature(std::string_view first_bytes) { return first_bytes.starts_with(file_signature); }
+bool has_signature(std::string_view first_bytes) {
+    return first_bytes.starts_with(file_signature);
+}
 
 bool is_hdf5_file(const std::string& path) {
     // Looking before opening leaves a named pipe untouched.
-    struct stat status {};
+    struct stat status{};
     if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return false;
     const Descriptor descriptor = open_for_reading(path);
     SuperblockBuffer buffer;
@@ -79,11 +85,13 @@ bool is_hdf5_file(const std::string& path) {
 }
 
 Source::Source(std::string path, bool ignore_lock, const std::string& open_as)
-    : path_(std::move(path)), opened_path_(open_as.empty() ? path_ : open_as), descriptor_(open_for_reading(opened_path_)) {
+    : path_(std::move(path)),
+      opened_path_(open_as.empty() ? path_ : open_as),
+      descriptor_(open_for_reading(opened_path_)) {
     if (!descriptor_) throw_system_error(path_, "open");
     ignore_lock = ignore_lock || locking_is_turned_off();
     if (!ignore_lock) refuse_if_locked(descriptor_.get());
-    struct stat status {};
+    struct stat status{};
     if (::fstat(descriptor_.get(), &status) != 0) throw_system_error(path_, "examine");
     if (S_ISDIR(status.st_mode)) throw Damage("not an HDF5 file but a folder", Fault::not_hdf5);
     if (!S_ISREG(status.st_mode)) throw Damage("HDF5 cannot be read from a pipe or device", Fault::not_hdf5);
@@ -91,7 +99,8 @@ Source::Source(std::string path, bool ignore_lock, const std::string& open_as)
 
     SuperblockBuffer buffer;
     const View superblock = find_superblock(descriptor_.get(), path_, buffer, base_);
-    if (superblock.empty()) throw explain_missing_superblock(as_text(read_at(descriptor_.get(), 0, buffer, path_)));
+    if (superblock.empty())
+        throw explain_missing_superblock(as_text(read_at(descriptor_.get(), 0, buffer, path_)));
     // The smallest superblock and root group are longer than this.
     constexpr std::size_t shortest_file = 100;
     if (superblock.size() < shortest_file) {
@@ -129,7 +138,8 @@ void Source::parse_superblock(View bytes, bool ignore_lock) {
 
     constexpr unsigned open_for_writing = 0x05;
     if (version == 3 && (flags & open_for_writing) != 0 && !ignore_lock) {
-        throw Damage("file is marked as open for writing; if its writer has ended, run h5clear -s", Fault::locked);
+        throw Damage("file is marked as open for writing; if its writer has ended, run h5clear -s",
+                     Fault::locked);
     }
     if (base_ > file_size_ || end_ > file_size_ - base_) {
         throw Damage(fmt::format("file is truncated: it has {} of its {} bytes", format_count(file_size_),
@@ -181,7 +191,8 @@ void BlockCache::load(std::uint64_t first, std::uint64_t last) {
     // Read as far ahead as the reader has just come in a straight line; read a small file whole.
     std::uint64_t ahead = end <= most_ahead * block_size ? most_ahead : 0;
     while (ahead < most_ahead && ahead < first && holds(first - ahead - 1)) ++ahead;
-    while (last + 1 < first + ahead && (last + 1) % slots != 0 && (last + 1) * block_size < end && !holds(last + 1)) {
+    while (last + 1 < first + ahead && (last + 1) % slots != 0 && (last + 1) * block_size < end &&
+           !holds(last + 1)) {
         ++last;
     }
 

@@ -11,7 +11,8 @@ public:
     enum class Of { symbols, chunks };
     static constexpr int any_level = -1;
 
-    TreeNode(BlockCache& cache, std::uint64_t address, Of content, std::size_t key_size, int level, Allowance& allowance)
+    TreeNode(BlockCache& cache, std::uint64_t address, Of content, std::size_t key_size, int level,
+             Allowance& allowance)
         : key_size_(key_size), what_(content == Of::symbols ? "its index of links" : "its index of chunks") {
         constexpr std::uint64_t prefix_size = 24;
         Cursor in = cache.cursor(address, prefix_size, what_);
@@ -30,7 +31,9 @@ public:
     [[nodiscard]] int level() const { return level_; }
     [[nodiscard]] unsigned size() const { return size_; }
     /// `index` may equal size().
-    [[nodiscard]] Cursor key(unsigned index) const { return {entries_.subspan(index * (key_size_ + 8), key_size_), what_}; }
+    [[nodiscard]] Cursor key(unsigned index) const {
+        return {entries_.subspan(index * (key_size_ + 8), key_size_), what_};
+    }
     [[nodiscard]] std::uint64_t child(unsigned index) const {
         return Cursor(entries_.subspan(index * (key_size_ + 8) + key_size_, 8), what_).u64();
     }

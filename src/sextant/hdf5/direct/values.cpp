@@ -2,20 +2,27 @@
 
 #include <algorithm>
 
+#include "sextant/hdf5/direct/chunk_arrays.hpp"
 #include "sextant/hdf5/direct/datatype.hpp"
 #include "sextant/hdf5/direct/tree_node.hpp"
 
 namespace sextant::hdf5 {
 namespace {
 
-constexpr const char* newer_chunk_index = "a chunk index of HDF5 1.10";
+constexpr const char* newer_chunk_index = "a chunk index of a rare kind";
+
+bool is_chunk_array(const Storage& storage) {
+    return storage.form == Storage::Form::fixed_array || storage.form == Storage::Form::extensible_array;
+}
 
 std::uint64_t chunks_along(const Dataset& dataset, std::size_t axis) {
     return (dataset.shape[axis] + dataset.chunk[axis] - 1) / dataset.chunk[axis];
 }
 
 /// A key holds the chunk's size, its skipped filters, and where it starts on each axis and in the element.
-std::size_t chunk_key_size(const Dataset& dataset) { return 8 + 8 * (dataset.shape.size() + 1); }
+std::size_t chunk_key_size(const Dataset& dataset) {
+    return 8 + 8 * (dataset.shape.size() + 1);
+}
 
 std::uint64_t first_row_of(Cursor key) {
     key.skip(8);
@@ -29,14 +36,16 @@ void fill_unwritten(const RowRequest& request) {
         std::fill(rows.begin(), rows.end(), std::byte{0});
         return;
     }
-    for (std::size_t at = 0; at < rows.size(); at += fill.size()) std::memcpy(&rows[at], fill.data(), fill.size());
+    for (std::size_t at = 0; at < rows.size(); at += fill.size())
+        std::memcpy(&rows[at], fill.data(), fill.size());
 }
 
 template <typename Item>
 void sort_by_address(std::vector<Item>& items) {
     const auto earlier = [](const Item& first, const Item& second) { return first.address < second.address; };
     // Each table's chunks are already in order, which a merge sort profits from.
-    if (!std::is_sorted(items.begin(), items.end(), earlier)) std::stable_sort(items.begin(), items.end(), earlier);
+    if (!std::is_sorted(items.begin(), items.end(), earlier))
+        std::stable_sort(items.begin(), items.end(), earlier);
 }
 
 }  // namespace
@@ -51,7 +60,8 @@ void ValueReader::walk_trees(const VisitLeaf& visit_leaf) {
         for (const Node& place : nodes_) {
             const Dataset& dataset = *plans_[place.plan].request.dataset;
             current_ = &dataset.object;
-            const TreeNode node(cache_, place.address, TreeNode::Of::chunks, chunk_key_size(dataset), place.level, allowance);
+            const TreeNode node(cache_, place.address, TreeNode::Of::chunks, chunk_key_size(dataset),
+                                place.level, allowance);
             if (node.level() == 0) {
                 visit_leaf(node, place);
             } else {
@@ -72,7 +82,8 @@ void ValueReader::add_children(const TreeNode& node, const Node& place) {
             const std::uint64_t next = first_row_of(node.key(i + 1));
             highest = one_across && next > lowest ? next - 1 : next;
         }
-        if (lowest < place.lowest_row || highest < lowest || highest > place.highest_row) node.key(i).fail("is out of order");
+        if (lowest < place.lowest_row || highest < lowest || highest > place.highest_row)
+            node.key(i).fail("is out of order");
         if (highest < band_start || lowest >= request.first + request.count) continue;
         next_nodes_.push_back({node.child(i), place.plan, node.level() - 1, lowest, highest});
     }
@@ -99,7 +110,8 @@ void ValueReader::add_chunks(const TreeNode& leaf, const Node& place) {
         // Shrinking a dataset deletes the chunks outside it.
         if (!inside) key.fail("has a chunk outside the dataset");
         const std::pair position(piece.row, piece.across);
-        if (piece.row < place.lowest_row || piece.row > place.highest_row || (previous && position <= *previous)) {
+        if (piece.row < place.lowest_row || piece.row > place.highest_row ||
+            (previous && position <= *previous)) {
             key.fail("is out of order");
         }
         previous = position;
@@ -133,7 +145,20 @@ void ValueReader::add_plan(const RowRequest& request) {
         nodes_.push_back({storage.address, index, TreeNode::any_level, 0, no_address});
         return;
     }
-    if (storage.form == Storage::Form::single_chunk && (dataset.chunk[0] < dataset.shape[0] || plan.chunks_across > 1)) {
+    if (is_chunk_array(storage)) {
+        const std::uint64_t first = request.first / dataset.chunk[0] * plan.chunks_across;
+        visit_chunk_array(
+            cache_, storage, plan.chunk_bytes, first, first + plan.chunks_wanted,
+            [&](const ListedChunk& chunk) {
+                const std::uint64_t row = chunk.number / plan.chunks_across * dataset.chunk[0];
+                pieces_.push_back({chunk.address, chunk.size, row, chunk.number % plan.chunks_across, index,
+                                   chunk.skipped_filters});
+                ++plan.chunks_found;
+            });
+        return;
+    }
+    if (storage.form == Storage::Form::single_chunk &&
+        (dataset.chunk[0] < dataset.shape[0] || plan.chunks_across > 1)) {
         throw Damage("its shape is larger than its only chunk");
     }
     pieces_.push_back({storage.address, storage.size, 0, 0, index, storage.skipped_filters});
@@ -172,9 +197,12 @@ void ValueReader::fetch(const Piece& piece) {
         return;
     }
     const View stored = cache_.view(piece.address, piece.size, "a chunk");
-    if (plan.chunk_bytes / max_deflate_ratio > piece.size) throw Damage("a chunk is too small for its declared shape");
-    if (plan.whole_rows && piece.row >= request.first && piece.row + dataset.chunk[0] <= request.first + request.count) {
-        const auto out = std::span(*request.rows).subspan((piece.row - request.first) * plan.row_bytes, plan.chunk_bytes);
+    if (plan.chunk_bytes / max_deflate_ratio > piece.size)
+        throw Damage("a chunk is too small for its declared shape");
+    if (plan.whole_rows && piece.row >= request.first &&
+        piece.row + dataset.chunk[0] <= request.first + request.count) {
+        const auto out =
+            std::span(*request.rows).subspan((piece.row - request.first) * plan.row_bytes, plan.chunk_bytes);
         unfilter_.run(dataset.filters, piece.skipped_filters, stored, out);
         return;
     }
@@ -206,11 +234,13 @@ void ValueReader::scatter(const Plan& plan, const Piece& piece) {
         to_stride *= dataset.shape[axis];
     }
     const std::uint64_t first = std::max(piece.row, request.first);
-    axes[0] = {std::min(piece.row + dataset.chunk[0], request.first + request.count) - first, from_stride, to_stride};
+    axes[0] = {std::min(piece.row + dataset.chunk[0], request.first + request.count) - first, from_stride,
+               to_stride};
     from += (first - piece.row) * from_stride;
     to += (first - request.first) * to_stride;
 
-    const auto copy = [&](const auto& self, std::size_t axis, const std::byte* source, std::byte* target) -> void {
+    const auto copy = [&](const auto& self, std::size_t axis, const std::byte* source,
+                          std::byte* target) -> void {
         const Axis& along = axes[axis];
         if (axis + 1 == rank) {
             std::memcpy(target, source, along.length * along.from_stride);
@@ -226,16 +256,22 @@ void ValueReader::scatter(const Plan& plan, const Piece& piece) {
 std::uint64_t ValueReader::stored_bytes(const Dataset& dataset) {
     const Storage& storage = dataset.storage;
     if (storage.form == Storage::Form::library) throw Unsupported(newer_chunk_index);
-    if (storage.form != Storage::Form::chunk_tree || storage.address == no_address) return storage.size;
+    if (storage.address == no_address) return 0;
+    std::uint64_t total = 0;
+    const auto add = [&](std::uint64_t address, std::uint64_t size) {
+        cache_.source().require(address, size, "a chunk");
+        total += size;
+    };
+    if (is_chunk_array(storage)) {
+        visit_chunk_array(cache_, storage, checked_volume(dataset.chunk, size_in_file(*dataset.type)), 0,
+                          no_address, [&](const ListedChunk& chunk) { add(chunk.address, chunk.size); });
+        return total;
+    }
+    if (storage.form != Storage::Form::chunk_tree) return storage.size;
     plans_.assign(1, Plan{.request = {.dataset = &dataset}, .whole_rows = false});
     nodes_.assign(1, Node{storage.address, 0, TreeNode::any_level, 0, no_address});
-    std::uint64_t total = 0;
     walk_trees([&](const TreeNode& leaf, const Node&) {
-        for (unsigned i = 0; i < leaf.size(); ++i) {
-            const std::uint32_t size = leaf.key(i).u32();
-            cache_.source().require(leaf.child(i), size, "a chunk");
-            total += size;
-        }
+        for (unsigned i = 0; i < leaf.size(); ++i) add(leaf.child(i), leaf.key(i).u32());
     });
     return total;
 }
