@@ -1,4 +1,4 @@
-"""The peer for event files: sizes and key checks with h5py and NumPy, in whole columns and with no loop over rows."""
+"""The peer for event files: sizes and key checks with h5py and NumPy, with no loop over rows."""
 
 import json
 import sys
@@ -34,12 +34,20 @@ def main(path: str) -> None:
 
             faults += np.count_nonzero(~known) + np.count_nonzero(np.diff(index[known]) < 0)
             faults += np.count_nonzero(table["event_id.seq"][:, 0] != np.repeat(index, lengths))
-            faults += not np.array_equal(table["event_id.seq_cnt"][:], np.column_stack((present, counts[present])))
+            faults += not np.array_equal(
+                table["event_id.seq_cnt"][:], np.column_stack((present, counts[present]))
+            )
             faults += sum(len(column) != len(ids) for column in columns)
             if name != "event_table":
                 sizes += counts * sum(column.dtype.itemsize * column.shape[1] for column in columns)
     sizes = sizes[sizes > 0]
-    figures = {"min": sizes.min(), "median": np.median(sizes), "max": sizes.max(), "sum": sizes.sum(), "faults": faults}
+    figures = {
+        "min": sizes.min(),
+        "median": np.median(sizes),
+        "max": sizes.max(),
+        "sum": sizes.sum(),
+        "faults": faults,
+    }
     print(json.dumps({name: float(value) for name, value in figures.items()}))
 
 

@@ -14,8 +14,12 @@ namespace {
 using sextant::hdf5::Handle;
 using Extents = std::vector<hsize_t>;
 
-Handle made(hid_t id) { return sextant::hdf5::own(id, "make_datafile", "create an object"); }
-void done(herr_t status) { sextant::hdf5::check(status, "make_datafile", "write"); }
+Handle made(hid_t id) {
+    return sextant::hdf5::own(id, "make_datafile", "create an object");
+}
+void done(herr_t status) {
+    sextant::hdf5::check(status, "make_datafile", "write");
+}
 
 struct Array {
     std::string name;
@@ -47,7 +51,8 @@ public:
         std::size_t size = 0;
         for (const Array& array : tensors()) {
             const auto rank = static_cast<unsigned>(array.shape.size());
-            const Handle member = made(rank == 0 ? H5Tcopy(array.type) : H5Tarray_create2(array.type, rank, array.shape.data()));
+            const Handle member = made(rank == 0 ? H5Tcopy(array.type)
+                                                 : H5Tarray_create2(array.type, rank, array.shape.data()));
             const std::size_t offset = std::exchange(size, size + H5Tget_size(member.get()));
             done(H5Tset_size(type.get(), size));
             done(H5Tinsert(type.get(), array.name.c_str(), offset, member.get()));
@@ -63,14 +68,20 @@ private:
         const hsize_t points = between(3, hits);
         const hid_t integer = H5T_STD_I64LE;
         const hid_t real = H5T_IEEE_F32LE;
-        std::vector<Array> all{{"metadata/run", H5T_STD_I32LE, {}}, {"metadata/subrun", H5T_STD_I32LE, {}},
-                               {"metadata/event", H5T_STD_I32LE, {}}, {"sp/pos", real, {points, 3}},
-                               {"hit/plane", integer, {hits}}, {"hit/pos", real, {hits, 2}},
-                               {"hit/x", real, {hits, 2}}, {"hit/id", integer, {hits}},
-                               {"hit/y_semantic", integer, {hits}}, {"evt/num_nodes", integer, {}},
-                               {"evt/y", integer, {1}}, {"particle-truth/num_nodes", integer, {}}};
-        for (const std::string store : {"hit_delaunay_hit", "hit_delaunay-planar_hit", "hit_nexus_sp", "hit_in_evt",
-                                        "sp_in_evt", "hit_cluster-truth_particle-truth"}) {
+        std::vector<Array> all{{"metadata/run", H5T_STD_I32LE, {}},
+                               {"metadata/subrun", H5T_STD_I32LE, {}},
+                               {"metadata/event", H5T_STD_I32LE, {}},
+                               {"sp/pos", real, {points, 3}},
+                               {"hit/plane", integer, {hits}},
+                               {"hit/pos", real, {hits, 2}},
+                               {"hit/x", real, {hits, 2}},
+                               {"hit/id", integer, {hits}},
+                               {"hit/y_semantic", integer, {hits}},
+                               {"evt/num_nodes", integer, {}},
+                               {"evt/y", integer, {1}},
+                               {"particle-truth/num_nodes", integer, {}}};
+        for (const std::string store : {"hit_delaunay_hit", "hit_delaunay-planar_hit", "hit_nexus_sp",
+                                        "hit_in_evt", "sp_in_evt", "hit_cluster-truth_particle-truth"}) {
             all.push_back({store + "/edge_index", integer, {2, between(points, 2 * hits)}});
         }
         return all;
@@ -81,15 +92,19 @@ private:
         const Handle properties = made(H5Pcreate(H5P_DATASET_CREATE));
         done(H5Pset_chunk(properties.get(), rank, array.shape.data()));
         done(H5Pset_deflate(properties.get(), 4));
-        write(group, array.name, array.type, made(H5Screate_simple(rank, array.shape.data(), nullptr)), properties.get());
+        write(group, array.name, array.type, made(H5Screate_simple(rank, array.shape.data(), nullptr)),
+              properties.get());
     }
 
     void write(hid_t parent, const std::string& name, hid_t type, const Handle& space, hid_t properties) {
-        const Handle dataset = made(H5Dcreate2(parent, name.c_str(), type, space.get(), H5P_DEFAULT, properties, H5P_DEFAULT));
-        done(H5Dwrite(dataset.get(), type, H5S_ALL, H5S_ALL, H5P_DEFAULT, &values_[between(0, values_.size() / 2)]));
+        const Handle dataset =
+            made(H5Dcreate2(parent, name.c_str(), type, space.get(), H5P_DEFAULT, properties, H5P_DEFAULT));
+        done(H5Dwrite(dataset.get(), type, H5S_ALL, H5S_ALL, H5P_DEFAULT,
+                      &values_[between(0, values_.size() / 2)]));
     }
 
-    std::mt19937_64 random_{1025};  // NOLINT(bugprone-random-generator-seed): every run must write the same file.
+    std::mt19937_64 random_{
+        1025};  // NOLINT(bugprone-random-generator-seed): every run must write the same file.
     std::vector<std::int64_t> values_;
 };
 
@@ -98,11 +113,13 @@ void write_graphs(bool compounds, std::int64_t count, const char* path) {
     const Handle access = made(H5Pcreate(H5P_FILE_ACCESS));
     if (compounds) done(H5Pset_libver_bounds(access.get(), H5F_LIBVER_LATEST, H5F_LIBVER_LATEST));
     const Handle file = made(H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access.get()));
-    const Handle parent = made(compounds ? H5Gcreate2(file.get(), "dataset", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT)
-                                         : H5Gopen2(file.get(), "/", H5P_DEFAULT));
+    const Handle parent =
+        made(compounds ? H5Gcreate2(file.get(), "dataset", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT)
+                       : H5Gopen2(file.get(), "/", H5P_DEFAULT));
     GraphWriter writer;
     for (std::int64_t event = 0; event < count; ++event) {
-        const std::string name = fmt::format("r{}_sr{}_evt{}", 7000 + event / 10'000, event / 50 % 200, event);
+        const std::string name =
+            fmt::format("r{}_sr{}_evt{}", 7000 + event / 10'000, event / 50 % 200, event);
         if (compounds) {
             writer.add_compound(parent.get(), name);
         } else {

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-from harness import Bench, describe
 from numpy.typing import NDArray
+
+from harness import Bench, describe
 
 EVENTS = 1_000_000
 MEAN_ROWS = (0.3, 0.5, 1, 1, 2, 2, 3, 5, 10)  # For an event, in each table beside the event table.
@@ -44,14 +45,20 @@ def time_graphs(bench: Bench, form: str, count: int, work: str, target: float, m
         sys.exit(f"{path}: sextant miscounted the graphs")
     bench.compare(work, ours, "h5stat", bench.time(["h5stat", path], runs=1), target)
     if most_mib:
-        bench.row("The same, memory", describe(ours), "", "", f"under {most_mib} MiB", ours.peak_mib < most_mib)
+        bench.row(
+            "The same, memory", describe(ours), "", "", f"under {most_mib} MiB", ours.peak_mib < most_mib
+        )
 
 
 def time_events(bench: Bench) -> None:
     path = bench.input("events.h5", write_events)
     report, answer = bench.data / "stat.json", bench.data / "numpy.json"
     ours = bench.time([bench.sextant, "stat", path, "--format", "json"], stdout=report)
-    peer = bench.time([sys.executable, Path(__file__).resolve().with_name("events_with_numpy.py"), path], runs=3, stdout=answer)
+    peer = bench.time(
+        [sys.executable, Path(__file__).resolve().with_name("events_with_numpy.py"), path],
+        runs=3,
+        stdout=answer,
+    )
     figures = {**json.loads(report.read_text())["events"]["bytes"], "faults": 0}
     if any(figures[name] != value for name, value in json.loads(answer.read_text()).items()):
         sys.exit(f"{path}: sextant and NumPy disagree")

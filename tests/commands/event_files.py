@@ -1,4 +1,4 @@
-"""The event and graph files with known answers: ours, and real NOvA files where the reference data is present."""
+"""Event and graph files with known answers: ours, and real NOvA files from the reference data."""
 
 import csv
 import gzip

@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+
 from event_files import CASES, TRUTHS
 from harness import sextant
 
@@ -67,7 +68,11 @@ def test_output_is_right_where_the_original_was_not(name):
         "total number of datasets": truth["datasets"],
         **expected_range("single group data size", truth["group_bytes"]),
     }
-    files = {"group_size_hist.csv": expected_histogram([g["logical_bytes"] for g in truth["groups"].values()], size_width)}
+    files = {
+        "group_size_hist.csv": expected_histogram(
+            [g["logical_bytes"] for g in truth["groups"].values()], size_width
+        )
+    }
     if "graphs" in truth:
         for figure, what, flag in (("edges", "edge", "d"), ("label_rows", "hit ", "t")):
             lines |= expected_range(f"{what} count in a graph", truth[f"graph_{figure}"])
@@ -75,9 +80,14 @@ def test_output_is_right_where_the_original_was_not(name):
             files[f"{what.strip()}_count_hist.csv"] = expected_histogram(values, int(flags.get(flag, 100)))
     if "e" in flags:
         events = truth["events"]
-        lines |= {"Total number of event IDs": events["count"], "Total number of non-empty events": events["non_empty"]}
+        lines |= {
+            "Total number of event IDs": events["count"],
+            "Total number of non-empty events": events["non_empty"],
+        }
         lines |= expected_range("single event data size", events["bytes_non_empty"])
-        files["event_size_hist.csv"] = expected_histogram(Counter(dict(events["size_counts"])).elements(), size_width)
+        files["event_size_hist.csv"] = expected_histogram(
+            Counter(dict(events["size_counts"])).elements(), size_width
+        )
     if "vlen" in truth:
         lines["variable-length text size"] = truth["vlen"]["payload_bytes"]
 
@@ -107,4 +117,7 @@ def test_too_many_bins_are_refused():
 
 
 def test_flags_may_follow_the_file_and_a_shape_is_traced_once():
-    assert "\t\tDATASPACE ( 89 ) / ( 89 )\n\t\tSTORAGE_LAYOUT ( 89 )\n" in sextant("nu_stat", "graphs.0000.h5", "-v").stdout
+    assert (
+        "\t\tDATASPACE ( 89 ) / ( 89 )\n\t\tSTORAGE_LAYOUT ( 89 )\n"
+        in sextant("nu_stat", "graphs.0000.h5", "-v").stdout
+    )

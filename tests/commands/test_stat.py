@@ -1,6 +1,7 @@
 """`sextant stat` on files written here with h5py."""
 
 import fcntl
+import json
 import os
 import resource
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+
 from harness import DATA, sextant, sextant_csv, sextant_json
 
 INPUTS = DATA / "event-files/inputs"
@@ -24,15 +26,25 @@ def write_events(events=(10, 11, 12, 13, 14), dtype="i4", **hit_columns):
 
 
 def findings_of(*arguments):
-    return [(f["code"], f["table"], f["count"], f["first_row"]) for f in sextant_json("stat", *arguments, status=3)["findings"]]
+    return [
+        (f["code"], f["table"], f["count"], f["first_row"])
+        for f in sextant_json("stat", *arguments, status=3)["findings"]
+    ]
 
 
 @pytest.mark.parametrize("dtype", ["i1", "u2", ">i4", "u4", "u8"])
-@pytest.mark.parametrize("source", [{"ids": [10 + e for e in ROWS]}, {"seq": ROWS}, {"seq_cnt": [[0, 3], [2, 1], [3, 2]]}])
+@pytest.mark.parametrize(
+    "source", [{"ids": [10 + e for e in ROWS]}, {"seq": ROWS}, {"seq_cnt": [[0, 3], [2, 1], [3, 2]]}]
+)
 def test_event_sizes_come_from_whichever_key_exists(source, dtype):
     rows = sextant_json("stat", write_events(dtype=dtype, **source), "--events")
     assert [(row["id"], row["bytes"], row["missing_from"]) for row in rows] == [
-        ("10", 24, None), ("11", 0, "hits"), ("12", 8, None), ("13", 16, None), ("14", 0, "hits")]
+        ("10", 24, None),
+        ("11", 0, "hits"),
+        ("12", 8, None),
+        ("13", 16, None),
+        ("14", 0, "hits"),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -75,7 +87,9 @@ def test_long_columns_stream_across_unequal_chunks(ascending):
         for part, name in enumerate(("run", "subrun", "evt")):
             file[f"spill/{name}"] = ids[:, part : part + 1].astype("u4")
             values = np.repeat(ids[:, part], counts)[:, None].astype("u4")
-            file.create_dataset(f"slices/{name}", data=values, chunks=(1001 * (part + 1), 1), compression=1, shuffle=True)
+            file.create_dataset(
+                f"slices/{name}", data=values, chunks=(1001 * (part + 1), 1), compression=1, shuffle=True
+            )
     assert [int(row["bytes"]) for row in sextant_csv("stat", "nova.h5", "--events")] == list(counts * 8)
 
 
@@ -109,8 +123,16 @@ def test_cycles_end_and_missing_targets_are_named(libver):
         file["there"] = h5py.ExternalLink("/moved/away/b.h5", "/x")
         file["unnamed"] = h5py.ExternalLink("./b.h5", "/nothing")
     stats = sextant_json("stat", "a.h5", status=3)
-    assert (stats["groups"], stats["datasets"], stats["logical_bytes"], stats["linked_files"]) == (2, 2, 12, ["b.h5"])
-    assert [(f["code"], f["path"]) for f in stats["findings"]] == [("missing_link", "/self"), ("missing_link", "/unnamed")]
+    assert (stats["groups"], stats["datasets"], stats["logical_bytes"], stats["linked_files"]) == (
+        2,
+        2,
+        12,
+        ["b.h5"],
+    )
+    assert [(f["code"], f["path"]) for f in stats["findings"]] == [
+        ("missing_link", "/self"),
+        ("missing_link", "/unnamed"),
+    ]
 
 
 def test_more_linked_files_than_descriptors():
@@ -119,7 +141,13 @@ def test_more_linked_files_than_descriptors():
             with h5py.File(f"{rank}.h5", "w") as file:
                 file["graph/edge_index"] = np.zeros((2, rank), "i8")
             master[f"graph{rank}"] = h5py.ExternalLink(f"{rank}.h5", "/graph")
-    stats = sextant_json("stat", "master.h5", "--threads", 4, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (40, 40)))
+    stats = sextant_json(
+        "stat",
+        "master.h5",
+        "--threads",
+        4,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (40, 40)),
+    )
     assert stats["graphs"]["edges"]["sum"] == sum(range(100))
     assert [graph["name"] for graph in stats["graphs"]["with_empty_edges"]] == ["graph0"]
 
@@ -138,14 +166,47 @@ def test_deep_nesting_and_a_dense_group_of_many_levels():
 
 def test_datasets_table_and_fallback_to_libhdf5():
     with h5py.File("data.h5", "w", libver=("v110", "v110")) as file:
-        file.create_dataset("cube", data=np.ones((4, 5, 6), ">f8"), chunks=(2, 5, 3), compression=4, shuffle=True)
+        file.create_dataset(
+            "cube",
+            data=np.ones((4, 5, 6), ">f8"),
+            chunks=(2, 5, 3),
+            maxshape=(None, None, 6),
+            compression=4,
+            shuffle=True,
+        )
         file["one"] = np.uint16(1)
         stored = file["cube"].id.get_storage_size()
     assert [list(row.values())[:8] for row in sextant_csv("stat", "data.h5", "--datasets")] == [
-        ["/cube", "float64 (big-endian)", "4x5x6", "chunked", "2x5x3", "shuffle,deflate(4)", "960", str(stored)],
+        [
+            "/cube",
+            "float64 (big-endian)",
+            "4x5x6",
+            "chunked",
+            "2x5x3",
+            "shuffle,deflate(4)",
+            "960",
+            str(stored),
+        ],
         ["/one", "uint16", "scalar", "contiguous", "", "", "2", "2"],
     ]
     assert "/cube: read through libhdf5, as it has a chunk index" in sextant("stat", "data.h5", "-v").stderr
+
+
+@pytest.mark.parametrize(("maxshape", "events"), [(None, 3000), ((None, 1), 140_000)])
+def test_paged_chunk_arrays_of_the_latest_format_are_read_directly(maxshape, events):
+    ids = np.arange(events, dtype="i4")[:, None]
+    with h5py.File("events.h5", "w", libver="latest") as file:
+        file["event_table/event_id"] = ids
+        file.create_dataset("hits/event_id", data=ids, chunks=(1, 1), maxshape=maxshape)
+        charge = file.create_dataset(
+            "hits/charge", (events, 1), "f4", chunks=(1, 1), maxshape=maxshape, compression=1
+        )
+        charge[-70:] = 1
+        stored = 8 * events + charge.id.get_storage_size()
+    result = sextant("stat", "events.h5", "-v", "--format", "json")
+    assert "libhdf5" not in result.stderr
+    stats = json.loads(result.stdout)
+    assert (stats["stored_bytes"], stats["events"]["non_empty"]) == (stored, events)
 
 
 def test_tree_puts_the_largest_first():
@@ -153,19 +214,31 @@ def test_tree_puts_the_largest_first():
         for path, size in {"a/x": 1, "a/y": 5, "b": 4, "c/d/z": 9}.items():
             file[path] = np.zeros(size, "u1")
     assert [(row["path"], row["stored_bytes"]) for row in sextant_json("stat", "data.h5", "--tree")] == [
-        ("/", 19), ("/c", 9), ("/c/d", 9), ("/c/d/z", 9), ("/a", 6), ("/a/y", 5), ("/a/x", 1), ("/b", 4)]
+        ("/", 19),
+        ("/c", 9),
+        ("/c/d", 9),
+        ("/c/d/z", 9),
+        ("/a", 6),
+        ("/a/y", 5),
+        ("/a/x", 1),
+        ("/b", 4),
+    ]
 
 
 def test_wasteful_chunking_is_advice_and_not_a_fault():
     noise = np.random.default_rng(1).integers(0, 256, 200_000, "u1")
     with h5py.File("data.h5", "w") as file:
         file.create_dataset("tiny_chunks", data=noise, chunks=(100,))
-        file.create_dataset("oversized_chunks", data=noise[:10], chunks=(1 << 20,), maxshape=(None,), compression=1)
+        file.create_dataset(
+            "oversized_chunks", data=noise[:10], chunks=(1 << 20,), maxshape=(None,), compression=1
+        )
         file.create_dataset("chunked_small_data", data=noise[:10], compression=1)
         file.create_dataset("useless_filters", data=noise, chunks=(100_000,), compression=6)
         file.create_dataset("sound", data=noise % 4, chunks=(100_000,), compression=6)
     advice = sextant_json("stat", "data.h5")["advice"]
-    assert [(each["example"], each["datasets"]) for each in advice] == [(f"/{each['code']}", 1) for each in advice]
+    assert [(each["example"], each["datasets"]) for each in advice] == [
+        (f"/{each['code']}", 1) for each in advice
+    ]
     assert len(advice) == 4
 
 
@@ -176,7 +249,9 @@ def test_outliers_and_a_scalar_edge_array_in_compounds():
             file[f"dataset/g{index}"] = np.zeros((), [("hit/x", "f4", (hits, 2)), edges])
     graphs = sextant_json("stat", "graphs.h5")["graphs"]
     assert [graph["name"] for graph in graphs["outliers"]] == ["dataset/g8"]
-    assert [(g["name"], g["empty_edge_arrays"]) for g in graphs["with_empty_edges"]] == [("dataset/g0", "hit_to_hit/edge_index")]
+    assert [(g["name"], g["empty_edge_arrays"]) for g in graphs["with_empty_edges"]] == [
+        ("dataset/g0", "hit_to_hit/edge_index")
+    ]
 
 
 def test_a_damaged_object_is_named_and_the_rest_is_counted():

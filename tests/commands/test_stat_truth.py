@@ -3,6 +3,7 @@
 from collections import Counter
 
 import pytest
+
 from event_files import TRUTHS
 from harness import sextant, sextant_csv, sextant_json
 
@@ -10,7 +11,9 @@ READABLE = [name for name, truth in TRUTHS.items() if "error" not in truth]
 
 
 def assert_summary(ours, truth):
-    assert [ours[key] for key in ("min", "median", "max", "sum")] == [truth[key] for key in ("min", "median", "max", "sum")]
+    assert [ours[key] for key in ("min", "median", "max", "sum")] == [
+        truth[key] for key in ("min", "median", "max", "sum")
+    ]
     assert sum(ours["histogram"]["counts"]) == truth["n"]
 
 
@@ -28,12 +31,16 @@ def expected_findings(truth):
             expected["unsorted_rows", f"/{name}"] = 0 if table["in_event_order"] else None
             expected["unequal_columns", f"/{name}"] = len(table["ragged_columns"])
             expected["wrong_keys", f"/{name}/{base}.seq"] = table["seq_wrong_rows"] or 0
-            expected["wrong_keys", f"/{name}/{base}.seq_cnt"] = None if table["seq_cnt_correct"] is False else 0
+            expected["wrong_keys", f"/{name}/{base}.seq_cnt"] = (
+                None if table["seq_cnt_correct"] is False else 0
+            )
     return {key: count for key, count in expected.items() if count != 0}
 
 
 def assert_events(ours, truth):
-    assert [ours[key] for key in ("id_dataset", "count", "non_empty")] == [truth[key] for key in ("id_dataset", "count", "non_empty")]
+    assert [ours[key] for key in ("id_dataset", "count", "non_empty")] == [
+        truth[key] for key in ("id_dataset", "count", "non_empty")
+    ]
     assert_summary(ours["bytes"], truth["bytes_non_empty"])
     assert [(e["index"], e["id"], e["bytes"]) for e in ours["largest"]] == [
         (e["index"], "/".join(map(str, e["id"])), e["bytes"]) for e in truth["largest"] if e["bytes"]
@@ -52,14 +59,20 @@ def assert_events(ours, truth):
 def test_figures_and_findings_equal_the_truth(event_inputs, name, backend):
     truth = TRUTHS[name]
     findings = expected_findings(truth)
-    ours = sextant_json("stat", event_inputs / f"{name}.h5", env={"SEXTANT_HDF5": backend}, status=3 if findings else 0)
+    ours = sextant_json(
+        "stat", event_inputs / f"{name}.h5", env={"SEXTANT_HDF5": backend}, status=3 if findings else 0
+    )
 
     for key in ("file_bytes", "root_groups", "datasets", "logical_bytes", "stored_bytes"):
         assert ours[key] == truth[key], key
     assert ours["groups"] == truth["all_groups"]
     assert ours["file_with_links_bytes"] == truth["file_bytes_with_external"]
     assert sorted(ours["linked_files"]) == [str(event_inputs / other) for other in truth["external_files"]]
-    for key, listed in (("soft_links", "soft"), ("repeated_links", "repeated_hard"), ("named_types", "named_types")):
+    for key, listed in (
+        ("soft_links", "soft"),
+        ("repeated_links", "repeated_hard"),
+        ("named_types", "named_types"),
+    ):
         assert ours[key] == len(truth["links"][listed])
     text = truth.get("vlen", {"elements": 0, "payload_bytes": 0})
     assert (ours["strings"], ours["text_bytes"]) == (text["elements"], text["payload_bytes"])
@@ -89,12 +102,16 @@ def test_tables_equal_the_truth(event_inputs, name):
     } == truth["groups"]
     if "events" in truth:
         sizes = Counter(int(row["bytes"]) for row in sextant_csv("stat", path, "--events", status=(0, 3)))
-        assert [[size, count] for size, count in sorted(sizes.items()) if size] == truth["events"]["size_counts"]
+        assert [[size, count] for size, count in sorted(sizes.items()) if size] == truth["events"][
+            "size_counts"
+        ]
     if "graphs" in truth:
         graphs = {row["name"]: row for row in sextant_json("stat", path, "--graphs")}
         assert graphs.keys() == truth["graphs"].keys()
         for graph, known in truth["graphs"].items():
-            assert all((graphs[graph][key] or 0) == known[key] for key in ("bytes", "edges", "hits", "label_rows"))
+            assert all(
+                (graphs[graph][key] or 0) == known[key] for key in ("bytes", "edges", "hits", "label_rows")
+            )
             empty = {array for array, edges in known["edges_by_name"].items() if edges == 0}
             assert set(filter(None, (graphs[graph]["empty_edge_arrays"] or "").split(","))) == empty
 

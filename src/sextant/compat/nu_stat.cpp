@@ -53,12 +53,23 @@ NuStatFlags parse_nu_stat_flags(int argc, char** argv) {
     NuStatFlags flags;
     for (int flag = 0; (flag = getopt_long(argc, argv, "hve:b:t:d:", long_flags, nullptr)) != -1;) {
         switch (flag) {
-            case 'v': flags.verbose = true; break;
-            case 'e': flags.event_id = optarg; break;
-            case 'b': flags.size_width = parse_bin_width(flag, optarg); break;
-            case 't': flags.hit_width = parse_bin_width(flag, optarg); break;
-            case 'd': flags.edge_width = parse_bin_width(flag, optarg); break;
-            default: return {.status_after_usage = flag == 'h' ? 0 : 1};
+            case 'v':
+                flags.verbose = true;
+                break;
+            case 'e':
+                flags.event_id = optarg;
+                break;
+            case 'b':
+                flags.size_width = parse_bin_width(flag, optarg);
+                break;
+            case 't':
+                flags.hit_width = parse_bin_width(flag, optarg);
+                break;
+            case 'd':
+                flags.edge_width = parse_bin_width(flag, optarg);
+                break;
+            default:
+                return {.status_after_usage = flag == 'h' ? 0 : 1};
         }
     }
     if (optind == argc) {
@@ -111,7 +122,9 @@ private:
         return fmt::format("{:>12} B = {:8.1f} KiB = {:5.1f} MiB", bytes, size / kib, size / mib);
     }
 
-    void add_line(std::string_view label, std::string_view value) { text_ += fmt::format("{:<34}= {}\n", label, value); }
+    void add_line(std::string_view label, std::string_view value) {
+        text_ += fmt::format("{:<34}= {}\n", label, value);
+    }
 
     void add_range(std::string_view what, const Distribution& values, std::string (*show)(std::uint64_t)) {
         const std::string undefined = "   undefined";
@@ -124,16 +137,18 @@ private:
     std::size_t add_histogram(const char* name, const Distribution& values, std::uint64_t width) {
         constexpr std::uint64_t most_bins = 10'000'000;
         if (!values.empty() && values.max() / width >= most_bins) {
-            throw Error(fmt::format("{} would have more than {} bins; use a bin width above {}", name, format_count(most_bins),
-                                    values.max() / most_bins));
+            throw Error(fmt::format("{} would have more than {} bins; use a bin width above {}", name,
+                                    format_count(most_bins), values.max() / most_bins));
         }
         const datafile::Histogram histogram = values.histogram_from(0, width);
         Output& file = files_.emplace_back(name);
-        for (std::size_t bin = 0; bin < histogram.counts.size(); ++bin) file.write(fmt::format("{}, {}\n", bin, histogram.counts[bin]));
+        for (std::size_t bin = 0; bin < histogram.counts.size(); ++bin)
+            file.write(fmt::format("{}, {}\n", bin, histogram.counts[bin]));
         return histogram.counts.size();
     }
 
-    void add_named_histogram(const char* label, const char* name, const Distribution& values, std::uint64_t width) {
+    void add_named_histogram(const char* label, const char* name, const Distribution& values,
+                             std::uint64_t width) {
         add_line(label, name);
         add_line("    histogram bin width", plain(width));
         add_line("    number of histogram bins", plain(add_histogram(name, values, width)));
@@ -155,7 +170,8 @@ private:
         }
         const Distribution edge_counts(std::move(edges));
         add_range("edge count in a graph", edge_counts, plain);
-        add_named_histogram("Edge count histogram file", "edge_count_hist.csv", edge_counts, flags_.edge_width);
+        add_named_histogram("Edge count histogram file", "edge_count_hist.csv", edge_counts,
+                            flags_.edge_width);
         if (!labelled) return;
         const Distribution hit_counts(std::move(labels));
         add_range("hit  count in a graph", hit_counts, plain);
@@ -167,7 +183,8 @@ private:
         add_line("Total number of event IDs", plain(events.count()));
         add_line("Total number of non-empty events", plain(events.non_empty_bytes.sorted().size()));
         add_range("single event data size", events.non_empty_bytes, small_size);
-        add_named_histogram("Event size histogram file", "event_size_hist.csv", events.non_empty_bytes, flags_.size_width);
+        add_named_histogram("Event size histogram file", "event_size_hist.csv", events.non_empty_bytes,
+                            flags_.size_width);
     }
 
     const NuStatFlags& flags_;
@@ -175,15 +192,18 @@ private:
     std::deque<Output> files_;
 };
 
-datafile::FileStats gather_for_nu_stat(const NuStatFlags& flags, const Context& context, NuStatReport& report) {
+datafile::FileStats gather_for_nu_stat(const NuStatFlags& flags, const Context& context,
+                                       NuStatReport& report) {
     datafile::StatRequest request{.list_datasets = flags.verbose};
     if (flags.event_id) request.event_id = datafile::EventId::parse(*flags.event_id);
     try {
         return datafile::stat_file(flags.file, request, context);
     } catch (const datafile::MissingEventId& missing) {
-        const std::string what = missing.group_is_missing ? fmt::format("group '{}'", request.event_id->table.substr(1))
-                                                          : fmt::format("dataset '{}'", *flags.event_id);
-        report.add_text(fmt::format("Warning: {} does not exist.\nSkip collecting metadata of event IDs.\n", printable(what)));
+        const std::string what = missing.group_is_missing
+                                     ? fmt::format("group '{}'", request.event_id->table.substr(1))
+                                     : fmt::format("dataset '{}'", *flags.event_id);
+        report.add_text(fmt::format("Warning: {} does not exist.\nSkip collecting metadata of event IDs.\n",
+                                    printable(what)));
     }
     return datafile::stat_file(flags.file, {.find_events = false, .list_datasets = flags.verbose}, context);
 }
@@ -191,7 +211,8 @@ datafile::FileStats gather_for_nu_stat(const NuStatFlags& flags, const Context& 
 int run_nu_stat(const NuStatFlags& flags) {
     Diagnostics diagnostics;
     NuStatReport report(flags);
-    const datafile::FileStats stats = gather_for_nu_stat(flags, {diagnostics, default_thread_count()}, report);
+    const datafile::FileStats stats =
+        gather_for_nu_stat(flags, {diagnostics, default_thread_count()}, report);
     if (flags.verbose) report.add_text(nu_stat_trace(stats));
     report.add(stats);
     report.commit();
@@ -200,7 +221,8 @@ int run_nu_stat(const NuStatFlags& flags) {
     for (const datafile::Finding& finding : stats.findings) {
         // Key faults leave the figures right; an object that could not be read does not.
         const bool incomplete = finding.code == "missing_link" || finding.code == "unreadable";
-        complain_as_nu_stat(incomplete ? "" : "warning: ", fmt::format("{} [{}]", finding.message, finding.code));
+        complain_as_nu_stat(incomplete ? "" : "warning: ",
+                            fmt::format("{} [{}]", finding.message, finding.code));
         if (incomplete) status = 1;
     }
     return status;

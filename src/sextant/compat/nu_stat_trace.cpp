@@ -33,13 +33,16 @@ std::string traced_maximum(const hdf5::Shape& maximum) {
 
 std::string traced_dataset(const datafile::DatasetInfo& dataset) {
     const std::string path = printable(std::string_view(dataset.path).substr(1));
-    std::string text = fmt::format("H5O_TYPE_DATASET {0}\ncheck dataset {0}\n\tDATASET \"{1}\"\n\t\tDATATYPE {2}\n", path,
-                                   path.substr(path.rfind('/') + 1), hdf5_type_name(dataset.type));
+    std::string text =
+        fmt::format("H5O_TYPE_DATASET {0}\ncheck dataset {0}\n\tDATASET \"{1}\"\n\t\tDATATYPE {2}\n", path,
+                    path.substr(path.rfind('/') + 1), hdf5_type_name(dataset.type));
     if (!dataset.shape.empty()) {
-        text += fmt::format("\t\tDATASPACE ( {} ) / {}\n", fmt::join(dataset.shape, ", "), traced_maximum(dataset.max_shape));
+        text += fmt::format("\t\tDATASPACE ( {} ) / {}\n", fmt::join(dataset.shape, ", "),
+                            traced_maximum(dataset.max_shape));
     }
     if (!dataset.chunk.empty()) {
-        text += fmt::format("\t\tSTORAGE_LAYOUT ( {}{})\n", fmt::join(dataset.chunk, ", "), dataset.chunk.size() == 1 ? " " : "");
+        text += fmt::format("\t\tSTORAGE_LAYOUT ( {}{})\n", fmt::join(dataset.chunk, ", "),
+                            dataset.chunk.size() == 1 ? " " : "");
     }
     return text;
 }
@@ -56,7 +59,8 @@ std::string nu_stat_trace(const datafile::FileStats& stats) {
     std::string text = fmt::format("input file: {}\nNumber of groups = {}\n{}", printable(stats.path),
                                    stats.group_bytes.sorted().size(), by_group.front());
     for (std::size_t group = 1; group < by_group.size(); ++group) {
-        text += fmt::format("GROUP {} (contains {} datasets)\n{}", printable(stats.group_path(group).substr(1)), counts[group], by_group[group]);
+        text += fmt::format("GROUP {} (contains {} datasets)\n{}",
+                            printable(stats.group_path(group).substr(1)), counts[group], by_group[group]);
     }
     return text;
 }

@@ -13,9 +13,11 @@ std::optional<ChunkWaste> judge_chunks(const hdf5::Dataset& dataset, std::uint64
     if (bytes < 2 * 1024 && dataset.shape == dataset.max_shape) return ChunkWaste::chunked_small_data;
     bool compresses = false;
     for (const hdf5::Filter& filter : dataset.filters) {
-        compresses = compresses || (filter.id != hdf5::Filter::shuffle && filter.id != hdf5::Filter::fletcher32);
+        compresses =
+            compresses || (filter.id != hdf5::Filter::shuffle && filter.id != hdf5::Filter::fletcher32);
     }
-    if (compresses && bytes >= 64 * 1024 && stored_bytes >= bytes - bytes / 50) return ChunkWaste::useless_filters;
+    if (compresses && bytes >= 64 * 1024 && stored_bytes >= bytes - bytes / 50)
+        return ChunkWaste::useless_filters;
     return std::nullopt;
 }
 
@@ -29,10 +31,13 @@ ChunkAdvice advice_on(ChunkWaste waste) {
                     .message = "One chunk is over 8 times the data, and is read whole; use smaller chunks."};
         case ChunkWaste::chunked_small_data:
             return {.code = "chunked_small_data",
-                    .message = "Under 2 KiB, chunking tends to cost more than it saves; store these contiguously."};
-        case ChunkWaste::useless_filters: break;
+                    .message =
+                        "Under 2 KiB, chunking tends to cost more than it saves; store these contiguously."};
+        case ChunkWaste::useless_filters:
+            break;
     }
-    return {.code = "useless_filters", .message = "Compression saves under 2%; add shuffle, raise the level or drop it."};
+    return {.code = "useless_filters",
+            .message = "Compression saves under 2%; add shuffle, raise the level or drop it."};
 }
 
 }  // namespace sextant::datafile

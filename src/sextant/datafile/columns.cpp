@@ -20,7 +20,8 @@ struct Widening {
             return;
         }
         for (std::size_t place = 0; place < width; ++place) {
-            for (std::size_t row = 0; row < rows; ++row) to[row * stride + place] = load(from + (row * width + place) * size);
+            for (std::size_t row = 0; row < rows; ++row)
+                to[row * stride + place] = load(from + (row * width + place) * size);
         }
     }
 

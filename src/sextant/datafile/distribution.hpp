@@ -13,7 +13,8 @@ struct Histogram {
     std::vector<std::uint64_t> counts;
 };
 
-/// Sizes or counts, one for each group, event or graph. All but sum() and histogram() need at least one value.
+/// Sizes or counts, one for each group, event or graph. All but sum() and histogram() need at least one
+/// value.
 class Distribution {
 public:
     Distribution() = default;

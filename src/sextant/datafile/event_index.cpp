@@ -66,13 +66,15 @@ std::int64_t EventIndex::search(const std::int64_t* id, std::size_t recent) cons
     return low < events_ && matches(low, id) ? static_cast<std::int64_t>(low) : no_event;
 }
 
-void EventIndex::find(std::span<const std::int64_t> ids, std::size_t& recent, std::vector<std::int64_t>& indexes) const {
+void EventIndex::find(std::span<const std::int64_t> ids, std::size_t& recent,
+                      std::vector<std::int64_t>& indexes) const {
     indexes.resize(ids.size() / width_);
     const std::int64_t* id = ids.data();
     std::size_t event = recent;
     for (std::int64_t& index : indexes) {
         // Whether a row starts a new event is unpredictable, so that step is taken without a branch.
-        if (width_ == 3 && event + 1 < events_ && duplicates_.count == 0) event += ids_[event * 3 + 2] != id[2] ? 1 : 0;
+        if (width_ == 3 && event + 1 < events_ && duplicates_.count == 0)
+            event += ids_[event * 3 + 2] != id[2] ? 1 : 0;
         index = search(id, event);
         if (index != no_event) event = static_cast<std::size_t>(index);
         id += width_;

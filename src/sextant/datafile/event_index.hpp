@@ -31,7 +31,8 @@ public:
 
     /// One index for each row of `ids`. Rows mostly come in event order, so the search starts at `recent`,
     /// which the caller keeps between calls.
-    void find(std::span<const std::int64_t> ids, std::size_t& recent, std::vector<std::int64_t>& indexes) const;
+    void find(std::span<const std::int64_t> ids, std::size_t& recent,
+              std::vector<std::int64_t>& indexes) const;
 
 private:
     static constexpr std::uint32_t vacant = ~std::uint32_t{0};

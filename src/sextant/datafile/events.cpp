@@ -40,12 +40,14 @@ TableColumns list_columns(LinkedFiles& files, const Located& group) {
 }
 
 const Column* column_named(const TableColumns& table, std::string_view name) {
-    const auto found = std::find_if(table.all.begin(), table.all.end(), [&](const Column& each) { return each.name() == name; });
+    const auto found = std::find_if(table.all.begin(), table.all.end(),
+                                    [&](const Column& each) { return each.name() == name; });
     return found == table.all.end() ? nullptr : &*found;
 }
 
 bool can_identify(const Column* column) {
-    return column != nullptr && column->holds_integers() && column->width() > 0 && column->width() <= most_id_parts;
+    return column != nullptr && column->holds_integers() && column->width() > 0 &&
+           column->width() <= most_id_parts;
 }
 
 class EventAnalysis {
@@ -62,7 +64,8 @@ public:
         event_table_ = list_columns(files_, *group);
         // An event number repeats between subruns.
         if (id.columns.size() == 1 && id.columns[0] != "run" && id.columns[0] != "subrun" &&
-            can_identify(column_named(event_table_, "run")) && can_identify(column_named(event_table_, "subrun"))) {
+            can_identify(column_named(event_table_, "run")) &&
+            can_identify(column_named(event_table_, "subrun"))) {
             id.columns.insert(id.columns.begin(), {"run", "subrun"});
         }
         for (const std::string& name : id.columns) {
@@ -70,7 +73,9 @@ public:
             const std::string place = fmt::format("{}: {}", stats_.path, group->object.path_of(name));
             if (column == nullptr) throw MissingEventId(place + ": there is no such column", false);
             if (!can_identify(column)) {
-                throw MissingEventId(fmt::format("{}: an event ID must be 1 to {} integers a row", place, most_id_parts), false);
+                throw MissingEventId(
+                    fmt::format("{}: an event ID must be 1 to {} integers a row", place, most_id_parts),
+                    false);
             }
             event_table_.ids.push_back(column);
         }
@@ -84,8 +89,8 @@ public:
         events_.bytes.assign(index.events(), 0);
         events_.keys_checked = !request_.trust_keys;
         if (index.duplicates().count > 0) {
-            report(key_finding("duplicate_ids", event_table_.group, event_table_.ids.back()->dataset.object, index.duplicates(),
-                               "with the ID of an earlier event"));
+            report(key_finding("duplicate_ids", event_table_.group, event_table_.ids.back()->dataset.object,
+                               index.duplicates(), "with the ID of an earlier event"));
         }
         check_tables(index);
         events_.largest = largest_indexes(events_.bytes, request_.top);
@@ -98,7 +103,9 @@ public:
 private:
     /// The tables are the event table and the groups beside it.
     void list_tables(const Located& parent, const Located& event_group) {
-        const auto identity = [](const Located& group) { return std::pair(group.file, group.object.address); };
+        const auto identity = [](const Located& group) {
+            return std::pair(group.file, group.object.address);
+        };
         std::set seen{identity(event_group)};
         for_each_member(files_, parent, hdf5::ObjectKind::group, [&](const Located& group) {
             if (group.object.path != event_group.object.path && !seen.insert(identity(group)).second) return;
@@ -116,7 +123,8 @@ private:
         table.seq = column_named(table, base + ".seq");
         table.seq_cnt = column_named(table, base + ".seq_cnt");
 
-        EventTable& summary = events_.tables.emplace_back(EventTable{.name = std::string(table.group.name())});
+        EventTable& summary =
+            events_.tables.emplace_back(EventTable{.name = std::string(table.group.name())});
         for (const Column& column : table.all) {
             if (&column == table.seq || &column == table.seq_cnt) continue;
             table.values.push_back(&column);
@@ -135,13 +143,15 @@ private:
         std::span<const std::int64_t> some = ids.next();
         // Only now has the reader judged whether the declared size can be true.
         events_.ids.reserve(ids.rows() * ids.width());
-        for (; !some.empty(); some = ids.next()) events_.ids.insert(events_.ids.end(), some.begin(), some.end());
+        for (; !some.empty(); some = ids.next())
+            events_.ids.insert(events_.ids.end(), some.begin(), some.end());
     }
 
     void check_tables(const EventIndex& index) {
         // Longest first, so that no thread starts a long table when the others are nearly done.
         std::vector<std::uint64_t> lengths;
-        for (const TableColumns& table : tables_) lengths.push_back(1 + (table.all.empty() ? 0 : table.all[0].rows()));
+        for (const TableColumns& table : tables_)
+            lengths.push_back(1 + (table.all.empty() ? 0 : table.all[0].rows()));
         const std::vector<std::size_t> order = largest_indexes(lengths, lengths.size());
 
         const unsigned threads = std::max(context_.threads, 1U);
@@ -168,8 +178,10 @@ private:
         for (std::size_t i = 0; i < tables_.size(); ++i) {
             for (Finding& finding : findings[i]) report(std::move(finding));
             if (failures[i].empty()) continue;
-            stats_.findings.push_back(
-                {.code = "unreadable", .table = events_.tables[i].name, .path = tables_[i].group.path, .message = failures[i]});
+            stats_.findings.push_back({.code = "unreadable",
+                                       .table = events_.tables[i].name,
+                                       .path = tables_[i].group.path,
+                                       .message = failures[i]});
         }
     }
 
@@ -178,7 +190,8 @@ private:
         if (table.source == EventTable::Source::none || table.rows == 0) return;
         // A column without rows may declare any width, and the sums over events must not overflow.
         if (table.row_bytes > (std::uint64_t{1} << 62U) / tables_.size() / table.rows) {
-            throw Error(fmt::format("{}: {}: its rows are declared impossibly wide", stats_.path, tables_[table_index].group.path));
+            throw Error(fmt::format("{}: {}: its rows are declared impossibly wide", stats_.path,
+                                    tables_[table_index].group.path));
         }
         table.has_event.resize(rows_by_event.size());
         for (std::size_t event = 0; event < rows_by_event.size(); ++event) {
@@ -215,13 +228,16 @@ private:
 
 }  // namespace
 
-void analyse_events(LinkedFiles& files, const StatRequest& request, const Context& context, FileStats& stats) {
+void analyse_events(LinkedFiles& files, const StatRequest& request, const Context& context,
+                    FileStats& stats) {
     std::vector<EventId> candidates;
     if (request.event_id) {
         candidates.push_back(*request.event_id);
     } else if (request.find_events) {
         for (const EventId& known : {EventId{"/spill", {"evt"}}, EventId{"/event_table", {"event_id"}}}) {
-            const auto is_it = [&](const GroupInfo& group) { return group.parent == 0 && group.name == known.table.substr(1); };
+            const auto is_it = [&](const GroupInfo& group) {
+                return group.parent == 0 && group.name == known.table.substr(1);
+            };
             if (std::any_of(stats.groups.begin(), stats.groups.end(), is_it)) candidates.push_back(known);
         }
     }
@@ -234,7 +250,10 @@ void analyse_events(LinkedFiles& files, const StatRequest& request, const Contex
         } catch (const MissingEventId&) {
             if (request.event_id) throw;
         } catch (const Error& error) {
-            stats.findings.push_back({.code = "unreadable", .table = id.table.substr(1), .path = id.table, .message = error.what()});
+            stats.findings.push_back({.code = "unreadable",
+                                      .table = id.table.substr(1),
+                                      .path = id.table,
+                                      .message = error.what()});
         }
     }
 }

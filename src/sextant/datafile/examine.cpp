@@ -10,7 +10,8 @@ std::unique_ptr<Graph> on_heap(std::optional<Graph> graph) {
 }
 
 /// Leaves a group's content alone. An array is added to `siblings`, which may turn out to be a graph.
-Examined examine_alone(hdf5::File& file, const hdf5::Object& object, bool list_datasets, GraphShape& siblings) try {
+Examined examine_alone(hdf5::File& file, const hdf5::Object& object, bool list_datasets,
+                       GraphShape& siblings) try {
     Examined result{.kind = file.kind(object)};
     if (result.kind != hdf5::ObjectKind::dataset) return result;
 
@@ -55,9 +56,10 @@ Examined examine(hdf5::File& file, const hdf5::Object& object, bool list_dataset
     if (result.links.size() > most_examined_together) return result;
     result.members.reserve(result.links.size());
     for (const hdf5::Link& link : result.links) {
-        result.members.push_back(link.kind == hdf5::LinkKind::hard
-                                     ? examine_alone(file, {link.address, object.path_of(link.name)}, list_datasets, arrays)
-                                     : Examined());
+        result.members.push_back(
+            link.kind == hdf5::LinkKind::hard
+                ? examine_alone(file, {link.address, object.path_of(link.name)}, list_datasets, arrays)
+                : Examined());
     }
     result.graph = on_heap(arrays.finish(object));
     return result;

@@ -13,7 +13,8 @@ std::vector<std::uint64_t> each_graphs(const Graphs& graphs, std::uint64_t Graph
 }
 
 bool is_event_name(std::string_view name) {
-    return name.starts_with('r') && name.find("_sr") != std::string_view::npos && name.find("_evt") != std::string_view::npos;
+    return name.starts_with('r') && name.find("_sr") != std::string_view::npos &&
+           name.find("_evt") != std::string_view::npos;
 }
 
 }  // namespace
@@ -48,7 +49,8 @@ std::optional<Graph> GraphShape::finish(const hdf5::Object& object) {
 std::optional<Graph> compound_graph(const hdf5::Dataset& dataset) {
     if (dataset.type->kind != hdf5::TypeClass::compound || dataset.elements != 1) return std::nullopt;
     GraphShape shape;
-    for (const hdf5::Member& member : dataset.type->members) shape.add(member.name, member.type.dimensions, 0);
+    for (const hdf5::Member& member : dataset.type->members)
+        shape.add(member.name, member.type.dimensions, 0);
     std::optional<Graph> graph = shape.finish(dataset.object);
     if (graph) graph->bytes = dataset.logical_bytes();
     return graph;

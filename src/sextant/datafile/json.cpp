@@ -13,7 +13,8 @@ void add_distribution(JsonBuilder& json, std::string_view name, const Distributi
     } else {
         // A whole median stays an integer, which is exact past 2^53.
         const std::uint64_t gap = values.median_high() - values.median_low();
-        const auto median = gap % 2 == 0 ? table::Cell(values.median_low() + gap / 2) : table::Cell(values.median());
+        const auto median =
+            gap % 2 == 0 ? table::Cell(values.median_low() + gap / 2) : table::Cell(values.median());
         json.member("min", values.min()).member("median", median).member("max", values.max());
     }
     const Histogram histogram = values.histogram(most_bins);
@@ -39,16 +40,19 @@ void add_events(JsonBuilder& json, const Events& events) {
     const auto table_fields = event_table_fields(events);
     for (const EventTable& table : events.tables) {
         json.begin_object().members(table_fields, table).key("first_lacking").begin_array();
-        for (const std::size_t event : first_lacking(events, table, most_lacking_named)) json.value(events.id_text(event));
+        for (const std::size_t event : first_lacking(events, table, most_lacking_named))
+            json.value(events.id_text(event));
         json.end_array().end_object();
     }
     json.end_array().end_object();
 }
 
-void add_graph_list(JsonBuilder& json, std::string_view name, const Graphs& graphs, const std::vector<std::size_t>& chosen) {
+void add_graph_list(JsonBuilder& json, std::string_view name, const Graphs& graphs,
+                    const std::vector<std::size_t>& chosen) {
     const auto fields = graph_fields();
     json.key(name).begin_array();
-    for (const std::size_t index : chosen) json.begin_object().members(fields, graphs.all[index]).end_object();
+    for (const std::size_t index : chosen)
+        json.begin_object().members(fields, graphs.all[index]).end_object();
     json.end_array();
 }
 

@@ -9,23 +9,26 @@
 
 namespace sextant::datafile {
 
-Finding key_finding(const char* code, const hdf5::Object& table, const hdf5::Object& place, const RowTally& rows,
-                    std::string_view problem) {
+Finding key_finding(const char* code, const hdf5::Object& table, const hdf5::Object& place,
+                    const RowTally& rows, std::string_view problem) {
     return {.code = code,
             .table = std::string(table.name()),
             .path = place.path,
             .count = rows.count,
             .first_row = rows.first,
-            .message = fmt::format("{}: {} {} (first at row {})", place.path, count_of(rows.count, "row"), problem, rows.first)};
+            .message = fmt::format("{}: {} {} (first at row {})", place.path, count_of(rows.count, "row"),
+                                   problem, rows.first)};
 }
 
-void KeyCheck::report(const char* code, const hdf5::Object& place, const RowTally& rows, const char* problem) {
+void KeyCheck::report(const char* code, const hdf5::Object& place, const RowTally& rows,
+                      const char* problem) {
     if (rows.count > 0) findings_.push_back(key_finding(code, columns_->group, place, rows, problem));
 }
 
 const Column* KeyCheck::usable_key(const Column* key, std::uint64_t width) {
     if (key == nullptr || (key->holds_integers() && key->width() == width)) return key;
-    report("wrong_keys", key->dataset.object, {key->rows(), 0}, "of a type or width that this key cannot have");
+    report("wrong_keys", key->dataset.object, {key->rows(), 0},
+           "of a type or width that this key cannot have");
     return nullptr;
 }
 
@@ -92,7 +95,8 @@ void KeyCheck::count_from_ids() {
         if (!keys) continue;
         const std::span<const std::int64_t> stored = keys->next();
         for (std::size_t i = 0; i < indexes.size(); ++i) {
-            if (i >= stored.size() || stored[i] != indexes[i] || indexes[i] == EventIndex::no_event) wrong.add(row + i);
+            if (i >= stored.size() || stored[i] != indexes[i] || indexes[i] == EventIndex::no_event)
+                wrong.add(row + i);
         }
     }
     report("orphan_rows", columns_->group, strays_, "with an ID that the event table lacks");
@@ -103,7 +107,8 @@ void KeyCheck::count_from_ids() {
 
 void KeyCheck::count_from_seq() {
     IntegerRows keys(files_, {seq_});
-    for (std::uint64_t row = 0; row < keys.rows(); row += IntegerRows::most_rows) count_rows(keys.next(), row);
+    for (std::uint64_t row = 0; row < keys.rows(); row += IntegerRows::most_rows)
+        count_rows(keys.next(), row);
     report("wrong_keys", seq_->dataset.object, strays_, "with a key beyond the event table");
 }
 
@@ -116,7 +121,8 @@ void KeyCheck::count_from_seq_cnt(std::uint64_t rows) {
         for (std::size_t i = 0; i < pairs.size(); i += 2, ++row) {
             const std::int64_t event = pairs[i];
             const auto count = static_cast<std::uint64_t>(pairs[i + 1]);
-            const bool possible = static_cast<std::uint64_t>(event) < rows_by_event_.size() && count <= rows_left;
+            const bool possible =
+                static_cast<std::uint64_t>(event) < rows_by_event_.size() && count <= rows_left;
             if (!possible || event <= previous || count == 0) strays_.add(row);
             if (!possible) continue;
             previous = std::max(previous, event);
@@ -125,7 +131,8 @@ void KeyCheck::count_from_seq_cnt(std::uint64_t rows) {
         }
     }
     if (rows_left > 0 && strays_.count == 0) strays_.add(keys.rows());
-    report("wrong_keys", seq_cnt_->dataset.object, strays_, "missing, out of order, or beyond the events or the table");
+    report("wrong_keys", seq_cnt_->dataset.object, strays_,
+           "missing, out of order, or beyond the events or the table");
 }
 
 /// The right key has a pair for each event with rows, in event order, and no other.
@@ -167,7 +174,8 @@ void KeyCheck::check_lengths(std::uint64_t rows) {
                          .path = table.path,
                          .count = odd.size(),
                          .first_row = shortest,
-                         .message = fmt::format("{}: the table has {}, but {}", table.path, count_of(rows, "row"), fmt::join(odd, ", "))});
+                         .message = fmt::format("{}: the table has {}, but {}", table.path,
+                                                count_of(rows, "row"), fmt::join(odd, ", "))});
 }
 
 }  // namespace sextant::datafile

@@ -23,7 +23,8 @@ struct TableColumns {
 /// Findings' messages lack the file's name.
 class KeyCheck {
 public:
-    KeyCheck(OpenFiles& files, const EventIndex& index, bool trust_keys) : files_(files), index_(index), trust_keys_(trust_keys) {}
+    KeyCheck(OpenFiles& files, const EventIndex& index, bool trust_keys)
+        : files_(files), index_(index), trust_keys_(trust_keys) {}
 
     /// Sets the table's `source` and `rows`.
     void run(const TableColumns& columns, EventTable& table);
@@ -57,7 +58,7 @@ private:
 };
 
 /// "PLACE: 86 rows: PROBLEM (first at row 12)"
-Finding key_finding(const char* code, const hdf5::Object& table, const hdf5::Object& place, const RowTally& rows,
-                    std::string_view problem);
+Finding key_finding(const char* code, const hdf5::Object& table, const hdf5::Object& place,
+                    const RowTally& rows, std::string_view problem);
 
 }  // namespace sextant::datafile

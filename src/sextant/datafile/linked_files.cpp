@@ -13,7 +13,7 @@ namespace {
 constexpr unsigned most_link_hops = 16;
 
 std::optional<std::pair<std::uint64_t, std::uint64_t>> inode_of(const std::string& path) {
-    struct stat status {};
+    struct stat status{};
     if (::stat(path.c_str(), &status) != 0) return std::nullopt;
     return std::pair<std::uint64_t, std::uint64_t>(status.st_dev, status.st_ino);
 }
@@ -30,7 +30,8 @@ std::vector<std::string> places_to_look(const std::string& linking_file, const s
 hdf5::File& OpenFiles::operator[](const LinkedFile* file) {
     constexpr std::size_t most_open = 4;
     if (file->index == 0) return first_;
-    const auto open = std::find_if(recent_.begin(), recent_.end(), [&](const auto& each) { return each.first == file; });
+    const auto open =
+        std::find_if(recent_.begin(), recent_.end(), [&](const auto& each) { return each.first == file; });
     if (open != recent_.end()) {
         recent_.splice(recent_.begin(), recent_, open);
     } else {
@@ -72,7 +73,8 @@ const std::vector<hdf5::Link>& LinkedFiles::links_of(const Located& group) {
     if (const auto known = listings_.find(key); known != listings_.end()) return known->second;
     hdf5::File& file = handles_[group.file];
     const bool is_group = file.kind(group.object) == hdf5::ObjectKind::group;
-    return listings_.emplace(key, is_group ? file.links(group.object) : std::vector<hdf5::Link>()).first->second;
+    return listings_.emplace(key, is_group ? file.links(group.object) : std::vector<hdf5::Link>())
+        .first->second;
 }
 
 Located LinkedFiles::follow(const Located& group, const hdf5::Link& link) {
@@ -88,7 +90,8 @@ std::optional<Located> LinkedFiles::find(const Located& group, std::string_view 
 Located LinkedFiles::follow(const Located& group, const hdf5::Link& link, unsigned& hops_left) {
     std::string path = group.object.path_of(link.name);
     if (link.kind == hdf5::LinkKind::hard) return {group.file, {link.address, std::move(path)}};
-    if (link.kind == hdf5::LinkKind::user_defined) throw Error("only the program that made it knows its kind");
+    if (link.kind == hdf5::LinkKind::user_defined)
+        throw Error("only the program that made it knows its kind");
     if (hops_left-- == 0) throw Error("it leads through more than 16 links, or in a circle");
 
     Located start = group;
@@ -106,7 +109,8 @@ std::optional<Located> LinkedFiles::find(Located place, std::string_view path, u
     for (const std::string_view name : split(path, "/")) {
         if (name.empty() || name == ".") continue;
         const std::vector<hdf5::Link>& links = links_of(place);
-        const auto link = std::partition_point(links.begin(), links.end(), [&](const hdf5::Link& each) { return each.name < name; });
+        const auto link = std::partition_point(links.begin(), links.end(),
+                                               [&](const hdf5::Link& each) { return each.name < name; });
         if (link == links.end() || link->name != name) return std::nullopt;
         place = follow(place, *link, hops_left);
     }

@@ -26,7 +26,8 @@ struct Located {
 /// One thread's handles. A master file may link to thousands of others, so only a few stay open.
 class OpenFiles {
 public:
-    OpenFiles(hdf5::File first, Diagnostics& diagnostics) : first_(std::move(first)), diagnostics_(diagnostics) {}
+    OpenFiles(hdf5::File first, Diagnostics& diagnostics)
+        : first_(std::move(first)), diagnostics_(diagnostics) {}
 
     /// Valid until the next call.
     hdf5::File& operator[](const LinkedFile* file);

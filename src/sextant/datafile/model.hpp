@@ -76,7 +76,8 @@ struct EventTable {
     enum class Source { none, ids, seq, seq_cnt };
 
     std::string name;
-    Source source = Source::none;  ///< What tied its rows to events; without one it is left out of the figures.
+    Source source =
+        Source::none;  ///< What tied its rows to events; without one it is left out of the figures.
     std::uint64_t rows = 0;
     std::uint64_t row_bytes = 0;
     std::uint64_t events_with_rows = 0;

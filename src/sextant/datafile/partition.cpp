@@ -24,7 +24,8 @@ std::uint64_t smallest_limit(const RunningSums& sums, std::uint64_t largest_even
     while (low < high) {
         const std::uint64_t limit = low + (high - low) / 2;
         std::size_t cut = 0;
-        for (std::uint64_t rank = 0; rank < ranks && cut < events; ++rank) cut = furthest_cut(sums, cut, limit);
+        for (std::uint64_t rank = 0; rank < ranks && cut < events; ++rank)
+            cut = furthest_cut(sums, cut, limit);
         if (cut == events) {
             high = limit;
         } else {
@@ -46,7 +47,8 @@ std::vector<std::size_t> balanced_cuts(const RunningSums& sums, std::uint64_t li
         const std::size_t start = cuts[rank - 1];
         const std::uint64_t share = (sums.back() - sums[start]) / (ranks - rank + 1);
         const std::size_t leaving_one_each = events - std::min<std::size_t>(events, ranks - rank);
-        const std::size_t wanted = std::min({first_cut_reaching(sums, sums[start] + share), furthest_cut(sums, start, limit), leaving_one_each});
+        const std::size_t wanted = std::min({first_cut_reaching(sums, sums[start] + share),
+                                             furthest_cut(sums, start, limit), leaving_one_each});
         cuts[rank] = std::min(events, std::max({wanted, cuts[rank], start + 1}));
     }
     return cuts;
@@ -55,7 +57,8 @@ std::vector<std::size_t> balanced_cuts(const RunningSums& sums, std::uint64_t li
 Split split_at(const RunningSums& sums, const std::vector<std::size_t>& cuts) {
     Split split;
     for (std::size_t rank = 0; rank + 1 < cuts.size(); ++rank) {
-        split.ranks.push_back({rank, cuts[rank], cuts[rank + 1] - cuts[rank], sums[cuts[rank + 1]] - sums[cuts[rank]]});
+        split.ranks.push_back(
+            {rank, cuts[rank], cuts[rank + 1] - cuts[rank], sums[cuts[rank + 1]] - sums[cuts[rank]]});
         split.max_bytes = std::max(split.max_bytes, split.ranks.back().bytes);
     }
     const double mean = static_cast<double>(sums.back()) / static_cast<double>(split.ranks.size());

@@ -15,7 +15,8 @@ EventId EventId::parse(std::string_view text) {
         if (path.starts_with('/')) path.remove_prefix(1);
         const std::size_t slash = path.rfind('/');
         if (slash == std::string_view::npos || slash == 0 || slash + 1 == path.size()) {
-            throw UsageError(fmt::format("the event ID '{}' must be GROUP/DATASET, such as /spill/evt", text));
+            throw UsageError(
+                fmt::format("the event ID '{}' must be GROUP/DATASET, such as /spill/evt", text));
         }
         const std::string table = fmt::format("/{}", path.substr(0, slash));
         if (!id.table.empty() && id.table != table) {

@@ -35,7 +35,8 @@ struct StatRequest {
     bool list_datasets = false;
 };
 
-/// Throws only if the file cannot be read at all, or lacks what the request needs. Other faults become findings.
+/// Throws only if the file cannot be read at all, or lacks what the request needs. Other faults become
+/// findings.
 FileStats stat_file(const std::string& path, const StatRequest& request, const Context& context);
 
 }  // namespace sextant::datafile

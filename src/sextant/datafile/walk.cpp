@@ -3,12 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <memory_resource>
-#include <unordered_set>
 #include <utility>
 
 #include "sextant/base/parallel.hpp"
 #include "sextant/base/progress.hpp"
+#include "sextant/datafile/address_set.hpp"
 #include "sextant/datafile/examine.hpp"
 #include "sextant/datafile/graphs.hpp"
 
@@ -45,13 +44,14 @@ private:
     };
 
     void examine_level(const std::vector<Pending>& level, std::vector<OpenFiles>& handles) {
-        const std::size_t slice = std::clamp<std::size_t>(level.size() / 16, 1, 128);
+        const std::size_t slice = std::clamp<std::size_t>(level.size() / 16, 1, 1024);
         std::vector<std::vector<Examined>> results(handles.size());
         const auto produce = [&](std::size_t index, unsigned worker) {
             results[worker].clear();
             for (std::size_t i = index * slice; i < std::min(level.size(), (index + 1) * slice); ++i) {
                 const Located& place = level[i].place;
-                results[worker].push_back(examine(handles[worker][place.file], place.object, request_.list_datasets));
+                results[worker].push_back(
+                    examine(handles[worker][place.file], place.object, request_.list_datasets));
             }
         };
         const auto consume = [&](std::size_t index, unsigned worker) {
@@ -59,12 +59,13 @@ private:
             for (Examined& examined : results[worker]) add(examined, *pending++);
             progress_.advance(results[worker].size());
         };
-        parallel_ordered((level.size() + slice - 1) / slice, static_cast<unsigned>(handles.size()), produce, consume);
+        parallel_ordered((level.size() + slice - 1) / slice, static_cast<unsigned>(handles.size()), produce,
+                         consume);
     }
 
     bool first_visit(const LinkedFile* file, std::uint64_t address) {
-        while (seen_.size() <= file->index) seen_.emplace_back(&seen_memory_);
-        if (seen_[file->index].insert(address).second) return true;
+        if (seen_.size() <= file->index) seen_.resize(file->index + 1);
+        if (seen_[file->index].insert(address)) return true;
         ++stats_.links.repeated;
         return false;
     }
@@ -113,7 +114,8 @@ private:
             const std::string path = place.object.path_of(link.name);
             stats_.findings.push_back({.code = "missing_link",
                                        .path = path,
-                                       .message = fmt::format("{}: {}: cannot follow the link: {}", stats_.path, path, error.what())});
+                                       .message = fmt::format("{}: {}: cannot follow the link: {}",
+                                                              stats_.path, path, error.what())});
         }
     }
 
@@ -121,8 +123,10 @@ private:
     template <typename MakePath>
     void add_leaf(Examined& examined, std::size_t group, const MakePath& path) {
         const Sizes& sizes = examined.sizes;
-        if (sizes.logical_bytes > INT64_MAX - total_.logical_bytes || sizes.stored_bytes > INT64_MAX - total_.stored_bytes) {
-            examined.failure = fmt::format("{}: {}: its declared size takes the total past 8 EiB", stats_.path, path());
+        if (sizes.logical_bytes > INT64_MAX - total_.logical_bytes ||
+            sizes.stored_bytes > INT64_MAX - total_.stored_bytes) {
+            examined.failure =
+                fmt::format("{}: {}: its declared size takes the total past 8 EiB", stats_.path, path());
         }
         if (!examined.failure.empty()) {
             stats_.findings.push_back({.code = "unreadable", .path = path(), .message = examined.failure});
@@ -156,9 +160,10 @@ private:
 
     void keep_largest_datasets() {
         std::vector<NamedSizes>& largest = stats_.largest_datasets;
-        std::stable_sort(largest.begin(), largest.end(), [](const NamedSizes& first, const NamedSizes& second) {
-            return first.sizes.logical_bytes > second.sizes.logical_bytes;
-        });
+        std::stable_sort(largest.begin(), largest.end(),
+                         [](const NamedSizes& first, const NamedSizes& second) {
+                             return first.sizes.logical_bytes > second.sizes.logical_bytes;
+                         });
         if (largest.size() <= request_.top) return;
         size_to_beat_ = largest[request_.top].sizes.logical_bytes;
         largest.resize(request_.top);
@@ -168,7 +173,8 @@ private:
         std::vector<GroupInfo>& groups = stats_.groups;
         for (std::size_t i = groups.size() - 1; i > 0; --i) groups[groups[i].parent].sizes += groups[i].sizes;
         std::vector<std::uint64_t> bytes;
-        for (std::size_t i = 1; i < groups.size() && groups[i].parent == 0; ++i) bytes.push_back(groups[i].sizes.logical_bytes);
+        for (std::size_t i = 1; i < groups.size() && groups[i].parent == 0; ++i)
+            bytes.push_back(groups[i].sizes.logical_bytes);
         for (const std::size_t i : largest_indexes(bytes, request_.top)) {
             stats_.largest_groups.push_back({stats_.group_path(i + 1), groups[i + 1].sizes});
         }
@@ -178,8 +184,9 @@ private:
     void finish() {
         total_groups();
         keep_largest_datasets();
-        std::sort(stats_.datasets.begin(), stats_.datasets.end(),
-                  [](const DatasetInfo& first, const DatasetInfo& second) { return first.path < second.path; });
+        std::sort(
+            stats_.datasets.begin(), stats_.datasets.end(),
+            [](const DatasetInfo& first, const DatasetInfo& second) { return first.path < second.path; });
         for (auto& entry : wasted_) stats_.advice.push_back(std::move(entry.second.advice));
         stats_.file_bytes = files_.all().front().size;
         for (const LinkedFile& file : files_.all()) {
@@ -200,8 +207,7 @@ private:
     std::map<ChunkWaste, Wasted> wasted_;
     std::uint64_t size_to_beat_ = 0;
     std::vector<Pending> next_level_;
-    std::pmr::monotonic_buffer_resource seen_memory_;
-    std::deque<std::pmr::unordered_set<std::uint64_t>> seen_;  ///< Addresses, for each file.
+    std::vector<AddressSet> seen_;  ///< For each file.
     Progress progress_{"Reading objects", 0};
 };
 
