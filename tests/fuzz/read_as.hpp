@@ -15,10 +15,11 @@ inline void read_as(const sextant::accounting::Format& format, const std::uint8_
     Diagnostics diagnostics;
     const Context context{diagnostics, 1, Zone::utc()};
     accounting::JobSet set;
+    std::unique_ptr<accounting::Backlog> backlog;
     try {
         for (std::uint32_t source = 0; source < 2; ++source) {
             auto input = InputStream::from_memory("input", {reinterpret_cast<const char*>(data), size});
-            accounting::Reading reading{input, options, context, set, source};
+            accounting::Reading reading{input, options, context, set, source, backlog};
             format.read(reading);
         }
     } catch (const Error&) {

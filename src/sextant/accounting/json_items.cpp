@@ -26,7 +26,8 @@ public:
                 if (++depth_ != item_depth) continue;
                 item_start = at;
                 item_line_ = line_;
-            } else if ((letter == '}' || letter == ']') && depth_ > 0 && depth_-- == item_depth) {
+            } else if ((letter == '}' || letter == ']') && depth_ > 0) {
+                if (depth_-- != item_depth) continue;
                 item_ += text.substr(item_start, at + 1 - item_start);
                 visit_(key_, item_, item_line_);
                 item_.clear();
