@@ -6,6 +6,7 @@ import shutil
 
 import h5py
 import pytest
+
 from harness import DATA, sextant, sextant_csv, sextant_json
 
 SLURM = DATA / "slurm-22.05"
@@ -48,7 +49,8 @@ def from_record(state="COMPLETED", elapsed="02:00:00", cpu="15:00:00", rss="3G",
     record = (
         "JobID|State|Elapsed|Timelimit|TotalCPU|AllocTRES|NodeList|NTasks|MaxRSS|TRESUsageInTot\n"
         f"7|{state}|{elapsed}|03:00:00|{cpu}|{tres}|{hosts}|||\n"
-        f"7.batch|{state}|{elapsed}||{cpu}|cpu=8,node=1{more.get('gres', '')}|n1|{tasks}|{rss}|{more.get('used', '')}\n"
+        f"7.batch|{state}|{elapsed}||{cpu}|cpu=8,node=1{more.get('gres', '')}"
+        f"|n1|{tasks}|{rss}|{more.get('used', '')}\n"
     )
     return sextant_json("job", "-", stdin=record)
 
@@ -131,7 +133,10 @@ def test_each_job_fits_the_screen_and_is_not_falsely_accused(job):
     assert ("Serial phase" in screen) == (job == "1025")
 
 
-@pytest.mark.parametrize(("given", "shown", "raw"), [("1016_3", "1016_3", "1024"), ("1019+1", "1019+1", "1020"), ("1017", "1016_1", "1017")])
+@pytest.mark.parametrize(
+    ("given", "shown", "raw"),
+    [("1016_3", "1016_3", "1024"), ("1019+1", "1019+1", "1020"), ("1017", "1016_1", "1017")],
+)
 def test_a_record_and_a_profile_are_joined_by_raw_id(given, shown, raw):
     report = explain(given)
     assert (report["id"], report["raw_id"]) == (shown, raw)
@@ -141,7 +146,12 @@ def test_a_record_and_a_profile_are_joined_by_raw_id(given, shown, raw):
 def test_with_less_data_it_says_less_and_how_to_get_more():
     assert "--profile=all" in sextant("job", 1025, RECORDS).stdout
     alone = sextant_json("job", merged(1025))
-    assert [alone[key] for key in ("id", "state", "cpu_efficiency", "mem_alloc_bytes")] == ["1025", None, None, None]
+    assert [alone[key] for key in ("id", "state", "cpu_efficiency", "mem_alloc_bytes")] == [
+        "1025",
+        None,
+        None,
+        None,
+    ]
     assert "sacct" in alone["hints"][0]
     assert sextant_json("job", 1009, RECORDS)["findings"] == []
 
@@ -192,14 +202,22 @@ def test_a_well_sized_job_has_no_findings():
 @pytest.mark.parametrize(
     ("record", "expected_codes", "expected_requests"),
     [
-        ({"cpu": "01:59:00"}, {"serial_program"}, {"ntasks": "1", "cpus-per-task": "1", "mem": "3750M", "time": "03:00:00"}),
+        (
+            {"cpu": "01:59:00"},
+            {"serial_program"},
+            {"ntasks": "1", "cpus-per-task": "1", "mem": "3750M", "time": "03:00:00"},
+        ),
         ({"nodes": 2, "rss": "2G"}, {"idle_node"}, {"nodes": "1", "mem": "2500M", "time": "03:00:00"}),
         ({"state": "OUT_OF_MEMORY", "rss": "1G"}, {"out_of_memory"}, {"mem": "16G"}),
         ({"state": "TIMEOUT", "rss": "1G"}, {"timeout"}, {"time": "06:00:00"}),
         ({"state": "CANCELLED", "rss": "1G"}, set(), {}),
         ({"cpu": "2-00:00:00"}, {"suspect_data"}, {"mem": "3750M", "time": "03:00:00"}),
         ({"cpu": "00:00:00", "rss": ""}, set(), {"time": "03:00:00"}),
-        ({"gres": ",gres/gpu=1", "used": "gres/gpumem=1G,gres/gpuutil=3", "rss": ""}, {"idle_gpu"}, {"time": "03:00:00"}),
+        (
+            {"gres": ",gres/gpu=1", "used": "gres/gpumem=1G,gres/gpuutil=3", "rss": ""},
+            {"idle_gpu"},
+            {"time": "03:00:00"},
+        ),
     ],
 )
 def test_findings_and_advice_from_a_record(record, expected_codes, expected_requests):
@@ -220,10 +238,14 @@ def test_thresholds_come_from_the_site_and_then_the_user(tmp_path):
     (tmp_path / "mine.conf").write_text("growth_min_mib = 10  # back on\n")
     env = {"SEXTANT_CONFIG": "site.conf"}
     assert not {"imbalance", "memory_growth"} & codes(explain(1025, env=env))
-    assert {"imbalance", "memory_growth"} & codes(explain(1025, "--config", "mine.conf", env=env)) == {"memory_growth"}
+    assert {"imbalance", "memory_growth"} & codes(explain(1025, "--config", "mine.conf", env=env)) == {
+        "memory_growth"
+    }
 
 
-@pytest.mark.parametrize("line", ["low_cpu", "low_cpu = half", "low_cpu = 50", "low_cpu = nan", "low_cups = 0.5"])
+@pytest.mark.parametrize(
+    "line", ["low_cpu", "low_cpu = half", "low_cpu = 50", "low_cpu = nan", "low_cups = 0.5"]
+)
 def test_a_bad_setting_is_refused_with_its_line(tmp_path, line):
     (tmp_path / "bad.conf").write_text(f"\n{line}\n")
     assert "bad.conf: line 2" in sextant("job", "--show-config", "--config", "bad.conf", status=1).stderr
@@ -235,7 +257,9 @@ def test_the_documented_thresholds_are_the_defaults():
 
 
 def test_compare_gives_speedup_and_parallel_efficiency_either_way_round(tmp_path):
-    (tmp_path / "runs.txt").write_text("JobID|State|Elapsed|AllocCPUS\n1|COMPLETED|06:00:00|8\n2|COMPLETED|02:00:00|32\n")
+    (tmp_path / "runs.txt").write_text(
+        "JobID|State|Elapsed|AllocCPUS\n1|COMPLETED|06:00:00|8\n2|COMPLETED|02:00:00|32\n"
+    )
     forward, backward = (sextant_json("compare", *order, "runs.txt") for order in [(1, 2), (2, 1)])
     assert (forward["speedup"], forward["parallel_efficiency"]) == (3, 0.75)
     assert (backward["speedup"], backward["parallel_efficiency"]) == pytest.approx((1 / 3, 0.75))

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import h5py
 import numpy as np
 import pytest
+
 from harness import DATA, sextant
 
 SLURM = DATA / "slurm-22.05"
@@ -24,7 +25,9 @@ def page(browser):
 
 
 def pictures(page):
-    return page.driver.execute_script("return [...document.querySelectorAll('canvas')].map(c => c.toDataURL())")
+    return page.driver.execute_script(
+        "return [...document.querySelectorAll('canvas')].map(c => c.toDataURL())"
+    )
 
 
 def shown_range(page):
@@ -33,7 +36,9 @@ def shown_range(page):
 
 def write_job(path, node, rss_kib):
     """One step of two tasks, sampled every second."""
-    rows = np.zeros(len(rss_kib), [("ElapsedTime", "u8"), ("EpochTime", "u8"), ("CPUTime", "f8"), ("RSS", "u8")])
+    rows = np.zeros(
+        len(rss_kib), [("ElapsedTime", "u8"), ("EpochTime", "u8"), ("CPUTime", "f8"), ("RSS", "u8")]
+    )
     rows["ElapsedTime"] = np.arange(len(rows))
     rows["EpochTime"] = rows["ElapsedTime"] + 1_800_000_000
     rows["RSS"] = rss_kib
@@ -49,7 +54,9 @@ def test_dragging_one_chart_zooms_all_of_them(page):
     whole, before = shown_range(page), pictures(page)
     chart = page.all(".u-over")[1]
     page.driver.execute_script("arguments[0].scrollIntoView({block: 'center'})", chart)
-    ActionChains(page.driver).click_and_hold(chart).move_by_offset(100, 0).move_by_offset(100, 0).release().perform()
+    ActionChains(page.driver).click_and_hold(chart).move_by_offset(100, 0).move_by_offset(
+        100, 0
+    ).release().perform()
     assert shown_range(page).startswith("2m")
     assert all(old != new for old, new in zip(before, pictures(page), strict=True))
     page.button("Reset").click()
@@ -80,7 +87,8 @@ def test_the_theme_switches_and_the_charts_follow(page):
 
 
 @pytest.mark.parametrize(
-    "command", [["job", DEMO, RECORDS], ["job", 1009, RECORDS], ["compare", DEMO, SLURM / "merged/job_1023.h5"]]
+    "command",
+    [["job", DEMO, RECORDS], ["job", 1009, RECORDS], ["compare", DEMO, SLURM / "merged/job_1023.h5"]],
 )
 def test_a_page_fits_a_phone(browser, command):
     sextant(*command, "--html", "page.html")
@@ -111,3 +119,17 @@ def test_downsampling_keeps_a_peak_of_one_sample():
     assert max(memory["values"]) == pytest.approx(2 * 9000 * 1024, rel=1e-3)
     peak = memory["values"].index(max(memory["values"]))
     assert data["edges"][peak] <= 54_321 < data["edges"][peak + 1]
+
+
+def test_the_page_of_a_data_file_has_its_sizes_and_faults(browser):
+    with h5py.File("data.h5", "w") as file:
+        for index in range(20):
+            file[f"<i>{index}/values"] = np.zeros(128 * (index + 1))
+        file["broken"] = h5py.SoftLink("/nowhere")
+    sextant("stat", "data.h5", "--html", "data.html", status=3)
+    page = browser.open("data.html", width=380)
+    assert page.texts(".bars .label")[0].endswith("<i>19")
+    assert page.texts(".bars .value")[0] == "20.0 KiB"
+    assert sum(map(int, page.texts(".histogram .value"))) == 20
+    assert "Missing link" in page.texts(".notices h3")
+    assert not page.scrolls_sideways()

@@ -7,7 +7,9 @@
 namespace sextant::analysis {
 namespace {
 
-std::optional<double> in_hours(std::optional<double> seconds) { return seconds ? std::optional(*seconds / 3600) : std::nullopt; }
+std::optional<double> in_hours(std::optional<double> seconds) {
+    return seconds ? std::optional(*seconds / 3600) : std::nullopt;
+}
 
 void add_scaling(Comparison& result, const JobReport& a, const JobReport& b) {
     const bool by_gpus = a.last_run.gpus > 0.0 && b.last_run.gpus > 0.0 && a.last_run.gpus != b.last_run.gpus;
@@ -19,23 +21,28 @@ void add_scaling(Comparison& result, const JobReport& a, const JobReport& b) {
     if (!result.speedup || size_a == size_b) return;
     const double gain = *result.speedup / *result.size_ratio;
     result.parallel_efficiency = size_b > size_a ? gain : 1 / gain;
-    result.verdict.push_back(fmt::format("Going from {:.0f} to {:.0f} {} has a parallel efficiency of {}, if both did the same work.",
-                                         std::min(*size_a, *size_b), std::max(*size_a, *size_b), result.size_unit,
-                                         format_percent(*result.parallel_efficiency)));
+    result.verdict.push_back(fmt::format(
+        "Going from {:.0f} to {:.0f} {} has a parallel efficiency of {}, if both did the same work.",
+        std::min(*size_a, *size_b), std::max(*size_a, *size_b), result.size_unit,
+        format_percent(*result.parallel_efficiency)));
 }
 
 void add_caveats(Comparison& result, const JobReport& report, char letter) {
     const auto state = report.run().state;
     if (!report.job) {
-        result.verdict.push_back(fmt::format("{} has no accounting record, so its size is that of its widest step.", letter));
+        result.verdict.push_back(
+            fmt::format("{} has no accounting record, so its size is that of its widest step.", letter));
     } else if (state != accounting::State::completed && state != accounting::State::unknown) {
-        result.verdict.push_back(fmt::format("{} is {}, so its time is not that of a whole run.", letter, state_name(state)));
+        result.verdict.push_back(
+            fmt::format("{} is {}, so its time is not that of a whole run.", letter, state_name(state)));
     }
 }
 
 }  // namespace
 
-std::optional<double> ComparedFigure::ratio() const { return a > 0.0 && b ? std::optional(*b / *a) : std::nullopt; }
+std::optional<double> ComparedFigure::ratio() const {
+    return a > 0.0 && b ? std::optional(*b / *a) : std::nullopt;
+}
 
 Comparison compare_jobs(const JobReport& a, const JobReport& b) {
     using table::Unit;
@@ -62,9 +69,10 @@ Comparison compare_jobs(const JobReport& a, const JobReport& b) {
     if (one.elapsed_s > 0.0 && other.elapsed_s > 0.0) {
         const double speedup = *one.elapsed_s / *other.elapsed_s;
         result.speedup = speedup;
-        result.verdict.push_back(speedup == 1 ? "A and B took the same time."
-                                              : fmt::format("B {} {:.2f} times as {} as A.", speedup > 1 ? "ran" : "took",
-                                                            std::max(speedup, 1 / speedup), speedup > 1 ? "fast" : "long"));
+        result.verdict.push_back(
+            speedup == 1 ? "A and B took the same time."
+                         : fmt::format("B {} {:.2f} times as {} as A.", speedup > 1 ? "ran" : "took",
+                                       std::max(speedup, 1 / speedup), speedup > 1 ? "fast" : "long"));
     }
     add_scaling(result, a, b);
     add_caveats(result, a, 'A');
@@ -80,7 +88,8 @@ const table::Fields<ComparedFigure>& compared_fields() {
     using table::Unit;
     using Row = const ComparedFigure&;
     static const table::Fields<ComparedFigure> fields{
-        {{"figure", Type::text, Unit::none, "What is compared, with its unit"}, [](Row row) { return row.name; }},
+        {{"figure", Type::text, Unit::none, "What is compared, with its unit"},
+         [](Row row) { return row.name; }},
         {{"a", Type::real, Unit::none, "The first job's"}, [](Row row) { return row.a; }},
         {{"b", Type::real, Unit::none, "The second job's"}, [](Row row) { return row.b; }},
         {{"ratio", Type::real, Unit::none, "b over a"}, [](Row row) { return row.ratio(); }},

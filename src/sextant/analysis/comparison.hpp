@@ -22,11 +22,12 @@ struct ComparedFigure {
 
 struct Comparison {
     std::vector<ComparedFigure> figures;
-    std::optional<double> speedup;              ///< A's elapsed time over B's.
-    std::optional<double> size_ratio;           ///< B's GPUs over A's if those differ, else CPUs.
-    std::string size_unit;                      ///< "CPUs" or "GPUs"
-    std::optional<double> parallel_efficiency;  ///< Of the larger job against the smaller, where their sizes differ.
-    std::vector<std::string> verdict;           ///< In sentences.
+    std::optional<double> speedup;     ///< A's elapsed time over B's.
+    std::optional<double> size_ratio;  ///< B's GPUs over A's if those differ, else CPUs.
+    std::string size_unit;             ///< "CPUs" or "GPUs"
+    std::optional<double>
+        parallel_efficiency;           ///< Of the larger job against the smaller, where their sizes differ.
+    std::vector<std::string> verdict;  ///< In sentences.
 };
 
 /// Compares the last runs of two jobs, on the assumption that they did the same work.

@@ -6,7 +6,8 @@
 namespace sextant::analysis {
 namespace {
 
-/// The batch step starts with the job. Without one, only accounting knows how long the job ran before its steps.
+/// The batch step starts with the job. Without one, only accounting knows how long the job ran before its
+/// steps.
 Instant origin_of(const profile::Profile& profile, const accounting::Run* run) {
     std::optional<Instant> first;
     bool has_batch = false;
@@ -35,8 +36,8 @@ void add_series(TimelineBuilder& builder, const profile::SeriesRef& where, const
     const auto& node = where.node->name;
     if (where.series->kind == profile::SeriesKind::tasks) {
         builder.add_task({where.series->rank.value_or(0), node, samples.time, samples.column("cpu_s"),
-                          samples.column("rss_bytes"), samples.column("read_bytes"), samples.column("write_bytes"),
-                          samples.column("gpu_utilization")});
+                          samples.column("rss_bytes"), samples.column("read_bytes"),
+                          samples.column("write_bytes"), samples.column("gpu_utilization")});
     } else if (where.series->kind == profile::SeriesKind::energy) {
         builder.add_node_series(NodeSeries::power, node, samples.time, samples.node_power());
     } else if (where.series->kind == profile::SeriesKind::network) {
@@ -46,19 +47,21 @@ void add_series(TimelineBuilder& builder, const profile::SeriesRef& where, const
 
 }  // namespace
 
-ProfileDigest digest_profile(const profile::Profile& profile, const accounting::Run* run, const Context& context) {
+ProfileDigest digest_profile(const profile::Profile& profile, const accounting::Run* run,
+                             const Context& context) {
     TimelineBuilder builder(origin_of(profile, run), count_task_series(profile));
     const profile::Step* current = nullptr;
-    auto summary = profile::summarise(profile, context, [&](const auto& where, const profile::Samples& samples) {
-        const auto& step = *where.step;
-        if (step.from_earlier_run || samples.size() == 0) return;
-        if (current != &step) {
-            current = &step;
-            builder.begin_step(step.id.name(), step.id.role == profile::StepId::Role::numbered,
-                               step.start.value_or(samples.start));
-        }
-        add_series(builder, where, samples);
-    });
+    auto summary =
+        profile::summarise(profile, context, [&](const auto& where, const profile::Samples& samples) {
+            const auto& step = *where.step;
+            if (step.from_earlier_run || samples.size() == 0) return;
+            if (current != &step) {
+                current = &step;
+                builder.begin_step(step.id.name(), step.id.role == profile::StepId::Role::numbered,
+                                   step.start.value_or(samples.start));
+            }
+            add_series(builder, where, samples);
+        });
     return {profile.job_id, std::move(summary), builder.finish(), profile.gaps};
 }
 

@@ -35,9 +35,13 @@ static_assert(code_spellings.size() == static_cast<std::size_t>(FindingCode::tim
 
 }  // namespace
 
-std::string_view code_name(FindingCode code) { return code_spellings.at(static_cast<std::size_t>(code)).name; }
+std::string_view code_name(FindingCode code) {
+    return code_spellings.at(static_cast<std::size_t>(code)).name;
+}
 
-std::string_view code_title(FindingCode code) { return code_spellings.at(static_cast<std::size_t>(code)).title; }
+std::string_view code_title(FindingCode code) {
+    return code_spellings.at(static_cast<std::size_t>(code)).title;
+}
 
 std::string_view severity_name(Severity severity) {
     if (severity == Severity::critical) return "critical";
@@ -50,7 +54,8 @@ const table::Fields<Finding>& finding_fields() {
     using table::Unit;
     using Row = const Finding&;
     static const table::Fields<Finding> fields{
-        {{"code", Type::text, Unit::none, "The kind of finding"}, [](Row row) { return code_name(row.code); }},
+        {{"code", Type::text, Unit::none, "The kind of finding"},
+         [](Row row) { return code_name(row.code); }},
         {{"severity", Type::text, Unit::none, "critical, warning or note"},
          [](Row row) { return severity_name(row.severity); }},
         {{"message", Type::text, Unit::none, "What was seen"}, [](Row row) { return row.message; }},
@@ -60,7 +65,8 @@ const table::Fields<Finding>& finding_fields() {
         {{"rank", Type::integer, Unit::none, "The rank it concerns"}, [](Row row) { return row.rank; }},
         {{"from_s", Type::real, Unit::seconds, "When it began, since the job started"},
          [](Row row) { return row.from_s; }},
-        {{"to_s", Type::real, Unit::seconds, "When it ended, since the job started"}, [](Row row) { return row.to_s; }},
+        {{"to_s", Type::real, Unit::seconds, "When it ended, since the job started"},
+         [](Row row) { return row.to_s; }},
         {{"amount", Type::real, Unit::none, "Its size, in amount_unit"}, [](Row row) { return row.amount; }},
         {{"amount_unit", Type::text, Unit::none, "bytes_per_s, bytes, s, fraction, ratio or count"},
          [](Row row) { return row.amount ? Cell(row.amount_unit) : Cell(); }},

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <limits>
+#include <numeric>
 #include <span>
 
 #include "sextant/analysis/rank_findings.hpp"
@@ -9,16 +10,16 @@
 #include "sextant/base/text.hpp"
 #include "sextant/base/units.hpp"
 
-// A rank's life is cut into equal parts, and each is judged by its floor, the least memory held in it. Buffers that
-// come and go leave the floor alone; loading raises it early; one more allocation raises it once. A leak keeps
-// raising it, late into the run.
+// A rank's life is cut into equal parts, and each is judged by its floor, the least memory held in it.
+// Buffers that come and go leave the floor alone; loading raises it early; one more allocation raises it
+// once. A leak keeps raising it, late into the run.
 namespace sextant::analysis {
 namespace {
 
 constexpr std::size_t life_parts = 12;
 constexpr std::size_t start_up_parts = 2;
 constexpr std::size_t fewest_rising_parts = 4;
-constexpr std::size_t earliest_last_rise = 8;
+constexpr std::size_t fewest_late_rises = 3;
 /// Shares of the whole growth: what counts as a rise, and how much may be given back on the way.
 constexpr double least_rise = 0.04;
 constexpr double most_released = 0.25;
@@ -46,7 +47,8 @@ std::optional<std::array<Floor, life_parts>> floors_of(const std::vector<float>&
         auto& floor = floors.at((index - first) * life_parts / (last - first));
         if (alive(memory[index]) && memory[index] < floor.bytes) floor = {memory[index], index};
     }
-    const bool complete = std::all_of(floors.begin(), floors.end(), [](Floor floor) { return std::isfinite(floor.bytes); });
+    const bool complete =
+        std::all_of(floors.begin(), floors.end(), [](Floor floor) { return std::isfinite(floor.bytes); });
     return complete ? std::optional(floors) : std::nullopt;
 }
 
@@ -66,43 +68,70 @@ void refine_ends(Growth& growth, const Grid& grid) {
     while (growth.first + 1 < growth.last && memory[growth.last - 1] >= top) --growth.last;
 }
 
+/// Whether the floor still climbs in the second half of life, even without its one largest rise.
+bool keeps_climbing(const std::array<Floor, life_parts>& floors, std::size_t top, double least_bytes) {
+    std::vector<double> rises;
+    double released = 0;
+    for (std::size_t part = life_parts / 2; part <= top; ++part) {
+        const double rise = floors.at(part).bytes - floors.at(part - 1).bytes;
+        if (rise > 0) rises.push_back(rise);
+        released += std::max(0.0, -rise);
+    }
+    if (rises.size() < fewest_late_rises) return false;
+    const double steady = std::accumulate(rises.begin(), rises.end(), 0.0) - lower_quantile(rises, 1);
+    return steady >= least_bytes && released <= most_released * steady;
+}
+
 std::optional<Growth> growth_of(const RankTrack& track, const Grid& grid, const Thresholds& thresholds) {
     if (static_cast<double>(track.samples) < thresholds.growth_min_samples) return std::nullopt;
     const auto found = floors_of(track.memory);
     if (!found) return std::nullopt;
     const auto& floors = *found;
     const auto by_bytes = [](Floor one, Floor other) { return one.bytes < other.bytes; };
-    const std::size_t top = std::max_element(floors.begin() + start_up_parts, floors.end(), by_bytes) - floors.begin();
+    const std::size_t top =
+        std::max_element(floors.begin() + start_up_parts, floors.end(), by_bytes) - floors.begin();
     const double before = floors[start_up_parts].bytes;
     const double gained = floors.at(top).bytes - before;
-    if (gained <= std::max(thresholds.growth_min_mib * mib, thresholds.growth_min_share * before)) return std::nullopt;
+    if (gained <= std::max(thresholds.growth_min_mib * mib, thresholds.growth_min_share * before))
+        return std::nullopt;
+    const double halfway = floors[life_parts / 2 - 1].bytes;
+    if (!keeps_climbing(
+            floors, top,
+            std::max(thresholds.growth_min_mib * mib / 2, thresholds.growth_min_share * halfway))) {
+        return std::nullopt;
+    }
 
     std::vector<std::size_t> rising;
     std::vector<double> rates;
     double released = 0;
-    const double part_s = grid.width * static_cast<double>(floors.back().index - floors.front().index) / (life_parts - 1);
+    const double part_s =
+        grid.width * static_cast<double>(floors.back().index - floors.front().index) / (life_parts - 1);
     for (std::size_t part = start_up_parts + 1; part <= top; ++part) {
         const double rise = floors.at(part).bytes - floors.at(part - 1).bytes;
         released += std::max(0.0, -rise);
         if (rise < least_rise * gained) continue;
         rising.push_back(part);
-        const double seconds = grid.width * static_cast<double>(floors.at(part).index - floors.at(part - 1).index);
+        const double seconds =
+            grid.width * static_cast<double>(floors.at(part).index - floors.at(part - 1).index);
         rates.push_back(rise / (std::abs(seconds - part_s) < part_s / 2 ? seconds : part_s));
     }
-    if (rising.size() < fewest_rising_parts || rising.back() < earliest_last_rise) return std::nullopt;
+    if (rising.size() < fewest_rising_parts) return std::nullopt;
     if (released > most_released * gained) return std::nullopt;
 
-    Growth growth{&track, lower_quantile(rates, 0.6), floors.at(rising.front() - 1).index, floors.at(rising.back()).index};
+    Growth growth{&track, lower_quantile(rates, 0.6), floors.at(rising.front() - 1).index,
+                  floors.at(rising.back()).index};
     // A few large allocations among small rises are not a steady climb.
     if (growth.rate * part_s * static_cast<double>(rising.size()) < gained / 2) return std::nullopt;
     refine_ends(growth, grid);
     return growth;
 }
 
-std::string limit_forecast(const StepTimeline& step, const Growth& growth, std::span<const Growth> all, double limit) {
+std::string limit_forecast(const StepTimeline& step, const Growth& growth, std::span<const Growth> all,
+                           double limit) {
     const auto& node = growth.track->node;
     double held = 0;
-    for (const auto& track : step.ranks) held += track.node == node ? known_or_zero(track.memory[growth.last]) : 0;
+    for (const auto& track : step.ranks)
+        held += track.node == node ? known_or_zero(track.memory[growth.last]) : 0;
     double rate = 0;
     for (const auto& other : all) rate += other.track->node == node ? other.rate : 0;
     if (held >= limit) return fmt::format(" That filled the node's {}.", format_bytes(limit));
@@ -112,10 +141,12 @@ std::string limit_forecast(const StepTimeline& step, const Growth& growth, std::
 
 Finding growth_finding(const StepTimeline& step, const Growth& growth) {
     const auto& track = *growth.track;
-    const TimeSpan span{step.grid.edge(growth.first), std::min(step.span.to, step.grid.edge(growth.last + 1))};
+    const TimeSpan span{step.grid.edge(growth.first),
+                        std::min(step.span.to, step.grid.edge(growth.last + 1))};
     auto finding = finding_at(FindingCode::memory_growth, step, span, &track);
-    finding.message = fmt::format("{} grew by {}/s {}, reaching {}.", describe_rank(step, track),
-                                  format_bytes(growth.rate), describe_span(span), format_bytes(track.memory[growth.last]));
+    finding.message =
+        fmt::format("{} grew by {}/s {}, reaching {}.", describe_rank(step, track), format_bytes(growth.rate),
+                    describe_span(span), format_bytes(track.memory[growth.last]));
     finding.remedy = "Look for a leak, or for results that pile up in memory.";
     finding.amount = growth.rate;
     finding.amount_unit = "bytes_per_s";
@@ -130,7 +161,8 @@ std::vector<Finding> find_growth(const StepTimeline& step, std::optional<double>
     for (const auto& track : step.ranks) {
         if (const auto growth = growth_of(track, step.grid, thresholds)) growths.push_back(*growth);
     }
-    std::stable_sort(growths.begin(), growths.end(), [](const auto& one, const auto& other) { return one.rate > other.rate; });
+    std::stable_sort(growths.begin(), growths.end(),
+                     [](const auto& one, const auto& other) { return one.rate > other.rate; });
 
     std::vector<Finding> findings;
     for (const auto& growth : growths) {

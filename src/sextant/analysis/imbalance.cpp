@@ -14,7 +14,8 @@ constexpr double deviations_per_mad = 1.4826;
 /// The CPU time of a step's ranks, outside the serial phases that are reported as such.
 class Workload {
 public:
-    Workload(const StepTimeline& step, const Thresholds& thresholds) : step_(step), weights_(step.grid.count) {
+    Workload(const StepTimeline& step, const Thresholds& thresholds)
+        : step_(step), weights_(step.grid.count) {
         for (std::size_t index = 0; index < weights_.size(); ++index) {
             weights_[index] = std::min(step.grid.edge(index + 1), step.span.to) - step.grid.edge(index);
         }
@@ -72,8 +73,10 @@ std::vector<std::size_t> outlying_ranks(const Workload& work, bool above, const 
         const double more = above ? work.cpu_s[rank] : work.median;
         const double less = above ? work.median : work.cpu_s[rank];
         const double ratio = thresholds.imbalance_ratio;
-        const bool stands_out = more - less >= thresholds.imbalance_deviations * work.deviation || more >= ratio * ratio * less;
-        if (more >= ratio * less && stands_out && more - less >= thresholds.busy_cores * work.seconds) ranks.push_back(rank);
+        const bool stands_out =
+            more - less >= thresholds.imbalance_deviations * work.deviation || more >= ratio * ratio * less;
+        if (more >= ratio * less && stands_out && more - less >= thresholds.busy_cores * work.seconds)
+            ranks.push_back(rank);
     }
     std::stable_sort(ranks.begin(), ranks.end(), [&](std::size_t one, std::size_t other) {
         return std::abs(work.cpu_s[one] - work.median) > std::abs(work.cpu_s[other] - work.median);
@@ -83,9 +86,11 @@ std::vector<std::size_t> outlying_ranks(const Workload& work, bool above, const 
 
 bool fills_one_node(const StepTimeline& step, const std::vector<std::size_t>& ranks) {
     const auto& node = step.ranks[ranks.front()].node;
-    const auto on_node = std::count_if(step.ranks.begin(), step.ranks.end(), [&](const auto& track) { return track.node == node; });
+    const auto on_node = std::count_if(step.ranks.begin(), step.ranks.end(),
+                                       [&](const auto& track) { return track.node == node; });
     return ranks.size() > 1 && static_cast<std::size_t>(on_node) == ranks.size() &&
-           std::all_of(ranks.begin(), ranks.end(), [&](std::size_t rank) { return step.ranks[rank].node == node; });
+           std::all_of(ranks.begin(), ranks.end(),
+                       [&](std::size_t rank) { return step.ranks[rank].node == node; });
 }
 
 Finding imbalance_finding(const StepTimeline& step, const Workload& work, std::size_t rank, bool whole_node) {
@@ -95,13 +100,15 @@ Finding imbalance_finding(const StepTimeline& step, const Workload& work, std::s
     std::string subject = describe_rank(step, track);
     if (whole_node) {
         finding.rank.reset();
-        subject = fmt::format("All ranks on {} (step {}) stand out. Rank {}", track.node, step.name, track.rank);
+        subject =
+            fmt::format("All ranks on {} (step {}) stand out. Rank {}", track.node, step.name, track.rank);
     }
     std::string comparison = "CPU time while most ranks used none";
     if (work.median > 0) {
         finding.amount = work.cpu_s[rank] / work.median;
         finding.amount_unit = "ratio";
-        comparison = fmt::format("{:.{}f} times the CPU time of the median rank", *finding.amount, *finding.amount < 1 ? 2 : 1);
+        comparison = fmt::format("{:.{}f} times the CPU time of the median rank", *finding.amount,
+                                 *finding.amount < 1 ? 2 : 1);
     }
     finding.message = fmt::format("{} used {}, {}.", subject, comparison, describe_span(span));
     finding.remedy = whole_node ? "Check how work is split among nodes, and whether that node is healthy."
@@ -124,8 +131,8 @@ std::vector<Finding> find_imbalance(const StepTimeline& step, const Thresholds& 
             findings.push_back(imbalance_finding(step, work, ranks.front(), true));
         } else if (ranks.size() > most_ranks_named) {
             findings.push_back(imbalance_finding(step, work, ranks.front(), false));
-            findings.back().message += fmt::format(" {} also did much {}.", count_of(ranks.size() - 1, "other rank"),
-                                                   above ? "more" : "less");
+            findings.back().message += fmt::format(
+                " {} also did much {}.", count_of(ranks.size() - 1, "other rank"), above ? "more" : "less");
         } else {
             for (const auto rank : ranks) findings.push_back(imbalance_finding(step, work, rank, false));
         }

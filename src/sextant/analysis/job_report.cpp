@@ -22,10 +22,12 @@ std::optional<double> quotient(std::optional<double> part, std::optional<double>
     return part && whole > 0.0 ? std::optional(*part / *whole) : std::nullopt;
 }
 
-/// Accounting counts CPU time better, as a profile loses its first interval. The profile is better at the rest.
+/// Accounting counts CPU time better, as a profile loses its first interval. The profile is better at the
+/// rest.
 void take_from_profile(Figures& figures, const profile::Usage& usage, bool memory_too) {
     if (!figures.elapsed_s) figures.elapsed_s = usage.elapsed_s();
-    if (!figures.core_s && figures.cpus && figures.elapsed_s) figures.core_s = *figures.cpus * *figures.elapsed_s;
+    if (!figures.core_s && figures.cpus && figures.elapsed_s)
+        figures.core_s = *figures.cpus * *figures.elapsed_s;
     if (usage.cpu_s && figures.cpu_s.value_or(0) < *usage.cpu_s) {
         figures.cpu_s = usage.cpu_s;
         figures.cpu_efficiency = quotient(figures.cpu_s, figures.core_s);
@@ -47,7 +49,8 @@ std::vector<StepReport> join_steps(const JobReport& report) {
         StepReport step{.step = record.id.text(), .record = &record, .figures = figures_of(record)};
         step.nodes = record.nodes.get();
         step.tasks = record.tasks.get();
-        if (record.start && report.run().start) step.start_s = static_cast<double>(*record.start - *report.run().start);
+        if (record.start && report.run().start)
+            step.start_s = static_cast<double>(*record.start - *report.run().start);
         // A profile names the part of a heterogeneous step without its "+1".
         places[step.step.substr(0, step.step.find('+'))] = steps.size();
         steps.push_back(std::move(step));
@@ -61,7 +64,8 @@ std::vector<StepReport> join_steps(const JobReport& report) {
         if (!step.nodes) step.nodes = static_cast<std::int64_t>(sampled.nodes.size());
         if (!step.tasks) step.tasks = sampled.tasks;
         if (!step.figures.cpus && sampled.cpus) step.figures.cpus = static_cast<double>(*sampled.cpus);
-        if (sampled.usage.start) step.start_s = static_cast<double>(*sampled.usage.start - report.profile->timeline.origin);
+        if (sampled.usage.start)
+            step.start_s = static_cast<double>(*sampled.usage.start - report.profile->timeline.origin);
         take_from_profile(step.figures, sampled.usage, true);
     }
     return steps;
@@ -71,8 +75,8 @@ std::vector<StepReport> join_steps(const JobReport& report) {
 bool profile_has_peak(const JobReport& report) {
     const auto peak = report.profile->summary.usage.mem_peak_bytes;
     return peak && std::none_of(report.steps.begin(), report.steps.end(), [&](const StepReport& step) {
-        return step.figures.mem_source != MemorySource::profile && step.figures.mem_peak_bytes > *peak;
-    });
+               return step.figures.mem_source != MemorySource::profile && step.figures.mem_peak_bytes > *peak;
+           });
 }
 
 /// A node holds at most its share of the tasks, each as large as the largest, and at most the whole step.
@@ -82,12 +86,14 @@ std::optional<FullestNode> fullest_by_accounting(const JobReport& report) {
         if (step.record == nullptr || !step.figures.mem_peak_bytes) continue;
         double bytes = *step.figures.mem_peak_bytes;
         if (step.record->max_rss.value && step.tasks > 0 && step.nodes > 0) {
-            const double tasks_on_node = std::ceil(static_cast<double>(*step.tasks) / static_cast<double>(*step.nodes));
+            const double tasks_on_node =
+                std::ceil(static_cast<double>(*step.tasks) / static_cast<double>(*step.nodes));
             bytes = std::min(bytes, *step.record->max_rss.value * tasks_on_node);
         }
         if (!fullest || bytes > fullest->bytes) fullest = FullestNode{bytes, {}, step.tasks == 1};
     }
-    if (!fullest && report.last_run.mem_peak_bytes) fullest = FullestNode{*report.last_run.mem_peak_bytes, {}, false};
+    if (!fullest && report.last_run.mem_peak_bytes)
+        fullest = FullestNode{*report.last_run.mem_peak_bytes, {}, false};
     return fullest;
 }
 
@@ -99,7 +105,8 @@ std::optional<FullestNode> find_fullest_node(const JobReport& report) {
     if (report.last_run.mem_source == MemorySource::profile) {
         for (const auto& node : report.profile->summary.nodes) consider(node.usage.mem_peak_bytes, node.name);
         // Accounting may have caught a spike between the profile's samples.
-        for (const auto& step : report.run().steps()) consider(step.max_rss.value.get(), step.max_rss.node.view());
+        for (const auto& step : report.run().steps())
+            consider(step.max_rss.value.get(), step.max_rss.node.view());
     } else {
         for (const auto& node : report.run().jobstats()) consider(node.mem_used_bytes, node.node);
     }
@@ -141,25 +148,30 @@ void add_rank_findings(JobReport& report, const Thresholds& thresholds) {
 void add_hints(JobReport& report) {
     const auto& run = report.run();
     if (!report.job) {
-        report.hints.push_back(fmt::format(
-            "A profile holds no outcome or limits. For efficiencies and advice, add the output of: sacct -D -P -o ALL -j {}",
-            report.id.empty() ? "ID" : report.id));
+        report.hints.push_back(
+            fmt::format("A profile holds no outcome or limits. For efficiencies and advice, add the output "
+                        "of: sacct -D -P -o ALL -j {}",
+                        report.id.empty() ? "ID" : report.id));
     } else if (!report.profile && run.started) {
         report.hints.emplace_back(
-            "No profile was read. For charts, phases and findings by rank, name the job's profile, or run it with: "
+            "No profile was read. For charts, phases and findings by rank, name the job's profile, or run it "
+            "with: "
             "#SBATCH --profile=all");
     }
     if (report.job && run.started && run.steps().empty() && !report.last_run.mem_peak_bytes) {
-        report.hints.emplace_back("The record has no steps, which hold the memory use. Run sacct without -X.");
+        report.hints.emplace_back(
+            "The record has no steps, which hold the memory use. Run sacct without -X.");
     }
     if (report.profile && report.profile->timeline.cores.mean.empty()) {
         report.hints.emplace_back(
             "The profile has no task samples. Use --profile=all, and for a short job --acctg-freq=task=1.");
     }
     constexpr Instant clock_slack_s = 600;
-    if (report.profile && run.start && std::abs(report.profile->timeline.origin - *run.start) > clock_slack_s) {
+    if (report.profile && run.start &&
+        std::abs(report.profile->timeline.origin - *run.start) > clock_slack_s) {
         report.hints.push_back(fmt::format(
-            "The record and the profile start {} apart. Give the cluster's zone with --tz, and check that they are one job.",
+            "The record and the profile start {} apart. Give the cluster's zone with --tz, and check that "
+            "they are one job.",
             format_duration(static_cast<double>(std::abs(report.profile->timeline.origin - *run.start)))));
     }
 }
@@ -190,11 +202,13 @@ std::optional<double> JobReport::least_cpus() const {
 }
 
 const Finding* JobReport::finding(FindingCode code) const {
-    const auto found = std::find_if(findings.begin(), findings.end(), [&](const Finding& one) { return one.code == code; });
+    const auto found =
+        std::find_if(findings.begin(), findings.end(), [&](const Finding& one) { return one.code == code; });
     return found == findings.end() ? nullptr : &*found;
 }
 
-JobReport explain_job(const accounting::Job* job, std::optional<ProfileDigest> profile, const Thresholds& thresholds) {
+JobReport explain_job(const accounting::Job* job, std::optional<ProfileDigest> profile,
+                      const Thresholds& thresholds) {
     static const accounting::Run blank_run{};
     JobReport report;
     report.profile = std::move(profile);
@@ -214,9 +228,10 @@ JobReport explain_job(const accounting::Job* job, std::optional<ProfileDigest> p
     if (report.profile) add_rank_findings(report, thresholds);
     add_outcome_findings(report, thresholds);
     add_resource_findings(report, thresholds);
-    std::stable_sort(report.findings.begin(), report.findings.end(), [](const Finding& one, const Finding& other) {
-        return std::pair(one.severity, one.code) < std::pair(other.severity, other.code);
-    });
+    std::stable_sort(report.findings.begin(), report.findings.end(),
+                     [](const Finding& one, const Finding& other) {
+                         return std::pair(one.severity, one.code) < std::pair(other.severity, other.code);
+                     });
     report.advice = advise_job(report, thresholds);
     add_hints(report);
     return report;

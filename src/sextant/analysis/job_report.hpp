@@ -34,9 +34,9 @@ struct StepReport {
 
 /// One line for a job script.
 struct Request {
-    std::string option;  ///< "mem"
-    std::string value;   ///< "500M"
-    std::string basis;   ///< What it rests on.
+    std::string option;            ///< "mem"
+    std::string value;             ///< "500M"
+    std::string basis;             ///< What it rests on.
     std::optional<double> amount;  ///< In bytes, seconds or a count.
     bool lower_bound = false;      ///< The run was cut short, so more may be needed.
 
@@ -61,8 +61,8 @@ struct JobReport {
     std::string id;  ///< Empty if nothing gives it.
     std::optional<accounting::Job> job;
     std::optional<ProfileDigest> profile;
-    JobRow row;         ///< The whole job, with the profile's figures where they are better.
-    Figures last_run;   ///< The same for its last run, which is what findings and advice judge.
+    JobRow row;        ///< The whole job, with the profile's figures where they are better.
+    Figures last_run;  ///< The same for its last run, which is what findings and advice judge.
     std::optional<FullestNode> fullest_node;
     std::vector<StepReport> steps;
     std::vector<Finding> findings;  ///< Worst first.
@@ -83,10 +83,12 @@ struct JobReport {
 };
 
 /// Reads a profile once. `run`, if there is one, tells when the job started.
-ProfileDigest digest_profile(const profile::Profile& profile, const accounting::Run* run, const Context& context);
+ProfileDigest digest_profile(const profile::Profile& profile, const accounting::Run* run,
+                             const Context& context);
 
 /// Joins a job's record and profile; either may be absent. Read the job with ReadOptions::keep_steps.
-JobReport explain_job(const accounting::Job* job, std::optional<ProfileDigest> profile, const Thresholds& thresholds = {});
+JobReport explain_job(const accounting::Job* job, std::optional<ProfileDigest> profile,
+                      const Thresholds& thresholds = {});
 
 /// The columns of `sextant jobs`, and those that only a profile adds.
 const table::Fields<JobReport>& report_fields();

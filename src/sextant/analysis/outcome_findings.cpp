@@ -18,14 +18,16 @@ const accounting::Step* first_step_in(const accounting::Run& run, State state) {
     const accounting::Step* found = nullptr;
     for (const auto& step : run.steps()) {
         // The batch step only passes on the failure of a step that it launched.
-        if (step.state == state && (found == nullptr || found->id.kind != accounting::StepId::Kind::numbered)) found = &step;
+        if (step.state == state && (found == nullptr || found->id.kind != accounting::StepId::Kind::numbered))
+            found = &step;
     }
     return found;
 }
 
 std::string how_it_exited(const accounting::Record& record) {
     if (record.signal.value_or(0) != 0) return fmt::format("was killed by signal {}", *record.signal);
-    return record.exit_code.value_or(0) != 0 ? fmt::format("exited with status {}", *record.exit_code) : "failed";
+    return record.exit_code.value_or(0) != 0 ? fmt::format("exited with status {}", *record.exit_code)
+                                             : "failed";
 }
 
 void add_ending(JobReport& report) {
@@ -35,8 +37,9 @@ void add_ending(JobReport& report) {
     };
     const std::string after = run.elapsed_s ? " after " + format_duration(*run.elapsed_s) : "";
     if (run.state == State::timeout || run.state == State::deadline) {
-        auto& finding = add(FindingCode::timeout, fmt::format("The job was stopped at its time limit{}.", after),
-                            "Ask for more time, or write checkpoints. If it should have been done, look for a hang.");
+        auto& finding =
+            add(FindingCode::timeout, fmt::format("The job was stopped at its time limit{}.", after),
+                "Ask for more time, or write checkpoints. If it should have been done, look for a hang.");
         finding.amount = run.limit_s.get();
         finding.amount_unit = "s";
     }
@@ -49,7 +52,8 @@ void add_ending(JobReport& report) {
     if (run.state == State::out_of_memory || starved != nullptr) {
         const auto limit = report.node_memory_bytes();
         auto& finding = add(FindingCode::out_of_memory,
-                            fmt::format("{} was killed for lack of memory{}.", starved != nullptr ? "Step " + starved->id.text() : "The job",
+                            fmt::format("{} was killed for lack of memory{}.",
+                                        starved != nullptr ? "Step " + starved->id.text() : "The job",
                                         limit ? ", with " + format_bytes(*limit) + " on each node" : ""),
                             "Ask for more memory, or spread the ranks over more nodes.");
         if (starved != nullptr) finding.step = starved->id.text();
@@ -76,9 +80,10 @@ void add_requeue(JobReport& report) {
     for (const auto& step : report.steps) {
         if (step.sampled && step.sampled->from_earlier_run) stale.push_back(step.step);
     }
-    const bool recorded = report.job && std::any_of(report.job->runs.begin(), report.job->runs.end(), [&](const auto* run) {
-        return run->state == State::requeued || (run != &report.run() && run->state != State::resizing);
-    });
+    const bool recorded =
+        report.job && std::any_of(report.job->runs.begin(), report.job->runs.end(), [&](const auto* run) {
+            return run->state == State::requeued || (run != &report.run() && run->state != State::resizing);
+        });
     if (!recorded && stale.empty()) return;
 
     Finding finding{FindingCode::requeued, Severity::warning, "The job was requeued and started again.",
@@ -88,8 +93,9 @@ void add_requeue(JobReport& report) {
     }
     if (!stale.empty()) {
         finding.step = stale.front();
-        finding.message += fmt::format(" The profile mixes runs: {} from an earlier one, and left out of charts and totals.",
-                                       stale.size() == 1 ? "step " + stale.front() + " is" : count_of(stale.size(), "step") + " are");
+        finding.message += fmt::format(
+            " The profile mixes runs: {} from an earlier one, and left out of charts and totals.",
+            stale.size() == 1 ? "step " + stale.front() + " is" : count_of(stale.size(), "step") + " are");
     }
     report.findings.push_back(std::move(finding));
 }
@@ -116,8 +122,11 @@ void add_suspension(JobReport& report) {
     const auto recorded = report.run().suspended_s;
     if (recorded ? *recorded == 0 : !gap) return;
 
-    Finding finding{FindingCode::suspended, Severity::note, {},
-                    "Suspended time does not count against the limit, but it does in the program's own timings."};
+    Finding finding{
+        FindingCode::suspended,
+        Severity::note,
+        {},
+        "Suspended time does not count against the limit, but it does in the program's own timings."};
     finding.amount = recorded ? *recorded : gap->length();
     finding.amount_unit = "s";
     finding.message = recorded ? fmt::format("The job was suspended for {}.", format_duration(*recorded))
@@ -131,9 +140,13 @@ void add_suspension(JobReport& report) {
 }
 
 void add_missing_data(JobReport& report) {
-    const auto add = [&](std::optional<std::string> step, const std::string& node, const std::string& reason) {
-        Finding finding{FindingCode::missing_data, Severity::warning, {},
-                        "Totals and peaks are too low by that much. Slurm writes a profile only when a step ends cleanly."};
+    const auto add = [&](std::optional<std::string> step, const std::string& node,
+                         const std::string& reason) {
+        Finding finding{FindingCode::missing_data,
+                        Severity::warning,
+                        {},
+                        "Totals and peaks are too low by that much. Slurm writes a profile only when a step "
+                        "ends cleanly."};
         finding.message = fmt::format("{} has no data{}: {}.", step ? "Step " + *step : "The profile",
                                       node.empty() ? " for a node" : " for " + node, reason);
         finding.step = std::move(step);
@@ -148,7 +161,9 @@ void add_missing_data(JobReport& report) {
         const std::set<std::string> present(step.sampled->nodes.begin(), step.sampled->nodes.end());
         auto lost = hosts_of(*step.record);
         const std::size_t listed = lost.size();
-        std::erase_if(lost, [&](const std::string& node) { return present.contains(node) || known.contains({step.step, node}); });
+        std::erase_if(lost, [&](const std::string& node) {
+            return present.contains(node) || known.contains({step.step, node});
+        });
         // With no name in common, the two sources spell the nodes differently.
         if (lost.empty() || lost.size() == listed) continue;
         add(step.step, compress_hosts(lost), "the step ran there, but its file is not in the profile");
@@ -156,7 +171,8 @@ void add_missing_data(JobReport& report) {
     }
     for (const auto& gap : report.profile->gaps) {
         const auto step = gap.step ? std::optional(gap.step->name()) : std::nullopt;
-        if (!gap.node.empty() || !named_by_record.contains(step.value_or(""))) add(step, gap.node, gap.reason);
+        if (!gap.node.empty() || !named_by_record.contains(step.value_or("")))
+            add(step, gap.node, gap.reason);
     }
 }
 
@@ -164,22 +180,25 @@ void add_suspect_data(JobReport& report, const Thresholds& thresholds) {
     const char* remedy = "Treat these figures with care, and tell the cluster's administrators if it recurs.";
     const auto& run = report.last_run;
     if (run.cpu_efficiency > thresholds.suspect_cpu && run.elapsed_s >= thresholds.min_elapsed_s) {
-        report.findings.push_back({.code = FindingCode::suspect_data,
-                                   .message = fmt::format("The CPU time is {} of what the allocated CPUs can give. Either it "
-                                                          "was miscounted, or the job used CPUs that were not its own.",
-                                                          format_percent(*run.cpu_efficiency)),
-                                   .remedy = remedy,
-                                   .amount = run.cpu_efficiency,
-                                   .amount_unit = "fraction"});
+        report.findings.push_back(
+            {.code = FindingCode::suspect_data,
+             .message = fmt::format("The CPU time is {} of what the allocated CPUs can give. Either it "
+                                    "was miscounted, or the job used CPUs that were not its own.",
+                                    format_percent(*run.cpu_efficiency)),
+             .remedy = remedy,
+             .amount = run.cpu_efficiency,
+             .amount_unit = "fraction"});
     }
     using profile::Caveat;
-    for (const auto& [caveat, what] : {std::pair{Caveat::impossible_value, "impossible values, which were left out"},
-                                       {Caveat::cpu_spike, "a sample with far more CPU time than its CPUs can give"},
-                                       {Caveat::time_disorder, "samples whose times are out of order"}}) {
+    for (const auto& [caveat, what] :
+         {std::pair{Caveat::impossible_value, "impossible values, which were left out"},
+          {Caveat::cpu_spike, "a sample with far more CPU time than its CPUs can give"},
+          {Caveat::time_disorder, "samples whose times are out of order"}}) {
         for (const auto& step : report.steps) {
             if (!step.sampled || !step.sampled->caveats[static_cast<std::size_t>(caveat)]) continue;
             report.findings.push_back({FindingCode::suspect_data, Severity::note,
-                                       fmt::format("The profile of step {} has {}.", step.step, what), remedy, step.step});
+                                       fmt::format("The profile of step {} has {}.", step.step, what), remedy,
+                                       step.step});
             break;
         }
     }

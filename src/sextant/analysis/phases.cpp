@@ -75,13 +75,16 @@ Activity activity_of(const Moment& moment, double network_rate, const StepContex
         return moment.read_rate > moment.write_rate ? Activity::read : Activity::write;
     }
     // Ranks that work at their usual pace beside a much busier one are an imbalance, not a wait.
-    const bool others_stopped = moment.others_cores <= std::max(limits.idle_cores, step.computing_cores / 4) ||
-                                moment.others_cores <= limits.waiting_share * moment.top_cores / 4;
+    const bool others_stopped =
+        moment.others_cores <= std::max(limits.idle_cores, step.computing_cores / 4) ||
+        moment.others_cores <= limits.waiting_share * moment.top_cores / 4;
     if (step.ranks > 1 && moment.top_cores >= limits.busy_cores && others_stopped &&
-        moment.others_cores <= limits.waiting_share * moment.top_cores && moment.second_cores <= moment.top_cores / 3) {
+        moment.others_cores <= limits.waiting_share * moment.top_cores &&
+        moment.second_cores <= moment.top_cores / 3) {
         return Activity::serial;
     }
-    if (slowed && step.ranks > 1 && network_rate >= limits.io_mib_per_s * mib * static_cast<double>(step.ranks) / 2) {
+    if (slowed && step.ranks > 1 &&
+        network_rate >= limits.io_mib_per_s * mib * static_cast<double>(step.ranks) / 2) {
         return Activity::exchange;
     }
     return moment.top_cores <= limits.idle_cores ? Activity::idle : Activity::compute;
@@ -89,7 +92,8 @@ Activity activity_of(const Moment& moment, double network_rate, const StepContex
 
 /// Joins equal neighbours, and gives a run that is too short to the phase before it.
 std::vector<Phase> join_runs(const std::vector<Activity>& activities, const StepTimeline& step) {
-    const auto shortest = static_cast<std::size_t>(std::ceil(fewest_phase_samples * step.interval_s / step.grid.width));
+    const auto shortest =
+        static_cast<std::size_t>(std::ceil(fewest_phase_samples * step.interval_s / step.grid.width));
     std::vector<Phase> phases;
     for (std::size_t first = 0, last = 0; first < activities.size(); first = last) {
         while (last < activities.size() && activities[last] == activities[first]) ++last;
@@ -150,8 +154,9 @@ std::vector<JobPhase> job_phases(const Timeline& timeline) {
             }
         }
     }
-    std::stable_sort(phases.begin(), phases.end(),
-                     [](const JobPhase& first, const JobPhase& second) { return first.span.from < second.span.from; });
+    std::stable_sort(phases.begin(), phases.end(), [](const JobPhase& first, const JobPhase& second) {
+        return first.span.from < second.span.from;
+    });
     return phases;
 }
 

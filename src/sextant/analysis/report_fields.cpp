@@ -8,12 +8,15 @@ using table::Cell;
 using table::Type;
 using table::Unit;
 
-Type type_for(Unit unit) { return unit == Unit::bytes ? Type::integer : Type::real; }
+Type type_for(Unit unit) {
+    return unit == Unit::bytes ? Type::integer : Type::real;
+}
 
 /// What only a profile records. `usage_of` gives null without one.
 template <typename Record, typename UsageOf>
 void add_node_wide_fields(table::Fields<Record>& fields, UsageOf usage_of) {
-    const auto add = [&](const char* name, const char* meaning, const char* heading, std::optional<double> Usage::*member) {
+    const auto add = [&](const char* name, const char* meaning, const char* heading,
+                         std::optional<double> Usage::* member) {
         fields.push_back({{name, Type::integer, Unit::bytes, meaning, heading}, [=](const Record& record) {
                               const Usage* usage = usage_of(record);
                               return usage != nullptr ? Cell(usage->*member) : Cell();
@@ -21,8 +24,10 @@ void add_node_wide_fields(table::Fields<Record>& fields, UsageOf usage_of) {
     };
     add("network_in_bytes", "Received by the whole nodes", "Net in", &Usage::network_in_bytes);
     add("network_out_bytes", "Sent by the whole nodes", "Net out", &Usage::network_out_bytes);
-    add("filesystem_read_bytes", "Read from Lustre by the whole nodes", "Lustre read", &Usage::filesystem_read_bytes);
-    add("filesystem_written_bytes", "Written to Lustre by the whole nodes", "Lustre written", &Usage::filesystem_write_bytes);
+    add("filesystem_read_bytes", "Read from Lustre by the whole nodes", "Lustre read",
+        &Usage::filesystem_read_bytes);
+    add("filesystem_written_bytes", "Written to Lustre by the whole nodes", "Lustre written",
+        &Usage::filesystem_write_bytes);
 }
 
 table::Fields<JobReport> make_report_fields() {
@@ -34,55 +39,78 @@ table::Fields<JobReport> make_report_fields() {
                               return report.id.empty() ? Cell() : Cell(report.id);
                           }});
     }
-    fields.push_back({{"node_mem_peak_bytes", Type::integer, Unit::bytes, "The most memory that one node held"},
-                      [](const JobReport& report) { return report.fullest_node ? Cell(report.fullest_node->bytes) : Cell(); }});
-    add_node_wide_fields(fields, [](const JobReport& report) { return report.profile ? &report.profile->summary.usage : nullptr; });
+    fields.push_back(
+        {{"node_mem_peak_bytes", Type::integer, Unit::bytes, "The most memory that one node held"},
+         [](const JobReport& report) {
+             return report.fullest_node ? Cell(report.fullest_node->bytes) : Cell();
+         }});
+    add_node_wide_fields(fields, [](const JobReport& report) {
+        return report.profile ? &report.profile->summary.usage : nullptr;
+    });
     return fields;
 }
 
-Cell text_or_unknown(std::string_view text) { return text.empty() ? Cell() : Cell(text); }
+Cell text_or_unknown(std::string_view text) {
+    return text.empty() ? Cell() : Cell(text);
+}
 
 table::Fields<StepReport> make_step_report_fields() {
     using Row = const StepReport&;
-    const auto figure = [](const char* name, Unit unit, const char* meaning, const char* heading, std::optional<double> Figures::*member) {
-        return table::Field<StepReport>{{name, type_for(unit), unit, meaning, heading}, [member](Row row) { return row.figures.*member; }};
+    const auto figure = [](const char* name, Unit unit, const char* meaning, const char* heading,
+                           std::optional<double> Figures::* member) {
+        return table::Field<StepReport>{{name, type_for(unit), unit, meaning, heading},
+                                        [member](Row row) { return row.figures.*member; }};
     };
     table::Fields<StepReport> fields{
-        {{"step", Type::text, Unit::none, "Its number, or batch, extern or interactive", "Step"}, [](Row row) { return row.step; }},
+        {{"step", Type::text, Unit::none, "Its number, or batch, extern or interactive", "Step"},
+         [](Row row) { return row.step; }},
         {{"name", Type::text, Unit::none, "The program it ran", "Name"},
          [](Row row) { return row.record != nullptr ? Cell(row.record->name.get()) : Cell(); }},
         {{"state", Type::text, Unit::none, "How it ended", "State"},
-         [](Row row) { return row.record != nullptr ? text_or_unknown(state_name(row.record->state)) : Cell(); }},
-        {{"nodes", Type::integer, Unit::count, "Nodes it ran on", "Nodes"}, [](Row row) { return row.nodes; }},
-        {{"tasks", Type::integer, Unit::count, "Tasks it launched", "Tasks"}, [](Row row) { return row.tasks; }},
-        {{"cpus", Type::integer, Unit::count, "CPUs allocated; from a profile, tasks times CPUs per task", "CPUs"},
+         [](Row row) {
+             return row.record != nullptr ? text_or_unknown(state_name(row.record->state)) : Cell();
+         }},
+        {{"nodes", Type::integer, Unit::count, "Nodes it ran on", "Nodes"},
+         [](Row row) { return row.nodes; }},
+        {{"tasks", Type::integer, Unit::count, "Tasks it launched", "Tasks"},
+         [](Row row) { return row.tasks; }},
+        {{"cpus", Type::integer, Unit::count, "CPUs allocated; from a profile, tasks times CPUs per task",
+          "CPUs"},
          [](Row row) { return row.figures.cpus; }},
-        {{"start_s", Type::real, Unit::seconds, "When it began, since the job started", "Start"}, [](Row row) { return row.start_s; }},
+        {{"start_s", Type::real, Unit::seconds, "When it began, since the job started", "Start"},
+         [](Row row) { return row.start_s; }},
         figure("elapsed_s", Unit::seconds, "How long it ran", "Elapsed", &Figures::elapsed_s),
         figure("cpu_s", Unit::seconds, "CPU time used", "CPU time", &Figures::cpu_s),
-        figure("cpu_efficiency", Unit::fraction, "CPU time over elapsed time and CPUs", "CPU eff", &Figures::cpu_efficiency),
-        figure("mem_peak_bytes", Unit::bytes, "Peak memory of all its tasks together", "Peak mem", &Figures::mem_peak_bytes),
+        figure("cpu_efficiency", Unit::fraction, "CPU time over elapsed time and CPUs", "CPU eff",
+               &Figures::cpu_efficiency),
+        figure("mem_peak_bytes", Unit::bytes, "Peak memory of all its tasks together", "Peak mem",
+               &Figures::mem_peak_bytes),
         {{"mem_source", Type::text, Unit::none, "Where the peak comes from", "Source"},
          [](Row row) { return text_or_unknown(source_name(row.figures.mem_source)); }},
         figure("read_bytes", Unit::bytes, "Read by its tasks", "Read", &Figures::read_bytes),
         figure("written_bytes", Unit::bytes, "Written by its tasks", "Written", &Figures::written_bytes),
-        figure("energy_j", Unit::joules, "Used by the whole nodes while it ran", "Energy", &Figures::energy_j),
+        figure("energy_j", Unit::joules, "Used by the whole nodes while it ran", "Energy",
+               &Figures::energy_j),
     };
     add_node_wide_fields(fields, [](Row row) { return row.sampled ? &row.sampled->usage : nullptr; });
-    fields.push_back({{"from_earlier_run", Type::boolean, Unit::none, "Left from before the job was requeued", "Earlier run"},
+    fields.push_back({{"from_earlier_run", Type::boolean, Unit::none, "Left from before the job was requeued",
+                       "Earlier run"},
                       [](Row row) { return row.sampled && row.sampled->from_earlier_run; }});
     return fields;
 }
 
 table::Fields<profile::NodeSummary> make_node_report_fields() {
     using Row = const profile::NodeSummary&;
-    const auto used = [](const char* name, Unit unit, const char* meaning, const char* heading, std::optional<double> Usage::*member) {
-        return table::Field<profile::NodeSummary>{{name, type_for(unit), unit, meaning, heading}, [member](Row row) { return row.usage.*member; }};
+    const auto used = [](const char* name, Unit unit, const char* meaning, const char* heading,
+                         std::optional<double> Usage::* member) {
+        return table::Field<profile::NodeSummary>{{name, type_for(unit), unit, meaning, heading},
+                                                  [member](Row row) { return row.usage.*member; }};
     };
     table::Fields<profile::NodeSummary> fields{
         {{"node", Type::text, Unit::none, "The node's name", "Node"}, [](Row row) { return row.name; }},
         used("cpu_s", Unit::seconds, "CPU time used", "CPU time", &Usage::cpu_s),
-        used("mem_peak_bytes", Unit::bytes, "The most that the job's tasks held at once", "Peak mem", &Usage::mem_peak_bytes),
+        used("mem_peak_bytes", Unit::bytes, "The most that the job's tasks held at once", "Peak mem",
+             &Usage::mem_peak_bytes),
         used("read_bytes", Unit::bytes, "Read by the job's tasks", "Read", &Usage::read_bytes),
         used("written_bytes", Unit::bytes, "Written by the job's tasks", "Written", &Usage::write_bytes),
         used("energy_j", Unit::joules, "Used by the whole node", "Energy", &Usage::energy_j),
@@ -112,9 +140,12 @@ const table::Fields<Request>& advice_fields() {
     using Row = const Request&;
     static const table::Fields<Request> fields{
         {{"option", Type::text, Unit::none, "The sbatch option"}, [](Row row) { return row.option; }},
-        {{"value", Type::text, Unit::none, "Its value as sbatch spells it"}, [](Row row) { return row.value; }},
-        {{"amount", Type::real, Unit::none, "The value in bytes, seconds or a count"}, [](Row row) { return row.amount; }},
-        {{"lower_bound", Type::boolean, Unit::none, "The run was cut short, so more may be needed"}, [](Row row) { return row.lower_bound; }},
+        {{"value", Type::text, Unit::none, "Its value as sbatch spells it"},
+         [](Row row) { return row.value; }},
+        {{"amount", Type::real, Unit::none, "The value in bytes, seconds or a count"},
+         [](Row row) { return row.amount; }},
+        {{"lower_bound", Type::boolean, Unit::none, "The run was cut short, so more may be needed"},
+         [](Row row) { return row.lower_bound; }},
         {{"basis", Type::text, Unit::none, "What it rests on"}, [](Row row) { return row.basis; }},
         {{"line", Type::text, Unit::none, "The line for a job script"}, [](Row row) { return row.line(); }},
     };

@@ -14,7 +14,9 @@ constexpr double minute_s = 60;
 constexpr double hour_s = 60 * minute_s;
 constexpr double day_s = 24 * hour_s;
 
-double round_up_to(double value, double step) { return std::max(1.0, std::ceil(value / step - 1e-9)) * step; }
+double round_up_to(double value, double step) {
+    return std::max(1.0, std::ceil(value / step - 1e-9)) * step;
+}
 
 }  // namespace
 
@@ -37,8 +39,9 @@ std::string spell_memory(double bytes) {
 
 std::string spell_time(double seconds) {
     const double whole = std::ceil(seconds);
-    const auto clock = fmt::format("{:02.0f}:{:02.0f}:{:02.0f}", std::floor(std::fmod(whole, day_s) / hour_s),
-                                   std::floor(std::fmod(whole, hour_s) / minute_s), std::fmod(whole, minute_s));
+    const auto clock =
+        fmt::format("{:02.0f}:{:02.0f}:{:02.0f}", std::floor(std::fmod(whole, day_s) / hour_s),
+                    std::floor(std::fmod(whole, hour_s) / minute_s), std::fmod(whole, minute_s));
     return whole < day_s ? clock : fmt::format("{:.0f}-{}", std::floor(whole / day_s), clock);
 }
 

@@ -37,11 +37,11 @@ struct RankTrack {
     std::int64_t rank = 0;
     std::string node;
     std::size_t samples = 0;
-    std::vector<float> cores;       ///< The mean.
-    std::vector<float> memory;      ///< The peak, in bytes.
-    std::vector<float> read_rate;   ///< Bytes a second.
+    std::vector<float> cores;      ///< The mean.
+    std::vector<float> memory;     ///< The peak, in bytes.
+    std::vector<float> read_rate;  ///< Bytes a second.
     std::vector<float> write_rate;
-    TimeSpan longest_gap;           ///< Between two samples.
+    TimeSpan longest_gap;  ///< Between two samples.
 };
 
 enum class Activity { compute, read, write, exchange, serial, idle };
@@ -78,9 +78,9 @@ struct Timeline {
     Trace memory;  ///< Bytes.
     Trace read_rate;
     Trace write_rate;
-    Trace network_rate;  ///< Bytes a second sent by the job's nodes.
-    Trace power;         ///< Watts.
-    Trace gpus;          ///< How many were busy.
+    Trace network_rate;               ///< Bytes a second sent by the job's nodes.
+    Trace power;                      ///< Watts.
+    Trace gpus;                       ///< How many were busy.
     std::vector<StepTimeline> steps;  ///< In order of their start.
 };
 

@@ -14,21 +14,30 @@ constexpr std::size_t fewest_track_intervals = 48;
 constexpr std::size_t most_track_intervals = 1024;
 constexpr float no_sample = std::numeric_limits<float>::quiet_NaN();
 
-float narrowed(double value) { return static_cast<float>(std::min(value, 1e30)); }
+float narrowed(double value) {
+    return static_cast<float>(std::min(value, 1e30));
+}
 
-float sum_known(float one, float other) { return std::isnan(one) ? other : (std::isnan(other) ? one : one + other); }
+float sum_known(float one, float other) {
+    return std::isnan(one) ? other : (std::isnan(other) ? one : one + other);
+}
 
-float larger_known(float one, float other) { return other > one || std::isnan(one) ? other : one; }
+float larger_known(float one, float other) {
+    return other > one || std::isnan(one) ? other : one;
+}
 
 template <typename Value, typename Join>
 void join_pairs(std::vector<Value>& values, Join join) {
     for (std::size_t index = 0; index < values.size(); index += 2) {
-        values[index / 2] = index + 1 < values.size() ? join(values[index], values[index + 1]) : values[index];
+        values[index / 2] =
+            index + 1 < values.size() ? join(values[index], values[index + 1]) : values[index];
     }
     values.resize((values.size() + 1) / 2);
 }
 
-double value_at(std::span<const double> column, std::size_t row) { return column.empty() ? NAN : column[row]; }
+double value_at(std::span<const double> column, std::size_t row) {
+    return column.empty() ? NAN : column[row];
+}
 
 double usual_interval(std::span<const Instant> time) {
     std::vector<double> intervals;
@@ -39,7 +48,8 @@ double usual_interval(std::span<const Instant> time) {
 }
 
 /// Adds [from, to) to a set of disjoint spans, and returns the parts that are new.
-std::vector<std::pair<Instant, Instant>> claim_span(std::map<Instant, Instant>& spans, Instant from, Instant to) {
+std::vector<std::pair<Instant, Instant>> claim_span(std::map<Instant, Instant>& spans, Instant from,
+                                                    Instant to) {
     std::vector<std::pair<Instant, Instant>> fresh;
     auto next = spans.upper_bound(from);
     if (next != spans.begin()) from = std::max(from, std::prev(next)->second);
@@ -55,24 +65,29 @@ std::vector<std::pair<Instant, Instant>> claim_span(std::map<Instant, Instant>& 
 
 /// Until now the tracks held amounts, which can be added when intervals are joined.
 void turn_into_rates(StepTimeline& step) {
-    step.grid.count = static_cast<std::size_t>(std::max(1.0, std::ceil(step.span.length() / step.grid.width)));
+    step.grid.count =
+        static_cast<std::size_t>(std::max(1.0, std::ceil(step.span.length() / step.grid.width)));
     for (auto& track : step.ranks) {
         track.memory.resize(step.grid.count, no_sample);
         for (auto* values : {&track.cores, &track.read_rate, &track.write_rate}) {
             values->resize(step.grid.count, no_sample);
             for (std::size_t index = 0; index < values->size(); ++index) {
-                (*values)[index] /= narrowed(std::clamp(step.span.to - step.grid.edge(index), 1.0, step.grid.width));
+                (*values)[index] /=
+                    narrowed(std::clamp(step.span.to - step.grid.edge(index), 1.0, step.grid.width));
             }
         }
     }
-    std::stable_sort(step.ranks.begin(), step.ranks.end(), [](const auto& one, const auto& other) { return one.rank < other.rank; });
+    std::stable_sort(step.ranks.begin(), step.ranks.end(),
+                     [](const auto& one, const auto& other) { return one.rank < other.rank; });
 }
 
 }  // namespace
 
 void TraceSum::add(std::int64_t from, std::int64_t to, double level) {
     if (!std::isfinite(level) || to <= 0) return;
-    const auto cell = [this](std::int64_t time) { return static_cast<std::size_t>(std::max<std::int64_t>(time, 0)) >> shift_; };
+    const auto cell = [this](std::int64_t time) {
+        return static_cast<std::size_t>(std::max<std::int64_t>(time, 0)) >> shift_;
+    };
     for (; cell(to) >= most_sum_cells; ++shift_) join_pairs(changes_, std::plus<>());
     if (cell(to) >= changes_.size()) changes_.resize(cell(to) + 1);
     changes_[cell(from)] += level;
@@ -82,29 +97,28 @@ void TraceSum::add(std::int64_t from, std::int64_t to, double level) {
 Trace TraceSum::trace(const Grid& grid, double length_s) const {
     if (changes_.empty()) return {};
     Trace trace{std::vector<double>(grid.count), std::vector<double>(grid.count)};
-    std::vector<double> cells(grid.count);
     const double cell_s = std::ldexp(1.0, static_cast<int>(shift_));
     double level = 0;
     double highest = 0;
-    for (std::size_t cell = 0; cell < changes_.size() || static_cast<double>(cell) * cell_s < length_s; ++cell) {
-        if (cell < changes_.size()) level += changes_[cell];
+    for (std::size_t cell = 0; cell < changes_.size(); ++cell) {
+        level += changes_[cell];
         highest = std::max(highest, level);
         // Adding and taking away the same levels leaves rounding dust.
         const double value = level > highest * 1e-9 ? level : 0;
         const double time = static_cast<double>(cell) * cell_s;
         const std::size_t index = grid.index_of(time);
         trace.peak[index] = std::max(trace.peak[index], value);
-        if (time >= length_s) continue;
-        trace.mean[index] += value;
-        cells[index] += 1;
+        if (time < length_s) trace.mean[index] += value * cell_s;
     }
-    for (std::size_t index = 0; index < grid.count; ++index) trace.mean[index] /= std::max(1.0, cells[index]);
+    for (std::size_t index = 0; index < grid.count; ++index) {
+        trace.mean[index] /= std::clamp(length_s - grid.edge(index), 1.0, grid.width);
+    }
     return trace;
 }
 
 TimelineBuilder::TimelineBuilder(Instant origin, std::size_t task_count)
-    : most_intervals_(std::clamp(track_cell_budget / std::max<std::size_t>(task_count, 1), fewest_track_intervals,
-                                 most_track_intervals)) {
+    : most_intervals_(std::clamp(track_cell_budget / std::max<std::size_t>(task_count, 1),
+                                 fewest_track_intervals, most_track_intervals)) {
     timeline_.origin = origin;
 }
 
@@ -123,10 +137,12 @@ void TimelineBuilder::make_room(double until) {
         step.grid.width *= 2;
         for (auto& track : step.ranks) {
             join_pairs(track.memory, larger_known);
-            for (auto* amounts : {&track.cores, &track.read_rate, &track.write_rate}) join_pairs(*amounts, sum_known);
+            for (auto* amounts : {&track.cores, &track.read_rate, &track.write_rate})
+                join_pairs(*amounts, sum_known);
         }
     }
-    step.grid.count = static_cast<std::size_t>(std::max(1.0, std::ceil(step.span.length() / step.grid.width)));
+    step.grid.count =
+        static_cast<std::size_t>(std::max(1.0, std::ceil(step.span.length() / step.grid.width)));
 }
 
 void TimelineBuilder::add_task(const TaskSamples& task) {
@@ -157,8 +173,10 @@ void TimelineBuilder::fill_track(RankTrack& track, const TaskSamples& task) cons
             const double to = index + 1 < grid.count ? std::min(span.to, grid.edge(index + 1)) : span.to;
             const double share = from == span.from && to == span.to ? 1 : (to - from) / span.length();
             track.cores[index] = sum_known(track.cores[index], narrowed(share * value_at(task.cpu_s, row)));
-            track.read_rate[index] = sum_known(track.read_rate[index], narrowed(share * value_at(task.read, row)));
-            track.write_rate[index] = sum_known(track.write_rate[index], narrowed(share * value_at(task.written, row)));
+            track.read_rate[index] =
+                sum_known(track.read_rate[index], narrowed(share * value_at(task.read, row)));
+            track.write_rate[index] =
+                sum_known(track.write_rate[index], narrowed(share * value_at(task.written, row)));
             track.memory[index] = larger_known(track.memory[index], narrowed(value_at(task.memory, row)));
             from = to;
         }
@@ -169,7 +187,8 @@ void TimelineBuilder::add_to_sums(const TaskSamples& task) {
     for (std::size_t row = 0; row < task.time.size(); ++row) {
         const std::int64_t time = task.time[row] - timeline_.origin;
         // A level holds until the next sample; an amount belongs to the time since the last.
-        const std::int64_t next = row + 1 < task.time.size() ? task.time[row + 1] - timeline_.origin : time + 1;
+        const std::int64_t next =
+            row + 1 < task.time.size() ? task.time[row + 1] - timeline_.origin : time + 1;
         memory_.add(time, next, value_at(task.memory, row));
         if (row == 0) continue;
         const std::int64_t before = task.time[row - 1] - timeline_.origin;
@@ -189,9 +208,10 @@ void TimelineBuilder::add_node_series(NodeSeries kind, const std::string& node, 
     for (const auto& [from, to] : claim_span(recorded_[{kind, node}], time.front(), time.back())) {
         std::size_t row = std::upper_bound(time.begin(), time.end(), from) - time.begin();
         for (; row < time.size() && time[row - 1] < to; ++row) {
-            const double seconds = kind == NodeSeries::power ? 1 : static_cast<double>(time[row] - time[row - 1]);
-            sum.add(std::max(from, time[row - 1]) - timeline_.origin, std::min(to, time[row]) - timeline_.origin,
-                    values[row] / seconds);
+            const double seconds =
+                kind == NodeSeries::power ? 1 : static_cast<double>(time[row] - time[row - 1]);
+            sum.add(std::max(from, time[row - 1]) - timeline_.origin,
+                    std::min(to, time[row]) - timeline_.origin, values[row] / seconds);
         }
     }
 }
@@ -204,7 +224,8 @@ Timeline TimelineBuilder::finish() {
         job.length_s = std::max(job.length_s, step.span.to);
         if (!step.ranks.empty()) finest = std::min(finest, step.interval_s);
     }
-    std::stable_sort(job.steps.begin(), job.steps.end(), [](const auto& one, const auto& other) { return one.span.from < other.span.from; });
+    std::stable_sort(job.steps.begin(), job.steps.end(),
+                     [](const auto& one, const auto& other) { return one.span.from < other.span.from; });
     job.grid = Grid::over(0, job.length_s, std::isfinite(finest) ? finest : 1, most_job_intervals);
     job.cores = cores_.trace(job.grid, job.length_s);
     job.memory = memory_.trace(job.grid, job.length_s);

@@ -55,7 +55,9 @@ private:
     void make_room(double until);
     void fill_track(RankTrack& track, const TaskSamples& task) const;
     void add_to_sums(const TaskSamples& task);
-    [[nodiscard]] double since_origin(Instant time) const { return static_cast<double>(time - timeline_.origin); }
+    [[nodiscard]] double since_origin(Instant time) const {
+        return static_cast<double>(time - timeline_.origin);
+    }
 
     Timeline timeline_;
     std::size_t most_intervals_;

@@ -14,15 +14,17 @@ constexpr std::size_t most_phases_named = 6;
 double phase_sum(const std::vector<float>& rates, const Phase& phase, const StepTimeline& step) {
     double sum = 0;
     for (std::size_t index = phase.first; index < phase.last; ++index) {
-        sum += known_or_zero(rates[index]) * (std::min(step.grid.edge(index + 1), step.span.to) - step.grid.edge(index));
+        sum += known_or_zero(rates[index]) *
+               (std::min(step.grid.edge(index + 1), step.span.to) - step.grid.edge(index));
     }
     return sum;
 }
 
 Finding serial_finding(const StepTimeline& step, const Phase& phase) {
-    const auto& worker = *std::max_element(step.ranks.begin(), step.ranks.end(), [&](const auto& one, const auto& other) {
-        return phase_sum(one.cores, phase, step) < phase_sum(other.cores, phase, step);
-    });
+    const auto& worker =
+        *std::max_element(step.ranks.begin(), step.ranks.end(), [&](const auto& one, const auto& other) {
+            return phase_sum(one.cores, phase, step) < phase_sum(other.cores, phase, step);
+        });
     auto finding = finding_at(FindingCode::serial_phase, step, phase.span, &worker);
     finding.message = fmt::format("{} worked alone {} while {} waited.", describe_rank(step, worker),
                                   describe_span(phase.span), count_of(step.ranks.size() - 1, "other rank"));
@@ -35,11 +37,13 @@ Finding serial_finding(const StepTimeline& step, const Phase& phase) {
 Finding io_finding(const StepTimeline& step, const Phase& phase) {
     const bool reads = phase.activity == Activity::read;
     double bytes = 0;
-    for (const auto& track : step.ranks) bytes += phase_sum(reads ? track.read_rate : track.write_rate, phase, step);
+    for (const auto& track : step.ranks)
+        bytes += phase_sum(reads ? track.read_rate : track.write_rate, phase, step);
     auto finding = finding_at(FindingCode::io_phase, step, phase.span, nullptr);
     finding.severity = Severity::note;
-    finding.message = fmt::format("Step {} {} {} {}, at {}/s.", step.name, reads ? "read" : "wrote", format_bytes(bytes),
-                                  describe_span(phase.span), format_bytes(bytes / phase.span.length()));
+    finding.message =
+        fmt::format("Step {} {} {} {}, at {}/s.", step.name, reads ? "read" : "wrote", format_bytes(bytes),
+                    describe_span(phase.span), format_bytes(bytes / phase.span.length()));
     finding.remedy = "CPUs wait meanwhile. Move less data, less often, or use faster storage.";
     finding.amount = bytes;
     finding.amount_unit = "bytes";
@@ -49,7 +53,8 @@ Finding io_finding(const StepTimeline& step, const Phase& phase) {
 /// Keeps phases only if together they matter, and sums up a long list.
 std::vector<Finding> material_phases(std::vector<Finding> found, double job_s, const Thresholds& thresholds) {
     // Steps may run side by side, so time is counted once.
-    std::stable_sort(found.begin(), found.end(), [](const auto& one, const auto& other) { return one.from_s < other.from_s; });
+    std::stable_sort(found.begin(), found.end(),
+                     [](const auto& one, const auto& other) { return one.from_s < other.from_s; });
     double total_s = 0;
     double reached = 0;
     for (const auto& finding : found) {
@@ -62,11 +67,12 @@ std::vector<Finding> material_phases(std::vector<Finding> found, double job_s, c
     }
     if (found.size() <= most_phases_named) return found;
 
-    Finding longest = *std::max_element(found.begin(), found.end(), [](const Finding& one, const Finding& other) {
-        return *one.to_s - *one.from_s < *other.to_s - *other.from_s;
-    });
-    longest.message += fmt::format(" It is the longest of {} such phases, which take {} of the job.", found.size(),
-                                   format_percent(total_s / job_s));
+    Finding longest =
+        *std::max_element(found.begin(), found.end(), [](const Finding& one, const Finding& other) {
+            return *one.to_s - *one.from_s < *other.to_s - *other.from_s;
+        });
+    longest.message += fmt::format(" It is the longest of {} such phases, which take {} of the job.",
+                                   found.size(), format_percent(total_s / job_s));
     return {longest};
 }
 

@@ -15,11 +15,13 @@ public:
     [[nodiscard]] CommandInfo info() const override {
         return {"compare",
                 "Put two jobs side by side: time, cost, efficiency, memory and energy",
-                {"sextant compare 1023 1025", "sextant compare job_1023.h5 job_1025.h5 sacct.txt --html both.html"}};
+                {"sextant compare 1023 1025",
+                 "sextant compare job_1023.h5 job_1025.h5 sacct.txt --html both.html"}};
     }
 
     void declare(Flags& flags) override {
-        flags.positionals("A B [INPUT...]", arguments_, "Two ids or files of one job each, then where to find the rest");
+        flags.positionals("A B [INPUT...]", arguments_,
+                          "Two ids or files of one job each, then where to find the rest");
         loader_.declare(flags);
     }
 
@@ -37,7 +39,8 @@ public:
             const auto title = "A is " + report::job_title(a) + ". B is " + report::job_title(b) + ".";
             write_file(loader_.svg, report::render_svg(title, report::comparison_charts(a, b)));
         }
-        if (!loader_.html.empty()) write_file(loader_.html, report::comparison_page(a, b, session.context().zone));
+        if (!loader_.html.empty())
+            write_file(loader_.html, report::comparison_page(a, b, session.context().zone));
 
         const auto format = session.format();
         if (format == table::Format::text) {
@@ -64,6 +67,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Command> make_compare_command() { return std::make_unique<CompareCommand>(); }
+std::unique_ptr<Command> make_compare_command() {
+    return std::make_unique<CompareCommand>();
+}
 
 }  // namespace sextant::cli

@@ -18,8 +18,9 @@ public:
     }
 
     void declare(Flags& flags) override {
-        flags.positionals("[ID] [INPUT...]", arguments_,
-                          "Profiles, accounting records or folders; with none, sacct and Slurm's profile folder");
+        flags.positionals(
+            "[ID] [INPUT...]", arguments_,
+            "Profiles, accounting records or folders; with none, sacct and Slurm's profile folder");
         loader_.declare(flags);
         flags.choice("--table", {"job", "steps", "nodes", "findings", "advice"}, table_,
                      "Print only this table (default for CSV and Parquet: steps)");
@@ -36,7 +37,8 @@ public:
 
         const LoadedJob loaded = loader_.load(query, session);
         const auto& job = loaded.report;
-        if (!loader_.svg.empty()) write_file(loader_.svg, report::render_svg(report::job_title(job), report::job_charts(job)));
+        if (!loader_.svg.empty())
+            write_file(loader_.svg, report::render_svg(report::job_title(job), report::job_charts(job)));
         if (!loader_.html.empty()) write_file(loader_.html, report::job_page(job, session.context().zone));
         print(job, session);
     }
@@ -52,7 +54,8 @@ private:
         if (table_ == "steps" || format == Format::csv || format == Format::parquet) {
             return session.print_table(analysis::step_report_fields(), job.steps);
         }
-        if (format == Format::text) return session.output().write(report::job_screen(job, session.writer_options()));
+        if (format == Format::text)
+            return session.output().write(report::job_screen(job, session.writer_options()));
         table::JsonBuilder json(session.context().zone, format == Format::json);
         report::add_job_json(json, job);
         session.output().write(json.finish());
@@ -66,6 +69,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Command> make_job_command() { return std::make_unique<JobCommand>(); }
+std::unique_ptr<Command> make_job_command() {
+    return std::make_unique<JobCommand>();
+}
 
 }  // namespace sextant::cli

@@ -27,7 +27,8 @@ bool path_is(const std::string& path, unsigned type) {
 analysis::Thresholds read_config(const std::string& path, const analysis::Thresholds& base) {
     InputStream input(path);
     const auto text = input.peek(largest_config + 1);
-    if (text.size() > largest_config) throw Error(path + ": is over 1 MiB, too large for a configuration file");
+    if (text.size() > largest_config)
+        throw Error(path + ": is over 1 MiB, too large for a configuration file");
     return analysis::parse_thresholds(text, path, base);
 }
 
@@ -38,7 +39,8 @@ struct SortedInputs {
 
     void add(const std::vector<std::string>& inputs) {
         for (const auto& input : inputs) {
-            const bool hdf5 = path_is(input, S_IFREG) && (input.ends_with(".h5") || hdf5::is_hdf5_file(input));
+            const bool hdf5 =
+                path_is(input, S_IFREG) && (input.ends_with(".h5") || hdf5::is_hdf5_file(input));
             if (hdf5 || path_is(input, S_IFDIR)) profiles.push_back(input);
             if (!hdf5) records.push_back(input);
         }
@@ -53,11 +55,15 @@ const accounting::Job* choose_job(const accounting::JobSet& set, const std::stri
             if (wanted(job.last())) matches.push_back(&job);
         }
     };
-    keep([&](const accounting::Run& run) { return run.id_text() == id || (run.raw_id && std::to_string(*run.raw_id) == id); });
+    keep([&](const accounting::Run& run) {
+        return run.id_text() == id || (run.raw_id && std::to_string(*run.raw_id) == id);
+    });
     if (!matches.empty()) return matches.back();
     if (set.jobs.size() <= 1) return set.jobs.empty() ? nullptr : &set.jobs.front();
-    throw UsageError(fmt::format("{} {}, from {} to {}; put the id of one before the inputs", id.empty() ? "the inputs hold" : id + " stands for",
-                                 count_of(set.jobs.size(), "job"), set.jobs.front().last().id_text(), set.jobs.back().last().id_text()));
+    throw UsageError(fmt::format("{} {}, from {} to {}; put the id of one before the inputs",
+                                 id.empty() ? "the inputs hold" : id + " stands for",
+                                 count_of(set.jobs.size(), "job"), set.jobs.front().last().id_text(),
+                                 set.jobs.back().last().id_text()));
 }
 
 /// Empty if the record does not tell.
@@ -72,7 +78,9 @@ std::vector<std::string> usual_profile_places(const std::string& raw_id, const a
     std::vector<std::string> places;
     if (const auto merged = "job_" + raw_id + ".h5"; path_is(merged, S_IFREG)) places.push_back(merged);
     if (const auto root = profile::configured_profile_folder()) {
-        const std::string user = job != nullptr && !job->last().user.empty() ? std::string(job->last().user.view()) : profile::current_user_name();
+        const std::string user = job != nullptr && !job->last().user.empty()
+                                     ? std::string(job->last().user.view())
+                                     : profile::current_user_name();
         const std::string folder = *root + '/' + user;
         if (::access(folder.c_str(), R_OK | X_OK) == 0) places.push_back(folder);
     }
@@ -118,7 +126,9 @@ private:
     }
 
     void read_records() {
-        if (records_read_ || (inputs_.records.empty() && !(on_cluster_ && accounting::live_sacct_available()))) return;
+        if (records_read_ ||
+            (inputs_.records.empty() && !(on_cluster_ && accounting::live_sacct_available())))
+            return;
         if (const auto id = accounting::parse_job_id(id_)) options_.filter.ids = {*id};
         records_ = accounting::read_jobs(inputs_.records, options_, context_);
     }
@@ -127,7 +137,8 @@ private:
         const std::string raw_id = raw_id_of(job, id_);
         if (raw_id.empty()) {
             if (job != nullptr && job->last().started && !inputs_.profiles.empty()) {
-                context_.diagnostics.warning("the records have no JobIDRaw, which names the profile of " + id_);
+                context_.diagnostics.warning("the records have no JobIDRaw, which names the profile of " +
+                                             id_);
             }
             return;
         }
@@ -135,8 +146,10 @@ private:
         auto found = profile::find_jobs(places, raw_id, context_.diagnostics);
         if (!found.empty()) {
             files_ = std::move(found.front());
-        } else if (job != nullptr && std::any_of(places.begin(), places.end(), [](const auto& path) { return path_is(path, S_IFREG); })) {
-            context_.diagnostics.warning(fmt::format("no profile given is that of job {} (raw id {})", id_, raw_id));
+        } else if (job != nullptr && std::any_of(places.begin(), places.end(),
+                                                 [](const auto& path) { return path_is(path, S_IFREG); })) {
+            context_.diagnostics.warning(
+                fmt::format("no profile given is that of job {} (raw id {})", id_, raw_id));
         }
     }
 
@@ -150,12 +163,14 @@ private:
             context_.diagnostics.damage(error.what());
             return std::nullopt;
         }
-        if (job == nullptr && records_given()) context_.diagnostics.warning("the records given do not have job " + id_);
+        if (job == nullptr && records_given())
+            context_.diagnostics.warning("the records given do not have job " + id_);
         return analysis::digest_profile(*opened, job != nullptr ? &job->last() : nullptr, context_);
     }
 
     [[nodiscard]] bool records_given() const {
-        return std::any_of(inputs_.records.begin(), inputs_.records.end(), [](const auto& path) { return !path_is(path, S_IFDIR); });
+        return std::any_of(inputs_.records.begin(), inputs_.records.end(),
+                           [](const auto& path) { return !path_is(path, S_IFDIR); });
     }
 
     [[noreturn]] void refuse() const {
@@ -197,7 +212,8 @@ void JobLoader::declare(Flags& flags) {
 analysis::Thresholds JobLoader::thresholds() const {
     analysis::Thresholds thresholds;
     const char* named = std::getenv("SEXTANT_CONFIG");
-    const std::string site = named != nullptr ? named : (path_is(site_config_path, S_IFREG) ? site_config_path : "");
+    const std::string site =
+        named != nullptr ? named : (path_is(site_config_path, S_IFREG) ? site_config_path : "");
     for (const auto& path : {site, config_}) {
         if (!path.empty()) thresholds = read_config(path, thresholds);
     }
@@ -212,7 +228,8 @@ LoadedJob JobLoader::load(const JobQuery& query, Session& session) const {
 void JobLoader::protect(const std::vector<std::string>& inputs, const Session& session) const {
     session.protect(inputs, html);
     session.protect(inputs, svg);
-    if (!html.empty() && (html == svg || same_file(html, svg))) throw UsageError("--html and --svg name the same file");
+    if (!html.empty() && (html == svg || same_file(html, svg)))
+        throw UsageError("--html and --svg name the same file");
 }
 
 }  // namespace sextant::cli

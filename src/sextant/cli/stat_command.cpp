@@ -3,6 +3,7 @@
 #include "sextant/cli/command.hpp"
 #include "sextant/datafile/stat.hpp"
 #include "sextant/datafile/tables.hpp"
+#include "sextant/report/stat_page.hpp"
 #include "sextant/report/stat_text.hpp"
 
 namespace sextant::cli {
@@ -13,30 +14,36 @@ public:
     [[nodiscard]] CommandInfo info() const override {
         return {"stat",
                 "Show what is in an HDF5 file, and whether its event keys are sound",
-                {"sextant stat events.h5", "sextant stat events.h5 --partition 64", "sextant stat data.h5 --tree --depth 2",
-                 "sextant stat graphs.h5 --graphs -o graphs.csv"}};
+                {"sextant stat events.h5", "sextant stat events.h5 --partition 64",
+                 "sextant stat data.h5 --tree --depth 2", "sextant stat graphs.h5 --graphs -o graphs.csv"}};
     }
 
     void declare(Flags& flags) override {
         constexpr std::int64_t million = 1'000'000;
         flags.positionals("FILE", files_, "HDF5 files");
         flags.text("-e,--event-id", "DATASET", event_id_,
-                   "The event table's ID column, or several between commas (found by itself for NOvA and MicroBooNE)");
-        flags.toggle("--trust-keys", request_.trust_keys, "Take event sizes from the stored keys without checking them");
-        flags.integer("--partition", "N", ranks_, 1, million, "Cut the events into N ranges of balanced size");
+                   "The event table's ID column, or several between commas (found by itself for NOvA and "
+                   "MicroBooNE)");
+        flags.toggle("--trust-keys", request_.trust_keys,
+                     "Take event sizes from the stored keys without checking them");
+        flags.integer("--partition", "N", ranks_, 1, million,
+                      "Cut the events into N ranges of balanced size");
         flags.integer("--top", "N", top_, 1, million, "How many of the largest things to list (default: 5)");
+        flags.text("--html", "FILE", html_, "Also write a self-contained page");
         flags.toggle("--tree", tree_, "Print a table of groups and datasets by size, like du");
         flags.integer("--depth", "N", depth_, 0, million, "Like --tree, but only N levels below the root");
-        flags.toggle("--datasets", datasets_, "Print a table of datasets: type, shape, layout, chunks and filters");
+        flags.toggle("--datasets", datasets_,
+                     "Print a table of datasets: type, shape, layout, chunks and filters");
         flags.toggle("--events", events_, "Print a table with one row for each event");
         flags.toggle("--graphs", graphs_, "Print a table with one row for each graph");
     }
 
     void run(Session& session) override {
         complete_request();
-        session.protect(files_);
+        session.protect(files_, html_);
         // A table of ranks is all that a flat format can hold of a partition.
-        const bool flat = session.format() == table::Format::csv || session.format() == table::Format::parquet;
+        const bool flat =
+            session.format() == table::Format::csv || session.format() == table::Format::parquet;
         if (tree_ || datasets_ || events_ || graphs_ || (flat && ranks_)) {
             if (files_.size() > 1) throw UsageError("this table is of one file; name only one");
             print_listing(session, stat(session, files_.front()));
@@ -50,12 +57,13 @@ public:
 private:
     void complete_request() {
         if (files_.empty()) throw UsageError("name an HDF5 file");
+        if (!html_.empty() && files_.size() > 1) throw UsageError("a page is of one file; name only one");
         tree_ = tree_ || depth_;
         if (int{tree_} + int{datasets_} + int{events_} + int{graphs_} + int{ranks_.has_value()} > 1) {
             throw UsageError("choose one of --tree, --datasets, --events, --graphs and --partition");
         }
         if (!event_id_.empty()) request_.event_id = datafile::EventId::parse(event_id_);
-        request_.find_events = !tree_ && !datasets_ && !graphs_;
+        request_.find_events = !html_.empty() || (!tree_ && !datasets_ && !graphs_);
         request_.list_datasets = tree_ || datasets_;
         request_.ranks = static_cast<std::uint64_t>(ranks_.value_or(0));
         if (top_) request_.top = static_cast<std::size_t>(*top_);
@@ -63,7 +71,8 @@ private:
 
     datafile::FileStats stat(Session& session, const std::string& path) const {
         datafile::FileStats stats = datafile::stat_file(path, request_, session.context());
-        session.protect(stats.linked_files);
+        session.protect(stats.linked_files, html_);
+        if (!html_.empty()) write_file(html_, report::stat_page(stats));
         for (const datafile::Finding& finding : stats.findings) {
             session.diagnostics().damage(finding.message + " [" + finding.code + "]");
         }
@@ -93,7 +102,8 @@ private:
     void print_file_rows(Session& session) const {
         const auto fields = datafile::file_fields();
         table::Batch rows(table::schema_of(fields));
-        for_each_file(session, [&](const datafile::FileStats& stats) { table::add_record(rows, fields, stats); });
+        for_each_file(session,
+                      [&](const datafile::FileStats& stats) { table::add_record(rows, fields, stats); });
         session.open_table(table::schema_of(fields)).write(rows);
     }
 
@@ -121,11 +131,13 @@ private:
 
     void print_listing(Session& session, const datafile::FileStats& stats) const {
         if (tree_) {
-            session.print_table(datafile::tree_fields(), size_tree(stats, static_cast<std::size_t>(depth_.value_or(INT64_MAX))));
+            session.print_table(datafile::tree_fields(),
+                                size_tree(stats, static_cast<std::size_t>(depth_.value_or(INT64_MAX))));
         } else if (datasets_) {
             session.print_table(datafile::dataset_fields(), stats.datasets);
         } else if (graphs_) {
-            if (!stats.graphs) throw Error(stats.path + ": has no graphs: nothing in it holds an edge_index array");
+            if (!stats.graphs)
+                throw Error(stats.path + ": has no graphs: nothing in it holds an edge_index array");
             session.print_table(datafile::graph_fields(), stats.graphs->all);
         } else if (!stats.events) {
             throw Error(stats.path + ": has no events; name their ID column with -e");
@@ -141,6 +153,7 @@ private:
     std::vector<std::string> files_;
     datafile::StatRequest request_;
     std::string event_id_;
+    std::string html_;
     std::optional<std::int64_t> ranks_;
     std::optional<std::int64_t> top_;
     std::optional<std::int64_t> depth_;
@@ -152,6 +165,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Command> make_stat_command() { return std::make_unique<StatCommand>(); }
+std::unique_ptr<Command> make_stat_command() {
+    return std::make_unique<StatCommand>();
+}
 
 }  // namespace sextant::cli

@@ -12,14 +12,22 @@ namespace {
 
 const char* unit_name(table::Unit unit) {
     switch (unit) {
-        case table::Unit::bytes: return "B";
-        case table::Unit::bytes_per_second: return "B/s";
-        case table::Unit::seconds: return "s";
-        case table::Unit::hours: return "h";
-        case table::Unit::fraction: return "%";
-        case table::Unit::joules: return "J";
-        case table::Unit::watts: return "W";
-        default: return "";
+        case table::Unit::bytes:
+            return "B";
+        case table::Unit::bytes_per_second:
+            return "B/s";
+        case table::Unit::seconds:
+            return "s";
+        case table::Unit::hours:
+            return "h";
+        case table::Unit::fraction:
+            return "%";
+        case table::Unit::joules:
+            return "J";
+        case table::Unit::watts:
+            return "W";
+        default:
+            return "";
     }
 }
 
@@ -44,7 +52,10 @@ void add_curves(table::JsonBuilder& json, const std::vector<Curve>& curves) {
 void add_spans(table::JsonBuilder& json, std::string_view key, const std::vector<Span>& spans) {
     json.key(key).begin_array();
     for (const auto& span : spans) {
-        json.begin_object().member("label", printable(span.label)).member("from", span.from).member("to", span.to);
+        json.begin_object()
+            .member("label", printable(span.label))
+            .member("from", span.from)
+            .member("to", span.to);
         json.member("tone", tone_class(span.tone)).end_object();
     }
     json.end_array();
@@ -54,17 +65,26 @@ void add_spans(table::JsonBuilder& json, std::string_view key, const std::vector
 
 const char* tone_class(Tone tone) {
     switch (tone) {
-        case Tone::good: return "good";
-        case Tone::caution: return "caution";
-        case Tone::bad: return "bad";
-        case Tone::faint: return "faint";
-        default: return "plain";
+        case Tone::good:
+            return "good";
+        case Tone::caution:
+            return "caution";
+        case Tone::bad:
+            return "bad";
+        case Tone::faint:
+            return "faint";
+        default:
+            return "plain";
     }
 }
 
 std::string chart_json(const TimeCharts& charts) {
     table::JsonBuilder json(Zone::utc(), false);
-    json.begin_object().key("calendar").value(charts.calendar, table::Type::boolean).key("edges").begin_array();
+    json.begin_object()
+        .key("calendar")
+        .value(charts.calendar, table::Type::boolean)
+        .key("edges")
+        .begin_array();
     for (const double edge : charts.edges) json.value(edge);
     json.end_array();
     add_spans(json, "marks", charts.marks);

@@ -15,18 +15,24 @@ using analysis::JobReport;
 
 std::vector<ComparedFigure> figures_to_show(const analysis::Comparison& comparison) {
     auto figures = comparison.figures;
-    std::erase_if(figures, [](const ComparedFigure& figure) { return !(figure.a > 0.0) && !(figure.b > 0.0); });
+    std::erase_if(figures,
+                  [](const ComparedFigure& figure) { return !(figure.a > 0.0) && !(figure.b > 0.0); });
     return figures;
 }
 
-std::string side_text(const ComparedFigure& figure, std::optional<double> value) { return format_quantity(value.value_or(NAN), figure.unit); }
+std::string side_text(const ComparedFigure& figure, std::optional<double> value) {
+    return format_quantity(value.value_or(NAN), figure.unit);
+}
 
-std::string ratio_text(const ComparedFigure& figure) { return figure.ratio() ? format_number(*figure.ratio()) + "x" : "-"; }
+std::string ratio_text(const ComparedFigure& figure) {
+    return figure.ratio() ? format_number(*figure.ratio()) + "x" : "-";
+}
 
 std::string finding_codes(const JobReport& report) {
     std::vector<std::string_view> names;
     for (const auto& finding : report.findings) {
-        if (names.empty() || names.back() != code_name(finding.code)) names.push_back(code_name(finding.code));
+        if (names.empty() || names.back() != code_name(finding.code))
+            names.push_back(code_name(finding.code));
     }
     return names.empty() ? "none" : fmt::format("{}", fmt::join(names, ", "));
 }
@@ -42,12 +48,15 @@ std::string comparison_screen(const JobReport& a, const JobReport& b, const tabl
         text += wrap(for_terminal(job_outline(*report, options.zone).front(), terminal), "   ", 3, 80);
         text += wrap("Findings: " + finding_codes(*report), "   ", 3, 80);
     }
-    const auto row = [](std::string_view label, std::string_view one, std::string_view other, std::string_view ratio) {
+    const auto row = [](std::string_view label, std::string_view one, std::string_view other,
+                        std::string_view ratio) {
         return fmt::format("{:<18}{:>12}{:>12}{:>12}", label, one, other, ratio);
     };
     text += '\n' + terminal.paint(row("", "A", "B", "B / A"), Tone::strong) + '\n';
     for (const auto& figure : figures_to_show(comparison)) {
-        text += row(figure.label, side_text(figure, figure.a), side_text(figure, figure.b), ratio_text(figure)) + '\n';
+        text +=
+            row(figure.label, side_text(figure, figure.a), side_text(figure, figure.b), ratio_text(figure)) +
+            '\n';
     }
     text += '\n';
     for (const auto& sentence : comparison.verdict) text += wrap(sentence, "", 0, 80);
@@ -58,10 +67,14 @@ std::string comparison_page(const JobReport& a, const JobReport& b, const Zone& 
     const auto comparison = analysis::compare_jobs(a, b);
     Page page("Two jobs compared", fmt::format("A is {}. B is {}.", job_title(a), job_title(b)));
     std::vector<Tile> tiles;
-    if (comparison.speedup) tiles.push_back({"Speed-up", format_number(*comparison.speedup) + "x", "A's time over B's"});
-    if (comparison.size_ratio) tiles.push_back({"Size", format_number(*comparison.size_ratio) + "x", "B's " + comparison.size_unit + " over A's"});
+    if (comparison.speedup)
+        tiles.push_back({"Speed-up", format_number(*comparison.speedup) + "x", "A's time over B's"});
+    if (comparison.size_ratio)
+        tiles.push_back({"Size", format_number(*comparison.size_ratio) + "x",
+                         "B's " + comparison.size_unit + " over A's"});
     if (const auto efficiency = comparison.parallel_efficiency) {
-        tiles.push_back({"Parallel efficiency", format_percent(*efficiency), "of the larger job", efficiency});
+        tiles.push_back(
+            {"Parallel efficiency", format_percent(*efficiency), "of the larger job", efficiency});
     }
     page.tiles(tiles);
     page.paragraph(fmt::format("{}", fmt::join(comparison.verdict, " ")));

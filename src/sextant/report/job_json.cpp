@@ -5,7 +5,8 @@
 namespace sextant::report {
 namespace {
 
-void add_sentences(table::JsonBuilder& json, std::string_view key, const std::vector<std::string>& sentences) {
+void add_sentences(table::JsonBuilder& json, std::string_view key,
+                   const std::vector<std::string>& sentences) {
     json.key(key).begin_array();
     for (const auto& sentence : sentences) json.value(sentence);
     json.end_array();
@@ -26,14 +27,18 @@ void add_job_json(table::JsonBuilder& json, const analysis::JobReport& report) {
     }
     json.end_array();
     json.key("findings").records(analysis::finding_fields(), report.findings);
-    json.key("advice").begin_object().key("requests").records(analysis::advice_fields(), report.advice.requests);
+    json.key("advice")
+        .begin_object()
+        .key("requests")
+        .records(analysis::advice_fields(), report.advice.requests);
     add_sentences(json, "notes", report.advice.notes);
     json.end_object();
     add_sentences(json, "hints", report.hints);
     json.end_object();
 }
 
-void add_comparison_json(table::JsonBuilder& json, const analysis::JobReport& a, const analysis::JobReport& b) {
+void add_comparison_json(table::JsonBuilder& json, const analysis::JobReport& a,
+                         const analysis::JobReport& b) {
     const auto comparison = analysis::compare_jobs(a, b);
     json.begin_object().member("speedup", comparison.speedup).member("size_ratio", comparison.size_ratio);
     json.member("parallel_efficiency", comparison.parallel_efficiency);

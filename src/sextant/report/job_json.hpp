@@ -9,6 +9,7 @@ namespace sextant::report {
 void add_job_json(table::JsonBuilder& json, const analysis::JobReport& report);
 
 /// Adds one object: both jobs, their speed-up and their figures side by side.
-void add_comparison_json(table::JsonBuilder& json, const analysis::JobReport& a, const analysis::JobReport& b);
+void add_comparison_json(table::JsonBuilder& json, const analysis::JobReport& a,
+                         const analysis::JobReport& b);
 
 }  // namespace sextant::report

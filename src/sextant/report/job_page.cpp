@@ -13,7 +13,8 @@ constexpr std::size_t most_page_rows = 2000;
 
 /// Leaves out the columns that say nothing, and the rows that would make the page slow.
 template <typename Record>
-void add_trimmed_table(Page& page, const char* caption, table::Fields<Record> fields, const std::vector<Record>& all, const Zone& zone) {
+void add_trimmed_table(Page& page, const char* caption, table::Fields<Record> fields,
+                       const std::vector<Record>& all, const Zone& zone) {
     if (all.empty()) return;
     const std::span<const Record> shown(all.data(), std::min(all.size(), most_page_rows));
     std::erase_if(fields, [&](const auto& field) {
@@ -24,7 +25,8 @@ void add_trimmed_table(Page& page, const char* caption, table::Fields<Record> fi
     });
     page.records(caption, fields, shown, zone);
     if (shown.size() < all.size()) {
-        page.paragraph(fmt::format("{} left out; --table lists all.", count_of(all.size() - shown.size(), "more row")));
+        page.paragraph(
+            fmt::format("{} left out; --table lists all.", count_of(all.size() - shown.size(), "more row")));
     }
 }
 
@@ -36,15 +38,21 @@ void add_findings(Page& page, const analysis::JobReport& report, bool zoomable) 
     const analysis::Finding* previous = nullptr;
     for (const auto& finding : report.findings) {
         // Phases of I/O are many and alike, so they share a card.
-        if (previous != nullptr && previous->code == finding.code && !finding.rank && previous->severity == finding.severity) {
+        if (previous != nullptr && previous->code == finding.code && !finding.rank &&
+            previous->severity == finding.severity) {
             notices.back().text += ' ' + finding.message;
             notices.back().span.reset();
             continue;
         }
         previous = &finding;
-        notices.push_back({tone_of(finding.severity), std::string(severity_name(finding.severity)),
-                           std::string(code_title(finding.code)), finding.message, finding.remedy, {}});
-        if (zoomable && finding.from_s && finding.to_s) notices.back().span = Span{"Show", *finding.from_s, *finding.to_s};
+        notices.push_back({tone_of(finding.severity),
+                           std::string(severity_name(finding.severity)),
+                           std::string(code_title(finding.code)),
+                           finding.message,
+                           finding.remedy,
+                           {}});
+        if (zoomable && finding.from_s && finding.to_s)
+            notices.back().span = Span{"Show", *finding.from_s, *finding.to_s};
     }
     page.notices(notices);
 }
@@ -70,10 +78,12 @@ std::string job_page(const analysis::JobReport& report, const Zone& zone) {
     }
     if (!report.steps.empty()) page.section("Tables");
     add_trimmed_table(page, "Steps",
-                      step_columns({"step", "name", "state", "nodes", "tasks", "start_s", "elapsed_s", "cpu_s", "cpu_efficiency",
-                                    "mem_peak_bytes", "read_bytes", "written_bytes", "energy_j", "from_earlier_run"}),
+                      step_columns({"step", "name", "state", "nodes", "tasks", "start_s", "elapsed_s",
+                                    "cpu_s", "cpu_efficiency", "mem_peak_bytes", "read_bytes",
+                                    "written_bytes", "energy_j", "from_earlier_run"}),
                       report.steps, zone);
-    if (report.profile) add_trimmed_table(page, "Nodes", analysis::node_report_fields(), report.profile->summary.nodes, zone);
+    if (report.profile)
+        add_trimmed_table(page, "Nodes", analysis::node_report_fields(), report.profile->summary.nodes, zone);
     return page.finish();
 }
 

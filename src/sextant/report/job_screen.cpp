@@ -58,20 +58,24 @@ private:
         if (!tiles.empty()) text_ += '\n';
         for (const auto& tile : tiles) {
             const std::string value = terminal_.paint(fmt::format("{:>9}", tile.value), tile.tone);
-            const std::string bar = tile.fraction ? gauge(*tile.fraction, gauge_width, tile.tone, terminal_) + "  " : "";
+            const std::string bar =
+                tile.fraction ? gauge(*tile.fraction, gauge_width, tile.tone, terminal_) + "  " : "";
             row(tile.label, fmt::format("{}  {}{}", value, bar, tile.detail));
         }
     }
 
     void add_curves(const analysis::Timeline& timeline) {
         if (timeline.length_s < 2 || (timeline.cores.mean.empty() && timeline.power.mean.empty())) return;
-        const auto curve = [&](const char* label, const std::vector<double>& values, table::Unit unit, const char* suffix = "") {
+        const auto curve = [&](const char* label, const std::vector<double>& values, table::Unit unit,
+                               const char* suffix = "") {
             if (values.empty()) return;
-            row(label, fmt::format("{} max {}{}", sparkline(values, spark_width, terminal_), format_quantity(largest(values), unit), suffix));
+            row(label, fmt::format("{} max {}{}", sparkline(values, spark_width, terminal_),
+                                   format_quantity(largest(values), unit), suffix));
         };
         auto io = timeline.read_rate.peak;
         for (std::size_t index = 0; index < std::min(io.size(), timeline.write_rate.peak.size()); ++index) {
-            io[index] = std::max({io[index], timeline.write_rate.peak[index], timeline.read_rate.mean[index] + timeline.write_rate.mean[index]});
+            io[index] = std::max({io[index], timeline.write_rate.peak[index],
+                                  timeline.read_rate.mean[index] + timeline.write_rate.mean[index]});
         }
         text_ += '\n';
         curve("CPU", timeline.cores.peak, table::Unit::none, " CPUs");
@@ -82,21 +86,25 @@ private:
         const double length = timeline.grid.edge(timeline.grid.count);
         const std::string phases = span_strip(phase_spans(timeline), length, spark_width, terminal_);
         if (!phases.empty()) row("Phases", phases);
-        row("", terminal_.paint(fmt::format("{:<8}{:^{}}{:>8}", "0", format_duration(std::floor(timeline.length_s / 2)), spark_width - 16,
-                                            format_duration(timeline.length_s)),
-                                Tone::faint));
+        row("", terminal_.paint(
+                    fmt::format("{:<8}{:^{}}{:>8}", "0", format_duration(std::floor(timeline.length_s / 2)),
+                                spark_width - 16, format_duration(timeline.length_s)),
+                    Tone::faint));
     }
 
     void add_steps() {
         if (report_.steps.empty()) return;
-        const auto fields = step_columns({"step", "tasks", "elapsed_s", "cpu_s", "mem_peak_bytes", "read_bytes", "written_bytes", "energy_j"});
+        const auto fields = step_columns({"step", "tasks", "elapsed_s", "cpu_s", "mem_peak_bytes",
+                                          "read_bytes", "written_bytes", "energy_j"});
         const auto schema = table::schema_of(fields);
         table::Batch rows(schema);
         const std::size_t shown = std::min(report_.steps.size(), most_steps_shown);
-        for (std::size_t index = 0; index < shown; ++index) table::add_record(rows, fields, report_.steps[index]);
+        for (std::size_t index = 0; index < shown; ++index)
+            table::add_record(rows, fields, report_.steps[index]);
         text_ += '\n' + table::render_text(schema, rows, options_);
         if (shown < report_.steps.size()) {
-            prose(fmt::format("... and {}; --table steps lists all.", count_of(report_.steps.size() - shown, "more step")));
+            prose(fmt::format("... and {}; --table steps lists all.",
+                              count_of(report_.steps.size() - shown, "more step")));
         }
     }
 
@@ -107,19 +115,25 @@ private:
         if (findings.empty()) prose(no_findings_text(report_), "  ", 2);
         for (std::size_t first = 0, last = 0; first < findings.size(); first = last) {
             const auto& finding = findings[first];
-            while (last < findings.size() && findings[last].code == finding.code && findings[last].severity == finding.severity) ++last;
+            while (last < findings.size() && findings[last].code == finding.code &&
+                   findings[last].severity == finding.severity)
+                ++last;
             const char* mark = finding.severity == analysis::Severity::note ? "-" : "!";
-            const Tone tone = finding.severity == analysis::Severity::note ? Tone::strong : tone_of(finding.severity);
+            const Tone tone =
+                finding.severity == analysis::Severity::note ? Tone::strong : tone_of(finding.severity);
             const std::string title = fmt::format("{} {}:", mark, code_title(finding.code));
             const std::size_t shown = std::min(last - first, most_findings_of_a_kind);
             if (shown == 1) {
                 const std::string body = for_terminal(title.substr(2) + ' ' + finding.message, terminal_);
-                text_ += terminal_.paint(title, tone) + wrap(body, "  ", 2, screen_width).substr(title.size());
+                text_ +=
+                    terminal_.paint(title, tone) + wrap(body, "  ", 2, screen_width).substr(title.size());
             } else {
                 text_ += terminal_.paint(title, tone) + '\n';
-                for (std::size_t index = first; index < first + shown; ++index) prose(findings[index].message, "  ", 2);
+                for (std::size_t index = first; index < first + shown; ++index)
+                    prose(findings[index].message, "  ", 2);
             }
-            if (first + shown < last) prose(fmt::format("And {} more; --table findings lists all.", last - first - shown), "  ", 2);
+            if (first + shown < last)
+                prose(fmt::format("And {} more; --table findings lists all.", last - first - shown), "  ", 2);
             prose(finding.remedy, terminal_.unicode ? "  → " : "  > ", 4);
         }
     }
@@ -142,6 +156,8 @@ private:
 
 }  // namespace
 
-std::string job_screen(const JobReport& report, const table::WriterOptions& options) { return JobScreen(report, options).render(); }
+std::string job_screen(const JobReport& report, const table::WriterOptions& options) {
+    return JobScreen(report, options).render();
+}
 
 }  // namespace sextant::report

@@ -17,7 +17,8 @@ using analysis::FindingCode;
 using analysis::JobReport;
 
 /// A figure is coloured by the findings about it, so that the two never disagree.
-Tone tone_from_findings(const JobReport& report, std::initializer_list<FindingCode> codes, std::optional<double> share) {
+Tone tone_from_findings(const JobReport& report, std::initializer_list<FindingCode> codes,
+                        std::optional<double> share) {
     constexpr double good_share = 0.6;
     for (const auto code : codes) {
         if (const auto* finding = report.finding(code)) {
@@ -31,7 +32,8 @@ std::string outcome_sentence(const JobReport& report, const Zone& zone) {
     const auto& run = report.run();
     const auto elapsed = report.last_run.elapsed_s;
     std::string text(state_name(run.state));
-    if (report.job && !run.started) return text + (accounting::is_active(run.state) ? ", not started." : ", never started.");
+    if (report.job && !run.started)
+        return text + (accounting::is_active(run.state) ? ", not started." : ", never started.");
     if (text.empty()) text = report.job ? "Ran" : "Profiled";
     const bool ended = run.state != accounting::State::unknown && !accounting::is_active(run.state);
     if (elapsed) text += (ended ? " after " : " for ") + format_duration(*elapsed);
@@ -46,7 +48,8 @@ std::string allocation_sentence(const JobReport& report) {
     std::vector<std::string> parts;
     if (run.nodes) parts.push_back(count_of(*run.nodes, run.exclusive ? "whole node" : "node"));
     if (!run.nodes && report.profile) parts.push_back(count_of(report.profile->summary.nodes.size(), "node"));
-    if (run.nodes && !run.node_list.empty()) parts.back() += " (" + shorten(printable(run.node_list.view()), 40) + ")";
+    if (run.nodes && !run.node_list.empty())
+        parts.back() += " (" + shorten(printable(run.node_list.view()), 40) + ")";
     if (run.cpus) parts.push_back(count_of(*run.cpus, "CPU"));
     if (run.gpus.value_or(0) > 0) parts.push_back(count_of(*run.gpus, "GPU"));
     if (run.mem_alloc_bytes) parts.push_back(format_bytes(*run.mem_alloc_bytes));
@@ -57,18 +60,25 @@ std::string allocation_sentence(const JobReport& report) {
 
 const char* memory_wording(accounting::MemorySource source) {
     switch (source) {
-        case accounting::MemorySource::profile: return "at once";
-        case accounting::MemorySource::max_rss: return "in the largest task";
-        case accounting::MemorySource::max_rss_times_tasks: return "at most (MaxRSS x tasks)";
-        case accounting::MemorySource::jobstats: return "in summed node peaks";
-        default: return "in summed task peaks";
+        case accounting::MemorySource::profile:
+            return "at once";
+        case accounting::MemorySource::max_rss:
+            return "in the largest task";
+        case accounting::MemorySource::max_rss_times_tasks:
+            return "at most (MaxRSS x tasks)";
+        case accounting::MemorySource::jobstats:
+            return "in summed node peaks";
+        default:
+            return "in summed task peaks";
     }
 }
 
 /// Shows the share if it is known, and otherwise the amount.
-Tile share_tile(const char* label, std::optional<double> share, std::string amount, std::string whole, std::string remark, Tone tone) {
+Tile share_tile(const char* label, std::optional<double> share, std::string amount, std::string whole,
+                std::string remark, Tone tone) {
     if (!share) return {label, std::move(amount), std::move(remark), {}, tone};
-    return {label, format_percent(*share), std::string(trim(fmt::format("{} of {} {}", amount, whole, remark))), share, tone};
+    return {label, format_percent(*share),
+            std::string(trim(fmt::format("{} of {} {}", amount, whole, remark))), share, tone};
 }
 
 }  // namespace
@@ -90,24 +100,31 @@ std::vector<Tile> efficiency_tiles(const JobReport& report) {
     std::vector<Tile> tiles;
     if (run.cpu_s && run.elapsed_s > 0.0) {
         const double cores = *run.cpu_s / *run.elapsed_s;
-        tiles.push_back(share_tile("CPU", run.cpu_efficiency, format_number(cores),
-                                   count_of(static_cast<std::uint64_t>(run.cpus.value_or(0)), "CPU"),
-                                   run.cpu_efficiency ? "busy on average" : "CPUs busy on average",
-                                   tone_from_findings(report, {FindingCode::low_cpu, FindingCode::serial_program}, run.cpu_efficiency)));
+        tiles.push_back(
+            share_tile("CPU", run.cpu_efficiency, format_number(cores),
+                       count_of(static_cast<std::uint64_t>(run.cpus.value_or(0)), "CPU"),
+                       run.cpu_efficiency ? "busy on average" : "CPUs busy on average",
+                       tone_from_findings(report, {FindingCode::low_cpu, FindingCode::serial_program},
+                                          run.cpu_efficiency)));
     }
     if (run.mem_peak_bytes) {
-        const auto codes = {FindingCode::out_of_memory, FindingCode::memory_near_limit, FindingCode::memory_over_request};
+        const auto codes = {FindingCode::out_of_memory, FindingCode::memory_near_limit,
+                            FindingCode::memory_over_request};
         tiles.push_back(share_tile("Memory", run.mem_efficiency, format_bytes(*run.mem_peak_bytes),
-                                   format_bytes(run.mem_alloc_bytes.value_or(0)), memory_wording(run.mem_source),
+                                   format_bytes(run.mem_alloc_bytes.value_or(0)),
+                                   memory_wording(run.mem_source),
                                    tone_from_findings(report, codes, run.mem_efficiency)));
     }
     if (run.time_efficiency && run.elapsed_s) {
-        tiles.push_back(share_tile("Time", run.time_efficiency, format_duration(*run.elapsed_s),
-                                   format_duration(report.run().limit_s.value_or(0)), "",
-                                   tone_from_findings(report, {FindingCode::timeout, FindingCode::time_over_request}, run.time_efficiency)));
+        tiles.push_back(
+            share_tile("Time", run.time_efficiency, format_duration(*run.elapsed_s),
+                       format_duration(report.run().limit_s.value_or(0)), "",
+                       tone_from_findings(report, {FindingCode::timeout, FindingCode::time_over_request},
+                                          run.time_efficiency)));
     }
     if (run.gpu_utilization && run.gpus > 0.0) {
-        tiles.push_back(share_tile("GPU", run.gpu_utilization, format_number(*run.gpu_utilization * *run.gpus),
+        tiles.push_back(share_tile("GPU", run.gpu_utilization,
+                                   format_number(*run.gpu_utilization * *run.gpus),
                                    count_of(static_cast<std::uint64_t>(*run.gpus), "GPU"), "busy on average",
                                    tone_from_findings(report, {FindingCode::idle_gpu}, run.gpu_utilization)));
     }
@@ -119,17 +136,20 @@ std::vector<Tile> amount_tiles(const JobReport& report) {
     std::vector<Tile> tiles;
     if (run.read_bytes && run.written_bytes) {
         tiles.push_back({"I/O", format_bytes(*run.read_bytes + *run.written_bytes),
-                         fmt::format("{} read, {} written", format_bytes(*run.read_bytes), format_bytes(*run.written_bytes))});
+                         fmt::format("{} read, {} written", format_bytes(*run.read_bytes),
+                                     format_bytes(*run.written_bytes))});
     }
     if (report.profile) {
         const auto& usage = report.profile->summary.usage;
         if (usage.network_out_bytes && usage.network_in_bytes) {
-            tiles.push_back({"Network", format_bytes(*usage.network_out_bytes),
-                             fmt::format("sent, {} received (whole nodes)", format_bytes(*usage.network_in_bytes))});
+            tiles.push_back(
+                {"Network", format_bytes(*usage.network_out_bytes),
+                 fmt::format("sent, {} received (whole nodes)", format_bytes(*usage.network_in_bytes))});
         }
     }
     if (run.energy_j > 0.0) {
-        tiles.push_back({"Energy", format_metric(*run.energy_j, "J"), format_metric(*run.energy_j / 3600, "Wh") + " (whole nodes)"});
+        tiles.push_back({"Energy", format_metric(*run.energy_j, "J"),
+                         format_metric(*run.energy_j / 3600, "Wh") + " (whole nodes)"});
     }
     return tiles;
 }
@@ -148,7 +168,8 @@ std::vector<std::string> request_lines(const analysis::Advice& advice) {
     for (const auto& request : advice.requests) widest = std::max(widest, request.line().size());
     std::vector<std::string> lines;
     lines.reserve(advice.requests.size());
-    for (const auto& request : advice.requests) lines.push_back(fmt::format("{:<{}}  # {}", request.line(), widest, request.basis));
+    for (const auto& request : advice.requests)
+        lines.push_back(fmt::format("{:<{}}  # {}", request.line(), widest, request.basis));
     return lines;
 }
 

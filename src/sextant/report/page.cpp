@@ -53,13 +53,15 @@ void Page::section(std::string_view heading) {
     body_ += fmt::format("<h2 id=\"section-{}\">{}</h2>\n", sections_, text);
 }
 
-void Page::paragraph(std::string_view text) { body_ += fmt::format("<p>{}</p>\n", escape_markup(text)); }
+void Page::paragraph(std::string_view text) {
+    body_ += fmt::format("<p>{}</p>\n", escape_markup(text));
+}
 
 void Page::tiles(const std::vector<Tile>& tiles) {
     body_ += "<dl class=\"tiles\">\n";
     for (const auto& tile : tiles) {
-        body_ += fmt::format(R"(<div class="tile {}"><dt>{}</dt><dd><strong>{}</strong>)", tone_class(tile.tone),
-                             escape_markup(tile.label), escape_markup(tile.value));
+        body_ += fmt::format(R"(<div class="tile {}"><dt>{}</dt><dd><strong>{}</strong>)",
+                             tone_class(tile.tone), escape_markup(tile.label), escape_markup(tile.value));
         if (tile.fraction) {
             body_ += fmt::format(R"(<span class="gauge"><span style="width:{:.1f}%"></span></span>)",
                                  percent_of(*tile.fraction, 1));
@@ -72,14 +74,16 @@ void Page::tiles(const std::vector<Tile>& tiles) {
 void Page::notices(const std::vector<Notice>& notices) {
     body_ += "<ul class=\"notices\">\n";
     for (const auto& notice : notices) {
-        body_ += fmt::format(R"(<li class="{}"><div class="head"><span class="badge">{}</span><h3>{}</h3>)",
-                             tone_class(notice.tone), escape_markup(notice.badge), escape_markup(notice.title));
+        body_ +=
+            fmt::format(R"(<li class="{}"><div class="head"><span class="badge">{}</span><h3>{}</h3>)",
+                        tone_class(notice.tone), escape_markup(notice.badge), escape_markup(notice.title));
         if (notice.span) {
-            body_ += fmt::format(R"(<button type="button" data-from="{}" data-to="{}">{}</button>)", notice.span->from,
-                                 notice.span->to, escape_markup(notice.span->label));
+            body_ += fmt::format(R"(<button type="button" data-from="{}" data-to="{}">{}</button>)",
+                                 notice.span->from, notice.span->to, escape_markup(notice.span->label));
         }
         body_ += fmt::format("</div><p>{}</p>", escape_markup(notice.text));
-        if (!notice.remedy.empty()) body_ += fmt::format(R"(<p class="remedy">{}</p>)", escape_markup(notice.remedy));
+        if (!notice.remedy.empty())
+            body_ += fmt::format(R"(<p class="remedy">{}</p>)", escape_markup(notice.remedy));
         body_ += "</li>\n";
     }
     body_ += "</ul>\n";
@@ -91,9 +95,13 @@ void Page::code(const std::vector<std::string>& lines) {
     body_ += "</pre><button type=\"button\" data-copy>Copy</button></div>\n";
 }
 
-void Page::bars(const BarChart& chart) { bar_figure(chart, "bars"); }
+void Page::bars(const BarChart& chart) {
+    bar_figure(chart, "bars");
+}
 
-void Page::histogram(const BarChart& chart) { bar_figure(chart, "histogram"); }
+void Page::histogram(const BarChart& chart) {
+    bar_figure(chart, "histogram");
+}
 
 void Page::bar_figure(const BarChart& chart, std::string_view style) {
     body_ += fmt::format(R"(<figure class="{}"><figcaption>{})", style, escape_markup(chart.title));
@@ -105,14 +113,17 @@ void Page::bar_figure(const BarChart& chart, std::string_view style) {
     double top = 0;
     for (const auto& bar : chart.bars) top = std::max(top, bar_total(bar));
     for (const auto& bar : chart.bars) {
-        body_ += fmt::format(R"(<li><span class="label">{}</span><span class="track">)", escape_markup(bar.label));
+        body_ +=
+            fmt::format(R"(<li><span class="label">{}</span><span class="track">)", escape_markup(bar.label));
         for (std::size_t part = 0; part < bar.parts.size(); ++part) {
             if (!(bar.parts[part] > 0)) continue;
-            body_ += fmt::format(R"(<i class="c{}" style="flex-basis:{:.2f}%" title="{}"></i>)", part % palette_size,
-                                 percent_of(bar.parts[part], top), format_quantity(bar.parts[part], chart.unit));
+            body_ += fmt::format(R"(<i class="c{}" style="flex-basis:{:.2f}%" title="{}"></i>)",
+                                 part % palette_size, percent_of(bar.parts[part], top),
+                                 format_quantity(bar.parts[part], chart.unit));
         }
-        body_ += fmt::format("</span><span class=\"value\">{}</span></li>\n",
-                             escape_markup(bar.text.empty() ? format_quantity(bar_total(bar), chart.unit) : bar.text));
+        body_ += fmt::format(
+            "</span><span class=\"value\">{}</span></li>\n",
+            escape_markup(bar.text.empty() ? format_quantity(bar_total(bar), chart.unit) : bar.text));
     }
     body_ += "</ol></figure>\n";
 }
@@ -124,14 +135,16 @@ void Page::time_charts(const TimeCharts& charts) {
     body_ += fmt::format("<script type=\"application/json\">{}</script></div>\n", chart_json(charts));
 }
 
-void Page::table(std::string_view caption, const table::Schema& schema, const table::Batch& rows, const Zone& zone) {
+void Page::table(std::string_view caption, const table::Schema& schema, const table::Batch& rows,
+                 const Zone& zone) {
     body_ += fmt::format(R"(<div class="table" tabindex="0" role="region" aria-label="{0}">)"
                          R"(<table><caption>{0}</caption><thead><tr>)",
                          escape_markup(caption));
     for (const auto& column : schema) {
-        body_ += fmt::format(R"(<th scope="col" class="{}" title="{}"><button type="button">{}</button></th>)",
-                             alignment(column), escape_markup(column.meaning),
-                             escape_markup(column.heading.empty() ? column.name : column.heading));
+        body_ +=
+            fmt::format(R"(<th scope="col" class="{}" title="{}"><button type="button">{}</button></th>)",
+                        alignment(column), escape_markup(column.meaning),
+                        escape_markup(column.heading.empty() ? column.name : column.heading));
     }
     body_ += "</tr></thead><tbody>\n";
     for (std::size_t row = 0; row < rows.rows(); ++row) {
@@ -147,8 +160,8 @@ void Page::table(std::string_view caption, const table::Schema& schema, const ta
 std::string Page::finish() const {
     std::string scripts = fmt::format("<script>{}</script>\n", assets::page_script);
     if (has_time_charts_) {
-        scripts += fmt::format("<script>/* uPlot\n{}*/\n{}</script>\n<script>{}</script>\n", assets::chart_licence,
-                               assets::chart_script, assets::charts_script);
+        scripts += fmt::format("<script>/* uPlot\n{}*/\n{}</script>\n<script>{}</script>\n",
+                               assets::chart_licence, assets::chart_script, assets::charts_script);
     }
     return fmt::format(R"(<!doctype html>
 <html lang="en">
@@ -169,8 +182,8 @@ std::string Page::finish() const {
 {7}</body>
 </html>
 )",
-                       title_, has_time_charts_ ? assets::chart_style : "", assets::page_style, subtitle_, navigation_,
-                       body_, SEXTANT_VERSION, scripts);
+                       title_, has_time_charts_ ? assets::chart_style : "", assets::page_style, subtitle_,
+                       navigation_, body_, SEXTANT_VERSION, scripts);
 }
 
 }  // namespace sextant::report

@@ -49,10 +49,12 @@ public:
     /// Charts that zoom together.
     void time_charts(const TimeCharts& charts);
     /// A table that sorts by any column.
-    void table(std::string_view caption, const table::Schema& schema, const table::Batch& rows, const Zone& zone);
+    void table(std::string_view caption, const table::Schema& schema, const table::Batch& rows,
+               const Zone& zone);
 
     template <typename Record, typename Records>
-    void records(std::string_view caption, const table::Fields<Record>& fields, const Records& all, const Zone& zone) {
+    void records(std::string_view caption, const table::Fields<Record>& fields, const Records& all,
+                 const Zone& zone) {
         const auto schema = table::schema_of(fields);
         table::Batch rows(schema);
         for (const Record& record : all) table::add_record(rows, fields, record);

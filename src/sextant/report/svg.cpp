@@ -24,17 +24,23 @@ constexpr std::array curve_colours{"#2563c9", "#dd7a12", "#129174", "#b0489b"};
 
 const char* tone_colour(Tone tone) {
     switch (tone) {
-        case Tone::good: return "#17794a";
-        case Tone::caution: return "#a35d00";
-        case Tone::bad: return "#c62f35";
-        case Tone::faint: return "#5d6879";
-        default: return "#2563c9";
+        case Tone::good:
+            return "#17794a";
+        case Tone::caution:
+            return "#a35d00";
+        case Tone::bad:
+            return "#c62f35";
+        case Tone::faint:
+            return "#5d6879";
+        default:
+            return "#2563c9";
     }
 }
 
 /// A round step that cuts [0, top] into about three parts.
 double value_step(double top, table::Unit unit) {
-    if (unit == table::Unit::bytes || unit == table::Unit::bytes_per_second) return std::exp2(std::ceil(std::log2(top / 4)));
+    if (unit == table::Unit::bytes || unit == table::Unit::bytes_per_second)
+        return std::exp2(std::ceil(std::log2(top / 4)));
     const double power = std::pow(10.0, std::floor(std::log10(top / 4)));
     for (const double multiple : {1.0, 2.0, 5.0}) {
         if (multiple * power >= top / 4) return multiple * power;
@@ -43,7 +49,8 @@ double value_step(double top, table::Unit unit) {
 }
 
 double time_step(double length) {
-    for (const double step : {1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 21600, 43200}) {
+    for (const double step :
+         {1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 21600, 43200}) {
         if (step >= length / 10) return step;
     }
     return 86400 * std::ceil(length / 864000);
@@ -51,7 +58,8 @@ double time_step(double length) {
 
 class SvgFigure {
 public:
-    explicit SvgFigure(const TimeCharts& charts) : charts_(charts), length_(charts.edges.back() - charts.edges.front()) {}
+    explicit SvgFigure(const TimeCharts& charts)
+        : charts_(charts), length_(charts.edges.back() - charts.edges.front()) {}
 
     void add_lane(const Lane& lane) {
         label(plot_left - 6, top_ + 13, shorten(printable(lane.label), 12), R"(text-anchor="end")");
@@ -82,24 +90,28 @@ public:
     }
 
     [[nodiscard]] std::string finish(std::string_view title) const {
-        return fmt::format(R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" )"
-                           R"(font-family="sans-serif" font-size="11" fill="#5d6879" role="img">
+        return fmt::format(
+            R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" )"
+            R"(font-family="sans-serif" font-size="11" fill="#5d6879" role="img">
 <title>{2}</title>
 <rect width="100%" height="100%" fill="#fff"/>
 <text x="{3}" y="24" font-size="16" font-weight="bold" fill="#1b2330">{2}</text>
 {4}</svg>
 )",
-                           figure_width, top_ + 10, escape_markup(title), plot_left, body_);
+            figure_width, top_ + 10, escape_markup(title), plot_left, body_);
     }
 
 private:
     [[nodiscard]] double x_of(double time) const {
         return plot_left + plot_width * std::clamp((time - charts_.edges.front()) / length_, 0.0, 1.0);
     }
-    [[nodiscard]] double y_of(double value) const { return top_ + plot_height * (1 - std::min(1.0, value / scale_)); }
+    [[nodiscard]] double y_of(double value) const {
+        return top_ + plot_height * (1 - std::min(1.0, value / scale_));
+    }
 
     void label(double x, double y, std::string_view text, std::string_view style) {
-        body_ += fmt::format("<text x=\"{:.1f}\" y=\"{:.1f}\" {}>{}</text>\n", x, y, style, escape_markup(text));
+        body_ +=
+            fmt::format("<text x=\"{:.1f}\" y=\"{:.1f}\" {}>{}</text>\n", x, y, style, escape_markup(text));
     }
 
     void rule(double y, std::string_view style) {
@@ -107,20 +119,24 @@ private:
     }
 
     void shade(const Span& span, double height, double opacity) {
-        body_ += fmt::format(R"(<rect x="{:.1f}" y="{}" width="{:.1f}" height="{}" fill="{}" opacity="{}"/>)", x_of(span.from), top_,
-                             std::max(0.5, x_of(span.to) - x_of(span.from) - 1), height, tone_colour(span.tone), opacity);
+        body_ += fmt::format(R"(<rect x="{:.1f}" y="{}" width="{:.1f}" height="{}" fill="{}" opacity="{}"/>)",
+                             x_of(span.from), top_, std::max(0.5, x_of(span.to) - x_of(span.from) - 1),
+                             height, tone_colour(span.tone), opacity);
     }
 
     void add_heading(const TimeChart& chart, bool limit_fits) {
-        body_ += fmt::format(R"(<text x="{}" y="{}"><tspan font-size="13" font-weight="bold" fill="#1b2330">{}</tspan>)",
-                             plot_left, top_ - 6, escape_markup(chart.title));
+        body_ += fmt::format(
+            R"(<text x="{}" y="{}"><tspan font-size="13" font-weight="bold" fill="#1b2330">{}</tspan>)",
+            plot_left, top_ - 6, escape_markup(chart.title));
         for (std::size_t index = 0; index < chart.curves.size(); ++index) {
-            body_ += fmt::format(R"(<tspan dx="14" fill="{}">{}</tspan>)", curve_colours.at(index % curve_colours.size()),
+            body_ += fmt::format(R"(<tspan dx="14" fill="{}">{}</tspan>)",
+                                 curve_colours.at(index % curve_colours.size()),
                                  escape_markup(chart.curves[index].label));
         }
         if (chart.limit) {
-            body_ += fmt::format(R"(<tspan dx="14">{} {} ({})</tspan>)", escape_markup(chart.limit_label),
-                                 format_quantity(*chart.limit, chart.unit), limit_fits ? "dashed" : "far above");
+            body_ +=
+                fmt::format(R"(<tspan dx="14">{} {} ({})</tspan>)", escape_markup(chart.limit_label),
+                            format_quantity(*chart.limit, chart.unit), limit_fits ? "dashed" : "far above");
         }
         body_ += "</text>\n";
     }
@@ -129,7 +145,8 @@ private:
         const double step = value_step(scale_, unit);
         for (int tick = 0; tick * step <= scale_; ++tick) {
             rule(y_of(tick * step), R"(stroke="#dde2e9")");
-            label(plot_left - 6, y_of(tick * step) + 4, format_quantity(tick * step, unit), R"(text-anchor="end")");
+            label(plot_left - 6, y_of(tick * step) + 4, format_quantity(tick * step, unit),
+                  R"(text-anchor="end")");
         }
         const double interval = time_step(length_);
         for (int tick = 0; tick * interval <= length_; ++tick) {
@@ -159,7 +176,8 @@ private:
 }  // namespace
 
 std::string render_svg(std::string_view title, const TimeCharts& charts) {
-    if (charts.charts.empty()) throw Error("a figure needs samples over time, and no profile with samples was read");
+    if (charts.charts.empty())
+        throw Error("a figure needs samples over time, and no profile with samples was read");
     SvgFigure figure(charts);
     for (const auto& lane : charts.lanes) figure.add_lane(lane);
     for (const auto& chart : charts.charts) figure.add_chart(chart);

@@ -16,9 +16,11 @@ std::string sparkline(const std::vector<double>& values, std::size_t width, cons
     std::string line;
     for (std::size_t column = 0; column < width; ++column) {
         const std::size_t first = column * values.size() / width;
-        const std::size_t last = std::min(values.size(), std::max(first + 1, (column + 1) * values.size() / width));
+        const std::size_t last =
+            std::min(values.size(), std::max(first + 1, (column + 1) * values.size() / width));
         const double value = largest({values.begin() + first, values.begin() + last});
-        const auto level = value > top / 200 ? static_cast<std::size_t>(std::max(1.0, std::round(8 * (value / top)))) : 0;
+        const auto level =
+            value > top / 200 ? static_cast<std::size_t>(std::max(1.0, std::round(8 * (value / top)))) : 0;
         line += (terminal.unicode ? blocks : letters).at(level);
     }
     return line;
@@ -39,9 +41,11 @@ std::string gauge(double fraction, std::size_t width, Tone tone, const Terminal&
     return terminal.paint(used, tone) + terminal.paint(unused, Tone::faint);
 }
 
-std::string span_strip(const std::vector<Span>& spans, double length, std::size_t width, const Terminal& terminal) {
+std::string span_strip(const std::vector<Span>& spans, double length, std::size_t width,
+                       const Terminal& terminal) {
     const auto column_of = [&](double time) {
-        return static_cast<std::size_t>(std::round(std::clamp(time / length, 0.0, 1.0) * static_cast<double>(width)));
+        return static_cast<std::size_t>(
+            std::round(std::clamp(time / length, 0.0, 1.0) * static_cast<double>(width)));
     };
     std::string line;
     std::size_t reached = 0;

@@ -17,9 +17,11 @@ std::string sparkline(const std::vector<double>& values, std::size_t width, cons
 std::string gauge(double fraction, std::size_t width, Tone tone, const Terminal& terminal);
 
 /// Spans of [0, length) as "|read |compute   |", with labels cut to fit.
-std::string span_strip(const std::vector<Span>& spans, double length, std::size_t width, const Terminal& terminal);
+std::string span_strip(const std::vector<Span>& spans, double length, std::size_t width,
+                       const Terminal& terminal);
 
-/// Breaks printable text into lines of at most `width` columns. `lead` starts the first; the rest are indented.
+/// Breaks printable text into lines of at most `width` columns. `lead` starts the first; the rest are
+/// indented.
 std::string wrap(std::string_view text, std::string_view lead, std::size_t indent, std::size_t width);
 
 /// Text that is safe on this terminal: without Unicode, other characters become '?'.

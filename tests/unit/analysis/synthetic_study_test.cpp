@@ -23,7 +23,12 @@ public:
     double between(double low, double high) { return low + (high - low) * std::ldexp(engine_() >> 11U, -53); }
     double log_between(double low, double high) { return std::exp(between(std::log(low), std::log(high))); }
     /// Bell-shaped, with a standard deviation of 1.
-    double noise() { return between(-1, 1) + between(-1, 1) + between(-1, 1); }
+    double noise() {
+        const std::uint64_t bits = engine_();
+        return static_cast<double>((bits & 0xffffU) + (bits >> 16U & 0xffffU) + (bits >> 32U & 0xffffU)) /
+                   32768 -
+               3;
+    }
 
 private:
     std::mt19937_64 engine_;
@@ -44,9 +49,13 @@ public:
     [[nodiscard]] std::int64_t culprit() const { return culprit_; }
 
 private:
+    /// Ranks times samples, so that the study takes seconds.
+    static constexpr double most_cells = 100'000;
     static constexpr Instant epoch = 1'800'000'000;
 
-    [[nodiscard]] bool in_checkpoint(double at) const { return checkpoints_ > 0 && std::fmod(at * checkpoints_, 1) > 0.9; }
+    [[nodiscard]] bool in_checkpoint(double at) const {
+        return checkpoints_ > 0 && std::fmod(at * checkpoints_, 1) > 0.9;
+    }
 
     [[nodiscard]] double cores_at(double at, bool faulty) const {
         if (planted_ == Planted::serial_stretch && at > serial_from_ && at < serial_from_ + serial_length_) {
@@ -60,7 +69,8 @@ private:
     [[nodiscard]] double memory_at(double at, bool faulty) const {
         double share = std::min(1.0, 0.05 + at / loading_) + sawtooth_ * std::fmod(at * teeth_, 1);
         if (at > later_allocation_at_) share += 0.3;
-        if (faulty && planted_ == Planted::leak) share += leak_ * std::max(0.0, at - leak_from_) / (1 - leak_from_);
+        if (faulty && planted_ == Planted::leak)
+            share += leak_ * std::max(0.0, at - leak_from_) / (1 - leak_from_);
         return share * memory_;
     }
 
@@ -86,7 +96,8 @@ private:
     Dice dice_;
     Planted planted_;
     std::int64_t ranks_ = std::llround(dice_.log_between(4, 512));
-    std::size_t samples_ = std::llround(dice_.log_between(30, 3000));
+    std::size_t samples_ =
+        std::llround(dice_.log_between(30, std::min(3000.0, most_cells / static_cast<double>(ranks_))));
     Instant interval_ = std::llround(dice_.log_between(1, 60));
     std::int64_t culprit_ = static_cast<std::int64_t>(dice_.between(0, static_cast<double>(ranks_)));
     double cores_ = dice_.log_between(0.2, 8);
@@ -104,7 +115,8 @@ private:
     double leak_from_ = dice_.between(0, 0.5);
     double serial_from_ = dice_.between(0.35, 0.6);
     // At least twelve seconds, since shorter waits are not reported.
-    double serial_length_ = std::max(dice_.between(0.15, 0.35), 12 / static_cast<double>(samples_ * interval_));
+    double serial_length_ =
+        std::max(dice_.between(0.15, 0.35), 12 / static_cast<double>(samples_ * interval_));
     double waiting_ = dice_.between(0, 0.04);
 };
 
@@ -122,7 +134,8 @@ void score_job(std::uint64_t seed, Planted planted, StudyScore& score) {
     bool wrong = false;
     for (const auto& finding : explain_job(nullptr, ProfileDigest{.timeline = job.timeline()}).findings) {
         if (finding.code == FindingCode::io_phase) continue;
-        const bool right = finding.code == expected.at(static_cast<std::size_t>(planted)) && finding.rank == job.culprit();
+        const bool right =
+            finding.code == expected.at(static_cast<std::size_t>(planted)) && finding.rank == job.culprit();
         (right ? found : wrong) = true;
     }
     ++score.jobs;
@@ -132,15 +145,16 @@ void score_job(std::uint64_t seed, Planted planted, StudyScore& score) {
 
 TEST(SyntheticStudy, FindsPlantedFaultsAndSparesHealthyJobs) {
     constexpr std::uint64_t jobs = 600;
+    constexpr std::uint64_t first_seed = 0;
     std::array<StudyScore, planted_names.size()> scores;
     for (std::uint64_t seed = 0; seed < jobs; ++seed) {
         const std::size_t kind = seed % 6 % scores.size();
-        score_job(seed, static_cast<Planted>(kind), scores.at(kind));
+        score_job(first_seed + seed, static_cast<Planted>(kind), scores.at(kind));
     }
     for (std::size_t kind = 0; kind < scores.size(); ++kind) {
         const auto& score = scores.at(kind);
-        fmt::print("{:<13} {} jobs, {} found, {} with a false finding\n", planted_names.at(kind), score.jobs, score.found,
-                   score.accused_wrongly);
+        fmt::print("{:<13} {} jobs, {} found, {} with a false finding\n", planted_names.at(kind), score.jobs,
+                   score.found, score.accused_wrongly);
         EXPECT_GE(score.found, kind == 0 ? 0 : 0.95 * score.jobs) << planted_names.at(kind);
         EXPECT_LE(score.accused_wrongly, 0.02 * score.jobs) << planted_names.at(kind);
     }
