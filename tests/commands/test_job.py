@@ -153,7 +153,7 @@ def test_with_less_data_it_says_less_and_how_to_get_more():
         None,
     ]
     assert "sacct" in alone["hints"][0]
-    assert sextant_json("job", 1009, RECORDS)["findings"] == []
+    assert sextant_json("job", 1009, SLURM / "accounting/by-id.txt")["findings"] == []
 
 
 def test_on_a_cluster_the_id_is_enough(tmp_path):

@@ -64,9 +64,9 @@ def test_dragging_one_chart_zooms_all_of_them(page):
 
 
 def test_the_keyboard_zooms_and_a_finding_shows_its_span(page):
-    assert shown_range(page) == "0 to 4m"
+    assert shown_range(page) == "0 to 4m1s"
     page.one(".time-charts").send_keys("+")
-    assert shown_range(page) == "1m to 3m"
+    assert shown_range(page) == "1m to 3m1s"
     page.driver.find_element("xpath", "//li[.//h3='Serial phase']//button").send_keys("\n")
     assert re.fullmatch(r"2m5\ds to 3m[23]\ds", shown_range(page))
 
@@ -88,7 +88,7 @@ def test_the_theme_switches_and_the_charts_follow(page):
 
 @pytest.mark.parametrize(
     "command",
-    [["job", DEMO, RECORDS], ["job", 1009, RECORDS], ["compare", DEMO, SLURM / "merged/job_1023.h5"]],
+    [["job", DEMO, RECORDS], ["job", 1009, SLURM / "accounting/by-id.txt"], ["compare", DEMO, SLURM / "merged/job_1023.h5"]],
 )
 def test_a_page_fits_a_phone(browser, command):
     sextant(*command, "--html", "page.html")

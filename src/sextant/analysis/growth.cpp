@@ -23,6 +23,9 @@ constexpr std::size_t fewest_late_rises = 3;
 /// Shares of the whole growth: what counts as a rise, and how much may be given back on the way.
 constexpr double least_rise = 0.04;
 constexpr double most_released = 0.25;
+/// The late climb, against the most ever freed at once and against its own largest rise.
+constexpr double swing_margin = 1.25;
+constexpr double least_beside_jump = 0.6;
 
 struct Growth {
     const RankTrack* track = nullptr;
@@ -68,6 +71,15 @@ void refine_ends(Growth& growth, const Grid& grid) {
     while (growth.first + 1 < growth.last && memory[growth.last - 1] >= top) --growth.last;
 }
 
+/// The most that was freed at once. Buffers of that size can lift the floor by as much without any leak.
+double largest_drop(const std::vector<float>& memory, std::size_t first, std::size_t last) {
+    double drop = 0;
+    for (std::size_t index = first; index < last; ++index) {
+        drop = std::max(drop, known_or_zero(memory[index] - memory[index + 1]));
+    }
+    return drop;
+}
+
 /// Whether the floor still climbs in the second half of life, even without its one largest rise.
 bool keeps_climbing(const std::array<Floor, life_parts>& floors, std::size_t top, double least_bytes) {
     std::vector<double> rises;
@@ -78,8 +90,9 @@ bool keeps_climbing(const std::array<Floor, life_parts>& floors, std::size_t top
         released += std::max(0.0, -rise);
     }
     if (rises.size() < fewest_late_rises) return false;
-    const double steady = std::accumulate(rises.begin(), rises.end(), 0.0) - lower_quantile(rises, 1);
-    return steady >= least_bytes && released <= most_released * steady;
+    const double jump = lower_quantile(rises, 1);
+    const double steady = std::accumulate(rises.begin(), rises.end(), 0.0) - jump;
+    return steady >= std::max(least_bytes, least_beside_jump * jump) && released <= most_released * steady;
 }
 
 std::optional<Growth> growth_of(const RankTrack& track, const Grid& grid, const Thresholds& thresholds) {
@@ -95,11 +108,10 @@ std::optional<Growth> growth_of(const RankTrack& track, const Grid& grid, const 
     if (gained <= std::max(thresholds.growth_min_mib * mib, thresholds.growth_min_share * before))
         return std::nullopt;
     const double halfway = floors[life_parts / 2 - 1].bytes;
-    if (!keeps_climbing(
-            floors, top,
-            std::max(thresholds.growth_min_mib * mib / 2, thresholds.growth_min_share * halfway))) {
-        return std::nullopt;
-    }
+    const double swing = largest_drop(track.memory, floors[start_up_parts].index, floors.at(top).index);
+    const double least_late = std::max(
+        {thresholds.growth_min_mib * mib / 2, thresholds.growth_min_share * halfway, swing_margin * swing});
+    if (!keeps_climbing(floors, top, least_late)) return std::nullopt;
 
     std::vector<std::size_t> rising;
     std::vector<double> rates;

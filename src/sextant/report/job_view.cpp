@@ -65,7 +65,7 @@ const char* memory_wording(accounting::MemorySource source) {
         case accounting::MemorySource::max_rss:
             return "in the largest task";
         case accounting::MemorySource::max_rss_times_tasks:
-            return "at most (MaxRSS x tasks)";
+            return "at most";
         case accounting::MemorySource::jobstats:
             return "in summed node peaks";
         default:

@@ -145,7 +145,8 @@ void score_job(std::uint64_t seed, Planted planted, StudyScore& score) {
 
 TEST(SyntheticStudy, FindsPlantedFaultsAndSparesHealthyJobs) {
     constexpr std::uint64_t jobs = 600;
-    constexpr std::uint64_t first_seed = 0;
+    // The rules were tuned on seeds from 0 and from 1,000,000, so they are scored on others.
+    constexpr std::uint64_t first_seed = 2'000'000;
     std::array<StudyScore, planted_names.size()> scores;
     for (std::uint64_t seed = 0; seed < jobs; ++seed) {
         const std::size_t kind = seed % 6 % scores.size();
