@@ -11,10 +11,14 @@ Text TextPool::keep(std::string_view text) {
     // One slot for each hash, with no chains: unique job names then cost no table that grows.
     const std::size_t hash = std::hash<std::string_view>{}(text);
     const std::size_t index = hash & (recent_.size() - 1);
-    // The tag spares most misses a visit to the letters, which are rarely in the cache.
-    const auto tag = static_cast<std::uint8_t>(hash >> 24U);
-    Text& slot = recent_[index];
-    if (std::exchange(tags_[index], tag) == tag && slot.view() == text) return slot;
+    // The tag spares most misses a visit to the letters, which are rarely in the cache. Its lowest bit gives
+    // a string that recurs a second chance, so that unique job names do not push out the users.
+    const auto tag = static_cast<std::uint8_t>(hash >> 24U | 1U);
+    std::uint8_t& slot_tag = tags_[index];
+    if ((slot_tag | 1U) == tag && recent_[index].view() == text) {
+        slot_tag = tag;
+        return recent_[index];
+    }
 
     constexpr std::size_t page_size = std::size_t{1} << 16U;
     const auto size = static_cast<std::uint32_t>(text.size());
@@ -27,8 +31,12 @@ Text TextPool::keep(std::string_view text) {
     char* stored = page.data() + page.size() - needed;
     std::memcpy(stored, &size, sizeof size);
     text.copy(stored + sizeof size, size);
-    slot = Text(stored);
-    return slot;
+    if ((slot_tag & 1U) == 0) {
+        slot_tag = tag;
+        recent_[index] = Text(stored);
+    }
+    slot_tag &= 0xfeU;
+    return Text(stored);
 }
 
 }  // namespace sextant::accounting

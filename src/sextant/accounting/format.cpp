@@ -137,7 +137,9 @@ TextPool& Reading::pool(unsigned worker) {
 }
 
 void Reading::add(std::vector<Run> runs) {
-    for (Run& run : runs) run.source = source;
+    if (source != 0) {  // Runs start with 0, and a visit to each of millions takes time.
+        for (Run& run : runs) run.source = source;
+    }
     if (!runs.empty()) set.run_storage.push_back(std::move(runs));
 }
 

@@ -18,7 +18,7 @@ public:
         : layout_(layout),
           reading_(reading),
           pool_(pool),
-          rows_(layout, pool),
+          rows_(layout, pool, reading.options.keep_steps),
           builder_(reading.options.keep_steps) {}
 
     BlockResult read(std::string_view text) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <memory>
 
@@ -24,43 +25,90 @@ bool brackets_close(std::string_view cell) {
     return std::ranges::count(cell, '[') == std::ranges::count(cell, ']');
 }
 
+constexpr std::size_t mask_bytes = 64;
+
+/// One bit for each of 64 bytes that is the letter. Cells are short, so this beats a call to memchr for each.
+std::uint64_t places_of(char letter, const char* bytes) {
+    constexpr std::uint64_t low_bits = 0x7f7f7f7f7f7f7f7f;
+    constexpr std::uint64_t gather_top_bits = 0x0002040810204081;
+    const std::uint64_t pattern = std::uint64_t{0x0101010101010101} * static_cast<unsigned char>(letter);
+    std::uint64_t places = 0;
+#pragma GCC unroll 8
+    for (std::size_t at = 0; at < mask_bytes; at += sizeof pattern) {
+        std::uint64_t word = 0;
+        std::memcpy(&word, bytes + at, sizeof word);
+        word ^= pattern;
+        const std::uint64_t hits = ~(((word & low_bits) + low_bits) | word | low_bits);
+        places |= (hits * gather_top_bits >> 56U) << at;
+    }
+    return places;
+}
+
+/// The same for up to 64 bytes of the text, from `at`.
+std::uint64_t places_of(char letter, std::string_view text, std::size_t at) {
+    const std::size_t left = text.size() - at;
+    if (left >= mask_bytes) return places_of(letter, text.data() + at);
+    if (text.size() >= mask_bytes)
+        return places_of(letter, text.data() + text.size() - mask_bytes) >> (mask_bytes - left);
+    std::array<char, mask_bytes> padded{};
+    text.copy(padded.data(), left, at);
+    return places_of(letter, padded.data()) & ((std::uint64_t{1} << left) - 1);
+}
+
+/// False if a step's value in this column has no bearing on its run. See RunBuilder::add_step().
+bool bears_on_run(Meaning meaning, const SacctLayout& layout) {
+    switch (meaning) {
+        case Meaning::state:
+        case Meaning::exit_code:
+        case Meaning::submit:
+        case Meaning::eligible:
+        case Meaning::nodes:
+            return false;
+        case Meaning::start:
+        case Meaning::end:
+        case Meaning::elapsed:
+        case Meaning::cpus:
+        case Meaning::allocated_tres:
+            return layout.has(Meaning::usage_in);  // GPU use is weighted by the step's length.
+        default:
+            return true;
+    }
+}
+
 }  // namespace
+
+RowReader::RowReader(const SacctLayout& layout, TextPool& pool, bool keep_steps)
+    : layout_(layout), pool_(pool), memories_(layout.columns.size()) {
+    for (std::size_t index = 0; index < memories_.size(); ++index)
+        memories_[index].needed_of_steps = keep_steps || bears_on_run(layout.columns[index].meaning, layout);
+}
 
 void RowReader::split_plain(std::string_view record) {
     if (layout_.delimiter.size() > 1 || std::endian::native != std::endian::little) {
         cells_ = split(record, layout_.delimiter);
         return;
     }
-    // Cells are a few bytes long, so testing eight at once beats a call to memchr for each.
-    constexpr std::uint64_t low_bits = 0x7f7f7f7f7f7f7f7f;
-    const char delimiter = layout_.delimiter[0];
-    const std::uint64_t pattern = std::uint64_t{0x0101010101010101} * static_cast<unsigned char>(delimiter);
-    cells_.clear();
+    // Most rows have as many cells as the last, so those are overwritten.
+    std::size_t count = 0;
     std::size_t start = 0;
     const auto end_cell = [&](std::size_t end) {
-        cells_.emplace_back(record.data() + start, end - start);
+        if (count == cells_.size()) cells_.emplace_back();
+        cells_[count++] = {record.data() + start, end - start};
         start = end + 1;
     };
-    std::size_t at = 0;
-    for (; at + sizeof pattern <= record.size(); at += sizeof pattern) {
-        std::uint64_t word = 0;
-        std::memcpy(&word, record.data() + at, sizeof word);
-        word ^= pattern;
-        for (std::uint64_t hits = ~(((word & low_bits) + low_bits) | word | low_bits); hits != 0;
-             hits &= hits - 1) {
-            end_cell(at + static_cast<std::size_t>(std::countr_zero(hits)) / 8);
-        }
-    }
-    for (; at < record.size(); ++at) {
-        if (record[at] == delimiter) end_cell(at);
+    for (std::size_t at = 0; at < record.size(); at += mask_bytes) {
+        for (std::uint64_t hits = places_of(layout_.delimiter[0], record, at); hits != 0; hits &= hits - 1)
+            end_cell(at + static_cast<std::size_t>(std::countr_zero(hits)));
     }
     end_cell(record.size());
+    cells_.resize(count);
 }
 
 // False if the quotes are not CSV's, and so are part of a name.
 bool RowReader::split_quoted(std::string_view record) {
     const std::string_view delimiter = layout_.delimiter;
     cells_.clear();
+    for (ColumnMemory& memory : memories_) memory.valid_cell = {};  // It may point into unquoted_.
     unquoted_.clear();
     unquoted_.reserve(record.size());  // Cells point into it.
     while (true) {
@@ -99,16 +147,24 @@ bool RowReader::split_fixed(std::string_view record) {
 bool RowReader::take_cells() {
     std::destroy_at(&row_);  // Assigning a fresh row would build it twice, and () would zero it first.
     new (&row_) SacctRow;
-    for (refused_column_ = 0; refused_column_ < layout_.columns.size(); ++refused_column_) {
-        const SacctColumn& column = layout_.columns[refused_column_];
-        std::string_view cell = cells_[refused_column_];
+    const std::size_t count = layout_.columns.size();
+    for (std::size_t index = 0; index < count; ++index) {
+        std::string_view cell = cells_[index];
         if (cell.empty()) continue;
+        // A step repeats much of the row above. What is valid and not needed is not parsed again.
+        ColumnMemory& memory = memories_[index];
+        if (!memory.needed_of_steps && row_.is_step() && cell == memory.valid_cell) continue;
+        const SacctColumn& column = layout_.columns[index];
         if ((cell.back() == ' ' || cell.front() == ' ') &&
             (layout_.padded || column.meaning != Meaning::name))
             cell = trim(cell);
-        if (!row_.set(column, cell, pool_)) return false;
+        if (!row_.set(column, cell, pool_)) {
+            refused_column_ = index;
+            return false;
+        }
+        memory.valid_cell = cell;
     }
-    return row_.id().has_value();
+    return row_.has_id();
 }
 
 // Gives `column` and those after it their cells, with `extra` cells still to be absorbed.

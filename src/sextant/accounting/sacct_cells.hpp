@@ -17,9 +17,11 @@ public:
 
     enum class Outcome { good, incomplete, bad };
 
-    RowReader(const SacctLayout& layout, TextPool& pool) : layout_(layout), pool_(pool) {}
+    /// Without `keep_steps`, a step's row may lack values that do not bear on its run.
+    RowReader(const SacctLayout& layout, TextPool& pool, bool keep_steps = true);
 
-    /// The row borrows from the record and from this reader, until the next call.
+    /// The row borrows from the record and from this reader, until the next call. Records must
+    /// outlive the reader.
     Outcome read(std::string_view record);
     [[nodiscard]] SacctRow& row() { return row_; }
     /// Why the last record was not good.
@@ -28,6 +30,11 @@ public:
     [[nodiscard]] bool saw_id() const;
 
 private:
+    struct ColumnMemory {
+        std::string_view valid_cell;  ///< The last that was parsed.
+        bool needed_of_steps = true;
+    };
+
     void split_plain(std::string_view record);
     bool split_quoted(std::string_view record);
     bool split_fixed(std::string_view record);
@@ -37,6 +44,7 @@ private:
     const SacctLayout& layout_;
     TextPool& pool_;
     SacctRow row_;
+    std::vector<ColumnMemory> memories_;
     std::vector<std::string_view> cells_;
     std::vector<std::string_view> joined_;
     std::vector<bool> dead_ends_;

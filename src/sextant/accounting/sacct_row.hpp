@@ -17,6 +17,9 @@ public:
 
     /// From JobID, else JobIDRaw.
     [[nodiscard]] std::optional<RecordId> id() const;
+    [[nodiscard]] bool has_id() const { return id_ || raw_id_; }
+    /// As far as the cells set so far show.
+    [[nodiscard]] bool is_step() const { return id_ && id_->step; }
     /// True if it has a value that sacct prints only on a job's line.
     [[nodiscard]] bool has_job_values() const { return !user_.empty() || !partition_.empty(); }
     [[nodiscard]] std::string_view name() const { return name_; }

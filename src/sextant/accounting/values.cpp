@@ -270,26 +270,36 @@ std::optional<StepId> parse_step_id(std::string_view text) {
     return id;
 }
 
-std::optional<RecordId> parse_record_id(std::string_view text) {
-    RecordId id;
+namespace {
+
+bool read_record_id(std::string_view text, RecordId& id) {
     const auto take_number = [&](std::uint32_t& target) {
         const auto number = narrow<std::uint32_t>(Maybe(take_digits(text)));
         target = number.value_or(0);
         return static_cast<bool>(number);
     };
-    if (!take_number(id.job.number)) return std::nullopt;
+    if (!take_number(id.job.number)) return false;
     if (text.starts_with("_[")) {
         text.remove_prefix(2);
-        if (!take_task_range(text, id)) return std::nullopt;
+        if (!take_task_range(text, id)) return false;
     } else if (text.size() > 1 && (text[0] == '_' || text[0] == '+')) {
         id.job.kind = text[0] == '_' ? JobId::Kind::array_task : JobId::Kind::het_part;
         text.remove_prefix(1);
-        if (!take_number(id.job.index) && text != "+") return std::nullopt;
+        if (!take_number(id.job.index) && text != "+") return false;
     }
     id.cut = text == "+";
-    if (text.empty() || id.cut) return id;
+    if (text.empty() || id.cut) return true;
     if (take_letter(text, '.')) id.step = parse_step_id(text);
-    return id.step ? std::optional(id) : std::nullopt;
+    return id.step.has_value();
+}
+
+}  // namespace
+
+std::optional<RecordId> parse_record_id(std::string_view text) {
+    std::optional<RecordId> id(
+        std::in_place);  // Filled where it is returned: a copy costs as much as the parse.
+    if (!read_record_id(text, *id)) id.reset();
+    return id;
 }
 
 std::optional<std::uint32_t> count_tasks(std::string_view text) {

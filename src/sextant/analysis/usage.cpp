@@ -88,8 +88,10 @@ public:
 private:
     std::size_t row_index(std::span<const std::string_view> keys) {
         joined_.clear();
-        for (const auto key : keys)
-            joined_.append(fmt::format_int(key.size()).c_str()).append(1, ':').append(key);
+        for (const auto key : keys) {
+            if (keys.size() > 1) joined_.append(fmt::format_int(key.size()).c_str()).append(1, ':');
+            joined_.append(key);
+        }
         const auto [entry, is_new] = indexes_.try_emplace(joined_, rows_.size());
         if (is_new) {
             rows_.emplace_back().keys.assign(keys.begin(), keys.end());
