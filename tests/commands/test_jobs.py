@@ -189,6 +189,51 @@ def test_selection_and_order(flags, expected):
     assert ids(FULL, *flags.split()) == expected.split()
 
 
+@pytest.mark.parametrize("command", ["jobs", "usage"])
+@pytest.mark.parametrize("flag", ["--since", "--until"])
+def test_jobs_without_times_are_not_dropped_silently(command, flag):
+    text = HEADER + "".join(f"{id}|a|{user}|COMPLETED|1|00:01:00\n" for id, user in enumerate("aab", 1))
+    assert "2 jobs left out" in sextant(command, "-", flag, "2026-01", "--user", "a", stdin=text).stderr
+    assert "left out" not in sextant(command, FULL, flag, "2026-12-25T12:40").stderr
+
+
+def test_since_goes_by_start_and_elapsed_where_there_is_no_end():
+    text = "JobID|State|Start|Elapsed\n1|FAILED|2026-01-31T23:00:00|00:30:00\n"
+    text += "2|FAILED|2026-01-31T23:00:00|02:00:00\n3|FAILED|2026-02-02T00:00:00|00:00:01\n"
+    assert [row["id"] for row in read(text, "--since", "2026-02")] == ["2", "3"]
+
+
+@pytest.mark.parametrize("name", ["jobcomp.log", "default.txt", "parsable2-duplicates.txt"])
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_lines_that_end_in_cr_alone_are_refused(name, end):
+    text = (DUMPS / name).read_text().replace("\n", "\r") + end
+    assert "CR alone" in sextant("jobs", "-", stdin=text, status=1).stderr
+
+
+def test_colour_codes_are_named():
+    text = "".join(f"\x1b[32m{line}\x1b[0m\n" for line in (DUMPS / "default.txt").read_text().splitlines())
+    assert "colour codes" in sextant("jobs", "-", stdin=text, status=1).stderr
+
+
+@pytest.mark.parametrize("name", ["parsable2-all", "parsable2-duplicates", "long-parsable2", "long"])
+def test_a_job_has_the_same_figures_whether_or_not_its_steps_are_kept(name):
+    arguments = ("jobs", DUMPS / f"{name}.txt", "--fields", "all")
+    with_steps = [row for row in sextant_json(*arguments, "--steps") if row["kind"] == "job"]
+    assert with_steps
+    assert sextant_json(*arguments) == with_steps
+
+
+def test_a_bad_cell_of_a_step_is_reported_though_the_job_does_not_need_it():
+    text = HEADER + "1|a|u|COMPLETED|1|00:01:00\n1.0|a||COMPLETED|1|00:01:00\n1.1|a||COMPLETED|x|00:01:00\n"
+    assert "line 4: 'x' is not a value of AllocCPUS" in sextant("jobs", "-", stdin=text, status=3).stderr
+
+
+def test_cells_are_found_in_rows_of_every_length():
+    names = ["n" * length for length in range(200)]
+    text = HEADER + "".join(f"{id}|{name}|u|FAILED|7|00:01:00\n" for id, name in enumerate(names, 1))
+    assert [(row["name"] or "", row["cpus"]) for row in read(text)] == [(name, 7) for name in names]
+
+
 @pytest.mark.parametrize(
     "flags", ["--fields speed", "--sort speed", "--state HAPPY", "-j x", "--since soon", "--fold --steps"]
 )

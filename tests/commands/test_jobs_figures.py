@@ -182,6 +182,21 @@ def test_array_ranges_count_their_tasks(wild):
     assert sorted(row["array_tasks"] or 1 for row in wild("xdmod-array-ids")) == [1, 2, 3, 4, 4, 9]
 
 
+def test_array_ranges_hold_the_published_tasks(wild):
+    found = {}
+    for task in [*range(22), *range(90, 93), *range(99, 104)]:
+        for row in wild("xdmod-array-ids", "-j", f"4103947_{task}"):
+            found.setdefault(row["id"].removeprefix("4103947_"), []).append(task)
+    assert found == {
+        "100": [100],
+        "[1-3]": [1, 2, 3],
+        "[1,5]": [1, 5],
+        "[9-11,20]": [9, 10, 11, 20],
+        "[91,100-102]": [91, 100, 101, 102],
+        "[9-11,13,16-20]": [9, 10, 11, 13, 16, 17, 18, 19, 20],
+    }
+
+
 def test_old_and_edited_dumps(wild):
     check(wild("harvard-2014"), "cpu_efficiency", [(0.9552,)])
     check(wild("aalto-2019"), "id wait_s", [("43974388", 1), ("43977780", 1)])

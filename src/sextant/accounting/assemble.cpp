@@ -116,21 +116,36 @@ void merge_records(std::vector<Run*>& runs) {
     }
 }
 
-void add_jobs(JobSet& set, const std::vector<Run*>& runs, const Filter& filter) {
+bool lacks_filtered_time(const Job& job, const Filter& filter) {
+    const Run& last = job.last();
+    if (last.end || (last.start && last.elapsed_s)) return false;
+    if (filter.since && !is_active(last.state)) return true;
+    return filter.until && !job.first().submit && !job.first().start;
+}
+
+// Returns how many it left out that `untimed`, the filter without its times, would keep.
+std::size_t add_jobs(JobSet& set, const std::vector<Run*>& runs, const Filter& filter,
+                     const Filter& untimed) {
+    std::size_t undated = 0;
     std::size_t first = set.run_order.size();
     for (std::size_t index = 0; index < runs.size(); ++index) {
         set.run_order.push_back(runs[index]);
         if (index + 1 < runs.size() && continues(*runs[index], *runs[index + 1])) continue;
         const Job job{std::span(set.run_order).subspan(first)};
-        if (filter.wants(job)) set.jobs.push_back(job);
+        if (filter.wants(job)) {
+            set.jobs.push_back(job);
+        } else if (lacks_filtered_time(job, filter) && untimed.wants(job)) {
+            ++undated;
+        }
         first = set.run_order.size();
     }
+    return undated;
 }
 
 }  // namespace
 
-void assemble_jobs(JobSet& set, const Filter& filter) {
-    if (set.run_storage.empty()) return;
+std::size_t assemble_jobs(JobSet& set, const Filter& filter) {
+    if (set.run_storage.empty()) return 0;
     const bool several_inputs =
         set.run_storage.front().front().source != set.run_storage.back().front().source;
     if (several_inputs) name_raw_ids(set);
@@ -139,14 +154,18 @@ void assemble_jobs(JobSet& set, const Filter& filter) {
 
     set.run_order.reserve(entries.size());  // Jobs point into it, so it must never grow.
     set.jobs.reserve(entries.size());
+    Filter untimed = filter;
+    untimed.since = untimed.until = std::nullopt;
+    std::size_t undated = 0;
     std::vector<Run*> runs;
     for (std::size_t index = 0; index < entries.size(); ++index) {
         runs.push_back(entries[index].run);
         if (index + 1 < entries.size() && entries[index + 1].key() == entries[index].key()) continue;
         if (runs.size() > 1) merge_records(runs);
-        add_jobs(set, runs, filter);
+        undated += add_jobs(set, runs, filter, untimed);
         runs.clear();
     }
+    return undated;
 }
 
 }  // namespace sextant::accounting

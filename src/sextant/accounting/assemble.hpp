@@ -7,6 +7,7 @@ namespace sextant::accounting {
 
 /// Makes set.jobs from set.run_storage: merges the records of one run, joins the runs of one job, and
 /// keeps the jobs that the filter wants.
-void assemble_jobs(JobSet& set, const Filter& filter);
+/// Returns how many jobs were left out only because they lack the time that the filter asks about.
+std::size_t assemble_jobs(JobSet& set, const Filter& filter);
 
 }  // namespace sextant::accounting

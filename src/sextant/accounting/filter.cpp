@@ -31,6 +31,13 @@ bool ran_on(const Run& run, const std::vector<std::string>& nodes) {
     }
 }
 
+// The last moment that the record shows.
+Maybe<Instant> last_seen(const Run& run) {
+    if (run.end) return run.end;
+    return run.start ? Maybe(*run.start + run.elapsed_s.value_or(0) + run.suspended_s.value_or(0))
+                     : run.submit;
+}
+
 }  // namespace
 
 bool Filter::wants_id(const Run& run) const {
@@ -57,7 +64,7 @@ bool Filter::wants(const Job& job) const {
         return pattern == last.name.view() ||
                ::fnmatch(pattern.c_str(), std::string(last.name.view()).c_str(), 0) == 0;
     };
-    if (since && !is_active(last.state) && !(last.end && *last.end >= *since)) return false;
+    if (since && !is_active(last.state) && !(last_seen(last) && *last_seen(last) >= *since)) return false;
     if (until &&
         job.first().submit.value_or(job.first().start.value_or(last.end.value_or(*until))) >= *until) {
         return false;

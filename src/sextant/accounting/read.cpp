@@ -45,10 +45,18 @@ std::vector<std::string> files_below(const std::string& folder) {
     return files;
 }
 
+bool has_cr_line_ends(std::string_view head) {
+    const std::size_t last = head.find_last_not_of("\r\n");
+    return head.find('\r') < last && head.find('\n') > last && head.find('\0') == std::string_view::npos;
+}
+
 std::string why_unrecognised(const std::string& name, std::string_view head) {
     if (head.starts_with("PK\x03\x04"))
         return name + ": a ZIP archive or a workbook; unpack it, or save the sheet as CSV";
     if (head.starts_with("BZh")) return name + ": bzip2 is not read; pipe it through bzcat";
+    if (has_cr_line_ends(head)) return name + ": lines end in CR alone; save the file with LF or CRLF";
+    if (head.find("\x1b[") != std::string_view::npos && head.find('\0') == std::string_view::npos)
+        return name + ": the text holds a terminal's colour codes; save it without them";
     if (head.find('\0') == std::string_view::npos && looks_like_rows(head)) {
         return name +
                ": no header that names a JobID column\n"
@@ -95,7 +103,12 @@ public:
             Reading reading{none, options_, context_, set_, sources_++, backlog_};
             backlog_->hand_over(reading);
         }
-        assemble_jobs(set_, options_.filter);
+        if (const std::size_t undated = assemble_jobs(set_, options_.filter); undated > 0) {
+            context_.diagnostics.warning(
+                fmt::format("{} left out for lack of the times that --since and --until go by\n"
+                            "  Ask sacct for Submit, Start and End too.",
+                            count_of(undated, "job")));
+        }
         return std::move(set_);
     }
 
@@ -115,6 +128,10 @@ private:
         }
         for (const Format* format : known_formats) {
             if (!format->recognises(head, options_)) continue;
+            // Such a file would pass for one long record. JSON has no lines, and the log's reader checks
+            // each.
+            if (format != &sacct_json_format && format != &text_log_format && has_cr_line_ends(head))
+                throw Error(why_unrecognised(input.name(), head));
             context_.diagnostics.detail(fmt::format("{}: {}", input.name(), format->name));
             Reading reading{input, options_, context_, set_, sources_++, backlog_};
             format->read(reading);

@@ -15,7 +15,7 @@
 namespace sextant::accounting {
 namespace {
 
-constexpr std::size_t block_size = std::size_t{1} << 19U;
+constexpr std::size_t block_size = std::size_t{1} << 18U;
 constexpr std::size_t largest_block = std::size_t{1} << 26U;
 constexpr std::size_t most_title_lines = 50;
 
@@ -46,7 +46,7 @@ public:
     /// Null at the end.
     std::shared_ptr<const SacctLayout> next(std::string& block, TextPool& pool) {
         auto layout = layout_;
-        block.swap(carried_);
+        block = carried_;
         carried_.clear();
         std::size_t cut = 0;
         for (std::size_t wanted = block_size; cut == 0; wanted *= 2) {
@@ -62,8 +62,11 @@ public:
 
 private:
     bool append_lines(std::string& block, std::size_t size) {
-        if (!reading_.input.read_lines(fresh_, size)) return false;
-        block += fresh_;
+        const std::size_t held = block.size();
+        block.resize(held + size);
+        block.resize(held + reading_.input.read(block.data() + held, size));
+        if (block.size() == held) return false;
+        if (block.back() != '\n' && reading_.input.read_lines(line_end_, 1)) block += line_end_;
         return true;
     }
 
@@ -86,7 +89,7 @@ private:
     Reading& reading_;
     std::shared_ptr<const SacctLayout> layout_;
     std::string carried_;
-    std::string fresh_;
+    std::string line_end_;
 };
 
 void hand_over(BlockResult& result, std::uint64_t first_line, Reading& reading) {
@@ -116,10 +119,6 @@ void read_sacct_text(Reading& reading) {
     const std::string_view head = reading.input.peek(std::size_t{1} << 16U);
     std::optional<Header> header = find_header(head, reading.options);
     if (!header) header = Header{layout_of_columns(head, reading.options, reading.input.name())};
-    if (head.find('\r') < head.size() - 1 && head.find('\n') == std::string_view::npos) {
-        throw Error(
-            fmt::format("{}: lines end in CR alone; save the file with LF or CRLF", reading.input.name()));
-    }
     reading.input.skip(header->offset);
 
     BlockCutter cutter(reading, std::move(header->layout));
