@@ -54,6 +54,7 @@ void add_packed_lanes(std::vector<Lane>& lanes, const char* label, std::vector<S
 void add_lanes_and_marks(TimeCharts& charts, const JobReport& report) {
     const auto& timeline = report.profile->timeline;
     std::vector<Span> steps;
+    steps.reserve(timeline.steps.size());
     for (const auto& step : timeline.steps) {
         steps.push_back(
             {step.launched ? "step " + step.name : step.name, step.span.from, step.span.to, Tone::faint});

@@ -54,8 +54,11 @@ std::vector<Tile> file_tiles(const FileStats& stats) {
 
 void add_file_findings(Page& page, const FileStats& stats) {
     std::vector<Notice> notices;
-    for (const auto& finding : stats.findings)
-        notices.push_back({Tone::bad, "fault", code_as_words(finding.code), finding.message});
+    const std::string prefix = stats.path + ": ";
+    for (const auto& finding : stats.findings) {
+        const auto text = finding.message.substr(finding.message.starts_with(prefix) ? prefix.size() : 0);
+        notices.push_back({Tone::bad, "fault", code_as_words(finding.code), text});
+    }
     for (const auto& advice : stats.advice)
         notices.push_back({Tone::faint, "advice", code_as_words(advice.code), advice.message});
     const std::size_t count = notices.size();

@@ -66,9 +66,11 @@ public:
         for (const auto& span : lane.spans) {
             shade(span, lane_height - 3, 0.22);
             const double room = x_of(span.to) - x_of(span.from);
-            if (letter_width * static_cast<double>(span.label.size()) + 4 < room) {
-                label(x_of(span.from) + 3, top_ + 13, span.label, R"(fill="#1b2330")");
-            }
+            const auto fits = [&](const std::string& text) {
+                return letter_width * static_cast<double>(text.size()) + 4 < room;
+            };
+            const auto text = fits(span.label) ? span.label : span.label.substr(0, span.label.find(':'));
+            if (fits(text)) label(x_of(span.from) + 3, top_ + 13, text, R"(fill="#1b2330")");
         }
         top_ += lane_height;
     }
