@@ -75,7 +75,7 @@ def test_output_keeps_a_files_permissions_and_follows_a_link():
 
 def test_a_pipe_as_output_is_written_in_place():
     os.mkfifo("pipe")
-    with subprocess.Popen(["cat", "pipe"], stdout=subprocess.PIPE) as reader:
+    with subprocess.Popen(["timeout", "60", "cat", "pipe"], stdout=subprocess.PIPE) as reader:
         sextant("list", JOB, "-o", "pipe")
         assert b"node[01-04]" in reader.stdout.read()
     assert Path("pipe").is_fifo()

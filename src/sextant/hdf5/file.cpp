@@ -121,7 +121,7 @@ struct File::State {
     }
 };
 
-File::File(const std::string& path, Diagnostics& diagnostics, OpenOptions options) {
+File::File(const std::string& path, Diagnostics& diagnostics, const OpenOptions& options) {
     const bool forced = options.backend == Backend::automatic && library_is_forced();
     try {
         state_ = std::make_unique<State>(

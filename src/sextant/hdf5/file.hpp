@@ -51,7 +51,7 @@ bool is_hdf5_file(const std::string& path);
 class File {
 public:
     /// `diagnostics` must outlive the file and its clones.
-    File(const std::string& path, Diagnostics& diagnostics, OpenOptions options = {});
+    File(const std::string& path, Diagnostics& diagnostics, const OpenOptions& options = {});
     File(File&& other) noexcept;
     File& operator=(File&& other) noexcept;
     ~File();
