@@ -55,6 +55,18 @@ std::uint64_t places_of(char letter, std::string_view text, std::size_t at) {
     return places_of(letter, padded.data()) & ((std::uint64_t{1} << left) - 1);
 }
 
+/// As ==, without a call to memcmp, which takes longer than such short cells do.
+bool same_cell(std::string_view first, std::string_view second) {
+    constexpr std::size_t word = 8;
+    if (first.size() != second.size()) return false;
+    if (first.size() < word) return std::ranges::mismatch(first, second).in1 == first.end();
+    const auto same_word = [&](std::size_t at) { return std::memcmp(&first[at], &second[at], word) == 0; };
+    for (std::size_t at = 0; at + word < first.size(); at += word) {
+        if (!same_word(at)) return false;
+    }
+    return same_word(first.size() - word);
+}
+
 /// False if a step's value in this column has no bearing on its run. See RunBuilder::add_step().
 bool bears_on_run(Meaning meaning, const SacctLayout& layout) {
     switch (meaning) {
@@ -153,7 +165,7 @@ bool RowReader::take_cells() {
         if (cell.empty()) continue;
         // A step repeats much of the row above. What is valid and not needed is not parsed again.
         ColumnMemory& memory = memories_[index];
-        if (!memory.needed_of_steps && row_.is_step() && cell == memory.valid_cell) continue;
+        if (!memory.needed_of_steps && row_.is_step() && same_cell(cell, memory.valid_cell)) continue;
         const SacctColumn& column = layout_.columns[index];
         if ((cell.back() == ' ' || cell.front() == ' ') &&
             (layout_.padded || column.meaning != Meaning::name))

@@ -23,6 +23,15 @@ bool means_no_value(std::string_view cell) {
            std::ranges::any_of(words, [&](auto word) { return equal_ignoring_case(cell, word); });
 }
 
+Tres& made(std::optional<Tres>& tres) {
+    return tres ? *tres : tres.emplace();
+}
+
+const Tres& or_empty(const std::optional<Tres>& tres) {
+    static const Tres empty;
+    return tres ? *tres : empty;
+}
+
 template <typename Number>
 bool store(Maybe<Number>& target, Maybe<double> value, double scale = 1) {
     if (!value) return false;
@@ -99,16 +108,16 @@ bool SacctRow::set(const SacctColumn& column, std::string_view cell, TextPool& p
         case Meaning::end:
             return set_stamp(end_, cell);
         case Meaning::allocated_tres:
-            return parse_tres(cell, allocated_);
+            return parse_tres(cell, made(allocated_));
         case Meaning::requested_tres:
-            return parse_tres(cell, requested_);
+            return parse_tres(cell, made(requested_));
         case Meaning::usage_in:
-            return parse_tres(cell, usage_in_);
+            return parse_tres(cell, made(usage_in_));
         case Meaning::usage_out:
-            return parse_tres(cell, usage_out_);
+            return parse_tres(cell, made(usage_out_));
         case Meaning::allocated_gres:
         case Meaning::requested_gres:
-            if (Tres& tres = column.meaning == Meaning::allocated_gres ? allocated_ : requested_;
+            if (Tres& tres = made(column.meaning == Meaning::allocated_gres ? allocated_ : requested_);
                 !tres.gpus && !cell.ends_with('+')) {
                 parse_gres(cell, tres);
             }
@@ -228,7 +237,7 @@ Maybe<double> SacctRow::requested_bytes(const Run& run) const {
 }
 
 void SacctRow::complete(const Zone& zone) {
-    take_size(values_, allocated_);
+    if (allocated_) take_size(values_, *allocated_);
     if (core_s_ && values_.cpus.value_or(0) > 0 && !values_.elapsed_s)
         store(values_.elapsed_s, core_s_, 1.0 / *values_.cpus);
     if (core_s_ && values_.elapsed_s.value_or(0) > 0 && !values_.cpus)
@@ -262,16 +271,16 @@ void SacctRow::fill_run(Run& run, const Zone& zone, TextPool& pool) {
     run.nodes.fill(requested_nodes_);
     run.cpus.fill(requested_cpus_);
     if (memory_per_ != 0) run.mem_alloc_bytes.fill(requested_bytes(run));
-    take_resources(run, allocated_, requested_, pool);
+    take_resources(run, or_empty(allocated_), or_empty(requested_), pool);
     run.mem_alloc_bytes.fill(requested_bytes(run));
-    run.energy_j.fill(allocated_.energy);
+    run.energy_j.fill(or_empty(allocated_).energy);
     forget_start_without_nodes(run, no_nodes);
 }
 
 const Step& SacctRow::as_step(const StepId& id, bool described, const Zone& zone, TextPool& pool) {
     complete(zone);
     values_.id = id;
-    take_usage(values_, usage_in_, usage_out_);
+    if (usage_in_ || usage_out_) take_usage(values_, or_empty(usage_in_), or_empty(usage_out_));
     if (!values_.cpu_s && !values_.user_cpu_s && values_.min_cpu.mean && values_.tasks) {
         values_.cpu_s = *values_.min_cpu.mean * *values_.tasks;
     }

@@ -45,7 +45,7 @@ private:
     std::string_view name_, user_, group_, account_, partition_, qos_, cluster_, node_list_, admin_comment_;
     std::string_view vague_time_;
     Stamp submit_, eligible_, start_, end_;
-    Tres allocated_, requested_, usage_in_, usage_out_;
+    std::optional<Tres> allocated_, requested_, usage_in_, usage_out_;  ///< Most rows lack most of them.
     Maybe<double> core_s_;
     Maybe<double> requested_memory_;
     Maybe<std::int32_t> limit_s_, requested_cpus_, requested_nodes_;

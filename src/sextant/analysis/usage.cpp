@@ -53,7 +53,9 @@ UsageAmounts usage_amounts(const Run& run, const Figures& figures, bool is_last)
 /// The rows of some of the jobs.
 class UsageTally {
 public:
-    explicit UsageTally(const UsageQuery& query) : splitter_(query) {}
+    explicit UsageTally(const UsageQuery& query) : splitter_(query) {
+        if (query.by.size() == 1 && query.by[0] <= UsageKey::name) shortcuts_.resize(shortcut_count);
+    }
 
     void add(const accounting::Job& job) {
         bool counted = false;
@@ -62,7 +64,8 @@ public:
             const Figures figures = figures_of(run);
             const UsageAmounts amounts = usage_amounts(run, figures, &run == &job.last());
             splitter_.split(run, [&](const RunPiece& piece) {
-                const std::size_t index = row_index(piece.keys);
+                const std::size_t index =
+                    shortcuts_.empty() ? row_index(piece.keys) : row_index_by_address(piece.keys);
                 UsageRow& row = rows_[index];
                 row.add(amounts, piece.weight);
                 if (!std::exchange(counted, true)) ++row.jobs;
@@ -86,6 +89,21 @@ public:
     std::vector<UsageRow> take() { return std::move(rows_); }
 
 private:
+    static constexpr std::size_t shortcut_count = 4093;
+
+    struct Shortcut {
+        const char* key = nullptr;
+        std::size_t index = 0;
+    };
+
+    // For one key that is a run's own text: that never moves, and most runs share it with others.
+    std::size_t row_index_by_address(std::span<const std::string_view> keys) {
+        const char* key = keys[0].data();
+        Shortcut& shortcut = shortcuts_[std::hash<const char*>{}(key) % shortcut_count];
+        if (key == nullptr || shortcut.key != key) shortcut = {key, row_index(keys)};
+        return shortcut.index;
+    }
+
     std::size_t row_index(std::span<const std::string_view> keys) {
         joined_.clear();
         for (const auto key : keys) {
@@ -101,6 +119,7 @@ private:
     }
 
     RunSplitter splitter_;
+    std::vector<Shortcut> shortcuts_;
     std::string joined_;
     std::unordered_map<std::string, std::size_t> indexes_;
     std::vector<UsageRow> rows_;
