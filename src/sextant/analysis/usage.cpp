@@ -57,6 +57,18 @@ public:
         if (query.by.size() == 1 && query.by[0] <= UsageKey::name) shortcuts_.resize(shortcut_count);
     }
 
+    void add(std::span<const accounting::Job> jobs) {
+        constexpr std::size_t lookahead = 8;
+        constexpr std::size_t cache_line = 64;
+        for (std::size_t index = 0; index < jobs.size(); ++index) {
+            // Waiting for a run to arrive from memory takes as long as adding it up.
+            const void* coming = &jobs[std::min(index + lookahead, jobs.size() - 1)].last();
+            for (std::size_t at = 0; at < sizeof(Run); at += cache_line)
+                __builtin_prefetch(static_cast<const char*>(coming) + at);
+            add(jobs[index]);
+        }
+    }
+
     void add(const accounting::Job& job) {
         bool counted = false;
         for (auto each = job.runs.rbegin(); each != job.runs.rend(); ++each) {
@@ -210,8 +222,7 @@ std::vector<UsageRow> total_usage(std::span<const accounting::Job> jobs, const U
                      [&](std::size_t index, unsigned worker) {
                          UsageTally& part = parts[worker].emplace(query);
                          const auto rest = jobs.subspan(index * jobs_per_part);
-                         for (const auto& job : rest.first(std::min(rest.size(), jobs_per_part)))
-                             part.add(job);
+                         part.add(rest.first(std::min(rest.size(), jobs_per_part)));
                      },
                      [&](std::size_t /*index*/, unsigned worker) {
                          if (const auto& part = parts[worker]) total.absorb(*part);

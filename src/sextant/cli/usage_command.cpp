@@ -1,4 +1,5 @@
 #include "sextant/analysis/usage_fields.hpp"
+#include "sextant/base/parallel.hpp"
 #include "sextant/cli/accounting_flags.hpp"
 #include "sextant/cli/command.hpp"
 #include "sextant/report/usage_page.hpp"
@@ -29,7 +30,7 @@ public:
         if (by_.empty()) by_ = {"user"};
         const auto keys = analysis::usage_keys_named(by_);
         session.protect(records_.inputs, html_);
-        const auto set = records_.load(session);
+        auto set = records_.load(session);
         const auto& filter = records_.options.filter;
         const analysis::UsageQuery query{keys, filter.since, filter.until, session.context().zone};
         auto rows = analysis::total_usage(set.jobs, query, session.context().threads);
@@ -40,6 +41,9 @@ public:
         }
         if (!html_.empty())
             write_file(html_, report::usage_page(set.jobs, query, rows, session.context().threads));
+        // Freeing millions of runs takes a while, so the threads share it.
+        parallel_for(set.run_storage.size(), session.context().threads,
+                     [&](std::size_t index, unsigned /*worker*/) { set.run_storage[index].clear(); });
         const bool for_people = session.format() == table::Format::text;
         session.print_table(
             for_people ? analysis::brief_usage_fields(keys, rows) : analysis::usage_fields(keys), rows);
