@@ -103,8 +103,8 @@ private:
                       &values_[between(0, values_.size() / 2)]));
     }
 
-    std::mt19937_64 random_{
-        1025};  // NOLINT(bugprone-random-generator-seed): every run must write the same file.
+    // NOLINTNEXTLINE(bugprone-random-generator-seed): every run must write the same file.
+    std::mt19937_64 random_{1025};
     std::vector<std::int64_t> values_;
 };
 

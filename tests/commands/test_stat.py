@@ -209,6 +209,15 @@ def test_paged_chunk_arrays_of_the_latest_format_are_read_directly(maxshape, eve
     assert (stats["stored_bytes"], stats["events"]["non_empty"]) == (stored, events)
 
 
+def test_sizes_need_no_filter_plugin_though_text_does():
+    with h5py.File("data.h5", "w") as file:
+        file.create_dataset("numbers", data=np.zeros(100), compression="lzf")
+        file.create_dataset("words", data=["word"] * 100, compression="lzf", shuffle=True)
+    stats = sextant_json("stat", "data.h5", status=3, env={"HDF5_PLUGIN_PRELOAD": "::"})
+    assert (stats["datasets"], stats["logical_bytes"]) == (2, 1600)
+    assert [finding["path"] for finding in stats["findings"]] == ["/words"]
+
+
 def test_tree_puts_the_largest_first():
     with h5py.File("data.h5", "w") as file:
         for path, size in {"a/x": 1, "a/y": 5, "b": 4, "c/d/z": 9}.items():

@@ -151,6 +151,7 @@ private:
         // Longest first, so that no thread starts a long table when the others are nearly done.
         std::vector<std::uint64_t> lengths;
         lengths.reserve(tables_.size());
+        lengths.reserve(tables_.size());
         for (const TableColumns& table : tables_)
             lengths.push_back(1 + (table.all.empty() ? 0 : table.all[0].rows()));
         const std::vector<std::size_t> order = largest_indexes(lengths, lengths.size());

@@ -19,7 +19,11 @@ Examined examine_alone(hdf5::File& file, const hdf5::Object& object, bool list_d
     result.sizes = {1, dataset.logical_bytes(), file.stored_bytes(dataset)};
     if (dataset.type->kind == hdf5::TypeClass::variable_string) {
         result.strings = dataset.elements;
-        if (result.sizes.stored_bytes > 0) result.text_bytes = file.text_bytes(dataset);
+        try {
+            if (result.sizes.stored_bytes > 0) result.text_bytes = file.text_bytes(dataset);
+        } catch (const Error& error) {
+            result.text_failure = std::string(error.what()) + "; its text is not counted";
+        }
     }
     result.waste = judge_chunks(dataset, result.sizes.stored_bytes);
     result.graph = on_heap(compound_graph(dataset));

@@ -20,6 +20,7 @@ struct Examined {
     Sizes sizes;
     std::uint64_t strings = 0;
     std::uint64_t text_bytes = 0;
+    std::string text_failure;  ///< Measuring text needs the filters, which the other sizes do not.
     std::optional<ChunkWaste> waste;
     std::unique_ptr<DatasetInfo> listing;
 

@@ -136,6 +136,10 @@ private:
             ++stats_.named_types;
             return;
         }
+        if (!examined.text_failure.empty()) {
+            stats_.findings.push_back(
+                {.code = "unreadable", .path = path(), .message = examined.text_failure});
+        }
         total_ += sizes;
         stats_.groups[group].sizes += sizes;
         stats_.strings += examined.strings;

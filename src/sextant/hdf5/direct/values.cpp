@@ -9,7 +9,7 @@
 namespace sextant::hdf5 {
 namespace {
 
-constexpr const char* newer_chunk_index = "a chunk index of a rare kind";
+constexpr const char* newer_chunk_index = "a chunk index, layout or type of a rare kind";
 
 bool is_chunk_array(const Storage& storage) {
     return storage.form == Storage::Form::fixed_array || storage.form == Storage::Form::extensible_array;
