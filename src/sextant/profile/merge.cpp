@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <future>
 #include <set>
 
 #include "sextant/base/parallel.hpp"
@@ -29,6 +30,20 @@ struct Prepared {
     NodeStepContent content;
     hdf5::PackedTables packed;
 };
+
+// Writing many small nodes is bound by libhdf5, which is quickest when it stays on one thread, with its own
+// cache and heap. Another thread reads the next run meanwhile, into the other of two slots.
+void read_ahead(std::size_t count, const Task& read, const Task& write) {
+    constexpr auto on_a_thread_if_possible = std::launch::async | std::launch::deferred;
+    read(0, 0);
+    for (std::size_t index = 0; index < count; ++index) {
+        auto next = std::async(on_a_thread_if_possible, [&read, count, following = index + 1] {
+            if (following < count) read(following, following % 2);
+        });
+        write(index, index % 2);
+        next.get();
+    }
+}
 
 class Merger {
 public:
@@ -251,7 +266,10 @@ private:
                 progress.advance();
             }
         };
-        parallel_ordered((sources.size() + run - 1) / run, context_.threads, read_run, write_run);
+        const std::size_t runs = (sources.size() + run - 1) / run;
+        if (run > 1 && !request_.compress && context_.threads > 1)
+            return read_ahead(runs, read_run, write_run);
+        parallel_ordered(runs, context_.threads, read_run, write_run);
     }
 
     [[nodiscard]] std::vector<NodeStep> unreplaced_node_steps() const {
