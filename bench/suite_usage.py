@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from suite_accounting import MILLION, duckdb_core_hours, sacct_dump
-
 from harness import Bench, describe
+from suite_accounting import MILLION, duckdb_core_hours, sacct_dump
 
 
 def job_records(job: int) -> list[str]:

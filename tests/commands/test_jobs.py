@@ -11,6 +11,7 @@ import subprocess
 import sys
 
 import pytest
+
 from harness import BINARY, DATA, need_tool, sextant, sextant_json
 
 DUMPS = DATA / "slurm-22.05/accounting"

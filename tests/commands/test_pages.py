@@ -88,7 +88,11 @@ def test_the_theme_switches_and_the_charts_follow(page):
 
 @pytest.mark.parametrize(
     "command",
-    [["job", DEMO, RECORDS], ["job", 1009, SLURM / "accounting/by-id.txt"], ["compare", DEMO, SLURM / "merged/job_1023.h5"]],
+    [
+        ["job", DEMO, RECORDS],
+        ["job", 1009, SLURM / "accounting/by-id.txt"],
+        ["compare", DEMO, SLURM / "merged/job_1023.h5"],
+    ],
 )
 def test_a_page_fits_a_phone(browser, command):
     sextant(*command, "--html", "page.html")

@@ -52,7 +52,7 @@ def is_comparable(case):
     return not case["case"].startswith(wholly_touched)
 
 
-@pytest.mark.parametrize("case", filter(is_comparable, CASES), ids=lambda case: case["case"])
+@pytest.mark.parametrize("case", list(filter(is_comparable, CASES)), ids=lambda case: case["case"])
 def test_equals_the_original_where_no_defect_touches_it(case):
     log, name = case["case"].split("/1.2-")
     ours = sacct(*case["command"].split()[1:]).stdout

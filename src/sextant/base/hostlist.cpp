@@ -96,7 +96,8 @@ void HostList::parse_ranges(std::string_view text, Segment& segment) {
         const std::string_view low = piece.substr(0, dash);
         const auto first = parse_host_number(low);
         const auto last = dash == std::string_view::npos ? first : parse_host_number(piece.substr(dash + 1));
-        if (!first || !last || *last < *first) throw Error(fmt::format("'{}' is not a range", shorten(piece, 40)));
+        if (!first || !last || *last < *first)
+            throw Error(fmt::format("'{}' is not a range", shorten(piece, 40)));
         segment.ranges.push_back({*first, *last, low.size()});
         segment.count += *last - *first + 1;
         check_host_count(segment.count);
@@ -156,7 +157,8 @@ std::vector<std::string> HostList::expand() const {
     std::vector<std::string> hosts;
     hosts.reserve(size_);
     for (const Pattern& pattern : patterns_) {
-        for (std::uint64_t index = 0; index < pattern.count; ++index) hosts.push_back(name_at(pattern, index));
+        for (std::uint64_t index = 0; index < pattern.count; ++index)
+            hosts.push_back(name_at(pattern, index));
     }
     return hosts;
 }
@@ -174,7 +176,8 @@ std::string compress_hosts(std::vector<std::string> hosts) {
             if (low.prefix != prefix || low.digits.empty()) break;
             std::uint64_t high = *parse_host_number(low.digits);
             const std::size_t range_start = next++;
-            while (next < hosts.size() && hosts[next] == std::string(prefix) + padded(high + 1, low.digits.size())) {
+            while (next < hosts.size() &&
+                   hosts[next] == std::string(prefix) + padded(high + 1, low.digits.size())) {
                 ++high;
                 ++next;
             }

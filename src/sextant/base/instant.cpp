@@ -130,11 +130,13 @@ bool is_valid(const CivilTime& time) {
 std::int64_t to_seconds(const CivilTime& time) {
     const auto month = date::year(time.year) / 1 + date::months(time.month - 1);
     const std::int64_t days = date::sys_days(month / 1).time_since_epoch().count() + time.day - 1;
-    return days * seconds_per_day + std::int64_t{time.hour} * 3600 + std::int64_t{time.minute} * 60 + time.second;
+    return days * seconds_per_day + std::int64_t{time.hour} * 3600 + std::int64_t{time.minute} * 60 +
+           time.second;
 }
 
 CivilTime to_civil(std::int64_t seconds) {
-    const date::sys_seconds point{std::chrono::seconds(std::clamp(seconds, earliest_instant, latest_instant))};
+    const date::sys_seconds point{
+        std::chrono::seconds(std::clamp(seconds, earliest_instant, latest_instant))};
     const auto midnight = date::floor<date::days>(point);
     const date::year_month_day day(midnight);
     const auto rest = static_cast<int>((point - midnight).count());
@@ -157,7 +159,8 @@ Zone Zone::utc() {
 Zone Zone::named(const std::string& name) {
     OffsetLookup lookup = find_zone(name);
     if (!lookup) {
-        throw UsageError(fmt::format("unknown time zone '{}'; use a name like Europe/Berlin, UTC or +01:00", name));
+        throw UsageError(
+            fmt::format("unknown time zone '{}'; use a name like Europe/Berlin, UTC or +01:00", name));
     }
     return Zone(std::make_shared<Rules>(std::move(lookup)));
 }

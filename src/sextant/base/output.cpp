@@ -16,7 +16,8 @@ constexpr std::size_t output_buffer_bytes = std::size_t{128} << 10;
 
 // /dev/stdout may lead to a regular file that the shell holds open, which a rename would orphan.
 bool is_written_in_place(const std::string& path) {
-    if (path.starts_with("/dev/std") || path.starts_with("/dev/fd/") || path.starts_with("/proc/")) return true;
+    if (path.starts_with("/dev/std") || path.starts_with("/dev/fd/") || path.starts_with("/proc/"))
+        return true;
     struct stat status{};
     return ::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
 }

@@ -17,7 +17,8 @@ unsigned default_thread_count() {
     constexpr unsigned polite_limit = 8;
     cpu_set_t allowed;
     const bool known = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0;
-    const unsigned cpus = known ? static_cast<unsigned>(CPU_COUNT(&allowed)) : std::thread::hardware_concurrency();
+    const unsigned cpus =
+        known ? static_cast<unsigned>(CPU_COUNT(&allowed)) : std::thread::hardware_concurrency();
     return std::clamp(cpus, 1U, polite_limit);
 }
 

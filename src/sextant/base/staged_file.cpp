@@ -44,7 +44,8 @@ void sync_folder_of(const std::string& path) {
     const std::string folder = (std::filesystem::path(path).parent_path() / ".").string();
     const Descriptor descriptor(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     // Some network file systems cannot sync a folder; their renames are synchronous.
-    if (!descriptor || (::fsync(descriptor.get()) != 0 && errno != EINVAL)) throw_system_error(folder, "sync");
+    if (!descriptor || (::fsync(descriptor.get()) != 0 && errno != EINVAL))
+        throw_system_error(folder, "sync");
 }
 
 }  // namespace
@@ -68,7 +69,8 @@ StagedFile::StagedFile(const std::string& target, unsigned permissions) : target
 
     path_ = hidden_sibling(target_);
     replace_staged_path(nullptr, path_.c_str());
-    descriptor_ = Descriptor(::open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, exists ? 0600 : permissions));
+    descriptor_ =
+        Descriptor(::open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, exists ? 0600 : permissions));
     if (!descriptor_) {
         replace_staged_path(path_.c_str(), nullptr);
         throw_system_error(target, "write");
@@ -82,7 +84,8 @@ StagedFile::~StagedFile() {
 }
 
 void StagedFile::commit(Durability durability) {
-    if (durability == Durability::synced && ::fsync(descriptor_.get()) != 0) throw_system_error(target_, "sync");
+    if (durability == Durability::synced && ::fsync(descriptor_.get()) != 0)
+        throw_system_error(target_, "sync");
     // NFS reports a full disk only at close.
     if (::close(descriptor_.release()) != 0) throw_system_error(target_, "write");
     if (::rename(path_.c_str(), target_.c_str()) != 0) throw_system_error(target_, "replace");
@@ -90,9 +93,13 @@ void StagedFile::commit(Durability durability) {
     if (durability == Durability::synced) sync_folder_of(target_);
 }
 
-RemoveOnSignal::RemoveOnSignal(const std::string& path) : path_(path.c_str()) { replace_staged_path(nullptr, path_); }
+RemoveOnSignal::RemoveOnSignal(const std::string& path) : path_(path.c_str()) {
+    replace_staged_path(nullptr, path_);
+}
 
-RemoveOnSignal::~RemoveOnSignal() { replace_staged_path(path_, nullptr); }
+RemoveOnSignal::~RemoveOnSignal() {
+    replace_staged_path(path_, nullptr);
+}
 
 void remove_staged_files_on_signal() {
     for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {

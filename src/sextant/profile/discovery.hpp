@@ -36,6 +36,7 @@ std::vector<JobFiles> find_jobs(const std::vector<std::string>& inputs, const st
                                 Diagnostics& diagnostics, std::vector<std::string>* other_files = nullptr);
 
 /// The one job in the inputs. Throws Error if there is none, and UsageError if there are several.
-JobFiles find_job(const std::vector<std::string>& inputs, const std::string& job_id, Diagnostics& diagnostics);
+JobFiles find_job(const std::vector<std::string>& inputs, const std::string& job_id,
+                  Diagnostics& diagnostics);
 
 }  // namespace sextant::profile

@@ -39,8 +39,11 @@ struct Field {
     std::string stored_unit;
     std::string meaning;
 
-    [[nodiscard]] bool adds_over_time() const { return kind == FieldKind::amount || kind == FieldKind::counter; }
-    /// True for the stored name or the key, ignoring case and underscores, and for the old manual's spellings.
+    [[nodiscard]] bool adds_over_time() const {
+        return kind == FieldKind::amount || kind == FieldKind::counter;
+    }
+    /// True for the stored name or the key, ignoring case and underscores, and for the old manual's
+    /// spellings.
     [[nodiscard]] bool is_called(std::string_view wanted) const;
 };
 

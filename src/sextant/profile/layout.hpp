@@ -27,6 +27,7 @@ std::optional<FileContent> read_current_layout(hdf5::File& file, const Context& 
 std::optional<FileContent> read_legacy_layout(hdf5::File& file, const Context& context);
 
 /// The numeric fields of a row type of the current layout.
-std::shared_ptr<const FieldList> shared_fields(SeriesKind kind, const std::shared_ptr<const hdf5::Type>& type);
+std::shared_ptr<const FieldList> shared_fields(SeriesKind kind,
+                                               const std::shared_ptr<const hdf5::Type>& type);
 
 }  // namespace sextant::profile

@@ -151,7 +151,8 @@ void repair_recording(const Node& node, const Series& series, Samples& samples) 
     if (series.kind == SeriesKind::tasks) discard_unset_gpu_fields(samples);
     if (series.kind == SeriesKind::network) unswap_network(samples);
     // The table was still called Network when it held only amounts.
-    if (series.kind == SeriesKind::filesystem && series.name != "Network" && !series.from_legacy) difference_filesystem(node, samples);
+    if (series.kind == SeriesKind::filesystem && series.name != "Network" && !series.from_legacy)
+        difference_filesystem(node, samples);
 }
 
 void settle_task_values(const Node& node, Repeats repeats, Samples& samples) {

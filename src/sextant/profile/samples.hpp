@@ -18,7 +18,7 @@ enum class Caveat {
     impossible_value,     ///< A negative, infinite or absurd value is unknown.
     counter_reset,        ///< A running counter fell; it was taken to restart from 0.
     time_disorder,        ///< A row with an absurd or backward time was given the previous row's.
-    cpu_spike,            ///< One interval has far more CPU time than the node's tasks were given; it is kept.
+    cpu_spike,  ///< One interval has far more CPU time than the node's tasks were given; it is kept.
 };
 inline constexpr std::size_t caveat_count = 7;
 using Caveats = std::bitset<caveat_count>;

@@ -27,7 +27,8 @@ Schema schema_of(const Fields<Record>& fields) {
 
 template <typename Record>
 void add_record(Batch& batch, const Fields<Record>& fields, const Record& record) {
-    for (std::size_t index = 0; index < fields.size(); ++index) batch.column(index).push(fields[index].get(record));
+    for (std::size_t index = 0; index < fields.size(); ++index)
+        batch.column(index).push(fields[index].get(record));
 }
 
 /// Writes the records in batches. The caller finishes the writer.

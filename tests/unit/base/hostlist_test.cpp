@@ -21,7 +21,8 @@ TEST(HostList, ExpandsInTheOrderWrittenAndKeepsPadding) {
 }
 
 TEST(HostList, MultipliesSeveralBrackets) {
-    EXPECT_THAT(HostList("r[1-2]n[9-10]-ib").expand(), ElementsAre("r1n9-ib", "r1n10-ib", "r2n9-ib", "r2n10-ib"));
+    EXPECT_THAT(HostList("r[1-2]n[9-10]-ib").expand(),
+                ElementsAre("r1n9-ib", "r1n10-ib", "r2n9-ib", "r2n10-ib"));
 }
 
 TEST(HostList, PaddingIsPartOfTheName) {
@@ -33,14 +34,16 @@ TEST(HostList, PaddingIsPartOfTheName) {
 }
 
 TEST(HostList, RefusesBadNotationAndHugeLists) {
-    for (const char* text : {"n[", "n]", "n[]", "n[3-1]", "n[a]", "n[1-]", "n[-1]", "n[[1]]", "n[0-1000000]",
-                             "a[0-9999]b[0-9999]", "n[0-99999999999999999999]", "[1][1][1][1][1][1][1][1][1]"}) {
+    for (const char* text :
+         {"n[", "n]", "n[]", "n[3-1]", "n[a]", "n[1-]", "n[-1]", "n[[1]]", "n[0-1000000]",
+          "a[0-9999]b[0-9999]", "n[0-99999999999999999999]", "[1][1][1][1][1][1][1][1][1]"}) {
         EXPECT_THROW(HostList{text}, Error) << text;
     }
 }
 
 TEST(HostList, CompressesRuns) {
-    EXPECT_EQ(compress_hosts({"node04", "login", "node01", "node02", "r1.h5n2", "node02"}), "login,node[01-02,04],r1.h5n2");
+    EXPECT_EQ(compress_hosts({"node04", "login", "node01", "node02", "r1.h5n2", "node02"}),
+              "login,node[01-02,04],r1.h5n2");
 }
 
 RC_GTEST_PROP(HostList, CompressingThenExpandingGivesTheSameHosts, ()) {

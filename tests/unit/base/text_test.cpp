@@ -19,7 +19,8 @@ TEST(Text, NaturalOrderComparesNumbersByValue) {
 
 TEST(Text, NumbersMustFillTheText) {
     EXPECT_EQ(parse_integer("-12"), -12);
-    for (const char* text : {"", "1 ", "1.5", "1e3", "99999999999999999999"}) EXPECT_FALSE(parse_integer(text)) << text;
+    for (const char* text : {"", "1 ", "1.5", "1e3", "99999999999999999999"})
+        EXPECT_FALSE(parse_integer(text)) << text;
     for (const char* text : {"", "nan", "inf", "1,5"}) EXPECT_FALSE(parse_real(text)) << text;
 }
 

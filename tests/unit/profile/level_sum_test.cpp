@@ -14,10 +14,12 @@ RC_GTEST_PROP(LevelSum, PeakEqualsASumTakenEverySecond, ()) {
     std::array<double, 64> each_second{};
     LevelSum sum;
     for (int series = *rc::gen::inRange(1, 8); series > 0; --series) {
-        const auto drawn = *rc::gen::nonEmpty(rc::gen::container<std::vector<Instant>>(rc::gen::inRange<Instant>(0, 60)));
+        const auto drawn =
+            *rc::gen::nonEmpty(rc::gen::container<std::vector<Instant>>(rc::gen::inRange<Instant>(0, 60)));
         const std::set distinct(drawn.begin(), drawn.end());
         const std::vector<Instant> time(distinct.begin(), distinct.end());
-        const auto values = *rc::gen::container<std::vector<double>>(time.size(), rc::gen::cast<double>(rc::gen::inRange(1, 99)));
+        const auto values = *rc::gen::container<std::vector<double>>(
+            time.size(), rc::gen::cast<double>(rc::gen::inRange(1, 99)));
         for (std::size_t row = 0; row < time.size(); ++row) {
             const Instant end = row + 1 < time.size() ? time[row + 1] : time[row] + 1;
             for (Instant second = time[row]; second < end; ++second) each_second.at(second) += values[row];

@@ -15,7 +15,8 @@ std::string data_path(std::string_view relative) {
 
 std::string shared_path(std::string_view relative) {
     const char* folder = std::getenv("SEXTANT_SHARED");
-    const std::string path = std::string(folder == nullptr ? "../shared" : folder) + "/data/" + std::string(relative);
+    const std::string path =
+        std::string(folder == nullptr ? "../shared" : folder) + "/data/" + std::string(relative);
     return std::filesystem::exists(path) ? path : "";
 }
 

@@ -21,7 +21,9 @@ public:
     ~ScratchFolder();
 
     [[nodiscard]] const std::string& path() const { return path_; }
-    [[nodiscard]] std::string operator/(std::string_view name) const { return path_ + '/' + std::string(name); }
+    [[nodiscard]] std::string operator/(std::string_view name) const {
+        return path_ + '/' + std::string(name);
+    }
 
 private:
     std::string path_;

@@ -12,14 +12,18 @@ namespace sextant::table {
 namespace {
 
 std::string written_as(Format format, bool guard_formulas = true) {
-    const Schema schema = {{"name", Type::text}, {"mem_bytes", Type::integer, Unit::bytes},
-                           {"share", Type::real, Unit::fraction}, {"ok", Type::boolean}, {"end", Type::instant}};
+    const Schema schema = {{"name", Type::text},
+                           {"mem_bytes", Type::integer, Unit::bytes},
+                           {"share", Type::real, Unit::fraction},
+                           {"ok", Type::boolean},
+                           {"end", Type::instant}};
     Batch batch(schema);
     batch.add_row({"say \"hi\",\n\x1b", 2048, 0.75, true, 86400});
     batch.add_row({"=1+1", std::nullopt, std::nan(""), false, std::nullopt});
     const testing::ScratchFolder folder;
     Output output(folder / "table");
-    const auto writer = make_writer(output, schema, {.format = format, .zone = Zone::utc(), .guard_formulas = guard_formulas});
+    const auto writer = make_writer(
+        output, schema, {.format = format, .zone = Zone::utc(), .guard_formulas = guard_formulas});
     writer->write(Batch(schema));
     writer->write(batch);
     writer->finish();
@@ -36,7 +40,8 @@ TEST(Writer, CsvQuotesTextAndGuardsFormulas) {
 }
 
 TEST(Writer, JsonGivesNullForUnknown) {
-    const std::string first = R"({"name":"say \"hi\",\n\u001b","mem_bytes":2048,"share":0.75,"ok":true,"end":"1970-01-02T00:00:00+00:00"})";
+    const std::string first =
+        R"({"name":"say \"hi\",\n\u001b","mem_bytes":2048,"share":0.75,"ok":true,"end":"1970-01-02T00:00:00+00:00"})";
     const std::string second = R"({"name":"=1+1","mem_bytes":null,"share":null,"ok":false,"end":null})";
     EXPECT_EQ(written_as(Format::json), "[\n" + first + ",\n" + second + "\n]\n");
     EXPECT_EQ(written_as(Format::jsonl), first + '\n' + second + '\n');
