@@ -19,7 +19,8 @@ SANITIZED = BINARY.parents[1].name in ("sanitizers", "tsan")
 
 
 def environment(**overrides):
-    return {**os.environ, "TZ": "Europe/Berlin", "LC_ALL": "C.UTF-8", **overrides}
+    leaks = f"print_suppressions=0:suppressions={ROOT}/tests/commands/leaks.supp"
+    return {**os.environ, "TZ": "Europe/Berlin", "LC_ALL": "C.UTF-8", "LSAN_OPTIONS": leaks, **overrides}
 
 
 def sextant(*arguments, status=0, env=None, stdin=None, **options):
@@ -49,6 +50,11 @@ def sextant_json(*arguments, **options):
 def sextant_csv(*arguments, **options):
     text = sextant(*arguments, "--format", "csv", **options).stdout
     return list(csv.DictReader(io.StringIO(text, newline="")))
+
+
+def need_parquet():
+    if not (BINARY.parents[1] / "lib/sextant/parquet.so").exists():
+        pytest.skip("skipped: this build has no Parquet")
 
 
 def need_tool(name):

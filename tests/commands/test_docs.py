@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness import BINARY, ROOT, environment, need_tool
+from harness import BINARY, ROOT, environment, need_parquet, need_tool
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
@@ -22,8 +22,8 @@ def test_the_commands_of_a_page_run(page, tmp_path):
     for tool in ("duckdb", "sqlite3"):
         if re.search(rf"^{tool}\b", script, re.MULTILINE):
             need_tool(tool)
-    if "parquet" in script.lower() and not (BINARY.parents[1] / "lib/sextant/parquet.so").exists():
-        pytest.skip("skipped: this build has no Parquet")
+    if "parquet" in script.lower():
+        need_parquet()
     (tmp_path / "tests").symlink_to(ROOT / "tests")
     env = environment(TMPDIR=str(tmp_path))
     env["PATH"] = f"{BINARY.parent}:{env['PATH']}"

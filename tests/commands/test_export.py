@@ -12,7 +12,7 @@ import h5py
 import pytest
 
 from export_support import TABLES, content, duckdb, query
-from harness import BINARY, DATA, ROOT, environment, need_tool, sextant, sextant_json
+from harness import BINARY, DATA, ROOT, environment, need_parquet, need_tool, sextant, sextant_json
 
 SLURM = DATA / "slurm-22.05"
 DUMP = SLURM / "accounting/parsable2-all.txt"
@@ -27,6 +27,8 @@ PHILLIPS_COLUMNS = (
 
 @pytest.fixture(params=["lake", "jobs.sqlite"])
 def out(request):
+    if request.param == "lake":
+        need_parquet()
     return request.param
 
 
@@ -215,6 +217,7 @@ def test_a_wrong_shard_is_refused_before_anything_is_written(shard, env):
 
 
 def test_only_overlapping_shards_exclude_each_other():
+    need_parquet()
     add_records("lake", record(1))
     with open("lake/_sextant/lock", "w") as lock:
         fcntl.lockf(lock, fcntl.LOCK_EX, 1 << 31)
@@ -242,6 +245,7 @@ def test_an_interrupted_run_resumes(out, how):
 
 @pytest.mark.parametrize("renamed", range(len(TABLES) + 1))
 def test_a_crash_between_a_parts_files_duplicates_nothing(renamed):
+    need_parquet()
     export(*LEAK, "-o", "lake")
     whole = content("lake")
     [ledger] = Path("lake/_ledger").rglob("*.parquet")
@@ -254,6 +258,7 @@ def test_a_crash_between_a_parts_files_duplicates_nothing(renamed):
 
 @pytest.mark.parametrize("harm", [Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:200])])
 def test_a_lost_ledger_is_refused_and_costs_no_rows(harm):
+    need_parquet()
     export(*LEAK, "-o", "lake")
     whole = content("lake")
     [ledger] = Path("lake/_ledger").rglob("*.parquet")
@@ -263,6 +268,7 @@ def test_a_lost_ledger_is_refused_and_costs_no_rows(harm):
 
 
 def test_what_is_not_an_export_is_left_alone():
+    need_parquet()
     Path("folder/jobs").mkdir(parents=True)
     Path("notes.sqlite").write_text("not a database, but long enough to be taken for one" * 9)
     query("other.sqlite", "CREATE TABLE mine (x)")
@@ -289,6 +295,8 @@ def test_an_export_of_every_release_can_be_extended(stored):
 
     Each was made from job 1008's step 0, and the records of jobs 1 and 2, the second still running.
     """
+    if stored.is_dir():
+        need_parquet()
     (shutil.copytree if stored.is_dir() else shutil.copy)(stored, stored.name)
     assert "1 job added, 1 updated, 1 unchanged" in add_records(
         stored.name, record(1), record(2, hours=3), record(3)
@@ -334,6 +342,7 @@ def test_the_documented_columns_are_the_real_ones(out):
     ids=lambda command: command[0],
 )
 def test_any_table_can_be_parquet(command):
+    need_parquet()
     sextant(*command, "-o", "table.parquet", "--tz", "UTC")
     rows, expected = duckdb("FROM 'table.parquet'"), sextant_json(*command, "--tz", "UTC")
     for row in rows:

@@ -9,6 +9,7 @@
 #include "sextant/cli/manual.hpp"
 #include "sextant/cli/parser.hpp"
 #include "sextant/cli/version.hpp"
+#include "sextant/hdf5/teardown.hpp"
 
 namespace sextant::cli {
 namespace {
@@ -71,6 +72,7 @@ int dispatch(int argc, char** argv) {
 
 int main(int argc, char** argv) {
     using namespace sextant::cli;
+    sextant::hdf5::skip_library_teardown();
     sextant::remove_staged_files_on_signal();
     try {
         return dispatch(argc, argv);

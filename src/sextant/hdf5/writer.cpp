@@ -152,7 +152,7 @@ private:
         return number;
     }
 
-    // A dataset shares a locked type, where it would copy another. libhdf5 frees those at exit.
+    // A dataset shares a locked type, where it would copy another. It lasts until exit.
     hid_t type_id(const Type& type) {
         for (const auto& [known, id] : types_) {
             if (known == type) return id;
