@@ -29,9 +29,9 @@ def main() -> None:
     bench = Bench(__doc__)
     if bench.wants("million"):
         dump = sacct_dump(bench, MILLION)
-        peer = bench.time(duckdb_core_hours(dump), runs=3)
+        peer = bench.time(duckdb_core_hours(dump), runs=7)
         # The filter applies after assembly, so every job is built; one user's 2,000 are printed.
-        reading = bench.time([bench.sextant, "jobs", dump, "--user", "user7"], runs=3)
+        reading = bench.time([bench.sextant, "jobs", dump, "--user", "user7"], runs=7)
         bench.compare(f"Read a million jobs, {dump.stat().st_size / 1e6:.0f} MB", reading, "DuckDB", peer, 1)
         listing = bench.time([bench.sextant, "jobs", dump, "--format", "csv"], runs=1)
         bench.row("List them all as CSV", describe(listing), "", "", "", None)

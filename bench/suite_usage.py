@@ -36,10 +36,10 @@ def text_log(bench: Bench, jobs: int) -> Path:
 def main() -> None:
     bench = Bench(__doc__)
     dump = sacct_dump(bench, MILLION)
-    totals = bench.time([bench.sextant, "usage", dump, "--by", "user"], runs=3)
+    totals = bench.time([bench.sextant, "usage", dump, "--by", "user"], runs=7)
     if bench.wants("usage"):
         bench.compare(
-            "Usage by user, a million jobs", totals, "DuckDB", bench.time(duckdb_core_hours(dump), runs=3), 1
+            "Usage by user, a million jobs", totals, "DuckDB", bench.time(duckdb_core_hours(dump), runs=7), 1
         )
     if bench.wants("log"):
         dump_rate = dump.stat().st_size / 1e6 / totals.seconds

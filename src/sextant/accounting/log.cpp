@@ -89,6 +89,15 @@ std::uint32_t LogJob::run_time() const {
     return seconds - std::min(seconds, suspended_within(0, end));
 }
 
+void prefetch_steps(const std::deque<LogJob>& jobs, std::size_t index) {
+    constexpr std::size_t jobs_ahead = 6;
+    constexpr std::size_t cache_line = 64;
+    if (index + jobs_ahead >= jobs.size()) return;
+    const std::vector<LogStep>& steps = jobs[index + jobs_ahead].steps;
+    const auto bytes = std::as_bytes(std::span(steps).first(std::min<std::size_t>(steps.size(), 2)));
+    for (std::size_t at = 0; at < bytes.size(); at += cache_line) __builtin_prefetch(&bytes[at]);
+}
+
 LogTotals total_of(const LogJob& job) {
     LogTotals totals;
     totals.cpus = job.cpus;

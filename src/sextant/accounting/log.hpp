@@ -81,6 +81,9 @@ struct LogJob {
     [[nodiscard]] std::uint32_t run_time() const;
 };
 
+/// For a pass over all jobs: asks the cache for the steps of one a little after `index`.
+void prefetch_steps(const std::deque<LogJob>& jobs, std::size_t index);
+
 /// Something odd about one line.
 struct LogRemark {
     enum class Kind : std::uint8_t {

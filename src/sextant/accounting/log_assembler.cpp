@@ -122,7 +122,6 @@ std::deque<LogJob> LogAssembler::finish() {
         return std::get<1>(first) < std::get<1>(second);
     });
     for (const auto& [job, time, suspends] : pauses_) suspend_or_resume(jobs_[job], time, suspends);
-    newest_ = {};
     std::erase_if(jobs_, [](const LogJob& job) { return job.discarded; });
     settle_log_units(jobs_, stated_in_bytes_, files_, context_);
     return std::move(jobs_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory_resource>
 #include <tuple>
 #include <unordered_map>
 
@@ -39,7 +40,9 @@ private:
     std::deque<LogJob> jobs_;
     /// Job, time, and whether it was suspended or resumed.
     std::vector<std::tuple<std::uint32_t, std::uint32_t, bool>> pauses_;
-    std::unordered_map<std::uint32_t, std::uint32_t> newest_;      ///< By job id.
+    /// Keeps the index's nodes together, and out from between the steps on the heap.
+    std::pmr::monotonic_buffer_resource index_memory_;
+    std::pmr::unordered_map<std::uint32_t, std::uint32_t> newest_{&index_memory_};  ///< By job id.
     std::unordered_map<std::uint64_t, std::uint32_t> superseded_;  ///< By job id and submit time.
     std::unordered_map<std::uint64_t, std::uint32_t>
         late_steps_;  ///< By job and step, past a job's first few.

@@ -171,8 +171,10 @@ struct LogBacklog : Backlog {
     void hand_over(Reading& reading) override {
         LogConverter converter(reading);
         RunQueue runs(reading);
-        for (auto jobs = assembler.finish(); !jobs.empty(); jobs.pop_front())
+        for (auto jobs = assembler.finish(); !jobs.empty(); jobs.pop_front()) {
+            prefetch_steps(jobs, 0);
             converter.convert(jobs.front(), runs);
+        }
         runs.flush();
     }
 

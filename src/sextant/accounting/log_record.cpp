@@ -27,6 +27,11 @@ public:
 
     /// The low 32 bits, which makes -2 and 4294967294 the same.
     std::uint32_t number() {
+        // Most of a step's fields are zero.
+        if (end_ - at_ >= 2 && at_[0] == '0' && at_[1] == ' ') {
+            at_ += 2;
+            return 0;
+        }
         const bool negative = at_ != end_ && *at_ == '-';
         if (negative) ++at_;
         const auto value = static_cast<std::uint32_t>(digits());
@@ -155,7 +160,8 @@ void parse_log_step(LogCursor& cursor, LogRecord& record) {
 
 }  // namespace
 
-std::optional<std::string_view> parse_log_record(std::string_view line, LogRecord& record) {
+// Flattened, the cursor stays in registers.
+[[gnu::flatten]] std::optional<std::string_view> parse_log_record(std::string_view line, LogRecord& record) {
     LogCursor cursor(line);
     record.job = cursor.number();
     record.partition = cursor.word();

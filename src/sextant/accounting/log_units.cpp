@@ -104,8 +104,9 @@ std::optional<bool> release_logs_bytes(const std::string& version) {
 void settle_log_units(std::deque<LogJob>& jobs, std::optional<bool> stated_in_bytes,
                       const std::vector<std::string>& files, const Context& context) {
     std::vector<LogFileUnits> units(files.size());
-    for (const LogJob& job : jobs) {
-        for (const LogStep& step : job.steps) {
+    for (std::size_t index = 0; index < jobs.size(); ++index) {
+        prefetch_steps(jobs, index);
+        for (const LogStep& step : jobs[index].steps) {
             LogFileUnits& file = units[step.file];
             file.last_step = std::max<Instant>(file.last_step, step.end);
             if (const auto vote = step.finished() ? shows_bytes(step) : std::nullopt)
@@ -116,7 +117,11 @@ void settle_log_units(std::deque<LogJob>& jobs, std::optional<bool> stated_in_by
         if (!stated_in_bytes) file.change = infer_change_of_units(file.votes);
         if (stated_in_bytes.value_or(false)) file.change = 0;
     }
-    for (LogJob& job : jobs) {
+    const bool any_in_bytes =
+        std::ranges::any_of(units, [](const LogFileUnits& file) { return file.change != never_in_bytes; });
+    for (std::size_t index = 0; any_in_bytes && index < jobs.size(); ++index) {
+        prefetch_steps(jobs, index);
+        LogJob& job = jobs[index];
         for (LogStep& step : job.steps) {
             LogFileUnits& file = units[step.file];
             if (step.end < file.change) continue;

@@ -10,6 +10,10 @@
 #include "sextant/base/text.hpp"
 #include "sextant/base/unicode.hpp"
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 namespace sextant::accounting {
 namespace {
 
@@ -29,6 +33,16 @@ constexpr std::size_t mask_bytes = 64;
 
 /// One bit for each of 64 bytes that is the letter. Cells are short, so this beats a call to memchr for each.
 std::uint64_t places_of(char letter, const char* bytes) {
+#ifdef __SSE2__  // Every x86-64 CPU has it.
+    std::uint64_t places = 0;
+#pragma GCC unroll 4
+    for (std::size_t at = 0; at < mask_bytes; at += sizeof(__m128i)) {
+        const __m128i letters = _mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes + at));
+        const auto hits =
+            static_cast<unsigned>(_mm_movemask_epi8(_mm_cmpeq_epi8(letters, _mm_set1_epi8(letter))));
+        places |= std::uint64_t{hits} << at;
+    }
+#else
     constexpr std::uint64_t low_bits = 0x7f7f7f7f7f7f7f7f;
     constexpr std::uint64_t gather_top_bits = 0x0002040810204081;
     const std::uint64_t pattern = std::uint64_t{0x0101010101010101} * static_cast<unsigned char>(letter);
@@ -41,6 +55,7 @@ std::uint64_t places_of(char letter, const char* bytes) {
         const std::uint64_t hits = ~(((word & low_bits) + low_bits) | word | low_bits);
         places |= (hits * gather_top_bits >> 56U) << at;
     }
+#endif
     return places;
 }
 
@@ -95,7 +110,7 @@ RowReader::RowReader(const SacctLayout& layout, TextPool& pool, bool keep_steps)
         memories_[index].needed_of_steps = keep_steps || bears_on_run(layout.columns[index].meaning, layout);
 }
 
-void RowReader::split_plain(std::string_view record) {
+[[gnu::flatten]] void RowReader::split_plain(std::string_view record) {
     if (layout_.delimiter.size() > 1 || std::endian::native != std::endian::little) {
         cells_ = split(record, layout_.delimiter);
         return;
@@ -103,9 +118,13 @@ void RowReader::split_plain(std::string_view record) {
     // Most rows have as many cells as the last, so those are overwritten.
     std::size_t count = 0;
     std::size_t start = 0;
+    std::span<std::string_view> room = cells_;
     const auto end_cell = [&](std::size_t end) {
-        if (count == cells_.size()) cells_.emplace_back();
-        cells_[count++] = {record.data() + start, end - start};
+        if (count == room.size()) [[unlikely]] {
+            cells_.emplace_back();
+            room = cells_;
+        }
+        room[count++] = {record.data() + start, end - start};
         start = end + 1;
     };
     for (std::size_t at = 0; at < record.size(); at += mask_bytes) {
@@ -156,7 +175,7 @@ bool RowReader::split_fixed(std::string_view record) {
     return true;
 }
 
-bool RowReader::take_cells() {
+[[gnu::flatten]] bool RowReader::take_cells() {
     std::destroy_at(&row_);  // Assigning a fresh row would build it twice, and () would zero it first.
     new (&row_) SacctRow;
     const std::size_t count = layout_.columns.size();
