@@ -108,3 +108,11 @@ def test_bad_lines_are_named_and_the_rest_is_read():
     ):
         assert f"malformed.log: {place}" in result.stderr
     assert "long_nodelist" in result.stdout
+
+
+@pytest.mark.parametrize("name", ["conflicts", "id-reuse", "malformed", "out-of-order", "writer-20.02"])
+def test_jobs_and_messages_do_not_depend_on_the_number_of_threads(name):
+    command = ["jobs", DATA / f"slurm-filetxt/logs/{name}.log", "--steps", "--format", "csv", "-v"]
+    alone, shared = (sextant(*command, "--threads", threads, status=(0, 3)) for threads in (1, 7))
+    assert alone.stdout.count("\n") > 2
+    assert (shared.stdout, shared.stderr) == (alone.stdout, alone.stderr)

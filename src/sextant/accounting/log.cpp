@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sextant/accounting/log_assembler.hpp"
+#include "sextant/accounting/log_shards.hpp"
 #include "sextant/base/error.hpp"
 #include "sextant/base/hostlist.hpp"
 
@@ -112,9 +112,10 @@ LogTotals total_of(const LogJob& job) {
 
 std::deque<LogJob> read_log(InputStream& input, const std::string& version, TextPool& pool,
                             const Context& context, const LogListener& listener) {
-    LogAssembler assembler(pool, version, context);
-    assembler.read(input, listener);
-    return assembler.finish();
+    // One shard, so that the jobs keep the order of the log.
+    LogShards shards(std::array{&pool}, version, context);
+    shards.read(input, listener);
+    return std::move(shards.finish().front());
 }
 
 }  // namespace sextant::accounting

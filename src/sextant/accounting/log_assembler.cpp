@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "sextant/accounting/log_units.hpp"
-#include "sextant/base/parallel.hpp"
-
 namespace sextant::accounting {
 namespace {
 
@@ -28,71 +25,12 @@ void suspend_or_resume(LogJob& job, std::uint32_t time, bool suspends) {
     if (!job.terminated) job.state = log_state(suspends ? State::suspended : State::running);
 }
 
-struct ParsedLogLine {
-    LogRecord record;
-    std::optional<std::string_view> fault;
-    std::uint32_t line = 0;  ///< Within its block, from 1.
-};
-
-/// Returns the number of lines, blank ones included.
-std::uint32_t parse_log_block(std::string_view block, std::vector<ParsedLogLine>& parsed) {
-    parsed.clear();
-    std::uint32_t count = 0;
-    while (!block.empty()) {
-        const std::size_t length = block.find('\n');
-        const bool has_ending = length != std::string_view::npos;
-        std::string_view line = block.substr(0, length);
-        block.remove_prefix(has_ending ? length + 1 : block.size());
-        ++count;
-        line = line.substr(0, line.find_last_not_of(" \t\r") + 1);
-        if (line.empty()) continue;
-        ParsedLogLine& entry = parsed.emplace_back();
-        entry.line = count;
-        entry.fault = parse_log_record(line, entry.record);
-        if (line.find('\r') != std::string_view::npos)
-            entry.fault = "lines must end in LF or CRLF, not in CR alone";
-        if (!entry.fault && !has_ending && entry.record.lacks_fields)
-            entry.fault = "the log ends within this record";
-    }
-    return count;
-}
-
 }  // namespace
 
-LogAssembler::LogAssembler(TextPool& pool, const std::string& version, const Context& context)
-    : pool_(pool), context_(context), stated_in_bytes_(release_logs_bytes(version)) {}
-
-void LogAssembler::read(InputStream& input, const LogListener& listener) {
-    constexpr std::size_t block_size = std::size_t{128} << 10U;
-    const unsigned threads = std::max(context_.threads, 1U);
+void LogAssembler::apply(const LogRecord& record, std::uint32_t file, std::uint64_t line,
+                         const LogListener& listener) {
     listener_ = &listener;
-    files_.push_back(input.name());
-    std::vector<std::string> blocks(std::size_t{threads} * 16);
-    std::vector<std::vector<ParsedLogLine>> parsed(threads);
-    std::vector<std::uint32_t> line_counts(threads);
-    std::uint64_t lines_before = 0;
-
-    const auto parse = [&](std::size_t index, unsigned worker) {
-        line_counts[worker] = parse_log_block(blocks[index], parsed[worker]);
-    };
-    const auto assemble = [&](std::size_t /*index*/, unsigned worker) {
-        for (const auto& [record, fault, line] : parsed[worker]) {
-            if (fault) {
-                listener({LogRemark::Kind::bad_line, lines_before + line, record, *fault});
-            } else {
-                apply(record, lines_before + line);
-            }
-        }
-        lines_before += line_counts[worker];
-    };
-    for (std::size_t filled = blocks.size(); filled == blocks.size();) {
-        filled = 0;
-        while (filled < blocks.size() && input.read_lines(blocks[filled], block_size)) ++filled;
-        parallel_ordered(filled, threads, parse, assemble);
-    }
-}
-
-void LogAssembler::apply(const LogRecord& record, std::uint64_t line) {
+    file_ = file;
     line_ = line;
     const std::uint32_t index = find_job(record);
     LogJob& job = jobs_[index];
@@ -123,7 +61,6 @@ std::deque<LogJob> LogAssembler::finish() {
     });
     for (const auto& [job, time, suspends] : pauses_) suspend_or_resume(jobs_[job], time, suspends);
     std::erase_if(jobs_, [](const LogJob& job) { return job.discarded; });
-    settle_log_units(jobs_, stated_in_bytes_, files_, context_);
     return std::move(jobs_);
 }
 
@@ -226,7 +163,7 @@ void LogAssembler::step(std::uint32_t job_index, const LogRecord& record) {
     step->cpus = record.cpus;
     step->elapsed = record.elapsed;
     step->usage = record.usage;
-    step->file = static_cast<std::uint32_t>(files_.size() - 1);
+    step->file = file_;
     step->cpu_has_decimals = record.cpu_has_decimals;
     if (step->finished()) step->end = record.time;
 

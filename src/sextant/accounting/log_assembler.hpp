@@ -11,15 +11,14 @@ namespace sextant::accounting {
 /// Joins the log's records into jobs, in whatever order they come.
 class LogAssembler {
 public:
-    /// `version` is the release that wrote the logs; if empty, the units are inferred.
-    LogAssembler(TextPool& pool, const std::string& version, const Context& context);
+    explicit LogAssembler(TextPool& pool) : pool_(pool) {}
 
-    /// A job's records may be spread over several logs, as rotation leaves them.
-    void read(InputStream& input, const LogListener& listener);
+    /// `file` counts the logs from 0.
+    void apply(const LogRecord& record, std::uint32_t file, std::uint64_t line, const LogListener& listener);
+    /// The steps' units are still as logged.
     std::deque<LogJob> finish();
 
 private:
-    void apply(const LogRecord& record, std::uint64_t line);
     std::uint32_t find_job(const LogRecord& record);
     std::uint32_t create_job(const LogRecord& record);
     LogStep* find_step(std::uint32_t job_index, std::uint32_t id);
@@ -32,9 +31,7 @@ private:
     }
 
     TextPool& pool_;
-    const Context& context_;
-    std::optional<bool> stated_in_bytes_;
-    std::vector<std::string> files_;
+    std::uint32_t file_ = 0;
     const LogListener* listener_ = nullptr;
     std::uint64_t line_ = 0;
     std::deque<LogJob> jobs_;

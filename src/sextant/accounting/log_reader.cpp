@@ -5,9 +5,10 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "sextant/accounting/log_assembler.hpp"
+#include "sextant/accounting/log_shards.hpp"
 #include "sextant/base/error.hpp"
 #include "sextant/base/hostlist.hpp"
+#include "sextant/base/parallel.hpp"
 #include "sextant/base/text.hpp"
 #include "sextant/base/units.hpp"
 
@@ -39,15 +40,15 @@ void set_wait_status(Record& record, std::uint32_t status) {
 /// Turns the log's jobs into the model's runs.
 class LogConverter {
 public:
-    explicit LogConverter(Reading& reading)
-        : pool_(reading.pool()), keep_steps_(reading.options.keep_steps), builder_(keep_steps_) {}
+    LogConverter(TextPool& pool, bool keep_steps)
+        : pool_(pool), keep_steps_(keep_steps), builder_(keep_steps_) {}
 
     /// A resized job gives one run for each size, as it does in sacct.
-    void convert(const LogJob& job, RunQueue& runs) {
+    void convert(const LogJob& job, std::vector<Run>& runs) {
         std::uint32_t submit = job.submit;
         for (const LogSpan& size : job.earlier_sizes) {
             describe(job, submit, size, size.end - size.start).state = State::resizing;
-            runs.push(builder_.finish());
+            runs.push_back(builder_.finish());
             submit = size.end;
         }
         const std::uint32_t start = job.earlier_sizes.empty() ? job.start : submit;
@@ -63,7 +64,7 @@ public:
         }
         if (run.state == State::cancelled && job.killed_by < log_minus_two) run.cancelled_by = job.killed_by;
         for (const LogStep& step : job.steps) builder_.add_step(convert(job, step));
-        runs.push(builder_.finish());
+        runs.push_back(builder_.finish());
     }
 
 private:
@@ -164,21 +165,43 @@ private:
     std::unordered_map<std::string_view, Maybe<std::int32_t>> node_counts_;
 };
 
+std::vector<TextPool*> pool_for_each_thread(Reading& reading) {
+    std::vector<TextPool*> pools(std::max(reading.context.threads, 1U));
+    for (unsigned worker = 0; worker < pools.size(); ++worker) pools[worker] = &reading.pool(worker);
+    return pools;
+}
+
+// Frees each job as it goes, so that the runs take its place in memory.
+std::vector<std::vector<Run>> convert_log_jobs(std::deque<LogJob> jobs, LogConverter converter) {
+    constexpr std::size_t batch_size = 256;
+    std::vector<std::vector<Run>> batches;
+    for (; !jobs.empty(); jobs.pop_front()) {
+        if (batches.empty() || batches.back().size() >= batch_size)
+            batches.emplace_back().reserve(batch_size);
+        prefetch_steps(jobs, 0);
+        converter.convert(jobs.front(), batches.back());
+    }
+    return batches;
+}
+
 struct LogBacklog : Backlog {
     explicit LogBacklog(Reading& reading)
-        : assembler(reading.pool(), reading.options.log_version, reading.context) {}
+        : pools(pool_for_each_thread(reading)), shards(pools, reading.options.log_version, reading.context) {}
 
     void hand_over(Reading& reading) override {
-        LogConverter converter(reading);
-        RunQueue runs(reading);
-        for (auto jobs = assembler.finish(); !jobs.empty(); jobs.pop_front()) {
-            prefetch_steps(jobs, 0);
-            converter.convert(jobs.front(), runs);
+        auto jobs = shards.finish();
+        std::vector<std::vector<std::vector<Run>>> converted(jobs.size());
+        parallel_for(jobs.size(), reading.context.threads, [&](std::size_t shard, unsigned /*worker*/) {
+            converted[shard] =
+                convert_log_jobs(std::move(jobs[shard]), {*pools[shard], reading.options.keep_steps});
+        });
+        for (auto& batches : converted) {
+            for (std::vector<Run>& batch : batches) reading.add(std::move(batch));
         }
-        runs.flush();
     }
 
-    LogAssembler assembler;
+    std::vector<TextPool*> pools;
+    LogShards shards;
 };
 
 void read_text_log(Reading& reading) {
@@ -192,7 +215,7 @@ void read_text_log(Reading& reading) {
         if (Tally& tally = tallies[remark.kind]; tally.count++ == 0) tally.first_line = remark.line;
     };
     if (!reading.backlog) reading.backlog = std::make_unique<LogBacklog>(reading);
-    dynamic_cast<LogBacklog&>(*reading.backlog).assembler.read(reading.input, listener);
+    dynamic_cast<LogBacklog&>(*reading.backlog).shards.read(reading.input, listener);
 
     const auto report = [&](LogRemark::Kind kind, Diagnostics::Level level, std::string_view what) {
         const Tally& tally = tallies[kind];

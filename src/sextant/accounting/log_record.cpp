@@ -189,6 +189,10 @@ void parse_log_step(LogCursor& cursor, LogRecord& record) {
     return cursor.fault();
 }
 
+[[gnu::flatten]] std::uint32_t log_job_of(std::string_view line) {
+    return LogCursor(line).number();
+}
+
 bool looks_like_text_log(std::string_view head) {
     constexpr std::size_t lines_tried = 50;
     auto lines = split(head, "\n");

@@ -83,6 +83,9 @@ struct LogRecord {
 /// Fills a fresh record from a line without its ending. Returns what is wrong with the line, or nothing.
 std::optional<std::string_view> parse_log_record(std::string_view line, LogRecord& record);
 
+/// The job id that parse_log_record would give, found without parsing the rest.
+std::uint32_t log_job_of(std::string_view line);
+
 /// True if one of the first lines is a record.
 bool looks_like_text_log(std::string_view head);
 

@@ -85,6 +85,31 @@ void report_assumed_units(Instant change, Instant last_step, const std::string& 
         fmt::format("{}: usage is taken to be in {}; --log-version overrides this", name, units));
 }
 
+void collect_unit_votes(const std::deque<LogJob>& jobs, std::vector<LogFileUnits>& units) {
+    for (std::size_t index = 0; index < jobs.size(); ++index) {
+        prefetch_steps(jobs, index);
+        for (const LogStep& step : jobs[index].steps) {
+            LogFileUnits& file = units[step.file];
+            file.last_step = std::max<Instant>(file.last_step, step.end);
+            if (const auto vote = step.finished() ? shows_bytes(step) : std::nullopt)
+                file.votes.emplace_back(step.end, *vote);
+        }
+    }
+}
+
+void convert_steps_in_bytes(std::deque<LogJob>& jobs, std::vector<LogFileUnits>& units) {
+    for (std::size_t index = 0; index < jobs.size(); ++index) {
+        prefetch_steps(jobs, index);
+        for (LogStep& step : jobs[index].steps) {
+            LogFileUnits& file = units[step.file];
+            if (step.end < file.change) continue;
+            convert_from_bytes(step);
+            if (!step.was_cut(log_rss) && !step.was_cut(log_vsize)) continue;
+            file.first_cut = file.cut++ == 0 ? jobs[index].id : std::min(file.first_cut, jobs[index].id);
+        }
+    }
+}
+
 }  // namespace
 
 std::optional<bool> release_logs_bytes(const std::string& version) {
@@ -101,34 +126,18 @@ std::optional<bool> release_logs_bytes(const std::string& version) {
     return release >= Release{18, 8};
 }
 
-void settle_log_units(std::deque<LogJob>& jobs, std::optional<bool> stated_in_bytes,
+void settle_log_units(std::span<std::deque<LogJob>> shards, std::optional<bool> stated_in_bytes,
                       const std::vector<std::string>& files, const Context& context) {
     std::vector<LogFileUnits> units(files.size());
-    for (std::size_t index = 0; index < jobs.size(); ++index) {
-        prefetch_steps(jobs, index);
-        for (const LogStep& step : jobs[index].steps) {
-            LogFileUnits& file = units[step.file];
-            file.last_step = std::max<Instant>(file.last_step, step.end);
-            if (const auto vote = step.finished() ? shows_bytes(step) : std::nullopt)
-                file.votes.emplace_back(step.end, *vote);
-        }
-    }
+    for (const auto& jobs : shards) collect_unit_votes(jobs, units);
     for (LogFileUnits& file : units) {
         if (!stated_in_bytes) file.change = infer_change_of_units(file.votes);
         if (stated_in_bytes.value_or(false)) file.change = 0;
     }
     const bool any_in_bytes =
         std::ranges::any_of(units, [](const LogFileUnits& file) { return file.change != never_in_bytes; });
-    for (std::size_t index = 0; any_in_bytes && index < jobs.size(); ++index) {
-        prefetch_steps(jobs, index);
-        LogJob& job = jobs[index];
-        for (LogStep& step : job.steps) {
-            LogFileUnits& file = units[step.file];
-            if (step.end < file.change) continue;
-            convert_from_bytes(step);
-            if ((step.was_cut(log_rss) || step.was_cut(log_vsize)) && file.cut++ == 0)
-                file.first_cut = job.id;
-        }
+    for (auto& jobs : shards) {
+        if (any_in_bytes) convert_steps_in_bytes(jobs, units);
     }
     for (std::size_t index = 0; index < files.size(); ++index) {
         const LogFileUnits& file = units[index];

@@ -10,7 +10,7 @@ namespace sextant::accounting {
 std::optional<bool> release_logs_bytes(const std::string& version);
 
 /// Converts all steps to KiB and seconds, and says what was assumed. A log may span the upgrade.
-void settle_log_units(std::deque<LogJob>& jobs, std::optional<bool> stated_in_bytes,
+void settle_log_units(std::span<std::deque<LogJob>> shards, std::optional<bool> stated_in_bytes,
                       const std::vector<std::string>& files, const Context& context);
 
 }  // namespace sextant::accounting
