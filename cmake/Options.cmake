@@ -27,8 +27,8 @@ function(sextant_configure_target target)
   # Aggregates are often initialised by naming a few members.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-    # GCC 12 reports these falsely inside std::string and std::optional (GCC bugs 105329 and 80635).
-    target_compile_options(${target} PRIVATE -Wno-restrict -Wno-maybe-uninitialized)
+    # GCC 12 reports these falsely inside std::string, std::optional and std::vector.
+    target_compile_options(${target} PRIVATE -Wno-restrict -Wno-maybe-uninitialized -Wno-free-nonheap-object)
   endif()
   if(SEXTANT_WERROR)
     target_compile_options(${target} PRIVATE -Werror)
