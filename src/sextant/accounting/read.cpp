@@ -156,7 +156,7 @@ JobSet read_jobs(const std::vector<std::string>& inputs, const ReadOptions& opti
         live.delimiter.clear();
         InputReader reader(live, context);
         query_sacct(live, context, [&](InputStream& output) {
-            if (!output.peek(1).empty()) reader.read_required(output);
+            if (!output.at_end()) reader.read_required(output);
         });
         return reader.finish();
     }

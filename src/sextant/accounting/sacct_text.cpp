@@ -62,10 +62,10 @@ public:
 
 private:
     bool append_lines(std::string& block, std::size_t size) {
+        if (reading_.input.at_end()) return false;
         const std::size_t held = block.size();
         block.resize(held + size);
         block.resize(held + reading_.input.read(block.data() + held, size));
-        if (block.size() == held) return false;
         if (block.back() != '\n' && reading_.input.read_lines(line_end_, 1)) block += line_end_;
         return true;
     }

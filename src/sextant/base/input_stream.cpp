@@ -164,14 +164,22 @@ std::optional<std::string_view> InputStream::read_line() {
 }
 
 bool InputStream::read_lines(std::string& block, std::size_t size) {
-    block.resize(size);
-    block.resize(read(block.data(), size));
+    block.resize(at_end() ? 0 : size);
+    block.resize(read(block.data(), block.size()));
     if (!block.empty() && block.back() != '\n') {
         const std::string_view rest = peek(line_length());
         block += rest;
         skip(rest.size());
     }
     return !block.empty();
+}
+
+std::string read_configuration(const std::string& path) {
+    constexpr std::size_t largest = std::size_t{1} << 20U;
+    InputStream input(path);
+    const std::string_view text = input.peek(largest + 1);
+    if (text.size() > largest) throw Error(path + ": is over 1 MiB, too large for a configuration file");
+    return std::string(text);
 }
 
 }  // namespace sextant

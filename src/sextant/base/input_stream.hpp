@@ -37,6 +37,7 @@ public:
 
     /// The next `size` bytes, or all that are left, without consuming them. Valid until the next call.
     std::string_view peek(std::size_t size);
+    bool at_end() { return peek(1).empty(); }
     /// Consumes bytes that peek() has shown.
     void skip(std::size_t size) { position_ += size; }
     /// Fills the target unless the stream ends first.
@@ -65,5 +66,8 @@ private:
     bool ended_ = false;
     std::uint64_t line_number_ = 0;
 };
+
+/// The whole text of a configuration file. Throws Error past 1 MiB.
+std::string read_configuration(const std::string& path);
 
 }  // namespace sextant

@@ -7,6 +7,7 @@
 #include <array>
 #include <atomic>
 #include <cerrno>
+#include <charconv>
 #include <csignal>
 #include <filesystem>
 #include <random>
@@ -34,10 +35,8 @@ void remove_staged_files_and_die(int signal) {
     std::raise(signal);
 }
 
-std::string hidden_sibling(const std::filesystem::path& target) {
-    constexpr std::size_t longest_stem = 200;  // Leaves room for the suffix in a 255-byte name.
-    const std::string stem = target.filename().string().substr(0, longest_stem);
-    return (target.parent_path() / fmt::format(".{}.{:08x}.partial", stem, std::random_device()())).string();
+std::string staged_name(const std::string& target, unsigned number) {
+    return hidden_sibling(target, fmt::format(".{:08x}.partial", number));
 }
 
 void sync_folder_of(const std::string& path) {
@@ -50,6 +49,13 @@ void sync_folder_of(const std::string& path) {
 
 }  // namespace
 
+std::string hidden_sibling(const std::string& path, std::string_view suffix) {
+    constexpr std::size_t longest_stem = 200;  // Leaves room for the suffix in a 255-byte name.
+    const std::filesystem::path target(path);
+    return target.parent_path() /
+           fmt::format(".{}{}", target.filename().string().substr(0, longest_stem), suffix);
+}
+
 std::string follow_links(const std::string& path) {
     constexpr int most_links = 40;
     std::filesystem::path current(path);
@@ -61,26 +67,36 @@ std::string follow_links(const std::string& path) {
     return current.string();
 }
 
-StagedFile::StagedFile(const std::string& target, unsigned permissions) : target_(follow_links(target)) {
+StagedFile::StagedFile(const std::string& target, unsigned permissions)
+    : target_(follow_links(target)), path_(staged_name(target_, std::random_device()())), guard_(path_) {
     struct stat existing{};
     const bool exists = ::stat(target_.c_str(), &existing) == 0;
     if (exists && !S_ISREG(existing.st_mode)) throw Error(target + ": cannot write: not a regular file");
     if (exists && ::access(target_.c_str(), W_OK) != 0) throw_system_error(target, "write");
 
-    path_ = hidden_sibling(target_);
-    replace_staged_path(nullptr, path_.c_str());
     descriptor_ =
         Descriptor(::open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, exists ? 0600 : permissions));
-    if (!descriptor_) {
-        replace_staged_path(path_.c_str(), nullptr);
-        throw_system_error(target, "write");
-    }
+    if (!descriptor_) throw_system_error(target, "write");
     if (exists) ::fchmod(descriptor_.get(), existing.st_mode & 0777);
 }
 
 StagedFile::~StagedFile() {
     if (!committed_) ::unlink(path_.c_str());
-    replace_staged_path(path_.c_str(), nullptr);
+}
+
+void StagedFile::remove_leftovers(const std::string& target) {
+    namespace fs = std::filesystem;
+    const fs::path stem = hidden_sibling(target, ".");
+    const std::string prefix = stem.filename();
+    std::error_code failure;
+    for (fs::directory_iterator entry(stem.parent_path() / ".", failure), end; !failure && entry != end;
+         entry.increment(failure)) {
+        const std::string name = entry->path().filename();
+        if (!name.starts_with(prefix)) continue;
+        unsigned number = 0;
+        std::from_chars(name.data() + prefix.size(), name.data() + name.size(), number, 16);
+        if (name == fs::path(staged_name(target, number)).filename()) ::unlink(entry->path().c_str());
+    }
 }
 
 void StagedFile::commit(Durability durability) {

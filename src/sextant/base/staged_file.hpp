@@ -1,10 +1,23 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "sextant/base/descriptor.hpp"
 
 namespace sextant {
+
+/// While it lives, the signals below remove `path` too. `path` must outlive it.
+class RemoveOnSignal {
+public:
+    explicit RemoveOnSignal(const std::string& path);
+    RemoveOnSignal(const RemoveOnSignal&) = delete;
+    RemoveOnSignal& operator=(const RemoveOnSignal&) = delete;
+    ~RemoveOnSignal();
+
+private:
+    const char* path_;
+};
 
 /// A hidden file beside `target` that takes the target's place on commit(), and is removed otherwise.
 /// A reader of the target therefore sees the old file or the whole new one.
@@ -20,6 +33,9 @@ public:
     StagedFile& operator=(const StagedFile&) = delete;
     ~StagedFile();
 
+    /// Removes what a killed process staged for `target`. The caller must know that no other is at work.
+    static void remove_leftovers(const std::string& target);
+
     /// Where to write, for libraries that open files by name.
     [[nodiscard]] const std::string& path() const { return path_; }
     [[nodiscard]] const std::string& target() const { return target_; }
@@ -31,21 +47,13 @@ public:
 private:
     std::string target_;
     std::string path_;
+    RemoveOnSignal guard_;
     Descriptor descriptor_;
     bool committed_ = false;
 };
 
-/// While it lives, the signals below remove `path` too. `path` must outlive it.
-class RemoveOnSignal {
-public:
-    explicit RemoveOnSignal(const std::string& path);
-    RemoveOnSignal(const RemoveOnSignal&) = delete;
-    RemoveOnSignal& operator=(const RemoveOnSignal&) = delete;
-    ~RemoveOnSignal();
-
-private:
-    const char* path_;
-};
+/// "DIR/.NAME" followed by `suffix`, with NAME cut so that it fits.
+std::string hidden_sibling(const std::string& path, std::string_view suffix);
 
 /// Where a path leads, if its last part is a symbolic link. That file need not exist.
 std::string follow_links(const std::string& path);

@@ -54,6 +54,12 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
     return pieces;
 }
 
+void append_items(std::vector<std::string>& items, std::string_view list) {
+    for (const std::string_view item : split(list, ",")) {
+        if (!trim(item).empty()) items.emplace_back(trim(item));
+    }
+}
+
 std::string to_lower(std::string_view text) {
     std::string lower(text);
     std::ranges::transform(lower, lower.begin(), lower_ascii);

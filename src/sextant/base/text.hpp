@@ -12,6 +12,8 @@ namespace sextant {
 std::string_view trim(std::string_view text);
 /// Keeps empty pieces: "a,,b" has three.
 std::vector<std::string_view> split(std::string_view text, std::string_view separator);
+/// Adds the items of "a, b,,c" without their blanks, leaving out empty ones.
+void append_items(std::vector<std::string>& items, std::string_view list);
 std::string to_lower(std::string_view text);
 bool equal_ignoring_case(std::string_view first, std::string_view second);
 

@@ -44,12 +44,7 @@ void Flags::integer(Text names, Text placeholder, std::optional<std::int64_t>& t
 }
 
 void Flags::list(Text names, Text placeholder, std::vector<std::string>& target, Text help) {
-    const auto take = [&target](Text value) {
-        for (const std::string_view piece : split(value, ",")) {
-            if (!trim(piece).empty()) target.emplace_back(trim(piece));
-        }
-    };
-    custom(names, placeholder, take, help);
+    custom(names, placeholder, [&target](Text value) { append_items(target, value); }, help);
 }
 
 void Flags::custom(Text names, Text placeholder, std::function<void(const std::string&)> take, Text help) {

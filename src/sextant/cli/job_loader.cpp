@@ -6,30 +6,22 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "sextant/base/accounts.hpp"
 #include "sextant/base/error.hpp"
 #include "sextant/base/input_stream.hpp"
 #include "sextant/base/staged_file.hpp"
 #include "sextant/base/text.hpp"
+#include "sextant/profile/gather_conf.hpp"
 #include "sextant/profile/open.hpp"
-#include "sextant/profile/profile_folder.hpp"
 
 namespace sextant::cli {
 namespace {
 
 constexpr const char* site_config_path = "/etc/sextant.conf";
-constexpr std::size_t largest_config = std::size_t{1} << 20U;
 
 bool path_is(const std::string& path, unsigned type) {
     struct stat status{};
     return ::stat(path.c_str(), &status) == 0 && (status.st_mode & S_IFMT) == type;
-}
-
-analysis::Thresholds read_config(const std::string& path, const analysis::Thresholds& base) {
-    InputStream input(path);
-    const auto text = input.peek(largest_config + 1);
-    if (text.size() > largest_config)
-        throw Error(path + ": is over 1 MiB, too large for a configuration file");
-    return analysis::parse_thresholds(text, path, base);
 }
 
 /// A folder may hold both kinds.
@@ -80,7 +72,7 @@ std::vector<std::string> usual_profile_places(const std::string& raw_id, const a
     if (const auto root = profile::configured_profile_folder()) {
         const std::string user = job != nullptr && !job->last().user.empty()
                                      ? std::string(job->last().user.view())
-                                     : profile::current_user_name();
+                                     : current_user_name();
         const std::string folder = *root + '/' + user;
         if (::access(folder.c_str(), R_OK | X_OK) == 0) places.push_back(folder);
     }
@@ -215,7 +207,8 @@ analysis::Thresholds JobLoader::thresholds() const {
     const std::string site =
         named != nullptr ? named : (path_is(site_config_path, S_IFREG) ? site_config_path : "");
     for (const auto& path : {site, config_}) {
-        if (!path.empty()) thresholds = read_config(path, thresholds);
+        if (!path.empty())
+            thresholds = analysis::parse_thresholds(read_configuration(path), path, thresholds);
     }
     return thresholds;
 }

@@ -1,13 +1,12 @@
 #include "sextant/compat/sacct_columns.hpp"
 
 #include <fmt/format.h>
-#include <grp.h>
-#include <pwd.h>
 
 #include <algorithm>
 #include <cmath>
 #include <map>
 
+#include "sextant/base/accounts.hpp"
 #include "sextant/base/error.hpp"
 #include "sextant/base/text.hpp"
 #include "sextant/base/unicode.hpp"
@@ -91,12 +90,9 @@ SacctCell sacct_time(const Zone& zone, bool raw, std::uint32_t (*time_of)(const 
 /// Asks the system once for each id, as a directory service may be slow.
 SacctCell sacct_owner(bool is_user) {
     return [is_user, names = std::map<std::uint32_t, std::string>()](const SacctRow& row) mutable {
-        const auto [entry, is_new] = names.try_emplace(is_user ? row.job.uid : row.job.gid, "(unknown)");
-        if (!is_new) return entry->second;
-        // NOLINTBEGIN(concurrency-mt-unsafe): rows are printed by one thread
-        if (const passwd* user = is_user ? getpwuid(entry->first) : nullptr) entry->second = user->pw_name;
-        if (const group* team = is_user ? nullptr : getgrgid(entry->first)) entry->second = team->gr_name;
-        // NOLINTEND(concurrency-mt-unsafe)
+        const std::uint32_t id = is_user ? row.job.uid : row.job.gid;
+        const auto [entry, is_new] = names.try_emplace(id);
+        if (is_new) entry->second = (is_user ? user_name(id) : group_name(id)).value_or("(unknown)");
         return entry->second;
     };
 }

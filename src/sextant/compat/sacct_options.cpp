@@ -2,14 +2,13 @@
 
 #include <fmt/format.h>
 #include <getopt.h>
-#include <grp.h>
-#include <pwd.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 
 #include "sextant/accounting/log_record.hpp"
+#include "sextant/base/accounts.hpp"
 #include "sextant/base/error.hpp"
 #include "sextant/base/text.hpp"
 
@@ -57,12 +56,6 @@ constexpr auto sacct_long_options = std::to_array<option>({
     {nullptr, 0, nullptr, 0},
 });
 
-void append_sacct_list(std::vector<std::string>& list, std::string_view text) {
-    for (const auto item : split(text, ",")) {
-        if (!trim(item).empty()) list.emplace_back(trim(item));
-    }
-}
-
 std::uint32_t sacct_number(std::string_view text, std::string_view what) {
     const auto number = parse_integer(text);
     if (!number || *number < 0 || *number > accounting::log_minus_one) {
@@ -90,13 +83,13 @@ std::uint32_t sacct_state(std::string_view text) {
 }
 
 std::uint32_t sacct_user(const char* text) {
-    const passwd* const entry = getpwnam(text);
-    return entry != nullptr ? entry->pw_uid : sacct_number(text, "user id");
+    const auto id = user_id(text);
+    return id ? *id : sacct_number(text, "user id");
 }
 
 std::uint32_t sacct_group(const char* text) {
-    const group* const entry = getgrnam(text);
-    return entry != nullptr ? entry->gr_gid : sacct_number(text, "group id");
+    const auto id = group_id(text);
+    return id ? *id : sacct_number(text, "group id");
 }
 
 /// What is settled only once all options are known.
@@ -140,16 +133,16 @@ void take_sacct_option(int letter, SacctOptions& options, SacctChoices& choices)
             options.file = optarg;
             break;
         case 'F':
-            append_sacct_list(choices.fields, optarg);
+            append_items(choices.fields, optarg);
             break;
         case 'j':
-            append_sacct_list(choices.jobs, optarg);
+            append_items(choices.jobs, optarg);
             break;
         case 's':
-            append_sacct_list(choices.states, optarg);
+            append_items(choices.states, optarg);
             break;
         case 'p':
-            append_sacct_list(options.partitions, optarg);
+            append_items(options.partitions, optarg);
             break;
         case 'u':
             options.uid = sacct_user(optarg);
@@ -204,10 +197,9 @@ SacctOptions parse_sacct_options(int argc, char** argv) {
 
     for (const auto& job : choices.jobs) options.jobs.push_back(sacct_selection(job));
     for (const auto& state : choices.states) options.states.push_back(sacct_state(state));
-    append_sacct_list(options.fields, choices.preset);
+    append_items(options.fields, choices.preset);
     options.fields.insert(options.fields.end(), choices.fields.begin(), choices.fields.end());
-    if (options.fields.empty())
-        append_sacct_list(options.fields, "jobid,jobname,partition,ncpus,status,exitcode");
+    if (options.fields.empty()) append_items(options.fields, "jobid,jobname,partition,ncpus,status,exitcode");
     options.duplicates = choices.duplicates.value_or(options.jobs.empty());
     if (!options.uid && !choices.all_users && getuid() != 0) options.uid = getuid();
     return options;

@@ -6,11 +6,13 @@
 #include <cstdio>
 #include <tuple>
 
+#include "sextant/base/accounts.hpp"
 #include "sextant/base/parallel.hpp"
 #include "sextant/base/staged_file.hpp"
 #include "sextant/base/text.hpp"
 #include "sextant/base/unicode.hpp"
 #include "sextant/compat/sh5util_modes.hpp"
+#include "sextant/profile/gather_conf.hpp"
 #include "sextant/profile/merge.hpp"
 #include "sextant/profile/open.hpp"
 #include "sextant/profile/profile_folder.hpp"
@@ -57,7 +59,7 @@ void run_sh5util_merge(const Sh5utilOptions& options, const Context& context) {
                                   .remove_sources = !options.keep_sources,
                                   .keep_legacy_layout = true};
     say_as_sh5util("Merging node-step files into " + options.output);
-    const std::string user = options.user.empty() ? profile::current_user_name() : options.user;
+    const std::string user = options.user.empty() ? current_user_name() : options.user;
     request.sources = profile::list_node_step_files(*folder + "/" + user, request.job_id, request.step);
     if (request.sources.empty()) {
         const std::string message = fmt::format("No node-step files found for jobid {}", options.job);

@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 #include <getopt.h>
-#include <pwd.h>
 
 #include <algorithm>
 #include <array>
 #include <utility>
 #include <vector>
 
+#include "sextant/base/accounts.hpp"
 #include "sextant/base/output.hpp"
 #include "sextant/base/text.hpp"
 
@@ -93,12 +93,11 @@ bool is_totals_level(std::string_view level) {
 }
 
 std::string account_name(const std::string& user) {
-    const passwd* account = ::getpwnam(user.c_str());
-    if (const auto id = parse_integer(user); account == nullptr && id && std::in_range<uid_t>(*id)) {
-        account = ::getpwuid(static_cast<uid_t>(*id));
-    }
+    if (user_id(user)) return user;
     // The account may be gone, or belong to the cluster that the files came from; its folder then decides.
-    return account != nullptr ? account->pw_name : "";
+    const auto id = parse_integer(user);
+    return id && std::in_range<std::uint32_t>(*id) ? user_name(static_cast<std::uint32_t>(*id)).value_or("")
+                                                   : "";
 }
 
 void take_option(Sh5utilOptions& options, int letter, const std::string& value) {

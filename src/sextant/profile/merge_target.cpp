@@ -19,12 +19,6 @@ std::optional<struct stat> status_of_path(const std::string& path) {
     return ::stat(path.c_str(), &status) == 0 ? std::optional(status) : std::nullopt;
 }
 
-/// "DIR/.NAME", as StagedFile begins its names.
-std::filesystem::path hidden_stem(const std::filesystem::path& target) {
-    constexpr std::size_t longest_stem = 200;
-    return target.parent_path() / ("." + target.filename().string().substr(0, longest_stem));
-}
-
 /// Who may read the sources.
 struct Readers {
     mode_t permissions = 0666;
@@ -65,7 +59,7 @@ MergeTarget::MergeTarget(const std::string& path, Diagnostics& diagnostics) {
     if (const auto status = status_of_path(path_); status && !S_ISREG(status->st_mode)) {
         throw Error(path + ": cannot write: not a regular file");
     }
-    lock_path_ = hidden_stem(path_).string() + ".lock";
+    lock_path_ = hidden_sibling(path_, ".lock");
     take_lock(diagnostics);
     lock_guard_.emplace(lock_path_);
     before_ = status_of_path(path_);
@@ -103,20 +97,7 @@ void MergeTarget::take_lock(Diagnostics& diagnostics) {
         const auto named = status_of_path(lock_path_);
         if (::fstat(lock_.get(), &held) == 0 && named && named->st_ino == held.st_ino) break;
     }
-    remove_leftovers();
-}
-
-void MergeTarget::remove_leftovers() const {
-    const std::filesystem::path stem = hidden_stem(path_);
-    const std::string prefix = stem.filename().string() + ".";
-    const std::size_t length = prefix.size() + std::string_view("01234567.partial").size();
-    std::error_code error;
-    for (std::filesystem::directory_iterator entry(stem.parent_path() / ".", error), end;
-         !error && entry != end; entry.increment(error)) {
-        const std::string name = entry->path().filename().string();
-        if (name.size() == length && name.starts_with(prefix) && name.ends_with(".partial"))
-            ::unlink(entry->path().c_str());
-    }
+    StagedFile::remove_leftovers(path_);
 }
 
 std::string MergeTarget::stage(const std::vector<std::string>& sources) {

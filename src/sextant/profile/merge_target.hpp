@@ -35,7 +35,6 @@ public:
 
 private:
     void take_lock(Diagnostics& diagnostics);
-    void remove_leftovers() const;
 
     std::string path_;
     std::string lock_path_;

@@ -1,38 +1,17 @@
 #include "sextant/profile/profile_folder.hpp"
 
 #include <fmt/format.h>
-#include <pwd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
-#include <fstream>
 
 #include "sextant/base/error.hpp"
-#include "sextant/base/text.hpp"
 #include "sextant/profile/discovery.hpp"
 
 namespace sextant::profile {
 namespace {
-
-std::optional<std::string> read_profile_folder_setting(const std::filesystem::path& path) {
-    constexpr std::string_view key = "profilehdf5dir";
-    std::ifstream file(path);
-    std::optional<std::string> folder;
-    for (std::string line; std::getline(file, line);) {
-        line.resize(std::min(line.size(), line.find('#')));
-        const std::size_t at = to_lower(line).find(key);
-        if (at == std::string::npos) continue;
-        std::string_view value = trim(std::string_view(line).substr(at + key.size()));
-        if (!value.starts_with('=')) continue;
-        value = trim(value.substr(1));
-        folder = value.starts_with('"') ? value.substr(1, value.find('"', 1) - 1)
-                                        : value.substr(0, value.find_first_of(" \t"));
-    }
-    return folder;
-}
 
 std::vector<std::string> entries_of_folder(const std::string& folder) {
     std::vector<std::string> paths;
@@ -46,22 +25,6 @@ std::vector<std::string> entries_of_folder(const std::string& folder) {
 }
 
 }  // namespace
-
-std::optional<std::string> configured_profile_folder() {
-    if (const char* conf = std::getenv("SLURM_CONF"); conf != nullptr && *conf != '\0') {
-        return read_profile_folder_setting(std::filesystem::path(conf).replace_filename("acct_gather.conf"));
-    }
-    for (const std::filesystem::path folder :
-         {"/etc/slurm", "/etc/slurm-llnl", "/usr/local/etc", "/run/slurm/conf"}) {
-        if (auto setting = read_profile_folder_setting(folder / "acct_gather.conf")) return setting;
-    }
-    return std::nullopt;
-}
-
-std::string current_user_name() {
-    const passwd* account = ::getpwuid(::getuid());
-    return account != nullptr ? account->pw_name : std::to_string(::getuid());
-}
 
 std::vector<std::string> list_node_step_files(const std::string& folder, const std::string& job_id,
                                               const std::optional<StepId>& step) {

@@ -9,12 +9,6 @@
 // Where Slurm leaves node-step files: <ProfileHDF5Dir>/<user>/.
 namespace sextant::profile {
 
-/// ProfileHDF5Dir from the acct_gather.conf beside $SLURM_CONF, else from Slurm's usual folders.
-std::optional<std::string> configured_profile_folder();
-
-/// The name of the account that runs this process; its number if it has none.
-std::string current_user_name();
-
 /// The node-step files of a job that lie directly in `folder`, sorted. Throws Error if it cannot be listed.
 std::vector<std::string> list_node_step_files(const std::string& folder, const std::string& job_id,
                                               const std::optional<StepId>& step);
