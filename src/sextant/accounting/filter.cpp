@@ -17,7 +17,8 @@ bool passes(const std::vector<Entry>& wanted, Test test) {
     return wanted.empty() || std::ranges::any_of(wanted, test);
 }
 
-bool passes_text(const std::vector<std::string>& wanted, Text text) {
+// By reference, so that an empty filter never fetches a run from memory.
+bool passes_text(const std::vector<std::string>& wanted, const Text& text) {
     return passes(wanted, [&](const std::string& entry) { return entry == text.view(); });
 }
 

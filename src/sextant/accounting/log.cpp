@@ -9,13 +9,14 @@
 namespace sextant::accounting {
 namespace {
 
-void add_log_counts(LogUsage<std::uint64_t>& total, const LogUsage<std::uint32_t>& step) {
+void add_log_counts(LogTotals& totals, const LogStep& step) {
     constexpr std::size_t rusage_maxima = 7;
-    for (std::size_t index = 0; index < step.cpu.size(); ++index) total.cpu[index] += step.cpu[index];
-    for (std::size_t index = 0; index < step.rusage.size(); ++index) {
-        auto& count = total.rusage[index];
-        count = index < rusage_maxima ? std::max<std::uint64_t>(count, step.rusage[index])
-                                      : count + step.rusage[index];
+    for (std::size_t index = 0; index < step.cpu.counts.size(); ++index)
+        totals.cpu.counts[index] += step.cpu.counts[index];
+    const auto& own = step.detail->usage.rusage;
+    for (std::size_t index = 0; index < own.size(); ++index) {
+        auto& count = totals.usage.rusage[index];
+        count = index < rusage_maxima ? std::max<std::uint64_t>(count, own[index]) : count + own[index];
     }
 }
 
@@ -27,13 +28,13 @@ void total_log_measure(const LogJob& job, std::size_t measure, LogTotals& totals
     for (const LogStep& step : job.steps) {
         if (!step.finished()) continue;
         any_finished = true;
-        const LogExtreme& own = step.usage.extremes[measure];
+        const LogExtreme& own = step.detail->usage.extremes[measure];
         sum.add(own.mean);
         if (own.mean) ++means;
         if (own.value &&
             (!total.value || (measure == log_cpu ? *own.value < *total.value : *own.value > *total.value))) {
             total = own;
-            totals.holders[measure] = &step;
+            totals.host_lists[measure] = step.detail->nodes;
         }
     }
     if (sum) total.mean = *sum / static_cast<float>(means);
@@ -42,18 +43,10 @@ void total_log_measure(const LogJob& job, std::size_t measure, LogTotals& totals
 
 }  // namespace
 
-bool LogStep::was_cut(LogMeasure measure) const {
-    constexpr double rounding = 1.001;  // A mean passed through a 32-bit float.
-    const LogExtreme& extreme = usage.extremes[measure];
-    return in_bytes && measure <= log_rss && extreme.value && extreme.mean &&
-           *extreme.value * rounding < static_cast<double>(*extreme.mean);
-}
-
-std::optional<std::string> LogStep::node_of(LogMeasure measure) const {
-    const auto index = usage.extremes[measure].node;
-    if (!index || nodes.empty()) return std::nullopt;
+std::optional<std::string> node_of(const LogExtreme& extreme, Text nodes) {
+    if (!extreme.node || nodes.empty()) return std::nullopt;
     try {
-        return HostList(nodes.view()).at(*index);
+        return HostList(nodes.view()).at(*extreme.node);
     } catch (const Error&) {
         return std::nullopt;
     }
@@ -66,7 +59,9 @@ StepId LogStep::step_id() const {
 }
 
 std::uint32_t LogJob::suspended_within(std::uint32_t from, std::uint32_t to) const {
+    if (!spans) return 0;
     // Suspensions are in order and do not overlap.
+    const auto& suspensions = spans->suspensions;
     auto span = std::partition_point(suspensions.begin(), suspensions.end(), [from](const LogSpan& each) {
         return each.end != 0 && each.end <= from;
     });
@@ -85,17 +80,8 @@ std::uint32_t LogJob::run_time() const {
         return last_event - start - suspended_within(start, last_event);
     }
     std::uint32_t seconds = logged_elapsed;
-    for (const LogSpan& size : earlier_sizes) seconds += size.end - size.start;
+    for (const LogSpan& size : earlier_sizes()) seconds += size.end - size.start;
     return seconds - std::min(seconds, suspended_within(0, end));
-}
-
-void prefetch_steps(const std::deque<LogJob>& jobs, std::size_t index) {
-    constexpr std::size_t jobs_ahead = 6;
-    constexpr std::size_t cache_line = 64;
-    if (index + jobs_ahead >= jobs.size()) return;
-    const std::vector<LogStep>& steps = jobs[index + jobs_ahead].steps;
-    const auto bytes = std::as_bytes(std::span(steps).first(std::min<std::size_t>(steps.size(), 2)));
-    for (std::size_t at = 0; at < bytes.size(); at += cache_line) __builtin_prefetch(&bytes[at]);
 }
 
 LogTotals total_of(const LogJob& job) {
@@ -103,8 +89,8 @@ LogTotals total_of(const LogJob& job) {
     totals.cpus = job.cpus;
     for (const LogStep& step : job.steps) {
         totals.tasks += step.tasks;
-        totals.cpus = std::max(totals.cpus, step.cpus);
-        if (step.finished()) add_log_counts(totals.usage, step.usage);
+        totals.cpus = std::max(totals.cpus, step.detail->cpus);
+        if (step.finished()) add_log_counts(totals, step);
     }
     for (std::size_t measure = 0; measure < log_measures; ++measure) total_log_measure(job, measure, totals);
     return totals;
@@ -113,7 +99,7 @@ LogTotals total_of(const LogJob& job) {
 std::deque<LogJob> read_log(InputStream& input, const std::string& version, TextPool& pool,
                             const Context& context, const LogListener& listener) {
     // One shard, so that the jobs keep the order of the log.
-    LogShards shards(std::array{&pool}, version, context);
+    LogShards shards(std::array{&pool}, version, /*keep_steps=*/true, context);
     shards.read(input, listener);
     return std::move(shards.finish().front());
 }

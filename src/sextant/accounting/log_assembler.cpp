@@ -1,4 +1,5 @@
 #include "sextant/accounting/log_assembler.hpp"
+#include "sextant/accounting/log_units.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -16,9 +17,19 @@ std::uint32_t logged_start(const LogRecord& record) {
     return record.time - std::min(record.time, record.elapsed);
 }
 
+bool is_below_mean(const LogExtreme& extreme) {
+    constexpr double rounding = 1.001;  // A mean passed through a 32-bit float.
+    return extreme.value && extreme.mean && *extreme.value * rounding < static_cast<double>(*extreme.mean);
+}
+
+LogSpans& spans_of(LogJob& job) {
+    if (!job.spans) job.spans = std::make_unique<LogSpans>();
+    return *job.spans;
+}
+
 /// The logged interval comes from one clock that all jobs share, so only event times are used.
 void suspend_or_resume(LogJob& job, std::uint32_t time, bool suspends) {
-    auto& spans = job.suspensions;
+    auto& spans = spans_of(job).suspensions;
     const bool is_suspended = !spans.empty() && spans.back().end == 0;
     if (suspends && !is_suspended) spans.push_back({time, 0, 0, {}});
     if (!suspends && is_suspended) spans.back().end = time;
@@ -135,15 +146,30 @@ LogStep& LogAssembler::create_step(std::uint32_t job_index, const LogRecord& rec
     if (job.steps.size() >= log_steps_searched) {
         late_steps_[log_key(job_index, record.step)] = static_cast<std::uint32_t>(job.steps.size());
     }
+    if (job.steps.size() == job.steps.capacity()) {
+        // Most jobs have two or three steps, and room for four would be wasted on millions of them.
+        job.steps.reserve(std::max<std::size_t>(2, job.steps.size() * 3 / 2));
+    }
     LogStep& step = job.steps.emplace_back();
     step.id = record.step;
-    step.start = logged_start(record);
-    if (record.nodes != "(null)") step.nodes = pool_.keep(record.nodes);
-    step.account = pool_.keep(record.account);
-    if (job.start == 0) job.start = step.start;
-    job.nodes.fill(step.nodes);
-    if (!job.has_start) job.account.fill(step.account);
+    const std::string_view nodes = record.nodes != "(null)" ? record.nodes : "";
+    if (keep_steps_) {
+        step.detail = std::make_unique<LogStepDetail>(LogStepDetail{.nodes = pool_.keep(nodes),
+                                                                    .account = pool_.keep(record.account),
+                                                                    .start = logged_start(record)});
+    }
+    if (job.start == 0) job.start = logged_start(record);
+    if (job.nodes.empty()) job.nodes = pool_.keep(nodes);
+    if (!job.has_start && job.account.empty()) job.account = pool_.keep(record.account);
     return step;
+}
+
+void LogAssembler::take_detail(LogStepDetail& detail, const LogRecord& record) {
+    if (detail.name.view() != record.name) detail.name = pool_.keep(record.name);
+    detail.wait_status = record.wait_status.value_or(log_minus_one);
+    detail.cpus = record.cpus;
+    detail.elapsed = record.elapsed;
+    detail.usage = record.usage;
 }
 
 void LogAssembler::step(std::uint32_t job_index, const LogRecord& record) {
@@ -156,19 +182,22 @@ void LogAssembler::step(std::uint32_t job_index, const LogRecord& record) {
         remark(LogRemark::Kind::conflict, record);
         return;
     }
-    if (step->name.view() != record.name) step->name = pool_.keep(record.name);
+    const auto& extremes = record.usage.extremes;
     step->state = record.state;
-    step->wait_status = record.wait_status.value_or(log_minus_one);
     step->tasks = record.tasks;
-    step->cpus = record.cpus;
-    step->elapsed = record.elapsed;
-    step->usage = record.usage;
+    step->cpu = record.cpu;
+    step->max_rss = extremes[log_rss].value;
+    step->mean_rss = extremes[log_rss].mean;
+    step->below_mean = {is_below_mean(extremes[log_vsize]), is_below_mean(extremes[log_rss])};
     step->file = file_;
-    step->cpu_has_decimals = record.cpu_has_decimals;
-    if (step->finished()) step->end = record.time;
+    if (step->finished()) {
+        step->end = record.time;
+        step->shows_bytes = shows_bytes(record);
+    }
+    if (step->detail) take_detail(*step->detail, record);
 
     LogJob& job = jobs_[job_index];
-    if (job.step_status == 0) job.step_status = step->wait_status;
+    if (job.step_status == 0) job.step_status = record.wait_status.value_or(log_minus_one);
     if (job.terminated) return;
     if (step->finished()) job.killed_by = record.killed_by;
     job.state = log_state(State::running);
@@ -181,13 +210,14 @@ void LogAssembler::terminate(LogJob& job, const LogRecord& record) {
         remark(node_failed ? LogRemark::Kind::repeated_node_fail : LogRemark::Kind::conflict, record);
         return;
     }
-    if (!job.has_start && job.earlier_sizes.empty() && (record.elapsed != 0 || job.start == 0)) {
+    if (!job.has_start && job.earlier_sizes().empty() && (record.elapsed != 0 || job.start == 0)) {
         job.start = logged_start(record);
     }
     if ((record.state & log_resizing) != 0) {
         const std::uint32_t since =
-            job.earlier_sizes.empty() ? logged_start(record) : job.earlier_sizes.back().end;
-        if (record.time > since) job.earlier_sizes.push_back({since, record.time, job.cpus, job.nodes});
+            job.earlier_sizes().empty() ? logged_start(record) : job.earlier_sizes().back().end;
+        if (record.time > since)
+            spans_of(job).earlier_sizes.push_back({since, record.time, job.cpus, job.nodes});
         job.resizing = true;
         job.state = log_state(State::running);
         return;
@@ -195,8 +225,8 @@ void LogAssembler::terminate(LogJob& job, const LogRecord& record) {
     job.terminated = true;
     job.end = record.time;
     job.logged_elapsed = record.elapsed;
-    if (!job.earlier_sizes.empty())
-        job.logged_elapsed = record.time - std::min(record.time, job.earlier_sizes.back().end);
+    if (!job.earlier_sizes().empty())
+        job.logged_elapsed = record.time - std::min(record.time, job.earlier_sizes().back().end);
     job.state = record.state;
     job.killed_by = record.killed_by;
     job.wait_status = record.wait_status;

@@ -11,7 +11,7 @@ namespace sextant::accounting {
 /// Joins the log's records into jobs, in whatever order they come.
 class LogAssembler {
 public:
-    explicit LogAssembler(TextPool& pool) : pool_(pool) {}
+    LogAssembler(TextPool& pool, bool keep_steps) : pool_(pool), keep_steps_(keep_steps) {}
 
     /// `file` counts the logs from 0.
     void apply(const LogRecord& record, std::uint32_t file, std::uint64_t line, const LogListener& listener);
@@ -25,12 +25,14 @@ private:
     LogStep& create_step(std::uint32_t job_index, const LogRecord& record);
     void start(LogJob& job, const LogRecord& record);
     void step(std::uint32_t job_index, const LogRecord& record);
+    void take_detail(LogStepDetail& detail, const LogRecord& record);
     void terminate(LogJob& job, const LogRecord& record);
     void remark(LogRemark::Kind kind, const LogRecord& record) const {
         (*listener_)({kind, line_, record, {}});
     }
 
     TextPool& pool_;
+    bool keep_steps_;
     std::uint32_t file_ = 0;
     const LogListener* listener_ = nullptr;
     std::uint64_t line_ = 0;

@@ -40,18 +40,17 @@ void set_wait_status(Record& record, std::uint32_t status) {
 /// Turns the log's jobs into the model's runs.
 class LogConverter {
 public:
-    LogConverter(TextPool& pool, bool keep_steps)
-        : pool_(pool), keep_steps_(keep_steps), builder_(keep_steps_) {}
+    LogConverter(TextPool& pool, bool keep_steps) : pool_(pool), builder_(keep_steps) {}
 
     /// A resized job gives one run for each size, as it does in sacct.
     void convert(const LogJob& job, std::vector<Run>& runs) {
         std::uint32_t submit = job.submit;
-        for (const LogSpan& size : job.earlier_sizes) {
+        for (const LogSpan& size : job.earlier_sizes()) {
             describe(job, submit, size, size.end - size.start).state = State::resizing;
             runs.push_back(builder_.finish());
             submit = size.end;
         }
-        const std::uint32_t start = job.earlier_sizes.empty() ? job.start : submit;
+        const std::uint32_t start = job.earlier_sizes().empty() ? job.start : submit;
         const std::uint32_t span =
             job.terminated ? job.logged_elapsed : job.last_event - std::min(job.last_event, start);
         Run& run = describe(job, submit, {start, job.end, job.cpus, job.nodes}, span);
@@ -99,51 +98,61 @@ private:
     Step convert(const LogJob& job, const LogStep& logged) {
         Step step;
         step.id = logged.step_id();
-        step.name = logged_text(logged.name);
-        step.node_list = logged.nodes;
-        if (keep_steps_) step.nodes = count_nodes(logged.nodes);
         step.tasks = logged_count(logged.tasks);
-        step.cpus = logged_count(logged.cpus);
-        step.start = logged_instant(logged.start);
-        step.end = logged_instant(logged.end != 0 ? logged.end : job.end);
-        step.state = !logged.finished() && job.terminated ? State::failed : logged_state(logged.state);
-        if (!logged.finished()) return step;
-
-        const std::uint32_t suspended =
-            std::min(logged.elapsed, job.suspended_within(logged.start, logged.end));
-        step.elapsed_s = logged_count(logged.elapsed - suspended);
-        step.suspended_s = logged_count(suspended);
-        set_wait_status(step, logged.wait_status);
-        add_usage(logged, step);
+        step.end = logged_instant(job.end_of(logged));
+        step.state = logged_state(job.state_of(logged));
+        if (logged.finished()) add_usage(logged, step);
+        if (logged.detail) add_detail(job, logged, step);
         return step;
     }
 
-    void add_usage(const LogStep& logged, Step& step) {
-        const auto& usage = logged.usage;
-        const bool memory_gathered = usage.extremes[log_rss].value.value_or(0) > 0 || logged.was_cut(log_rss);
+    static bool gathered_memory(const LogStep& logged) {
+        return logged.max_rss.value_or(0) > 0 || logged.was_cut(log_rss);
+    }
+
+    static void add_usage(const LogStep& logged, Step& step) {
         // A site without a gathering plugin logs zeros, which are not measurements.
-        if (!memory_gathered && usage.microseconds(0) == 0) return;
-        step.cpu_s = static_cast<double>(usage.microseconds(0)) / 1e6;
-        step.user_cpu_s = static_cast<double>(usage.microseconds(1)) / 1e6;
-        step.system_cpu_s = static_cast<double>(usage.microseconds(2)) / 1e6;
-        if (!memory_gathered) return;
+        if (!gathered_memory(logged) && logged.cpu.microseconds(0) == 0) return;
+        step.cpu_s = logged.cpu.seconds(0);
+        step.user_cpu_s = logged.cpu.seconds(1);
+        step.system_cpu_s = logged.cpu.seconds(2);
+        if (logged.was_cut(log_rss)) {
+            step.mem_total_bytes = static_cast<double>(*logged.mean_rss) * kib * logged.tasks;
+        } else if (gathered_memory(logged)) {
+            step.max_rss.value = *logged.max_rss * kib;
+        }
+    }
+
+    void add_detail(const LogJob& job, const LogStep& logged, Step& step) {
+        const LogStepDetail& detail = *logged.detail;
+        step.name = logged_text(detail.name);
+        step.node_list = detail.nodes;
+        step.nodes = count_nodes(detail.nodes);
+        step.cpus = logged_count(detail.cpus);
+        step.start = logged_instant(detail.start);
+        if (!logged.finished()) return;
+
+        const std::uint32_t suspended =
+            std::min(detail.elapsed, job.suspended_within(detail.start, logged.end));
+        step.elapsed_s = logged_count(detail.elapsed - suspended);
+        step.suspended_s = logged_count(suspended);
+        set_wait_status(step, detail.wait_status);
+        if (!gathered_memory(logged)) return;
         step.max_rss = extreme(logged, log_rss, kib);
         step.max_vm = extreme(logged, log_vsize, kib);
         step.max_pages = extreme(logged, log_pages, 1);
         step.min_cpu = extreme(logged, log_cpu, 1);
-        if (logged.was_cut(log_rss)) step.mem_total_bytes = *step.max_rss.mean * logged.tasks;
     }
 
     Extreme extreme(const LogStep& logged, LogMeasure measure, double scale) {
-        const LogExtreme& source = logged.usage.extremes[measure];
+        const LogExtreme& source = logged.detail->usage.extremes[measure];
         Extreme result;
         if (source.mean) result.mean = static_cast<double>(*source.mean) * scale;
         if (!source.value || logged.was_cut(measure) || (measure == log_cpu && logged.in_bytes))
             return result;
         result.value = *source.value * scale;
-        if (!keep_steps_) return result;
         result.task = logged_count(source.task.value_or(log_minus_one));
-        result.node = pool_.keep(logged.node_of(measure).value_or(""));
+        result.node = pool_.keep(node_of(source, logged.detail->nodes).value_or(""));
         return result;
     }
 
@@ -160,7 +169,6 @@ private:
     }
 
     TextPool& pool_;
-    bool keep_steps_;
     RunBuilder builder_;
     std::unordered_map<std::string_view, Maybe<std::int32_t>> node_counts_;
 };
@@ -178,7 +186,6 @@ std::vector<std::vector<Run>> convert_log_jobs(std::deque<LogJob> jobs, LogConve
     for (; !jobs.empty(); jobs.pop_front()) {
         if (batches.empty() || batches.back().size() >= batch_size)
             batches.emplace_back().reserve(batch_size);
-        prefetch_steps(jobs, 0);
         converter.convert(jobs.front(), batches.back());
     }
     return batches;
@@ -186,7 +193,8 @@ std::vector<std::vector<Run>> convert_log_jobs(std::deque<LogJob> jobs, LogConve
 
 struct LogBacklog : Backlog {
     explicit LogBacklog(Reading& reading)
-        : pools(pool_for_each_thread(reading)), shards(pools, reading.options.log_version, reading.context) {}
+        : pools(pool_for_each_thread(reading)),
+          shards(pools, reading.options.log_version, reading.options.keep_steps, reading.context) {}
 
     void hand_over(Reading& reading) override {
         auto jobs = shards.finish();

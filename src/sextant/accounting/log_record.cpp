@@ -1,6 +1,7 @@
 #include "sextant/accounting/log_record.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "sextant/base/text.hpp"
 
@@ -37,6 +38,19 @@ public:
         const auto value = static_cast<std::uint32_t>(digits());
         close_field();
         return negative ? 0U - value : value;
+    }
+
+    /// Fills counts that are all 0 so far.
+    void counts(std::span<std::uint32_t> targets) {
+        constexpr std::string_view four_zeros = "0 0 0 0 ";
+        for (std::size_t index = 0; index < targets.size();) {
+            if (targets.size() - index >= 4 && rest().starts_with(four_zeros)) {
+                at_ += four_zeros.size();
+                index += 4;
+            } else {
+                targets[index++] = number();
+            }
+        }
     }
 
     double decimal() {
@@ -146,8 +160,8 @@ void parse_log_step(LogCursor& cursor, LogRecord& record) {
     record.tasks = cursor.number();
     record.cpus = cursor.number();
     record.elapsed = cursor.number();
-    for (auto& count : record.usage.cpu) count = cursor.number();
-    for (auto& count : record.usage.rusage) count = cursor.number();
+    cursor.counts(record.cpu.counts);
+    cursor.counts(record.usage.rusage);
     for (auto& extreme : record.usage.extremes) {
         if (!cursor.done()) extreme.value = cursor.decimal();
         record.cpu_has_decimals = cursor.had_fraction();

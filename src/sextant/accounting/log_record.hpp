@@ -32,21 +32,28 @@ struct LogExtreme {
 /// Positions in LogUsage::extremes.
 enum LogMeasure : std::uint8_t { log_vsize, log_rss, log_pages, log_cpu, log_measures };
 
-/// What a step used. `Count` is wider for a job's sums.
+/// Total, user and system time, each as seconds and then microseconds.
+template <typename Count>
+struct LogCpuTimes {
+    std::array<Count, 6> counts{};
+
+    /// `kind` is 0 for total, 1 for user and 2 for system time.
+    [[nodiscard]] std::uint64_t microseconds(std::size_t kind) const {
+        return (std::uint64_t{counts[2 * kind]} * 1'000'000) + counts[(2 * kind) + 1];
+    }
+    [[nodiscard]] double seconds(std::size_t kind) const {
+        return static_cast<double>(microseconds(kind)) / 1e6;
+    }
+};
+
+/// What a step used besides. `Count` is wider for a job's sums.
 template <typename Count>
 struct LogUsage {
-    /// Total, user and system time, each as seconds and then microseconds.
-    std::array<Count, 6> cpu{};
     /// maxrss, ixrss, idrss, isrss, minflt, majflt, nswap; inblock, oublock, msgsnd, msgrcv, nsignals, nvcsw,
     /// nivcsw.
     std::array<Count, 14> rusage{};
     /// In KiB and seconds, once the log's units are settled.
     std::array<LogExtreme, log_measures> extremes;
-
-    /// `kind` is 0 for total, 1 for user and 2 for system time.
-    [[nodiscard]] std::uint64_t microseconds(std::size_t kind) const {
-        return (std::uint64_t{cpu[2 * kind]} * 1'000'000) + cpu[(2 * kind) + 1];
-    }
 };
 
 /// The texts point into the line.
@@ -77,6 +84,7 @@ struct LogRecord {
     bool cpu_has_decimals = false;  ///< Only writers before 2.1 gave the least CPU time a fraction.
     bool has_blank_in_name = false;
     bool lacks_fields = false;  ///< A step with fewer fields than any release wrote.
+    LogCpuTimes<std::uint32_t> cpu;
     LogUsage<std::uint32_t> usage;
 };
 

@@ -1,6 +1,7 @@
 #include "sextant/accounting/log_shards.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "sextant/accounting/log_units.hpp"
 #include "sextant/base/parallel.hpp"
@@ -22,9 +23,10 @@ std::optional<std::string_view> parse_log_line(std::string_view line, bool has_e
 
 }  // namespace
 
-LogShards::LogShards(std::span<TextPool* const> pools, const std::string& version, const Context& context)
+LogShards::LogShards(std::span<TextPool* const> pools, const std::string& version, bool keep_steps,
+                     const Context& context)
     : context_(context), stated_in_bytes_(release_logs_bytes(version)) {
-    for (TextPool* pool : pools) assemblers_.push_back(std::make_unique<LogAssembler>(*pool));
+    for (TextPool* pool : pools) assemblers_.push_back(std::make_unique<LogAssembler>(*pool, keep_steps));
 }
 
 std::uint64_t LogShards::read_share(std::string_view block, std::uint64_t lines_before, std::size_t shard,
@@ -80,7 +82,7 @@ void LogShards::read(InputStream& input, const LogListener& listener) {
 std::vector<std::deque<LogJob>> LogShards::finish() {
     std::vector<std::deque<LogJob>> shards(assemblers_.size());
     parallel_for(shards.size(), context_.threads, [&](std::size_t shard, unsigned /*worker*/) {
-        shards[shard] = assemblers_[shard]->finish();
+        shards[shard] = std::exchange(assemblers_[shard], nullptr)->finish();
     });
     settle_log_units(shards, stated_in_bytes_, files_, context_);
     return shards;

@@ -10,11 +10,12 @@ class LogShards {
 public:
     /// One shard for each pool. `version` is the release that wrote the logs; if empty, the units are
     /// inferred.
-    LogShards(std::span<TextPool* const> pools, const std::string& version, const Context& context);
+    LogShards(std::span<TextPool* const> pools, const std::string& version, bool keep_steps,
+              const Context& context);
 
     /// A job's records may be spread over several logs, as rotation leaves them. Remarks come in line order.
     void read(InputStream& input, const LogListener& listener);
-    /// Each shard's jobs, in the order of their first records.
+    /// Each shard's jobs, in the order of their first records. Call it once.
     std::vector<std::deque<LogJob>> finish();
 
 private:

@@ -15,21 +15,6 @@ namespace {
 constexpr Instant release_of_18_08 = 1'533'081'600;
 constexpr Instant never_in_bytes = Instant{1} << 32U;
 
-/// Whether a step's own figures show bytes and milliseconds.
-std::optional<bool> shows_bytes(const LogStep& step) {
-    if (step.cpu_has_decimals) return false;
-    // The total is in seconds in every release, and the mean per task is either near it or 1000 times as
-    // much.
-    const double total = static_cast<double>(step.usage.microseconds(0)) / 1e6;
-    const double from_mean = static_cast<double>(step.usage.extremes[log_cpu].mean.value_or(0)) * step.tasks;
-    if (total >= 1 && from_mean > 0) return from_mean > 100 * total;
-    // Sizes were measured in KiB, so a count of bytes is a multiple of 1024.
-    const double resident = step.usage.extremes[log_rss].value.value_or(0);
-    const double mapped = step.usage.extremes[log_vsize].value.value_or(0);
-    if (resident == 0 && mapped == 0) return std::nullopt;
-    return step.end >= release_of_18_08 && std::fmod(resident, kib) == 0 && std::fmod(mapped, kib) == 0;
-}
-
 /// When each telling step ended, and whether it shows bytes.
 using UnitVotes = std::vector<std::pair<std::uint32_t, bool>>;
 
@@ -61,12 +46,18 @@ Instant infer_change_of_units(UnitVotes& votes) {
     return best == votes.back().first ? 0 : best;
 }
 
+void divide(Maybe<double>& value, Maybe<float>& mean, double divisor) {
+    if (value) value = *value / divisor;
+    if (mean) mean = *mean / static_cast<float>(divisor);
+}
+
 void convert_from_bytes(LogStep& step) {
     step.in_bytes = true;
+    divide(step.max_rss, step.mean_rss, kib);
+    if (!step.detail) return;
     for (const auto& [measure, divisor] : {std::pair{log_vsize, kib}, {log_rss, kib}, {log_cpu, 1000.0}}) {
-        LogExtreme& extreme = step.usage.extremes[measure];
-        if (extreme.value) extreme.value = *extreme.value / divisor;
-        if (extreme.mean) extreme.mean = *extreme.mean / static_cast<float>(divisor);
+        LogExtreme& extreme = step.detail->usage.extremes[measure];
+        divide(extreme.value, extreme.mean, divisor);
     }
 }
 
@@ -86,26 +77,23 @@ void report_assumed_units(Instant change, Instant last_step, const std::string& 
 }
 
 void collect_unit_votes(const std::deque<LogJob>& jobs, std::vector<LogFileUnits>& units) {
-    for (std::size_t index = 0; index < jobs.size(); ++index) {
-        prefetch_steps(jobs, index);
-        for (const LogStep& step : jobs[index].steps) {
+    for (const LogJob& job : jobs) {
+        for (const LogStep& step : job.steps) {
             LogFileUnits& file = units[step.file];
             file.last_step = std::max<Instant>(file.last_step, step.end);
-            if (const auto vote = step.finished() ? shows_bytes(step) : std::nullopt)
-                file.votes.emplace_back(step.end, *vote);
+            if (step.shows_bytes) file.votes.emplace_back(step.end, *step.shows_bytes);
         }
     }
 }
 
 void convert_steps_in_bytes(std::deque<LogJob>& jobs, std::vector<LogFileUnits>& units) {
-    for (std::size_t index = 0; index < jobs.size(); ++index) {
-        prefetch_steps(jobs, index);
-        for (LogStep& step : jobs[index].steps) {
+    for (LogJob& job : jobs) {
+        for (LogStep& step : job.steps) {
             LogFileUnits& file = units[step.file];
             if (step.end < file.change) continue;
             convert_from_bytes(step);
             if (!step.was_cut(log_rss) && !step.was_cut(log_vsize)) continue;
-            file.first_cut = file.cut++ == 0 ? jobs[index].id : std::min(file.first_cut, jobs[index].id);
+            file.first_cut = file.cut++ == 0 ? job.id : std::min(file.first_cut, job.id);
         }
     }
 }
@@ -124,6 +112,19 @@ std::optional<bool> release_logs_bytes(const std::string& version) {
             fmt::format("--log-version: '{}' is not a Slurm release from 1.1 to 20.02", version));
     }
     return release >= Release{18, 8};
+}
+
+std::optional<bool> shows_bytes(const LogRecord& step) {
+    if (step.cpu_has_decimals) return false;
+    // The total is in seconds in every release, and the mean per task near it or 1000 times as much.
+    const double total = step.cpu.seconds(0);
+    const double from_mean = static_cast<double>(step.usage.extremes[log_cpu].mean.value_or(0)) * step.tasks;
+    if (total >= 1 && from_mean > 0) return from_mean > 100 * total;
+    // Sizes were measured in KiB, so a count of bytes is a multiple of 1024.
+    const double resident = step.usage.extremes[log_rss].value.value_or(0);
+    const double mapped = step.usage.extremes[log_vsize].value.value_or(0);
+    if (resident == 0 && mapped == 0) return std::nullopt;
+    return step.time >= release_of_18_08 && std::fmod(resident, kib) == 0 && std::fmod(mapped, kib) == 0;
 }
 
 void settle_log_units(std::span<std::deque<LogJob>> shards, std::optional<bool> stated_in_bytes,

@@ -57,15 +57,9 @@ SacctCell sacct_extreme(LogMeasure measure) {
     return [measure](const SacctRow& row) {
         const auto& extreme = row.totals.usage.extremes[measure];
         const std::string value = sacct_measure(measure, extreme.value);
-        const accounting::LogStep* holder = row.totals.holders[measure];
         if (row.step == nullptr && lists_steps(row.job)) return value + "/- - -";
-        accounting::LogStep whole_job;
-        if (holder == nullptr) {
-            whole_job.nodes = row.job.nodes;
-            whole_job.usage.extremes[measure] = extreme;
-            holder = &whole_job;
-        }
-        return fmt::format("{}/{}:{} - {}", value, printable(holder->node_of(measure).value_or("'N/A'")),
+        const auto node = node_of(extreme, row.totals.host_lists[measure].value_or(row.job.nodes));
+        return fmt::format("{}/{}:{} - {}", value, printable(node.value_or("'N/A'")),
                            extreme.task ? std::to_string(*extreme.task) : "-",
                            sacct_measure(measure, extreme.mean));
     };
@@ -76,7 +70,7 @@ SacctCell sacct_rusage(std::size_t index) {
 }
 
 SacctCell sacct_cpu(std::size_t kind) {
-    return [kind](const SacctRow& row) { return sacct_duration(row.totals.usage.microseconds(kind)); };
+    return [kind](const SacctRow& row) { return sacct_duration(row.totals.cpu.microseconds(kind)); };
 }
 
 SacctCell sacct_time(const Zone& zone, bool raw, std::uint32_t (*time_of)(const SacctRow&)) {
@@ -130,16 +124,16 @@ SacctRow sacct_row(const accounting::LogJob& job) {
 }
 
 SacctRow sacct_row(const accounting::LogJob& job, const accounting::LogStep& step) {
+    const accounting::LogStepDetail& detail = *step.detail;
     SacctRow row{
-        job,         &step, {}, step.state, step.wait_status, step.start, step.end != 0 ? step.end : job.end,
-        step.elapsed};
-    if (!step.finished() && job.terminated) row.state = log_state(State::failed);
-    std::copy(step.usage.cpu.begin(), step.usage.cpu.end(), row.totals.usage.cpu.begin());
-    std::copy(step.usage.rusage.begin(), step.usage.rusage.end(), row.totals.usage.rusage.begin());
-    row.totals.usage.extremes = step.usage.extremes;
-    row.totals.holders.fill(&step);
+        job,           &step, {}, job.state_of(step), detail.wait_status, detail.start, job.end_of(step),
+        detail.elapsed};
+    std::ranges::copy(step.cpu.counts, row.totals.cpu.counts.begin());
+    std::ranges::copy(detail.usage.rusage, row.totals.usage.rusage.begin());
+    row.totals.usage.extremes = detail.usage.extremes;
+    row.totals.host_lists.fill(detail.nodes);
     row.totals.tasks = step.tasks;
-    row.totals.cpus = step.cpus;
+    row.totals.cpus = detail.cpus;
     return row;
 }
 
@@ -147,7 +141,7 @@ std::vector<SacctColumn> all_sacct_columns(const Zone& zone, bool raw) {
     using Row = const SacctRow&;
     return {
         {"account", "account", -16,
-         [](Row row) { return sacct_text(row.step ? row.step->account : row.job.account, 16); }},
+         [](Row row) { return sacct_text(row.step ? row.step->detail->account : row.job.account, 16); }},
         {"blockid", "BlockID", -16, [](Row row) { return sacct_text(row.job.block, 16); }},
         {"cpu", "Cpu", 15, sacct_cpu(0)},
         {"cputime", "MinCPUtime/Node:Task - Ave", -50, sacct_extreme(accounting::log_cpu), 36},
@@ -166,7 +160,7 @@ std::vector<SacctColumn> all_sacct_columns(const Zone& zone, bool raw) {
         {"job", "Job", 8, [](Row row) { return std::to_string(row.job.id); }},
         {"jobid", "JobID", -10, sacct_id},
         {"jobname", "Jobname", -18,
-         [](Row row) { return sacct_text(row.step ? row.step->name : row.job.name, 18); }},
+         [](Row row) { return sacct_text(row.step ? row.step->detail->name : row.job.name, 18); }},
         {"majflt", "Majflt", 8, sacct_rusage(5), 6},
         {"minflt", "Minflt", 8, sacct_rusage(4), 6},
         {"msgrcv", "Msgrcv", 9, sacct_rusage(10)},

@@ -36,7 +36,7 @@ std::string dumped_figures(const SacctRow& row) {
                                    row.state < states.size() ? states[row.state] : "UNKNOWN",
                                    abandoned ? 1 : static_cast<std::int32_t>(row.wait_status),
                                    row.totals.tasks, row.totals.cpus, row.elapsed);
-    for (const auto count : usage.cpu) text += fmt::format(" {}", count);
+    for (const auto count : row.totals.cpu.counts) text += fmt::format(" {}", count);
     for (const auto count : usage.rusage) text += fmt::format(" {}", count);
     for (const auto measure : {accounting::log_vsize, accounting::log_rss}) {
         text += ' ' + dumped_number(usage.extremes[measure].value, 0);
@@ -73,8 +73,8 @@ std::string dump_usage(const SacctRow& row) {
     const auto& job = row.job;
     if (row.step != nullptr) {
         return fmt::format("{} JOB_STEP 1 50 {} {} {} {} {}\n", dumped_head(row), row.step->id,
-                           dumped_figures(row), dumped_text(row.step->name), dumped_text(row.step->nodes),
-                           dumped_text(job.account));
+                           dumped_figures(row), dumped_text(row.step->detail->name),
+                           dumped_text(row.step->detail->nodes), dumped_text(job.account));
     }
     return fmt::format("{} JOB_TERMINATED 1 50 {} {} - {} {} {}\n", dumped_head(row), row.elapsed,
                        dumped_figures(row), dumped_text(job.nodes, "(unknown)"), dumped_text(job.account),
