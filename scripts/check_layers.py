@@ -13,6 +13,7 @@ LAYERS = [
     "accounting",
     "datafile",
     "analysis",
+    "lookup",
     "archive",
     "report",
     "compat",

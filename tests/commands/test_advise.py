@@ -110,3 +110,63 @@ def test_replay_on_a_real_dump_kills_few_runs(shared):
     )[0]
     assert time["completed_runs"] == 2324
     assert time["killed_share"] < 0.05
+
+
+def without_task_counts(dump):
+    return dump.replace("NTasks", "Priority")
+
+
+def test_uncounted_tasks_may_fill_every_cpu():
+    # Eight ranks of 5 GiB may have run, so one task's peak says nothing of the node's.
+    dump = without_task_counts(usual(tres="cpu=8,mem=96G,node=1"))
+    (advice,) = advise(dump)
+    assert (advice["mem_bytes"], advice["cpus"]) == (8 * 6 * 2**30, None)
+    requests = sextant_json("job", "1", "-", "--table", "advice", stdin=dump)
+    assert [each["value"] for each in requests if each["option"] == "mem"] == ["48G"]
+    (serial,) = advise(without_task_counts(usual(tres="cpu=1,mem=96G,node=1")))
+    assert serial["mem_bytes"] == 6 * 2**30
+
+
+def test_a_run_without_a_limit_is_not_held_to_the_limits_of_others():
+    dump = usual(4) + run(5, 30 * 3600).replace("10:00:00", "UNLIMITED")
+    assert advise(dump)[0]["time_s"] >= 45 * 3600
+
+
+def test_a_resized_job_needs_the_time_of_all_its_sizes():
+    start = 1_700_000_000
+    dump = HEADER + (
+        f"1|u1|fit|RESIZING|{start}|{start}|{start + 32400}|32400|2-00:00:00||cpu=8,node=2||\n"
+        f"1|u1|fit|COMPLETED|{start + 32400}|{start + 32400}|{start + 36000}|3600|2-00:00:00|1-14:00:00|"
+        "cpu=4,node=1||\n"
+    )
+    assert advise(dump, "--min-runs", "1")[0]["time_s"] == 15 * 3600
+    job = sextant_json("job", "-", stdin=dump)
+    assert job["time_efficiency"] == pytest.approx(10 / 48)
+    assert job["cpu_efficiency"] == pytest.approx(38 / (9 * 8 + 4))
+    assert "#SBATCH --time=15:00:00" in sextant("job", "-", stdin=dump).stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern"),
+    [
+        ("job-a-20260101-120000", "job-a-#-#"),
+        ("stage-20260101-120000", "stage-#-#"),
+        ("snakejob.step1.3.sh", "snakejob.step1.#.sh"),
+        ("x_0123456789abcdef0123", "x_#"),
+    ],
+)
+def test_only_running_numbers_are_left_out_of_a_name(name, pattern):
+    assert advise(usual(name=name))[0]["name"] == pattern
+
+
+def test_snakemake_rules_keep_their_names():
+    dump = usual(name="snakejob.step__1.3.sh")
+    dump += "".join(run(number, name="snakejob.step__2.4.sh") for number in range(6, 11))
+    rules = {line.split('"')[1] for line in emitted(dump, "snakemake").splitlines() if '"' in line}
+    assert rules == {"step__1", "step__2"}
+
+
+def test_the_sites_margins_apply(tmp_path):
+    (tmp_path / "site.conf").write_text("time_margin = 3\nmemory_margin = 2\n")
+    (advice,) = sextant_json("advise", "-", stdin=usual(), env={"SEXTANT_CONFIG": "site.conf"})
+    assert (advice["time_s"], advice["mem_bytes"]) == (7200, 10 * 2**30)

@@ -1,5 +1,6 @@
 #include "memory_file.hpp"
 #include "sextant/analysis/job_report.hpp"
+#include "sextant/lookup/digest.hpp"
 #include "sextant/profile/open.hpp"
 #include "sextant/report/job_view.hpp"
 
@@ -13,7 +14,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         file.read_directly();
         const profile::Profile opened = profile::open_profile({"1", {file.path()}}, context);
         const auto explained =
-            analysis::explain_job(nullptr, analysis::digest_profile(opened, nullptr, context));
+            analysis::explain_job(nullptr, lookup::digest_profile(opened, nullptr, context));
         report::job_page(explained, context.zone);
     } catch (const Error&) {
         return 0;

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "sextant/accounting/identity.hpp"
+#include "sextant/accounting/resize.hpp"
 #include "sextant/accounting/values.hpp"
 
 namespace sextant::accounting {
@@ -132,6 +133,7 @@ std::size_t add_jobs(JobSet& set, const std::vector<Run*>& runs, const Filter& f
         set.run_order.push_back(runs[index]);
         if (index + 1 < runs.size() && continues(*runs[index], *runs[index + 1])) continue;
         const Job job{std::span(set.run_order).subspan(first)};
+        if (job.runs.size() > 1) join_sizes(std::span(runs).first(index + 1).last(job.runs.size()));
         if (filter.wants(job)) {
             set.jobs.push_back(job);
         } else if (lacks_filtered_time(job, filter) && untimed.wants(job)) {

@@ -39,6 +39,19 @@ Maybe<Instant> last_seen(const Run& run) {
                      : run.submit;
 }
 
+// "7d" or "now-7days", as seconds.
+std::optional<std::int64_t> parse_age(std::string_view text) {
+    if (text.starts_with("now-")) text.remove_prefix(4);
+    const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+    if (digits == 0 || digits > 9 || digits == text.size()) return std::nullopt;
+    for (const auto& [unit, seconds] : std::initializer_list<std::pair<std::string_view, std::int64_t>>{
+             {"seconds", 1}, {"minutes", 60}, {"hours", 3600}, {"days", 86400}, {"weeks", 604800}}) {
+        if (unit.starts_with(text.substr(digits)))
+            return parse_integer(text.substr(0, digits)).value_or(0) * seconds;
+    }
+    return std::nullopt;
+}
+
 }  // namespace
 
 bool Filter::wants_id(const Run& run) const {
@@ -75,6 +88,19 @@ bool Filter::wants(const Job& job) const {
            passes(names, has_name) && passes(states, [&](State state) { return state == last.state; }) &&
            (nodes.empty() ||
             std::ranges::any_of(job.runs, [&](const Run* run) { return ran_on(*run, nodes); }));
+}
+
+std::optional<Instant> parse_moment(const std::string& text, const Zone& zone) {
+    if (text == "now") return now();
+    if (text == "today" || text == "yesterday") {
+        const CivilTime clock = zone.clock_at(now());
+        return zone.instant_of(CivilTime{clock.year, clock.month, clock.day - (text == "today" ? 0 : 1)});
+    }
+    if (const auto age = parse_age(text)) return now() - *age;
+    for (const char* rest : {"", "T00:00:00", "-01T00:00:00", "-01-01T00:00:00"}) {
+        if (const auto instant = parse_stamp(text + rest).in(zone)) return *instant;
+    }
+    return std::nullopt;
 }
 
 std::optional<JobId> parse_job_id(std::string_view text) {

@@ -28,6 +28,9 @@ struct Filter {
     [[nodiscard]] bool wants(const Job& job) const;
 };
 
+/// "2026-03-01", "2026-03-01T14:30", "today" or an age such as "7d", else nothing.
+std::optional<Instant> parse_moment(const std::string& text, const Zone& zone);
+
 /// "1025", "1016_3" or "1019+1", else nothing.
 std::optional<JobId> parse_job_id(std::string_view text);
 

@@ -16,6 +16,7 @@
 #include "sextant/base/error.hpp"
 #include "sextant/base/hostlist.hpp"
 #include "sextant/base/input_stream.hpp"
+#include "sextant/base/paths.hpp"
 #include "sextant/base/staged_file.hpp"
 #include "sextant/base/text.hpp"
 

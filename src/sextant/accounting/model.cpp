@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <utility>
 
+#include "sextant/base/error.hpp"
+#include "sextant/base/hostlist.hpp"
 #include "sextant/base/text.hpp"
 
 namespace sextant::accounting {
@@ -91,6 +94,17 @@ std::string Run::id_text() const {
             break;
     }
     return std::to_string(id.number);
+}
+
+std::vector<std::string> hosts_of(const Record& record) {
+    if (record.node_list.view().ends_with('+')) return {};
+    try {
+        const HostList hosts(record.node_list.view());
+        if (record.nodes && std::cmp_not_equal(hosts.size(), *record.nodes)) return {};
+        return hosts.expand();
+    } catch (const Error&) {
+        return {};
+    }
 }
 
 std::vector<GpuCount> gpus_by_type(const Run& run) {

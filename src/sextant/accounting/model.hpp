@@ -96,6 +96,9 @@ struct Record {
     Maybe<std::int16_t> exit_code;
 };
 
+/// Nothing for a list that cannot be read, was cut short, or is not as long as the count of nodes.
+std::vector<std::string> hosts_of(const Record& record);
+
 struct Step : Record {
     StepId id;
     Maybe<std::int32_t> tasks;
@@ -167,14 +170,19 @@ struct Run : Record {
     Maybe<std::int32_t> requested_cpus;
     Maybe<std::int32_t> tasks;  ///< Of its widest step.
     Maybe<std::uint32_t> cancelled_by;
-    std::uint32_t step_count = 0;  ///< Also when steps are not kept.
-    std::uint32_t source = 0;      ///< Which input it came from.
+    std::int32_t earlier_sizes_s = 0;  ///< Run time before it was resized, which counts against its limit.
+    std::uint32_t step_count = 0;      ///< Also when steps are not kept.
+    std::uint32_t source = 0;          ///< Which input it came from.
     MemorySource mem_source = MemorySource::none;
     bool started = false;
     /// Slurm says so, or it got well over twice the CPUs it asked for, which hardware threads do not explain.
     bool exclusive = false;
     bool only_batch_step = true;  ///< No step was launched with srun.
 
+    /// The time that its limit had to cover.
+    [[nodiscard]] std::optional<double> time_needed_s() const {
+        return elapsed_s ? std::optional(static_cast<double>(*elapsed_s) + earlier_sizes_s) : std::nullopt;
+    }
     /// Empty unless ReadOptions::keep_steps was set.
     [[nodiscard]] std::span<const Step> steps() const;
     [[nodiscard]] std::span<const NodeStats> jobstats() const;
@@ -198,11 +206,16 @@ struct Job {
     [[nodiscard]] const Run& first() const { return *runs.front(); }
     /// Gives the job's id, owner and state.
     [[nodiscard]] const Run& last() const { return *runs.back(); }
+    /// Whether one of its runs was cut short to be started again. A resized job goes on with its work.
+    [[nodiscard]] bool was_requeued(const Run& run) const {
+        return run.state == State::requeued || (&run != &last() && run.state != State::resizing);
+    }
 };
 
 /// Jobs in order of id, then time, and the memory behind them.
 struct JobSet {
     std::vector<Job> jobs;
+    std::vector<std::string> files;  ///< The inputs that held job records.
 
     std::vector<const Run*> run_order;
     std::vector<std::vector<Run>> run_storage;

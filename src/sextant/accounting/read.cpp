@@ -133,6 +133,7 @@ private:
             if (format != &sacct_json_format && format != &text_log_format && has_cr_line_ends(head))
                 throw Error(why_unrecognised(input.name(), head));
             context_.diagnostics.detail(fmt::format("{}: {}", input.name(), format->name));
+            set_.files.push_back(input.name());
             Reading reading{input, options_, context_, set_, sources_++, backlog_};
             format->read(reading);
             return true;

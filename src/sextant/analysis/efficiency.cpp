@@ -1,6 +1,7 @@
 #include "sextant/analysis/efficiency.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "sextant/accounting/format.hpp"
 
@@ -20,10 +21,6 @@ Amount product_of(Amount first, Amount second) {
 
 Share share_of(Amount used, Amount allocated) {
     return used && allocated.value_or(0) > 0 ? Share{*used, allocated.value_or(0)} : Share{};
-}
-
-void add_known(Amount& total, Amount part) {
-    if (part) total = total.value_or(0) + *part;
 }
 
 Figures record_figures(const accounting::Record& record) {
@@ -83,7 +80,7 @@ Figures figures_of(const accounting::Run& run) {
     figures.mem_source = run.mem_source;
     if (figures.gpus.value_or(0) > 0) figures.gpu_mem_bytes = run.gpu_mem_bytes.get();
     if (!is_active(run.state)) {
-        figures.time = share_of(figures.elapsed_s, amount_of(run.limit_s));
+        figures.time = share_of(run.time_needed_s(), amount_of(run.limit_s));
         figures.gpu = share_of(run.gpu_busy_s.get(), figures.gpu_s);
     }
     if (run.detail) take_gpu_readings(figures, run.jobstats());
@@ -97,8 +94,7 @@ Figures figures_of(const accounting::Job& job) {
     for (const accounting::Run* run : job.runs.first(job.runs.size() - 1)) {
         const Figures earlier = figures_of(*run);
         add_amounts(figures, earlier);
-        // A resized job goes on with its work.
-        if (run->state != accounting::State::resizing) add_known(figures.lost_core_s, earlier.core_s);
+        if (job.was_requeued(*run)) add_known(figures.lost_core_s, earlier.core_s);
         figures.gpu_mem_bytes = std::max(figures.gpu_mem_bytes, earlier.gpu_mem_bytes);
         figures.gpu_mem_efficiency = std::max(figures.gpu_mem_efficiency, earlier.gpu_mem_efficiency);
         if (earlier.mem_peak_bytes <= figures.mem_peak_bytes) continue;
@@ -120,6 +116,17 @@ Figures figures_of(const accounting::Step& step) {
     figures.gpu = share_of(product_of(step.gpu_busy.get(), figures.elapsed_s), figures.gpu_s);
     set_ratios(figures);
     return figures;
+}
+
+std::optional<double> node_memory_bound(const accounting::Run& run, const accounting::Step& step) {
+    const double nodes = std::max(1, step.nodes.value_or(run.nodes.value_or(1)));
+    // Where the tasks are not counted, srun may have started one on each CPU.
+    const bool launched = step.id.kind == accounting::StepId::Kind::numbered;
+    const double tasks = step.tasks.value_or(launched ? step.cpus.value_or(run.cpus.value_or(1)) : 1);
+    double bytes = step.mem_total_bytes.value_or(0) > 0 ? *step.mem_total_bytes : HUGE_VAL;
+    if (step.max_rss.value.value_or(0) > 0)
+        bytes = std::min(bytes, *step.max_rss.value * std::max(1.0, std::ceil(tasks / nodes)));
+    return std::isfinite(bytes) ? std::optional(bytes) : std::nullopt;
 }
 
 void add_amounts(Figures& total, const Figures& part) {

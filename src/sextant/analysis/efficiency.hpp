@@ -21,6 +21,11 @@ struct Share {
     }
 };
 
+/// Adds `part` if it is known.
+inline void add_known(std::optional<double>& total, std::optional<double> part) {
+    if (part) total = total.value_or(0) + *part;
+}
+
 /// The figures of a run or a job, as docs/figures.md defines them. Efficiencies are fractions.
 struct Figures {
     std::optional<double> elapsed_s;  ///< Over all runs.
@@ -53,6 +58,9 @@ struct Figures {
 Figures figures_of(const accounting::Run& run);
 Figures figures_of(const accounting::Job& job);
 Figures figures_of(const accounting::Step& step);
+
+/// The most that a step can have held on one node: its share of the tasks, each as large as the largest.
+std::optional<double> node_memory_bound(const accounting::Run& run, const accounting::Step& step);
 
 /// Adds the amounts and shares of `part`, and renews the CPU and GPU efficiencies. The rest is left.
 void add_amounts(Figures& total, const Figures& part);

@@ -17,21 +17,25 @@ std::optional<double> positive_amount(accounting::Maybe<Number> value) {
     return value && *value > 0 ? std::optional(static_cast<double>(*value)) : std::nullopt;
 }
 
-/// --mem is per node, so it must fit the fullest. No step can put more there than its largest task on each
-/// slot.
+/// --mem is per node, so it must fit the fullest.
 std::optional<double> fullest_node_peak(const Run& run) {
-    if (!run.mem_peak_bytes || run.nodes.value_or(1) <= 1) return positive_amount(run.mem_peak_bytes);
+    const bool peak_will_do =
+        run.nodes.value_or(1) <= 1 && run.mem_source != accounting::MemorySource::max_rss;
+    if (!run.mem_peak_bytes || peak_will_do) return positive_amount(run.mem_peak_bytes);
     double fullest = 0;
     for (const auto& node : run.jobstats()) fullest = std::max(fullest, node.mem_used_bytes.value_or(0));
     if (fullest > 0) return fullest;
-    for (const auto& step : run.steps()) {
-        const double slots = std::ceil(static_cast<double>(step.tasks.value_or(run.cpus.value_or(1))) /
-                                       std::max(1, step.nodes.value_or(*run.nodes)));
-        accounting::Maybe<double> bound = step.mem_total_bytes;
-        if (step.max_rss.value) bound = std::min(*step.max_rss.value * slots, bound.value_or(HUGE_VAL));
-        fullest = std::max(fullest, bound.value_or(0));
-    }
+    for (const auto& step : run.steps())
+        fullest = std::max(fullest, node_memory_bound(run, step).value_or(0));
     return fullest > 0 ? fullest : *run.mem_peak_bytes;
+}
+
+bool may_have_several_tasks(const Run& run) {
+    const auto uncounted = [](const accounting::Step& step) {
+        return step.id.kind == accounting::StepId::Kind::numbered && !step.tasks;
+    };
+    return run.nodes.value_or(1) > 1 || run.tasks.value_or(1) > 1 ||
+           (run.cpus.value_or(1) > 1 && std::ranges::any_of(run.steps(), uncounted));
 }
 
 /// How one resource is measured and asked for.
@@ -46,20 +50,19 @@ struct ResourceRule {
 };
 
 ResourceRule time_rule(const HistoryQuery& query) {
-    return {
-        "time", State::timeout, query.time_margin,
-        [](const Run& run) { return run.elapsed_s ? std::optional<double>(*run.elapsed_s) : std::nullopt; },
-        [](const Run& run) { return positive_amount(run.limit_s); },
-        [](const Run& run) -> double { return run.cpus.value_or(1); },
-        // A slow file system can add minutes to the shortest job.
-        [](double seconds) { return round_up_time(std::max(seconds, 600.0)); }};
+    return {"time", State::timeout, query.thresholds.time_margin,
+            [](const Run& run) { return run.time_needed_s(); },
+            [](const Run& run) { return positive_amount(run.limit_s); },
+            [](const Run& run) -> double { return run.cpus.value_or(1); },
+            // A slow file system can add minutes to the shortest job.
+            [](double seconds) { return round_up_time(std::max(seconds, 600.0)); }};
 }
 
 ResourceRule memory_rule(const HistoryQuery& query) {
     return {
         "memory",
         State::out_of_memory,
-        query.memory_margin,
+        query.thresholds.memory_margin,
         fullest_node_peak,
         [](const Run& run) {
             const auto total = positive_amount(run.mem_alloc_bytes);
@@ -75,7 +78,7 @@ ResourceRule cpu_rule() {
                 constexpr int shortest_telling_run_s = 60;
                 if (!run.cpu_s || !run.cpus || run.elapsed_s.value_or(0) < shortest_telling_run_s)
                     return std::nullopt;
-                if (run.nodes.value_or(1) > 1 || run.tasks.value_or(1) > 1) return std::nullopt;
+                if (may_have_several_tasks(run)) return std::nullopt;
                 return std::min<double>(*run.cpu_s / *run.elapsed_s, *run.cpus);
             },
             [](const Run& run) { return positive_amount(run.cpus); },
@@ -87,8 +90,7 @@ ResourceRule cpu_rule() {
 /// What the runs so far say about one resource.
 class ResourceHistory {
 public:
-    ResourceHistory(const ResourceRule& rule, std::size_t fewest_runs)
-        : rule_(rule), fewest_runs_(fewest_runs) {}
+    ResourceHistory(const ResourceRule& rule, const HistoryQuery& query) : rule_(rule), query_(query) {}
 
     void learn(const Run& run) {
         const auto needed = rule_.needed(run);
@@ -97,7 +99,7 @@ public:
             killed_at_ = std::max({killed_at_, needed.value_or(0), requested.value_or(0)});
         } else if (run.state == State::completed && needed) {
             most_needed_ = std::max(most_needed_, *needed);
-            if (requested) most_requested_.raise_to(*requested);
+            most_requested_.raise_to(requested.value_or(HUGE_VAL));
         } else {
             return;
         }
@@ -106,9 +108,9 @@ public:
     }
 
     [[nodiscard]] Recommendation recommend() const {
-        constexpr double margin_after_kill = 2;
+        const double margin_after_kill = query_.thresholds.retry_factor;
         Recommendation advice{std::nullopt, runs_, false, latest_request_, {}};
-        if (runs_ < fewest_runs_) return advice;
+        if (runs_ < query_.fewest_runs) return advice;
         // A request that has always been enough is not raised.
         double amount =
             std::min(rule_.round_up(most_needed_ * rule_.margin), most_requested_.value_or(HUGE_VAL));
@@ -124,7 +126,7 @@ public:
 
 private:
     const ResourceRule& rule_;
-    std::size_t fewest_runs_;
+    const HistoryQuery& query_;
     std::size_t runs_ = 0;
     double most_needed_ = 0;
     double killed_at_ = 0;
@@ -133,7 +135,7 @@ private:
 };
 
 Recommendation recommend_for(const RecurringJob& job, const ResourceRule& rule, const HistoryQuery& query) {
-    ResourceHistory history(rule, query.fewest_runs);
+    ResourceHistory history(rule, query);
     for (const Run* run : job.runs) history.learn(*run);
     Recommendation advice = history.recommend();
     for (const Run* run : job.runs) {
@@ -151,7 +153,7 @@ void replay_job(const RecurringJob& job, const ResourceRule& rule, const History
     std::stable_sort(by_submission.begin(), by_submission.end(), [](const Run* first, const Run* second) {
         return first->submit.value_or(0) < second->submit.value_or(0);
     });
-    ResourceHistory history(rule, query.fewest_runs);
+    ResourceHistory history(rule, query);
     auto unseen = job.runs.begin();
     for (const Run* run : by_submission) {
         const auto needed = rule.needed(*run);
@@ -172,23 +174,38 @@ void replay_job(const RecurringJob& job, const ResourceRule& rule, const History
     }
 }
 
-}  // namespace
-
-std::string without_running_numbers(std::string_view name) {
-    if (name.starts_with("nf-")) return std::string(name.substr(0, name.find("_(")));
+/// The length of the hash or UUID that the text starts with, else 0.
+std::size_t leading_hash(std::string_view text) {
     constexpr std::size_t shortest_hash = 16;
-    std::string pattern;
-    while (!name.empty()) {
-        const std::string_view token = name.substr(0, name.find_first_not_of("0123456789abcdef-"));
-        const bool is_hash = name.front() != '-' && token.size() >= shortest_hash;
-        if (!is_hash && (name.front() < '0' || name.front() > '9')) {
+    constexpr std::size_t shortest_first_piece =
+        8;  // Less is the end of a word, as in "job-20260101-120000".
+    const std::string_view token = text.substr(0, text.find_first_not_of("0123456789abcdef-"));
+    return token.size() >= shortest_hash && token.find('-') >= shortest_first_piece ? token.size() : 0;
+}
+
+/// "fit_0042.sh" gives "fit_#.sh", and Nextflow's "nf-ALIGN_(sample_a)" gives "nf-ALIGN".
+/// A hash or UUID counts as a number, and a number in the name of a Snakemake rule does not.
+std::string without_running_numbers(std::string_view name) {
+    constexpr std::string_view snakemake = "snakejob.";
+    if (name.starts_with("nf-")) return std::string(name.substr(0, name.find("_(")));
+    std::string pattern(name.substr(0, name.starts_with(snakemake) ? name.find('.', snakemake.size()) : 0));
+    for (name.remove_prefix(pattern.size()); !name.empty();) {
+        const std::size_t hash = leading_hash(name);
+        if (hash == 0 && (name.front() < '0' || name.front() > '9')) {
             pattern += name.front();
         } else if (!pattern.ends_with('#')) {
             pattern += '#';
         }
-        name.remove_prefix(is_hash ? token.size() : 1);
+        name.remove_prefix(std::max<std::size_t>(hash, 1));
     }
     return pattern;
+}
+
+}  // namespace
+
+std::string_view HistoryAdvice::caution() const {
+    if (!time.is_lower_bound) return memory.is_lower_bound ? "may need more memory" : "";
+    return memory.is_lower_bound ? "may need more time and memory" : "may need more time";
 }
 
 std::vector<RecurringJob> find_recurring_jobs(std::span<const accounting::Job> jobs,

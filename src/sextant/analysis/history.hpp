@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "sextant/analysis/thresholds.hpp"
 #include "sextant/analysis/usage.hpp"
 
 // What a recurring job should request, judging by its earlier runs.
@@ -12,8 +14,7 @@ namespace sextant::analysis {
 struct HistoryQuery {
     std::vector<UsageKey> group_by{UsageKey::user, UsageKey::name};  ///< Keys from user to name.
     std::size_t fewest_runs = 5;
-    double time_margin = 1.5;
-    double memory_margin = 1.2;
+    Thresholds thresholds;
 };
 
 /// The runs of one recurring job that ended.
@@ -23,9 +24,6 @@ struct RecurringJob {
     std::vector<const accounting::Run*> runs;
 };
 
-/// "fit_0042.sh" gives "fit_#.sh", and Nextflow's "nf-ALIGN_(sample_a)" gives "nf-ALIGN".
-/// A hash or UUID counts as a number.
-std::string without_running_numbers(std::string_view name);
 std::vector<RecurringJob> find_recurring_jobs(std::span<const accounting::Job> jobs,
                                               const HistoryQuery& query);
 
@@ -44,6 +42,11 @@ struct HistoryAdvice {
     Recommendation time;    ///< Seconds; saves core-seconds of reservation.
     Recommendation memory;  ///< Bytes on each node; saves byte-seconds.
     Recommendation cpus;    ///< Only for jobs of one task; saves core-seconds.
+
+    /// That it rests on.
+    [[nodiscard]] std::size_t runs() const { return std::max({time.runs, memory.runs, cpus.runs}); }
+    /// Why it may not be enough; usually empty.
+    [[nodiscard]] std::string_view caution() const;
 };
 
 /// For the jobs with enough runs, the largest saving first. Memory on several nodes is judged best with steps

@@ -59,9 +59,9 @@ void advise_job_memory(const JobReport& report, bool ran_to_end, const Threshold
 }
 
 void advise_job_time(const JobReport& report, bool ran_to_end, const Thresholds& thresholds, Advice& advice) {
-    const auto elapsed = report.last_run.elapsed_s;
+    const auto elapsed = report.run().elapsed_s ? report.run().time_needed_s() : report.last_run.elapsed_s;
     if (!elapsed) return;
-    if (report.finding(FindingCode::timeout) != nullptr) {
+    if (report.run().state == accounting::State::timeout) {
         const double limit = report.run().limit_s ? *report.run().limit_s : *elapsed;
         const double seconds = round_up_time(limit * thresholds.retry_factor);
         advice.requests.push_back({"time", spell_time(seconds),

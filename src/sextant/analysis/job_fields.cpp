@@ -31,10 +31,6 @@ Tone tone_of_fit(double share) {
     return share > 0.6 && share <= 0.9 ? Tone::good : Tone::caution;
 }
 
-Cell unless_empty(std::string_view text) {
-    return text.empty() ? Cell() : Cell(text);
-}
-
 bool is_folded(const JobRow& row) {
     return row.kind == JobRow::Kind::array || row.kind == JobRow::Kind::het_job;
 }
@@ -94,7 +90,7 @@ RowFields outcome_fields() {
         {{"name", Type::text, Unit::none, "Its name", "Name"},
          [](const JobRow& row) { return row.record().name.get(); }},
         {{"state", Type::text, Unit::none, "How it ended, or what it is doing", "State"},
-         [](const JobRow& row) { return unless_empty(state_name(row.state)); }},
+         [](const JobRow& row) { return table::unless_empty(state_name(row.state)); }},
         record_field("exit_code", "Exit", Unit::none, "Its exit status", &Record::exit_code),
         record_field("signal", "Signal", Unit::none, "The signal that ended it, or 0", &Record::signal),
         instant_field("start", "Start", "When it first started", &JobRow::start),
@@ -111,7 +107,7 @@ RowFields outcome_fields() {
     };
 }
 
-RowFields usage_fields() {
+RowFields resource_fields() {
     return {
         figure_field("cpus", "CPUs", Unit::count, "CPUs allocated", &Figures::cpus),
         figure_field("gpus", "GPUs", Unit::count, "GPUs allocated", &Figures::gpus),
@@ -127,7 +123,7 @@ RowFields usage_fields() {
         figure_field("mem_efficiency", "Mem", Unit::fraction, "Peak memory over memory allocated",
                      &Figures::mem_efficiency, tone_of_fit),
         {{"mem_source", Type::text, Unit::none, "What the peak rests on", "Mem source"},
-         [](const JobRow& row) { return unless_empty(source_name(row.figures.mem_source)); }},
+         [](const JobRow& row) { return table::unless_empty(source_name(row.figures.mem_source)); }},
         figure_field("gpu_utilization", "GPU", Unit::fraction,
                      "Mean utilisation of the GPUs that have a reading", &Figures::gpu_utilization,
                      tone_of_use),
@@ -288,7 +284,7 @@ const RowFields& job_fields() {
                  return raw ? Cell(std::to_string(*raw)) : Cell();
              }},
         };
-        for (const auto& more : {owner_fields(), outcome_fields(), usage_fields(), request_fields()})
+        for (const auto& more : {owner_fields(), outcome_fields(), resource_fields(), request_fields()})
             append(fields, more);
         return fields;
     }();
@@ -299,7 +295,7 @@ const RowFields& step_fields() {
     static const RowFields all = [] {
         RowFields fields{{{"job_id", Type::text, Unit::none, "The id of its job", "Job"},
                           [](const JobRow& row) { return row.run->id_text(); }}};
-        for (const auto& more : {place_fields(), outcome_fields(), usage_fields(), extreme_fields()})
+        for (const auto& more : {place_fields(), outcome_fields(), resource_fields(), extreme_fields()})
             append(fields, more);
         return fields;
     }();

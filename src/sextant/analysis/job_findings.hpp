@@ -19,7 +19,4 @@ std::vector<std::string> idle_nodes(const JobReport& report, const Thresholds& t
 /// Needs the findings.
 Advice advise_job(const JobReport& report, const Thresholds& thresholds);
 
-/// Nothing for a list that cannot be read.
-std::vector<std::string> hosts_of(const accounting::Record& record);
-
 }  // namespace sextant::analysis

@@ -3,14 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
+#include <cstdlib>
 #include <map>
 
 #include "sextant/analysis/job_findings.hpp"
 #include "sextant/analysis/phases.hpp"
 #include "sextant/analysis/rank_findings.hpp"
-#include "sextant/base/error.hpp"
-#include "sextant/base/hostlist.hpp"
 #include "sextant/base/units.hpp"
 
 namespace sextant::analysis {
@@ -79,17 +77,13 @@ bool profile_has_peak(const JobReport& report) {
            });
 }
 
-/// A node holds at most its share of the tasks, each as large as the largest, and at most the whole step.
 std::optional<FullestNode> fullest_by_accounting(const JobReport& report) {
     std::optional<FullestNode> fullest;
     for (const auto& step : report.steps) {
         if (step.record == nullptr || !step.figures.mem_peak_bytes) continue;
-        double bytes = *step.figures.mem_peak_bytes;
-        if (step.record->max_rss.value && step.tasks > 0 && step.nodes > 0) {
-            const double tasks_on_node =
-                std::ceil(static_cast<double>(*step.tasks) / static_cast<double>(*step.nodes));
-            bytes = std::min(bytes, *step.record->max_rss.value * tasks_on_node);
-        }
+        const double peak = *step.figures.mem_peak_bytes;
+        double bytes = node_memory_bound(report.run(), *step.record).value_or(peak);
+        if (step.figures.mem_source != MemorySource::max_rss) bytes = std::min(bytes, peak);
         if (!fullest || bytes > fullest->bytes) fullest = FullestNode{bytes, {}, step.tasks == 1};
     }
     if (!fullest && report.last_run.mem_peak_bytes)
@@ -118,7 +112,8 @@ void add_profile_figures(JobReport& report) {
     const bool memory_too = profile_has_peak(report);
     take_from_profile(report.last_run, digest.summary.usage, memory_too);
     auto& whole = report.row.figures;
-    if (report.row.runs.value_or(1) == 1) take_from_profile(whole, digest.summary.usage, memory_too);
+    const bool ran_once = report.row.runs.value_or(1) == 1;
+    if (ran_once) take_from_profile(whole, digest.summary.usage, memory_too);
     if (!report.row.start) report.row.start = digest.summary.usage.start;
     if (!report.job) report.row.end = digest.summary.usage.end;
 
@@ -128,7 +123,8 @@ void add_profile_figures(JobReport& report) {
         for (const double gpus : busy) sum += gpus;
         // Tasks that share a GPU each report all of it.
         const auto share = quotient(sum / static_cast<double>(busy.size()), report.last_run.gpus);
-        if (share) whole.gpu_utilization = report.last_run.gpu_utilization = std::min(1.0, *share);
+        if (share) report.last_run.gpu_utilization = std::min(1.0, *share);
+        if (share && ran_once) whole.gpu_utilization = report.last_run.gpu_utilization;
     }
 }
 
@@ -177,17 +173,6 @@ void add_hints(JobReport& report) {
 }
 
 }  // namespace
-
-std::vector<std::string> hosts_of(const accounting::Record& record) {
-    try {
-        auto hosts = HostList(record.node_list.view()).expand();
-        // A fixed-width listing may have cut the list short.
-        if (record.nodes && hosts.size() != static_cast<std::size_t>(*record.nodes)) return {};
-        return record.node_list.view().ends_with('+') ? std::vector<std::string>() : hosts;
-    } catch (const Error&) {
-        return {};
-    }
-}
 
 std::optional<double> JobReport::node_memory_bytes() const {
     const auto bytes = quotient(last_run.mem_alloc_bytes, run().nodes.get());

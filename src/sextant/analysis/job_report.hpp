@@ -82,10 +82,6 @@ struct JobReport {
     [[nodiscard]] const Finding* finding(FindingCode code) const;
 };
 
-/// Reads a profile once. `run`, if there is one, tells when the job started.
-ProfileDigest digest_profile(const profile::Profile& profile, const accounting::Run* run,
-                             const Context& context);
-
 /// Joins a job's record and profile; either may be absent. Read the job with ReadOptions::keep_steps.
 JobReport explain_job(const accounting::Job* job, std::optional<ProfileDigest> profile,
                       const Thresholds& thresholds = {});

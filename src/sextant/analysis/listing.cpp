@@ -44,10 +44,6 @@ void lower_to(std::optional<Number>& least, const std::optional<Number>& value) 
     if (value && (!least || *value < *least)) least = value;
 }
 
-void sum_into(std::optional<double>& total, const std::optional<double>& value) {
-    if (value) total = total.value_or(0) + *value;
-}
-
 void fold_row(JobRow& whole, const JobRow& member) {
     if (urgency_of(member.state) > urgency_of(whole.state)) whole.state = member.state;
     lower_to(whole.submit, member.submit);
@@ -117,7 +113,7 @@ JobRow het_row(std::span<const Job> parts) {
         fold_row(whole, part);
         for (const auto size :
              {&Figures::cpus, &Figures::gpus, &Figures::mem_peak_bytes, &Figures::mem_alloc_bytes}) {
-            sum_into(figures.*size, part.figures.*size);
+            add_known(figures.*size, part.figures.*size);
         }
         if (part.figures.mem_efficiency)
             memory += {part.figures.mem_peak_bytes.value_or(0), part.figures.mem_alloc_bytes.value_or(0)};

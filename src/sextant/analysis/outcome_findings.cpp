@@ -36,7 +36,13 @@ void add_ending(JobReport& report) {
         return report.findings.emplace_back(Finding{code, Severity::critical, std::move(message), remedy});
     };
     const std::string after = run.elapsed_s ? " after " + format_duration(*run.elapsed_s) : "";
-    if (run.state == State::timeout || run.state == State::deadline) {
+    if (run.state == State::deadline) {
+        add(FindingCode::timeout,
+            run.started ? fmt::format("The job was stopped at its deadline{}.", after)
+                        : "The job could not start in time for its deadline.",
+            "Give a later --deadline, or a shorter --time, which is easier to fit in.");
+    }
+    if (run.state == State::timeout) {
         auto& finding =
             add(FindingCode::timeout, fmt::format("The job was stopped at its time limit{}.", after),
                 "Ask for more time, or write checkpoints. If it should have been done, look for a hang.");
@@ -80,10 +86,9 @@ void add_requeue(JobReport& report) {
     for (const auto& step : report.steps) {
         if (step.sampled && step.sampled->from_earlier_run) stale.push_back(step.step);
     }
-    const bool recorded =
-        report.job && std::any_of(report.job->runs.begin(), report.job->runs.end(), [&](const auto* run) {
-            return run->state == State::requeued || (run != &report.run() && run->state != State::resizing);
-        });
+    const bool recorded = report.job && std::ranges::any_of(report.job->runs, [&](const auto* run) {
+                              return report.job->was_requeued(*run);
+                          });
     if (!recorded && stale.empty()) return;
 
     Finding finding{FindingCode::requeued, Severity::warning, "The job was requeued and started again.",

@@ -50,10 +50,6 @@ table::Fields<JobReport> make_report_fields() {
     return fields;
 }
 
-Cell text_or_unknown(std::string_view text) {
-    return text.empty() ? Cell() : Cell(text);
-}
-
 table::Fields<StepReport> make_step_report_fields() {
     using Row = const StepReport&;
     const auto figure = [](const char* name, Unit unit, const char* meaning, const char* heading,
@@ -68,7 +64,7 @@ table::Fields<StepReport> make_step_report_fields() {
          [](Row row) { return row.record != nullptr ? Cell(row.record->name.get()) : Cell(); }},
         {{"state", Type::text, Unit::none, "How it ended", "State"},
          [](Row row) {
-             return row.record != nullptr ? text_or_unknown(state_name(row.record->state)) : Cell();
+             return row.record != nullptr ? table::unless_empty(state_name(row.record->state)) : Cell();
          }},
         {{"nodes", Type::integer, Unit::count, "Nodes it ran on", "Nodes"},
          [](Row row) { return row.nodes; }},
@@ -86,7 +82,7 @@ table::Fields<StepReport> make_step_report_fields() {
         figure("mem_peak_bytes", Unit::bytes, "Peak memory of all its tasks together", "Peak mem",
                &Figures::mem_peak_bytes),
         {{"mem_source", Type::text, Unit::none, "Where the peak comes from", "Source"},
-         [](Row row) { return text_or_unknown(source_name(row.figures.mem_source)); }},
+         [](Row row) { return table::unless_empty(source_name(row.figures.mem_source)); }},
         figure("read_bytes", Unit::bytes, "Read by its tasks", "Read", &Figures::read_bytes),
         figure("written_bytes", Unit::bytes, "Written by its tasks", "Written", &Figures::written_bytes),
         figure("energy_j", Unit::joules, "Used by the whole nodes while it ran", "Energy",

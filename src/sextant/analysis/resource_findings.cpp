@@ -172,7 +172,7 @@ void add_time_fit(JobReport& report, const Thresholds& thresholds) {
         *run.limit_s * (1 - *share) < thresholds.unused_time_s)
         return;
     add_share(report, FindingCode::time_over_request, Severity::note, *share,
-              fmt::format("The job took {} of its {} limit.", format_duration(*report.last_run.elapsed_s),
+              fmt::format("The job took {} of its {} limit.", format_duration(*run.limit_s * *share),
                           format_duration(*run.limit_s)),
               "A shorter limit fits into gaps in the schedule, so the job starts sooner.");
 }

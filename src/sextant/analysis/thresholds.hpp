@@ -5,7 +5,7 @@
 
 namespace sextant::analysis {
 
-/// Every number that decides a finding or sizes advice. docs/findings.md explains each.
+/// The numbers behind findings and advice that a site may tune. docs/findings.md explains each.
 struct Thresholds {
     double min_elapsed_s = 20;
     double min_samples = 10;

@@ -11,6 +11,9 @@
 // started. NaN marks an interval without data.
 namespace sextant::analysis {
 
+/// Of a whole job's curves: more than a screen has room for.
+inline constexpr std::size_t most_job_intervals = 1200;
+
 /// Equal intervals of time.
 struct Grid {
     double start = 0;

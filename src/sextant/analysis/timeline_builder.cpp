@@ -8,7 +8,6 @@ namespace sextant::analysis {
 namespace {
 
 constexpr std::size_t most_sum_cells = std::size_t{1} << 20U;
-constexpr std::size_t most_job_intervals = 1200;
 constexpr std::size_t track_cell_budget = 1'000'000;
 constexpr std::size_t fewest_track_intervals = 48;
 constexpr std::size_t most_track_intervals = 1024;

@@ -33,7 +33,7 @@ bool ended_in_failure(State state) {
            state == State::boot_fail || state == State::deadline || state == State::out_of_memory;
 }
 
-UsageAmounts usage_amounts(const Run& run, const Figures& figures, bool is_last) {
+UsageAmounts usage_amounts(const Run& run, const Figures& figures, bool requeued) {
     UsageAmounts amounts{resource_use(figures.core_s, figures.cpu),
                          resource_use(figures.gpu_s, figures.gpu),
                          resource_use({}, figures.memory),
@@ -43,7 +43,6 @@ UsageAmounts usage_amounts(const Run& run, const Figures& figures, bool is_last)
     if (run.mem_alloc_bytes && figures.elapsed_s)
         amounts.memory.allocated = *run.mem_alloc_bytes * *figures.elapsed_s;
     if (figures.core_s && run.state != State::unknown) {
-        const bool requeued = run.state == State::requeued || (!is_last && run.state != State::resizing);
         amounts.requeued_core_s = requeued ? *figures.core_s : 0;
         amounts.failed_core_s = !requeued && ended_in_failure(run.state) ? *figures.core_s : 0;
     }
@@ -74,7 +73,7 @@ public:
         for (auto each = job.runs.rbegin(); each != job.runs.rend(); ++each) {
             const Run& run = **each;
             const Figures figures = figures_of(run);
-            const UsageAmounts amounts = usage_amounts(run, figures, &run == &job.last());
+            const UsageAmounts amounts = usage_amounts(run, figures, job.was_requeued(run));
             splitter_.split(run, [&](const RunPiece& piece) {
                 const std::size_t index =
                     shortcuts_.empty() ? row_index(piece.keys) : row_index_by_address(piece.keys);

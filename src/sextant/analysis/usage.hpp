@@ -78,21 +78,4 @@ std::vector<UsageRow> total_usage(std::span<const accounting::Job> jobs, const U
 /// Keeps the rows with the most idle core-hours, then the most lost to failures and requeues.
 void keep_most_wasteful(std::vector<UsageRow>& rows, std::size_t count);
 
-/// When a run held its resources.
-struct HeldSpan {
-    Instant from = 0;
-    Instant to = 0;
-};
-std::optional<HeldSpan> held_span(const accounting::Run& run);
-
-/// The mean number of CPUs and GPUs in use over equal intervals. A curve is empty if it is unknown.
-struct Load {
-    std::vector<Instant> edges;
-    std::vector<double> allocated_cpus;
-    std::vector<double> used_cpus;
-    std::vector<double> allocated_gpus;
-};
-Load load_over_time(std::span<const accounting::Job> jobs, const UsageQuery& query,
-                    std::size_t most_intervals);
-
 }  // namespace sextant::analysis

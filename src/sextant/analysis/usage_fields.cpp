@@ -63,9 +63,8 @@ table::Fields<UsageRow> usage_fields(const std::vector<UsageKey>& by) {
     using Row = const UsageRow&;
     table::Fields<UsageRow> fields;
     for (std::size_t index = 0; index < by.size(); ++index) {
-        fields.push_back({key_column(by[index]), [index](Row row) {
-                              return row.keys[index].empty() ? Cell() : Cell(row.keys[index]);
-                          }});
+        fields.push_back(
+            {key_column(by[index]), [index](Row row) { return table::unless_empty(row.keys[index]); }});
     }
     add_usage_field(fields, "jobs", Unit::count, "Jobs, each counted in one row", "JOBS",
                     [](Row row) { return row.jobs; });

@@ -3,33 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "sextant/base/error.hpp"
-#include "sextant/base/hostlist.hpp"
+#include "sextant/base/units.hpp"
 
 namespace sextant::analysis {
 namespace {
 
 using accounting::Run;
 constexpr Instant usage_day_s = 86400;
-
-HeldSpan within_window(HeldSpan span, const UsageQuery& query) {
-    return {std::max(span.from, query.since.value_or(span.from)),
-            std::min(span.to, query.until.value_or(span.to))};
-}
-
-/// Adds `level` over a span to the mean of each interval, kept as differences from one interval to the next.
-void add_to_load(std::vector<double>& changes, const Load& load, HeldSpan span, double level) {
-    changes.resize(load.edges.size() + 1);
-    const Instant width = load.edges[1] - load.edges[0];
-    for (const auto& [instant, change] : {std::pair{span.from, level}, {span.to, -level}}) {
-        const auto index = static_cast<std::size_t>((instant - load.edges[0]) / width);
-        const double before = static_cast<double>(instant - load.edges[index]) / static_cast<double>(width);
-        changes[index] += change * (1 - before);
-        changes[index + 1] += change * before;
-    }
-}
 
 }  // namespace
 
@@ -39,6 +21,11 @@ std::optional<HeldSpan> held_span(const Run& run) {
     if (run.start)
         return HeldSpan{*run.start, run.end && *run.end > *run.start ? *run.end : *run.start + length};
     return run.end ? std::optional(HeldSpan{*run.end - length, *run.end}) : std::nullopt;
+}
+
+HeldSpan within_window(HeldSpan span, const UsageQuery& query) {
+    return {std::max(span.from, query.since.value_or(span.from)),
+            std::min(span.to, query.until.value_or(span.to))};
 }
 
 RunSplitter::RunSplitter(const UsageQuery& query) : query_(query), chosen_(query.by.size()) {
@@ -64,6 +51,7 @@ const RunSplitter::Day& RunSplitter::day_at(Instant instant) {
 
 void RunSplitter::split(const Run& run, const Visitor& visit) {
     for (const UsageKey key : query_.by) set(key, key_text(run, key));
+    if (uses(UsageKey::node)) hosts_ = hosts_of(run);
     const bool by_period = uses(UsageKey::day) || uses(UsageKey::week) || uses(UsageKey::month);
     std::optional<HeldSpan> whole = held_span(run);
     if (!whole && !run.started && (run.submit || run.end)) {
@@ -84,6 +72,12 @@ void RunSplitter::split(const Run& run, const Visitor& visit) {
         throw Error(fmt::format(
             "job {}: cannot split a run of over {} years into periods; narrow it with --since and --until",
             run.id_text(), longest_run_years));
+    }
+    if (by_period && std::ssize(hosts_) * ((span.to - span.from) / usage_day_s) > most_node_days) {
+        throw Error(
+            fmt::format("job {}: cannot split a run of over {} node-days by node and period; narrow it with "
+                        "--since and --until",
+                        run.id_text(), format_count(most_node_days)));
     }
     for (Instant from = span.from, to = span.to;; from = to) {
         if (by_period) {
@@ -111,20 +105,14 @@ void RunSplitter::split_by_gpu_type(const Run& run, RunPiece piece, const Visito
 }
 
 void RunSplitter::split_by_node(const Run& run, RunPiece piece, const Visitor& visit) {
-    std::vector<std::string> hosts;
-    try {
-        if (uses(UsageKey::node) && !run.node_list.empty()) hosts = HostList(run.node_list.view()).expand();
-    } catch (const Error&) {
-        hosts.emplace_back(
-            run.node_list.view());  // A list that cannot be expanded gets a row as it is written.
-    }
-    if (hosts.empty()) {
-        set(UsageKey::node, "");
+    if (hosts_.empty()) {
+        // A list that cannot be expanded gets a row as it is written.
+        set(UsageKey::node, run.node_list.view());
         emit(piece, visit);
     }
-    for (const auto& host : hosts) {
+    for (const auto& host : hosts_) {
         set(UsageKey::node, host);
-        emit({{}, piece.weight / static_cast<double>(hosts.size()), piece.holds_start}, visit);
+        emit({{}, piece.weight / static_cast<double>(hosts_.size()), piece.holds_start}, visit);
     }
 }
 
@@ -133,43 +121,6 @@ void RunSplitter::emit(RunPiece piece, const Visitor& visit) {
                    [this](UsageKey key) { return keys_[static_cast<std::size_t>(key)]; });
     piece.keys = chosen_;
     visit(piece);
-}
-
-Load load_over_time(std::span<const accounting::Job> jobs, const UsageQuery& query,
-                    std::size_t most_intervals) {
-    const auto for_each_span = [&](const auto& visit) {
-        for (const auto& job : jobs) {
-            for (const Run* run : job.runs) {
-                const HeldSpan whole = held_span(*run).value_or(HeldSpan{});
-                if (const HeldSpan span = within_window(whole, query); span.from < span.to)
-                    visit(*run, whole, span);
-            }
-        }
-    };
-    std::optional<HeldSpan> all;
-    for_each_span([&](const Run&, HeldSpan, HeldSpan span) {
-        all = all ? HeldSpan{std::min(all->from, span.from), std::max(all->to, span.to)} : span;
-    });
-    Load load;
-    if (!all) return load;
-    const Instant width = ((all->to - all->from - 1) / static_cast<Instant>(most_intervals)) + 1;
-    for (Instant edge = all->from; edge < all->to + width; edge += width) load.edges.push_back(edge);
-
-    for_each_span([&](const Run& run, HeldSpan whole, HeldSpan span) {
-        const Figures figures = figures_of(run);
-        const auto length = static_cast<double>(whole.to - whole.from);
-        if (figures.core_s) add_to_load(load.allocated_cpus, load, span, *figures.core_s / length);
-        if (figures.cpu.allocated > 0) add_to_load(load.used_cpus, load, span, figures.cpu.used / length);
-        if (const double gpu_s = figures.gpu_s.value_or(0); gpu_s > 0)
-            add_to_load(load.allocated_gpus, load, span, gpu_s / length);
-    });
-    for (auto* curve : {&load.allocated_cpus, &load.used_cpus, &load.allocated_gpus}) {
-        std::partial_sum(curve->begin(), curve->end(), curve->begin());
-        if (!curve->empty()) curve->resize(load.edges.size() - 1);
-        for (double& level : *curve)
-            level = level < 1e-9 ? 0 : level;  // Rounding leaves specks where nothing ran.
-    }
-    return load;
 }
 
 }  // namespace sextant::analysis

@@ -7,6 +7,14 @@
 
 namespace sextant::analysis {
 
+/// When a run held its resources.
+struct HeldSpan {
+    Instant from = 0;
+    Instant to = 0;
+};
+std::optional<HeldSpan> held_span(const accounting::Run& run);
+HeldSpan within_window(HeldSpan span, const UsageQuery& query);
+
 /// The part of a run that belongs to one row.
 struct RunPiece {
     std::span<const std::string_view> keys;
@@ -18,6 +26,7 @@ struct RunPiece {
 class RunSplitter {
 public:
     static constexpr Instant longest_run_years = 20;
+    static constexpr std::int64_t most_node_days = 1'000'000;
     using Visitor = std::function<void(const RunPiece&)>;
 
     explicit RunSplitter(const UsageQuery& query);
@@ -40,7 +49,8 @@ private:
     unsigned used_ = 0;
     std::array<std::string_view, usage_key_names.size()> keys_;
     std::vector<std::string_view> chosen_;
-    std::map<Instant, Day> days_;  ///< By the earliest instant asked for.
+    std::vector<std::string> hosts_;  ///< Of the run being split.
+    std::map<Instant, Day> days_;     ///< By the earliest instant asked for.
 };
 
 }  // namespace sextant::analysis

@@ -4,16 +4,17 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "sextant/archive/plan.hpp"
 #include "sextant/archive/report_rows.hpp"
 #include "sextant/archive/sample_rows.hpp"
 #include "sextant/base/error.hpp"
 #include "sextant/base/parallel.hpp"
+#include "sextant/base/paths.hpp"
 #include "sextant/base/progress.hpp"
 #include "sextant/base/text.hpp"
-#include "sextant/hdf5/file.hpp"
+#include "sextant/lookup/digest.hpp"
+#include "sextant/lookup/job_search.hpp"
 #include "sextant/profile/open.hpp"
 #include "sextant/table/parquet.hpp"
 
@@ -29,9 +30,7 @@ Inputs read_inputs(const ExportRequest& request, const Context& context) {
     std::vector<std::string> record_inputs;
     std::vector<std::string> profile_inputs;
     for (const std::string& input : request.inputs) {
-        std::error_code ignored;
-        const bool profiles = input != "-" && (std::filesystem::is_directory(input, ignored) ||
-                                               input.ends_with(".h5") || hdf5::is_hdf5_file(input));
+        const bool profiles = input != "-" && (is_folder(input) || lookup::is_profile_input(input));
         (profiles ? profile_inputs : record_inputs).push_back(input);
     }
     // One listing serves both readers: on Lustre, listing an archive can take longer than reading it.
@@ -79,8 +78,8 @@ private:
         if (change_.files == nullptr) return std::nullopt;
         try {
             profile_ = profile::open_profile(*change_.files, context_);
-            return analysis::digest_profile(
-                *profile_, change_.job == nullptr ? nullptr : &change_.job->last(), context_);
+            return lookup::digest_profile(*profile_, change_.job == nullptr ? nullptr : &change_.job->last(),
+                                          context_);
         } catch (const Error& error) {
             diagnostics_.damage(error.what());
             change_.replaced.reset(index_of(Table::samples));

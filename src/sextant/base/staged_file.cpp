@@ -13,6 +13,7 @@
 #include <random>
 
 #include "sextant/base/error.hpp"
+#include "sextant/base/paths.hpp"
 
 namespace sextant {
 namespace {
@@ -56,17 +57,6 @@ std::string hidden_sibling(const std::string& path, std::string_view suffix) {
            fmt::format(".{}{}", target.filename().string().substr(0, longest_stem), suffix);
 }
 
-std::string follow_links(const std::string& path) {
-    constexpr int most_links = 40;
-    std::filesystem::path current(path);
-    std::error_code ignored;
-    for (int hop = 0; std::filesystem::is_symlink(current, ignored); ++hop) {
-        if (hop == most_links) throw Error(path + ": cannot write: too many levels of symbolic links");
-        current = current.parent_path() / std::filesystem::read_symlink(current, ignored);
-    }
-    return current.string();
-}
-
 StagedFile::StagedFile(const std::string& target, unsigned permissions)
     : target_(follow_links(target)), path_(staged_name(target_, std::random_device()())), guard_(path_) {
     struct stat existing{};
@@ -77,7 +67,11 @@ StagedFile::StagedFile(const std::string& target, unsigned permissions)
     descriptor_ =
         Descriptor(::open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, exists ? 0600 : permissions));
     if (!descriptor_) throw_system_error(target, "write");
-    if (exists) ::fchmod(descriptor_.get(), existing.st_mode & 0777);
+    if (!exists) return;
+    // What one group may do must not pass to another.
+    const bool same_group = ::fchown(descriptor_.get(), static_cast<uid_t>(-1), existing.st_gid) == 0;
+    const mode_t group_bits = same_group ? existing.st_mode & 0070 : (existing.st_mode & 0007) << 3U;
+    ::fchmod(descriptor_.get(), (existing.st_mode & 0707) | group_bits);
 }
 
 StagedFile::~StagedFile() {
@@ -126,11 +120,6 @@ void remove_staged_files_on_signal() {
     }
     // Past `ulimit -f`, a write then fails with an error instead of ending the process.
     std::signal(SIGXFSZ, SIG_IGN);
-}
-
-bool same_file(const std::string& first, const std::string& second) {
-    std::error_code ignored;
-    return std::filesystem::equivalent(first, second, ignored);
 }
 
 }  // namespace sextant

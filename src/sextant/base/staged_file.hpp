@@ -25,7 +25,7 @@ class StagedFile {
 public:
     enum class Durability { cached, synced };
 
-    /// Follows a target that is a symbolic link. Keeps an existing target's permissions.
+    /// Follows a target that is a symbolic link. Keeps an existing target's permissions and group.
     /// Refuses a target that is write-protected or not a regular file.
     /// A new file gets `permissions`, less the umask.
     explicit StagedFile(const std::string& target, unsigned permissions = 0666);
@@ -38,7 +38,6 @@ public:
 
     /// Where to write, for libraries that open files by name.
     [[nodiscard]] const std::string& path() const { return path_; }
-    [[nodiscard]] const std::string& target() const { return target_; }
     [[nodiscard]] int descriptor() const { return descriptor_.get(); }
 
     /// With `synced`, the content and the new name are on disk when this returns.
@@ -55,13 +54,7 @@ private:
 /// "DIR/.NAME" followed by `suffix`, with NAME cut so that it fits.
 std::string hidden_sibling(const std::string& path, std::string_view suffix);
 
-/// Where a path leads, if its last part is a symbolic link. That file need not exist.
-std::string follow_links(const std::string& path);
-
 /// Makes SIGINT, SIGTERM, SIGHUP and SIGPIPE remove all staged files before they end the process.
 void remove_staged_files_on_signal();
-
-/// True if both paths exist and name the same file.
-bool same_file(const std::string& first, const std::string& second);
 
 }  // namespace sextant

@@ -31,7 +31,8 @@ Terminal Terminal::behind(int descriptor) {
     const bool dumb = environment_setting("TERM") == "dumb";
     Terminal terminal;
     terminal.interactive = ::isatty(descriptor) == 1;
-    terminal.colour = terminal.interactive && !dumb && environment_setting("NO_COLOR").empty();
+    terminal.redraws = terminal.interactive && !dumb;
+    terminal.colour = terminal.redraws && environment_setting("NO_COLOR").empty();
     terminal.unicode = !dumb && locale_is_utf8();
     winsize size{};
     if (terminal.interactive && ::ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) {

@@ -11,6 +11,7 @@ enum class Tone { plain, good, caution, bad, strong, faint };
 /// What the thing behind an output can show. The default is a file or pipe.
 struct Terminal {
     bool interactive = false;
+    bool redraws = false;  ///< Interactive, and TERM is not dumb.
     bool colour = false;   ///< False under NO_COLOR and TERM=dumb.
     bool unicode = false;  ///< The locale is UTF-8 and TERM is not dumb.
     std::size_t width = 80;

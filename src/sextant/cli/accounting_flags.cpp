@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "sextant/accounting/values.hpp"
 #include "sextant/base/error.hpp"
 #include "sextant/base/hostlist.hpp"
 #include "sextant/base/text.hpp"
@@ -10,30 +9,9 @@
 namespace sextant::cli {
 namespace {
 
-// "7d" or "now-7days", as seconds.
-std::optional<std::int64_t> parse_age(std::string_view text) {
-    if (text.starts_with("now-")) text.remove_prefix(4);
-    const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
-    if (digits == 0 || digits > 9 || digits == text.size()) return std::nullopt;
-    for (const auto& [unit, seconds] : std::initializer_list<std::pair<std::string_view, std::int64_t>>{
-             {"seconds", 1}, {"minutes", 60}, {"hours", 3600}, {"days", 86400}, {"weeks", 604800}}) {
-        if (unit.starts_with(text.substr(digits)))
-            return parse_integer(text.substr(0, digits)).value_or(0) * seconds;
-    }
-    return std::nullopt;
-}
-
-std::optional<Instant> parse_moment(std::string_view flag, const std::string& text, const Zone& zone) {
+std::optional<Instant> moment_of_flag(std::string_view flag, const std::string& text, const Zone& zone) {
     if (text.empty()) return std::nullopt;
-    if (text == "now") return now();
-    if (text == "today" || text == "yesterday") {
-        const CivilTime clock = zone.clock_at(now());
-        return zone.instant_of(CivilTime{clock.year, clock.month, clock.day - (text == "today" ? 0 : 1)});
-    }
-    if (const auto age = parse_age(text)) return now() - *age;
-    for (const char* rest : {"", "T00:00:00", "-01T00:00:00", "-01-01T00:00:00"}) {
-        if (const auto instant = accounting::parse_stamp(text + rest).in(zone)) return *instant;
-    }
+    if (const auto moment = accounting::parse_moment(text, zone)) return moment;
     throw UsageError(fmt::format(
         "{}: '{}' is not a time; use 2026-03-01, 2026-03-01T14:30, today or an age such as 7d", flag, text));
 }
@@ -104,14 +82,16 @@ void AccountingFlags::declare_filters(Flags& flags) {
     flags.text("-E,--until", "TIME", until, "Before this time");
 }
 
-accounting::JobSet AccountingFlags::load(Session& session) {
+accounting::JobSet AccountingFlags::load(Session& session, const std::string& page) {
     accounting::Filter& filter = options.filter;
-    filter.since = parse_moment("--since", since, session.context().zone);
-    filter.until = parse_moment("--until", until, session.context().zone);
+    filter.since = moment_of_flag("--since", since, session.context().zone);
+    filter.until = moment_of_flag("--until", until, session.context().zone);
     if (filter.since && filter.until && *filter.until <= *filter.since)
         throw UsageError("--until must be later than --since");
-    session.protect(inputs);
-    return accounting::read_jobs(inputs, options, session.context());
+    session.protect(inputs, {page});
+    accounting::JobSet set = accounting::read_jobs(inputs, options, session.context());
+    session.protect(set.files, {page});
+    return set;
 }
 
 }  // namespace sextant::cli

@@ -24,7 +24,7 @@ struct AccountingFlags {
     void declare_filters(Flags& flags);
 
     /// Sets options.filter.since and .until in the session's zone, protects the inputs from -o, and reads.
-    accounting::JobSet load(Session& session);
+    accounting::JobSet load(Session& session, const std::string& page = {});
 };
 
 }  // namespace sextant::cli

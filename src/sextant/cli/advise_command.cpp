@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "sextant/analysis/history_fields.hpp"
 #include "sextant/base/error.hpp"
 #include "sextant/base/text.hpp"
 #include "sextant/cli/accounting_flags.hpp"
 #include "sextant/cli/command.hpp"
-#include "sextant/report/history_output.hpp"
+#include "sextant/lookup/configuration.hpp"
+#include "sextant/report/workflow_settings.hpp"
 
 namespace sextant::cli {
 namespace {
@@ -39,7 +41,7 @@ public:
         const auto set = records_.load(session);
         const auto recurring = analysis::find_recurring_jobs(set.jobs, query);
         if (replay_) {
-            session.print_table(report::replay_fields(), analysis::replay_history(recurring, query));
+            session.print_table(analysis::replay_fields(), analysis::replay_history(recurring, query));
             return;
         }
         const auto advice = analysis::advise_from_history(recurring, query);
@@ -49,7 +51,7 @@ public:
                 count_of(recurring.size() - advice.size(), "job group"), count_of(query.fewest_runs, "run")));
         }
         if (emit_ == "table") {
-            session.print_table(report::history_fields(query, session.format() == table::Format::text),
+            session.print_table(analysis::history_fields(query, session.format() == table::Format::text),
                                 advice);
         } else if (emit_ == "sbatch") {
             session.output().write(report::sbatch_settings(advice));
@@ -62,7 +64,7 @@ public:
 private:
     [[nodiscard]] analysis::HistoryQuery make_query() const {
         using analysis::UsageKey;
-        analysis::HistoryQuery query;
+        analysis::HistoryQuery query{.thresholds = lookup::site_thresholds()};
         if (fewest_runs_) query.fewest_runs = static_cast<std::size_t>(*fewest_runs_);
         if (!group_by_.empty()) query.group_by = analysis::usage_keys_named(group_by_);
         if (std::any_of(query.group_by.begin(), query.group_by.end(),

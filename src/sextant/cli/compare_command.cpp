@@ -30,9 +30,8 @@ public:
         if (std::find(arguments_.begin() + 2, arguments_.end(), "-") != arguments_.end()) {
             throw UsageError("standard input cannot be searched for both jobs; save it to a file");
         }
-        loader_.protect(arguments_, session);
-        const LoadedJob first = load(arguments_[0], session);
-        const LoadedJob second = load(arguments_[1], session);
+        const lookup::LoadedJob first = load(arguments_[0], session);
+        const lookup::LoadedJob second = load(arguments_[1], session);
         const auto& a = first.report;
         const auto& b = second.report;
         if (!loader_.svg.empty()) {
@@ -55,8 +54,8 @@ public:
     }
 
 private:
-    LoadedJob load(const std::string& argument, Session& session) const {
-        JobQuery query{.shared_inputs = {arguments_.begin() + 2, arguments_.end()}};
+    lookup::LoadedJob load(const std::string& argument, Session& session) const {
+        lookup::JobQuery query{.shared_inputs = {arguments_.begin() + 2, arguments_.end()}};
         query.take_id_or_input(argument);
         return loader_.load(query, session);
     }

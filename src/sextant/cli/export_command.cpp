@@ -1,13 +1,13 @@
 #include <fmt/format.h>
-#include <sys/stat.h>
 
 #include "sextant/archive/export.hpp"
 #include "sextant/base/error.hpp"
+#include "sextant/base/paths.hpp"
 #include "sextant/base/text.hpp"
 #include "sextant/base/units.hpp"
 #include "sextant/cli/accounting_flags.hpp"
 #include "sextant/cli/command.hpp"
-#include "sextant/cli/job_loader.hpp"
+#include "sextant/lookup/configuration.hpp"
 
 namespace sextant::cli {
 namespace {
@@ -15,17 +15,14 @@ namespace {
 using ExportKind = archive::ExportRequest::Kind;
 
 ExportKind export_kind_of(const std::string& output) {
-    const std::size_t dot = output.rfind('.');
-    const std::string extension = dot == std::string::npos ? "" : to_lower(output.substr(dot + 1));
+    const std::string extension = to_lower(extension_of(output));
     const auto format = table::format_named(extension);
     if (output == "-" || (format && format != table::Format::parquet)) {
         throw UsageError(
             "export writes a folder of Parquet files, or FILE.sqlite\n"
             "  For one table as CSV or JSON, use 'sextant jobs' or 'sextant extract'.");
     }
-    struct stat existing{};
-    if (::stat(output.c_str(), &existing) == 0)
-        return S_ISDIR(existing.st_mode) ? ExportKind::parquet : ExportKind::sqlite;
+    if (is_present(output)) return is_folder(output) ? ExportKind::parquet : ExportKind::sqlite;
     const bool database = extension == "sqlite" || extension == "sqlite3" || extension == "db";
     return database ? ExportKind::sqlite : ExportKind::parquet;
 }
@@ -59,8 +56,8 @@ public:
         if (!format_.empty()) request_.kind = format_ == "sqlite" ? ExportKind::sqlite : ExportKind::parquet;
         if (!shard_.empty()) request_.shard = archive::Shard::parse(shard_);
         request_.reading = accounting_.options;
-        request_.thresholds = JobLoader().thresholds();
-        if (request_.kind == ExportKind::sqlite) session.protect(request_.inputs, request_.output);
+        request_.thresholds = lookup::site_thresholds();
+        if (request_.kind == ExportKind::sqlite) session.protect(request_.inputs, {request_.output});
 
         const archive::ExportResult result = archive::export_jobs(request_, session.context());
         session.diagnostics().note(fmt::format("{}{}: {} added, {} updated, {} unchanged", request_.output,

@@ -16,7 +16,7 @@ void Flags::toggle(Text names, bool& target, Text help) {
 
 void Flags::text(Text names, Text placeholder, std::string& target, Text help) {
     flags_.push_back(
-        {Flag::Kind::single, names, placeholder, help, {}, [&target](Text value) { target = value; }});
+        {Flag::Kind::value, names, placeholder, help, {}, [&target](Text value) { target = value; }});
 }
 
 void Flags::choice(Text names, std::vector<std::string> choices, std::string& target, Text help) {
@@ -29,7 +29,7 @@ void Flags::choice(Text names, std::vector<std::string> choices, std::string& ta
         }
         target = *match;
     };
-    flags_.push_back({Flag::Kind::single, names, placeholder, help, std::move(choices), std::move(take)});
+    flags_.push_back({Flag::Kind::value, names, placeholder, help, std::move(choices), std::move(take)});
 }
 
 void Flags::integer(Text names, Text placeholder, std::optional<std::int64_t>& target, std::int64_t lowest,
@@ -40,7 +40,7 @@ void Flags::integer(Text names, Text placeholder, std::optional<std::int64_t>& t
             throw UsageError(fmt::format("'{}' is not a whole number from {} to {}", value, lowest, highest));
         }
     };
-    flags_.push_back({Flag::Kind::single, names, placeholder, help, {}, take});
+    flags_.push_back({Flag::Kind::value, names, placeholder, help, {}, take});
 }
 
 void Flags::list(Text names, Text placeholder, std::vector<std::string>& target, Text help) {
@@ -48,7 +48,7 @@ void Flags::list(Text names, Text placeholder, std::vector<std::string>& target,
 }
 
 void Flags::custom(Text names, Text placeholder, std::function<void(const std::string&)> take, Text help) {
-    flags_.push_back({Flag::Kind::repeated, names, placeholder, help, {}, std::move(take)});
+    flags_.push_back({Flag::Kind::value, names, placeholder, help, {}, std::move(take)});
 }
 
 void Flags::positionals(Text placeholder, std::vector<std::string>& target, Text help) {

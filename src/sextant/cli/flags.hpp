@@ -10,7 +10,7 @@ namespace sextant::cli {
 
 /// One flag as plain data, from which the parser, the man page and shell completion are all made.
 struct Flag {
-    enum class Kind { toggle, single, repeated, positional };
+    enum class Kind { toggle, value, positional };
 
     Kind kind = Kind::toggle;
     std::string names;        ///< "-o,--output"; for a positional, its placeholder.

@@ -30,12 +30,11 @@ public:
     void run(Session& session) override {
         if (show_config_) return session.output().write(analysis::format_thresholds(loader_.thresholds()));
         if (arguments_.empty()) throw UsageError("name a job id, a profile or an accounting record");
-        JobQuery query;
+        lookup::JobQuery query;
         query.take_id_or_input(arguments_.front());
         query.inputs.insert(query.inputs.end(), arguments_.begin() + 1, arguments_.end());
-        loader_.protect(query.inputs, session);
 
-        const LoadedJob loaded = loader_.load(query, session);
+        const lookup::LoadedJob loaded = loader_.load(query, session);
         const auto& job = loaded.report;
         if (!loader_.svg.empty())
             write_file(loader_.svg, report::render_svg(report::job_title(job), report::job_charts(job)));

@@ -1,198 +1,8 @@
 #include "sextant/cli/job_loader.hpp"
 
-#include <fmt/format.h>
-#include <sys/stat.h>
-
-#include <algorithm>
-#include <cstdlib>
-
-#include "sextant/base/accounts.hpp"
-#include "sextant/base/error.hpp"
-#include "sextant/base/input_stream.hpp"
-#include "sextant/base/staged_file.hpp"
-#include "sextant/base/text.hpp"
-#include "sextant/profile/gather_conf.hpp"
-#include "sextant/profile/open.hpp"
+#include "sextant/lookup/configuration.hpp"
 
 namespace sextant::cli {
-namespace {
-
-constexpr const char* site_config_path = "/etc/sextant.conf";
-
-bool path_is(const std::string& path, unsigned type) {
-    struct stat status{};
-    return ::stat(path.c_str(), &status) == 0 && (status.st_mode & S_IFMT) == type;
-}
-
-/// A folder may hold both kinds.
-struct SortedInputs {
-    std::vector<std::string> profiles;
-    std::vector<std::string> records;
-
-    void add(const std::vector<std::string>& inputs) {
-        for (const auto& input : inputs) {
-            const bool hdf5 =
-                path_is(input, S_IFREG) && (input.ends_with(".h5") || hdf5::is_hdf5_file(input));
-            if (hdf5 || path_is(input, S_IFDIR)) profiles.push_back(input);
-            if (!hdf5) records.push_back(input);
-        }
-    }
-};
-
-/// A bare number is first a raw id, which is how an array's last task and a profile file are named.
-const accounting::Job* choose_job(const accounting::JobSet& set, const std::string& id) {
-    std::vector<const accounting::Job*> matches;
-    const auto keep = [&](const auto& wanted) {
-        for (const auto& job : set.jobs) {
-            if (wanted(job.last())) matches.push_back(&job);
-        }
-    };
-    keep([&](const accounting::Run& run) {
-        return run.id_text() == id || (run.raw_id && std::to_string(*run.raw_id) == id);
-    });
-    if (!matches.empty()) return matches.back();
-    if (set.jobs.size() <= 1) return set.jobs.empty() ? nullptr : &set.jobs.front();
-    throw UsageError(fmt::format("{} {}, from {} to {}; put the id of one before the inputs",
-                                 id.empty() ? "the inputs hold" : id + " stands for",
-                                 count_of(set.jobs.size(), "job"), set.jobs.front().last().id_text(),
-                                 set.jobs.back().last().id_text()));
-}
-
-/// Empty if the record does not tell.
-std::string raw_id_of(const accounting::Job* job, const std::string& id) {
-    if (job != nullptr && job->last().raw_id) return std::to_string(*job->last().raw_id);
-    const auto parsed = job != nullptr ? job->last().id : accounting::parse_job_id(id);
-    return parsed && parsed->kind == accounting::JobId::Kind::plain ? std::to_string(parsed->number) : "";
-}
-
-/// Where a job's profile is on a cluster: merged in this folder, or as Slurm left it.
-std::vector<std::string> usual_profile_places(const std::string& raw_id, const accounting::Job* job) {
-    std::vector<std::string> places;
-    if (const auto merged = "job_" + raw_id + ".h5"; path_is(merged, S_IFREG)) places.push_back(merged);
-    if (const auto root = profile::configured_profile_folder()) {
-        const std::string user = job != nullptr && !job->last().user.empty()
-                                     ? std::string(job->last().user.view())
-                                     : current_user_name();
-        const std::string folder = *root + '/' + user;
-        if (::access(folder.c_str(), R_OK | X_OK) == 0) places.push_back(folder);
-    }
-    return places;
-}
-
-/// One search for one job.
-class JobSearch {
-public:
-    JobSearch(const JobQuery& query, accounting::ReadOptions options, const Context& context)
-        : id_(query.id), options_(std::move(options)), context_(context) {
-        options_.keep_steps = true;
-        inputs_.add(query.inputs);
-        if (id_.empty()) identify();
-        inputs_.add(query.shared_inputs);
-        on_cluster_ = query.inputs.empty() && query.shared_inputs.empty();
-    }
-
-    LoadedJob run(const analysis::Thresholds& thresholds) {
-        read_records();
-        const auto* job = choose_job(records_, id_);
-        if (!files_) find_profile(job);
-        if (job == nullptr && !files_) refuse();
-
-        std::optional<analysis::ProfileDigest> digest;
-        if (files_) digest = read_profile(job);
-        auto report = analysis::explain_job(job, std::move(digest), thresholds);
-        return {std::move(records_), std::move(report)};
-    }
-
-private:
-    /// Without an id, the job is the one whose profile was given, or else the only one on record.
-    void identify() {
-        if (profile::find_jobs(inputs_.profiles, "", context_.diagnostics).empty()) {
-            if (inputs_.records.empty()) return;
-            records_ = accounting::read_jobs(inputs_.records, options_, context_);
-            records_read_ = true;
-            if (const auto* job = choose_job(records_, "")) id_ = job->last().id_text();
-            return;
-        }
-        files_ = profile::find_job(inputs_.profiles, "", context_.diagnostics);
-        id_ = files_->id;
-    }
-
-    void read_records() {
-        if (records_read_ ||
-            (inputs_.records.empty() && !(on_cluster_ && accounting::live_sacct_available())))
-            return;
-        if (const auto id = accounting::parse_job_id(id_)) options_.filter.ids = {*id};
-        records_ = accounting::read_jobs(inputs_.records, options_, context_);
-    }
-
-    void find_profile(const accounting::Job* job) {
-        const std::string raw_id = raw_id_of(job, id_);
-        if (raw_id.empty()) {
-            if (job != nullptr && job->last().started && !inputs_.profiles.empty()) {
-                context_.diagnostics.warning("the records have no JobIDRaw, which names the profile of " +
-                                             id_);
-            }
-            return;
-        }
-        const auto places = on_cluster_ ? usual_profile_places(raw_id, job) : inputs_.profiles;
-        auto found = profile::find_jobs(places, raw_id, context_.diagnostics);
-        if (!found.empty()) {
-            files_ = std::move(found.front());
-        } else if (job != nullptr && std::any_of(places.begin(), places.end(),
-                                                 [](const auto& path) { return path_is(path, S_IFREG); })) {
-            context_.diagnostics.warning(
-                fmt::format("no profile given is that of job {} (raw id {})", id_, raw_id));
-        }
-    }
-
-    /// With a record there is still something to say when no profile file can be read, as while the job runs.
-    std::optional<analysis::ProfileDigest> read_profile(const accounting::Job* job) {
-        std::optional<profile::Profile> opened;
-        try {
-            opened = profile::open_profile(*files_, context_);
-        } catch (const Error& error) {
-            if (job == nullptr) throw;
-            context_.diagnostics.damage(error.what());
-            return std::nullopt;
-        }
-        if (job == nullptr && records_given())
-            context_.diagnostics.warning("the records given do not have job " + id_);
-        return analysis::digest_profile(*opened, job != nullptr ? &job->last() : nullptr, context_);
-    }
-
-    [[nodiscard]] bool records_given() const {
-        return std::any_of(inputs_.records.begin(), inputs_.records.end(),
-                           [](const auto& path) { return !path_is(path, S_IFDIR); });
-    }
-
-    [[noreturn]] void refuse() const {
-        if (id_.empty()) throw Error("the inputs hold no job record and no profile");
-        std::string hint;
-        if (on_cluster_ && !accounting::live_sacct_available()) {
-            hint = "\n  There is no sacct here, so name the files: sextant job ID PROFILE SACCT_OUTPUT";
-        } else if (raw_id_of(nullptr, id_).empty() && !records_given() && !on_cluster_) {
-            hint = "\n  Profiles are named by raw id. Give that, or add the job's accounting record.";
-        }
-        throw Error(fmt::format("found no record and no profile of job {}{}", id_, hint));
-    }
-
-    std::string id_;
-    accounting::ReadOptions options_;
-    const Context& context_;
-    SortedInputs inputs_;
-    bool on_cluster_ = false;
-    bool records_read_ = false;
-    accounting::JobSet records_;
-    std::optional<profile::JobFiles> files_;
-};
-
-}  // namespace
-
-void JobQuery::take_id_or_input(const std::string& argument) {
-    const bool looks_like_id = accounting::parse_job_id(argument) && !path_is(argument, S_IFREG);
-    if (looks_like_id) id = argument;
-    if (!looks_like_id || path_is(argument, S_IFDIR)) inputs.push_back(argument);
-}
 
 void JobLoader::declare(Flags& flags) {
     flags.text("--html", "FILE", html, "Also write a self-contained page");
@@ -202,27 +12,15 @@ void JobLoader::declare(Flags& flags) {
 }
 
 analysis::Thresholds JobLoader::thresholds() const {
-    analysis::Thresholds thresholds;
-    const char* named = std::getenv("SEXTANT_CONFIG");
-    const std::string site =
-        named != nullptr ? named : (path_is(site_config_path, S_IFREG) ? site_config_path : "");
-    for (const auto& path : {site, config_}) {
-        if (!path.empty())
-            thresholds = analysis::parse_thresholds(read_configuration(path), path, thresholds);
-    }
-    return thresholds;
+    return lookup::site_thresholds(config_);
 }
 
-LoadedJob JobLoader::load(const JobQuery& query, Session& session) const {
-    const auto limits = thresholds();
-    return JobSearch(query, accounting_.options, session.context()).run(limits);
-}
-
-void JobLoader::protect(const std::vector<std::string>& inputs, const Session& session) const {
-    session.protect(inputs, html);
-    session.protect(inputs, svg);
-    if (!html.empty() && (html == svg || same_file(html, svg)))
-        throw UsageError("--html and --svg name the same file");
+lookup::LoadedJob JobLoader::load(const lookup::JobQuery& query, Session& session) const {
+    for (const auto& named : {query.inputs, query.shared_inputs, {config_}})
+        session.protect(named, {html, svg});
+    lookup::LoadedJob loaded = lookup::load_job(query, accounting_.options, thresholds(), session.context());
+    session.protect(loaded.files, {html, svg});
+    return loaded;
 }
 
 }  // namespace sextant::cli

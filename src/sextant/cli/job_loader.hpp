@@ -1,29 +1,11 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
-#include "sextant/analysis/job_report.hpp"
 #include "sextant/cli/accounting_flags.hpp"
+#include "sextant/lookup/job_search.hpp"
 
 namespace sextant::cli {
-
-/// A report, and the records that it points into.
-struct LoadedJob {
-    accounting::JobSet records;
-    analysis::JobReport report;
-};
-
-/// Which job is wanted, and where to look.
-struct JobQuery {
-    std::string id;  ///< Empty if the inputs hold just one job.
-    std::vector<std::string> inputs;
-    /// Searched only once the job is known, so that they may hold many.
-    std::vector<std::string> shared_inputs;
-
-    /// Takes an argument as the id if it looks like one and is not a file, else as an input.
-    void take_id_or_input(const std::string& argument);
-};
 
 /// What `job` and `compare` share: their flags, and finding a job's record and profile.
 class JobLoader {
@@ -32,10 +14,8 @@ public:
 
     /// The defaults, then the site's file, then that of --config.
     [[nodiscard]] analysis::Thresholds thresholds() const;
-    [[nodiscard]] LoadedJob load(const JobQuery& query, Session& session) const;
-
-    /// Refuses --html and --svg paths that would replace an input or each other.
-    void protect(const std::vector<std::string>& inputs, const Session& session) const;
+    /// Refuses outputs that would replace each other, or a file that the job was read from.
+    [[nodiscard]] lookup::LoadedJob load(const lookup::JobQuery& query, Session& session) const;
 
     std::string html;
     std::string svg;

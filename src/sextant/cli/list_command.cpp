@@ -35,10 +35,7 @@ std::vector<InventoryEntry> read_inventory(const ProfileArguments& arguments, Se
 
 std::string render_inventory(const table::Fields<InventoryRow>& columns,
                              const std::vector<InventoryRow>& rows, Session& session) {
-    const table::Schema schema = schema_of(columns);
-    table::Batch batch(schema);
-    for (const InventoryRow& row : rows) add_record(batch, columns, row);
-    return render_text(schema, batch, session.writer_options());
+    return render_text(schema_of(columns), batch_of(columns, rows), session.writer_options());
 }
 
 // People get the steps, and then each field once.
@@ -96,6 +93,7 @@ public:
         std::vector<InventoryEntry> entries = read_inventory(arguments, session);
         if (const auto step = profile::StepId::parse(arguments.step)) {
             std::erase_if(entries, [&](const InventoryEntry& entry) { return entry.step != step->name(); });
+            if (entries.empty()) throw Error("job " + arguments.job_id + " has no step " + step->name());
         }
         if (session.format() == table::Format::text) {
             print_inventory_text(entries, session);

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <array>
 #include <new>
 
 #include "sextant/base/error.hpp"
@@ -54,7 +55,11 @@ int dispatch(int argc, char** argv) {
     for (const DropIn& drop_in : all_drop_ins()) {
         if (drop_in.name == name) return drop_in.main(argc - 1, argv + 1);
     }
-    if (name == "help" && !arguments.empty()) name = std::exchange(arguments.front(), "--help");
+    if (name == "help" && !arguments.empty() && arguments.front() != "help") {
+        std::string flag = "--help";
+        std::array asked{argv[0], argv[2], flag.data(), static_cast<char*>(nullptr)};
+        return dispatch(3, asked.data());
+    }
     for (const auto& command : all_commands()) {
         if (command->info().name == name) return run_command(*command, std::move(arguments));
     }

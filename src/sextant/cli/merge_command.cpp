@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <sys/stat.h>
 
 #include "sextant/base/error.hpp"
+#include "sextant/base/paths.hpp"
 #include "sextant/base/text.hpp"
 #include "sextant/cli/command.hpp"
 #include "sextant/profile/discovery.hpp"
@@ -12,11 +12,6 @@
 
 namespace sextant::cli {
 namespace {
-
-std::optional<bool> is_folder_if_present(const std::string& path) {
-    struct stat status{};
-    return ::stat(path.c_str(), &status) == 0 ? std::optional(S_ISDIR(status.st_mode)) : std::nullopt;
-}
 
 class MergeCommand final : public Command {
 public:
@@ -43,6 +38,7 @@ public:
     void run(Session& session) override {
         take_job_id();
         if (!folder_.empty() || inputs_.empty()) inputs_.push_back(profile_folder());
+        for (std::string& input : inputs_) narrow_to_user(input);
         if (request_.job_id.empty())
             request_.job_id = profile::find_job(inputs_, {}, session.diagnostics()).id;
         if (request_.output.empty() && request_.job_id.empty())
@@ -51,8 +47,7 @@ public:
         if (request_.output == "-") throw UsageError("a job file cannot be written to standard output");
         for (const std::string& input : inputs_) add_sources(input);
 
-        const bool has_job_file = is_folder_if_present(request_.output).has_value();
-        if (request_.sources.empty() && !has_job_file) {
+        if (request_.sources.empty() && !is_present(request_.output)) {
             throw Error(
                 fmt::format("no node-step files of job {} in {}", job_as_typed(), fmt::join(inputs_, ", ")));
         }
@@ -72,8 +67,7 @@ private:
             request_.job_id = id;
             request_.step = step;
             inputs_.erase(inputs_.begin());
-        } else if (!is_folder_if_present(first) &&
-                   first.find_first_not_of("0123456789_+,") == std::string::npos) {
+        } else if (!is_present(first) && first.find_first_not_of("0123456789_+,") == std::string::npos) {
             throw UsageError(
                 fmt::format("'{0}' is not one raw job id, by which Slurm names profiles\n"
                             "  To find it, run: sacct -X -j {0} -o JobID,JobIDRaw",
@@ -82,9 +76,13 @@ private:
     }
 
     [[nodiscard]] std::string profile_folder() const {
-        const std::string folder =
-            folder_.empty() ? profile::configured_profile_folder().value_or(".") : folder_;
-        return user_.empty() ? folder : folder + "/" + user_;
+        return folder_.empty() ? profile::configured_profile_folder().value_or(".") : folder_;
+    }
+
+    void narrow_to_user(std::string& input) const {
+        if (user_.empty() || !is_folder(input)) return;
+        const bool is_theirs = same_file(input, input + "/../" + user_);
+        if (!is_theirs || is_folder(input + "/" + user_)) input += "/" + user_;
     }
 
     [[nodiscard]] std::string job_as_typed() const {
@@ -92,14 +90,13 @@ private:
     }
 
     void add_sources(const std::string& input) {
-        const auto is_folder = is_folder_if_present(input);
-        if (!is_folder) throw_system_error(input, "open");
-        if (*is_folder) {
+        if (!is_present(input)) throw_system_error(input, "open");
+        if (is_folder(input)) {
             const auto paths = profile::search_node_step_files(input, request_.job_id, request_.step);
             request_.sources.insert(request_.sources.end(), paths.begin(), paths.end());
-        } else if (const auto name = profile::parse_node_step_name(input);
-                   name && name->job != request_.job_id) {
-            throw UsageError(fmt::format("{} belongs to job {}, not {}", input, name->job, request_.job_id));
+        } else if (const std::string job = profile::job_in_name(input);
+                   !job.empty() && job != request_.job_id) {
+            throw UsageError(fmt::format("{} belongs to job {}, not {}", input, job, request_.job_id));
         } else {
             request_.sources.push_back(input);
         }

@@ -2,12 +2,15 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdio>
+#include <filesystem>
+#include <set>
 
 #include "sextant/base/error.hpp"
 #include "sextant/base/parallel.hpp"
+#include "sextant/base/paths.hpp"
 #include "sextant/base/progress.hpp"
-#include "sextant/base/staged_file.hpp"
 #include "sextant/base/text.hpp"
 #include "sextant/base/unicode.hpp"
 
@@ -42,23 +45,29 @@ Session::Session(CommonFlags flags)
       context_{diagnostics_, flags_.threads ? static_cast<unsigned>(*flags_.threads) : default_thread_count(),
                flags_.zone.empty() ? Zone::local() : Zone::named(flags_.zone)} {
     const Terminal errors = Terminal::behind(STDERR_FILENO);
-    Progress::enable(errors.colour && !flags_.quiet);
+    Progress::enable(errors.redraws && !flags_.quiet);
 }
 
 table::Format Session::format() const {
-    const std::size_t dot = flags_.output.rfind('.');
-    const std::string extension = dot == std::string::npos ? "" : flags_.output.substr(dot + 1);
-    return table::format_named(flags_.format.empty() ? extension : flags_.format)
+    return table::format_named(flags_.format.empty() ? extension_of(flags_.output) : flags_.format)
         .value_or(table::Format::text);
 }
 
-void Session::protect(const std::vector<std::string>& inputs, const std::string& other_output) const {
-    for (const std::string& output : {flags_.output, other_output}) {
-        if (output.empty() || ::access(output.c_str(), F_OK) != 0) continue;
-        for (const std::string& input : inputs) {
-            if (same_file(input, output))
-                throw UsageError(output + " is an input; choose another name for the output");
-        }
+void Session::protect(const std::vector<std::string>& inputs, std::vector<std::string> outputs) const {
+    outputs.push_back(flags_.output);
+    std::set<std::filesystem::path> taken;
+    for (const std::string& output : outputs) {
+        if (output.empty() || output == "-") continue;
+        const bool present = is_present(output);
+        if (present &&
+            std::ranges::any_of(inputs, [&](const auto& input) { return same_file(input, output); }))
+            throw UsageError(output + " is an input; choose another name for the output");
+        if (present && !is_file(output)) continue;
+        std::error_code failure;
+        const auto place =
+            std::filesystem::weakly_canonical(std::filesystem::absolute(follow_links(output)), failure);
+        if (!failure && !taken.insert(place).second)
+            throw UsageError(output + ": two outputs name the same file");
     }
 }
 

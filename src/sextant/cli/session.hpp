@@ -36,8 +36,8 @@ public:
     /// From --format, else the extension of -o, else text.
     [[nodiscard]] table::Format format() const;
 
-    /// Throws UsageError if -o, or `other_output`, would replace one of these inputs.
-    void protect(const std::vector<std::string>& inputs, const std::string& other_output = {}) const;
+    /// Throws UsageError if -o, or one of the other `outputs`, would replace an input or another output.
+    void protect(const std::vector<std::string>& inputs, std::vector<std::string> outputs = {}) const;
 
     /// Opened on first use, and committed by finish() if the command did not throw.
     Output& output();

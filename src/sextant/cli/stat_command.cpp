@@ -40,7 +40,7 @@ public:
 
     void run(Session& session) override {
         complete_request();
-        session.protect(files_, html_);
+        session.protect(files_, {html_});
         // A table of ranks is all that a flat format can hold of a partition.
         const bool flat =
             session.format() == table::Format::csv || session.format() == table::Format::parquet;
@@ -71,7 +71,7 @@ private:
 
     datafile::FileStats stat(Session& session, const std::string& path) const {
         datafile::FileStats stats = datafile::stat_file(path, request_, session.context());
-        session.protect(stats.linked_files, html_);
+        session.protect(stats.linked_files, {html_});
         if (!html_.empty()) write_file(html_, report::stat_page(stats));
         for (const datafile::Finding& finding : stats.findings) {
             session.diagnostics().damage(finding.message + " [" + finding.code + "]");

@@ -29,18 +29,17 @@ public:
     void run(Session& session) override {
         if (by_.empty()) by_ = {"user"};
         const auto keys = analysis::usage_keys_named(by_);
-        session.protect(records_.inputs, html_);
-        auto set = records_.load(session);
+        auto set = records_.load(session, html_);
         const auto& filter = records_.options.filter;
         const analysis::UsageQuery query{keys, filter.since, filter.until, session.context().zone};
         auto rows = analysis::total_usage(set.jobs, query, session.context().threads);
+        if (!html_.empty())
+            write_file(html_, report::usage_page(set.jobs, query, rows, session.context().threads));
         if (top_) analysis::keep_most_wasteful(rows, static_cast<std::size_t>(*top_));
         if (top_ && !rows.empty() && !rows.front().cpu.measured.ratio()) {
             session.diagnostics().note(
                 "no CPU time is recorded, so rows are ranked by hours lost to failures and requeues");
         }
-        if (!html_.empty())
-            write_file(html_, report::usage_page(set.jobs, query, rows, session.context().threads));
         // Freeing millions of runs takes a while, so the threads share it.
         parallel_for(set.run_storage.size(), session.context().threads,
                      [&](std::size_t index, unsigned /*worker*/) { set.run_storage[index].clear(); });

@@ -38,7 +38,7 @@ std::string sacct_size(double exact) {
     if (value < 1 || (value < 2 * gib && std::fmod(std::floor(value), 512) != 0)) {
         return fmt::format("{:.0f}", std::floor(value));
     }
-    constexpr std::array<std::string_view, 6> suffixes{"", "K", "M", "G", "P", "?"};
+    constexpr std::array<std::string_view, 6> suffixes{"", "K", "M", "G", "T", "P"};
     std::size_t unit = 0;
     for (; value > kib && unit + 1 < suffixes.size(); ++unit) value /= kib;
     return fmt::format("{:.{}f}{}", value, value == std::floor(value) ? 0 : 2, suffixes[unit]);

@@ -8,6 +8,7 @@
 
 #include "sextant/base/accounts.hpp"
 #include "sextant/base/parallel.hpp"
+#include "sextant/base/paths.hpp"
 #include "sextant/base/staged_file.hpp"
 #include "sextant/base/text.hpp"
 #include "sextant/base/unicode.hpp"

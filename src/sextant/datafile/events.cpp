@@ -15,6 +15,7 @@ namespace sextant::datafile {
 namespace {
 
 constexpr std::uint64_t most_events = 200'000'000;
+constexpr std::uint64_t most_id_numbers = 3 * most_events;
 constexpr std::uint64_t most_id_parts = 16;
 
 /// The members of one kind. What cannot be read is passed over, as the walk has reported it.
@@ -125,10 +126,17 @@ private:
 
         EventTable& summary =
             events_.tables.emplace_back(EventTable{.name = std::string(table.group.name())});
+        std::set<std::pair<const LinkedFile*, std::uint64_t>> counted;  // A column may have several names.
+        const auto is_new = [&](const Column& column) {
+            return counted.emplace(column.file, column.dataset.object.address).second;
+        };
+        for (const Column* key : {column_named(table, base), table.seq, table.seq_cnt}) {
+            if (key != nullptr) is_new(*key);
+        }
         for (const Column& column : table.all) {
             if (&column == table.seq || &column == table.seq_cnt) continue;
             table.values.push_back(&column);
-            if (column.name() != base) summary.row_bytes += column.dataset.row_bytes();
+            if (is_new(column)) summary.row_bytes += column.dataset.row_bytes();
         }
     }
 
@@ -136,9 +144,11 @@ private:
         IntegerRows ids(files_.handles(), event_table_.ids);
         events_.id_dataset = event_table_.ids.back()->dataset.object.path;
         events_.id_width = ids.width();
-        if (ids.rows() > most_events) {
+        // Every part of every ID is held in memory.
+        const std::uint64_t limit = std::min(most_events, most_id_numbers / ids.width());
+        if (ids.rows() > limit) {
             throw Error(fmt::format("{}: {}: has {} events; the limit is {}", stats_.path, events_.id_dataset,
-                                    format_count(ids.rows()), format_count(most_events)));
+                                    format_count(ids.rows()), format_count(limit)));
         }
         std::span<const std::int64_t> some = ids.next();
         // Only now has the reader judged whether the declared size can be true.
@@ -150,7 +160,6 @@ private:
     void check_tables(const EventIndex& index) {
         // Longest first, so that no thread starts a long table when the others are nearly done.
         std::vector<std::uint64_t> lengths;
-        lengths.reserve(tables_.size());
         lengths.reserve(tables_.size());
         for (const TableColumns& table : tables_)
             lengths.push_back(1 + (table.all.empty() ? 0 : table.all[0].rows()));

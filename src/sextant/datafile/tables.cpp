@@ -26,10 +26,6 @@ table::Column bytes_column(const char* name, const char* heading, const char* me
     return {name, Type::integer, Unit::bytes, meaning, heading};
 }
 
-Cell unless_empty(std::string text) {
-    return text.empty() ? Cell() : Cell(std::move(text));
-}
-
 template <typename Record, typename Get>
 void add_size_fields(table::Fields<Record>& fields, Get sizes) {
     fields.push_back({bytes_column("logical_bytes", "Logical", "Elements times element size"),
@@ -53,7 +49,7 @@ Cell filters_text(const DatasetInfo& dataset) {
     std::vector<std::string> names;
     names.reserve(dataset.filters.size());
     for (const hdf5::Filter& filter : dataset.filters) names.push_back(describe(filter));
-    return unless_empty(fmt::format("{}", fmt::join(names, ",")));
+    return table::unless_empty(fmt::format("{}", fmt::join(names, ",")));
 }
 
 Cell tables_lacking(const Events& events, std::size_t event) {
@@ -63,7 +59,7 @@ Cell tables_lacking(const Events& events, std::size_t event) {
         if (!names.empty()) names += ',';
         names += table.name;
     }
-    return unless_empty(std::move(names));
+    return table::unless_empty(std::move(names));
 }
 
 }  // namespace
@@ -84,7 +80,7 @@ std::vector<TreeEntry> size_tree(const FileStats& stats, std::size_t most_depth)
         const auto [index, depth] = pending.back();
         pending.pop_back();
         const bool is_group = index < groups;
-        tree.push_back({is_group ? stats.group_path(index) : stats.datasets[index - groups].path, depth,
+        tree.push_back({is_group ? stats.group_path(index) : stats.datasets[index - groups].path,
                         is_group, sizes(index)});
         if (!is_group || depth == most_depth) continue;
         std::vector<std::size_t>& below = members[index];
@@ -171,7 +167,7 @@ table::Fields<DatasetInfo> dataset_fields() {
         {text_column("layout", "Layout", "How its values are stored"),
          [](Dataset dataset) { return layouts.at(static_cast<std::size_t>(dataset.layout)); }},
         {text_column("chunks", "Chunks", "Dimensions of a chunk"),
-         [](Dataset dataset) { return unless_empty(shape_text(dataset.chunk)); }},
+         [](Dataset dataset) { return table::unless_empty(shape_text(dataset.chunk)); }},
         {text_column("filters", "Filters", "Filters, in the order of writing"), filters_text},
     };
     add_size_fields(fields, [](Dataset dataset) { return dataset.sizes; });
@@ -182,7 +178,7 @@ table::Fields<Finding> finding_fields() {
     return {
         {text_column("code", "Finding", "Kind of fault"), &Finding::code},
         {text_column("table", "Table", "The table at fault"),
-         [](const Finding& finding) { return unless_empty(finding.table); }},
+         [](const Finding& finding) { return table::unless_empty(finding.table); }},
         {text_column("path", "Path", "The object at fault"), &Finding::path},
         {count_column("count", "Count", "Rows, columns or objects at fault"), &Finding::count},
         {index_column("first_row", "First row", "First row at fault, from 0"), &Finding::first_row},
@@ -207,7 +203,7 @@ table::Fields<Graph> graph_fields() {
         {count_column("edges", "Edges", "Edges in all its edge arrays"), &Graph::edges},
         {count_column("label_rows", "Label rows", "Rows of its label arrays"), &Graph::label_rows},
         {text_column("empty_edge_arrays", "Empty edge arrays", "Edge arrays without edges"),
-         [](const Graph& graph) { return unless_empty(graph.empty_edge_arrays); }},
+         [](const Graph& graph) { return table::unless_empty(graph.empty_edge_arrays); }},
     };
 }
 
@@ -233,7 +229,7 @@ table::Fields<EventTable> event_table_fields(const Events& events) {
     return {
         {text_column("name", "Table", "The group"), &EventTable::name},
         {text_column("source", "By", "What tied its rows to events"),
-         [](Table table) { return unless_empty(sources.at(static_cast<std::size_t>(table.source))); }},
+         [](Table table) { return table::unless_empty(sources.at(static_cast<std::size_t>(table.source))); }},
         {count_column("rows", "Rows", "Rows"), &EventTable::rows},
         {bytes_column("row_bytes", "Row size", "One row, without the last ID column and the keys"),
          &EventTable::row_bytes},

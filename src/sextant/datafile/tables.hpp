@@ -13,7 +13,6 @@ namespace sextant::datafile {
 /// One line of the tree of groups and datasets.
 struct TreeEntry {
     std::string path;
-    std::size_t depth = 0;
     bool is_group = true;
     Sizes sizes;
 };

@@ -24,15 +24,6 @@ std::string_view base_name(std::string_view path) {
     return path.substr(path.rfind('/') + 1);
 }
 
-// Empty unless the name is one that Slurm or sh5util gives.
-std::string job_in_name(std::string_view path) {
-    if (const auto parts = parse_node_step_name(path)) return parts->job;
-    const std::string_view name = base_name(path);
-    if (!name.starts_with("job_") || !name.ends_with(".h5")) return {};
-    const std::string_view id = name.substr(4, name.size() - 7);
-    return is_job_number(id) ? std::string(id) : std::string();
-}
-
 class JobFinder {
 public:
     JobFinder(std::string wanted, Diagnostics& diagnostics, std::vector<std::string>* other_files)
@@ -117,6 +108,14 @@ std::optional<NodeStepName> parse_node_step_name(std::string_view path) {
     const auto step = StepId::parse(spelling);
     if (!is_job_number(job) || !step) return std::nullopt;
     return NodeStepName{std::string(job), *step, std::string(spelling), std::string(name.substr(second + 1))};
+}
+
+std::string job_in_name(std::string_view path) {
+    if (const auto parts = parse_node_step_name(path)) return parts->job;
+    const std::string_view name = base_name(path);
+    if (!name.starts_with("job_") || !name.ends_with(".h5")) return {};
+    const std::string_view id = name.substr(4, name.size() - 7);
+    return is_job_number(id) ? std::string(id) : std::string();
 }
 
 std::vector<JobFiles> find_jobs(const std::vector<std::string>& inputs, const std::string& job_id,

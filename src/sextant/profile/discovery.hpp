@@ -22,6 +22,9 @@ struct NodeStepName {
 /// Takes a name or a path.
 std::optional<NodeStepName> parse_node_step_name(std::string_view path);
 
+/// Empty unless the name is one that Slurm or sh5util gives.
+std::string job_in_name(std::string_view path);
+
 /// The files of one job: node-step files, merged files, or both.
 struct JobFiles {
     std::string id;  ///< The raw id; empty if no file name gives it.

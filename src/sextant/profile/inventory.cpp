@@ -46,10 +46,6 @@ void add_step(const std::string& job, const Step& step, std::vector<InventoryEnt
     }
 }
 
-table::Cell unless_empty(std::string_view text) {
-    return text.empty() ? table::Cell() : table::Cell(text);
-}
-
 }  // namespace
 
 std::vector<InventoryEntry> inventory_of(const Profile& profile) {
@@ -63,14 +59,14 @@ table::Fields<InventoryRow> inventory_entry_columns() {
     using Row = const InventoryRow&;
     return {
         {{"job", Type::text, Unit::none, "Raw id, from the file's name"},
-         [](Row row) { return unless_empty(row.entry->job); }},
+         [](Row row) { return table::unless_empty(row.entry->job); }},
         {{"step", Type::text, Unit::none, "Number, batch, extern or interactive"},
          [](Row row) { return row.entry->step; }},
         {{"nodes", Type::text, Unit::none, "Host list"}, [](Row row) { return row.entry->nodes; }},
         {{"node_count", Type::integer, Unit::count, "Nodes in that list"},
          [](Row row) { return row.entry->node_count; }},
         {{"series", Type::text, Unit::none, "Unknown if nothing was recorded"},
-         [](Row row) { return unless_empty(row.entry->series); }},
+         [](Row row) { return table::unless_empty(row.entry->series); }},
         {{"tables", Type::integer, Unit::count, "One for each task or node"},
          [](Row row) { return row.entry->tables; }},
         {{"samples", Type::integer, Unit::count, "Rows in all tables"},
@@ -82,7 +78,7 @@ table::Fields<InventoryRow> inventory_field_columns() {
     const auto text = [](const char* name, const char* meaning, std::string_view (*get)(const Field&)) {
         return table::Field<InventoryRow>{
             {name, table::Type::text, table::Unit::none, meaning}, [get](const InventoryRow& row) {
-                return row.field == nullptr ? table::Cell() : unless_empty(get(*row.field));
+                return row.field == nullptr ? table::Cell() : table::unless_empty(get(*row.field));
             }};
     };
     using View = std::string_view;

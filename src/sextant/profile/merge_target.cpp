@@ -8,6 +8,7 @@
 #include <set>
 
 #include "sextant/base/error.hpp"
+#include "sextant/base/paths.hpp"
 #include "sextant/profile/merge_source.hpp"
 #include "sextant/profile/profile_folder.hpp"
 

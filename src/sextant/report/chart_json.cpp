@@ -16,14 +16,6 @@ const char* unit_name(table::Unit unit) {
             return "B";
         case table::Unit::bytes_per_second:
             return "B/s";
-        case table::Unit::seconds:
-            return "s";
-        case table::Unit::hours:
-            return "h";
-        case table::Unit::fraction:
-            return "%";
-        case table::Unit::joules:
-            return "J";
         case table::Unit::watts:
             return "W";
         default:

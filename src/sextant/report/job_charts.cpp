@@ -156,7 +156,7 @@ TimeCharts comparison_charts(const JobReport& a, const JobReport& b) {
     const auto& one = a.profile->timeline;
     const auto& other = b.profile->timeline;
     const Grid grid = Grid::over(0, std::max(one.length_s, other.length_s),
-                                 std::min(one.grid.width, other.grid.width), 1200);
+                                 std::min(one.grid.width, other.grid.width), analysis::most_job_intervals);
     const auto overlay = [&](const char* title, Unit unit, analysis::Trace Timeline::* trace) {
         TimeChart chart{title, unit, {{"A", {}}, {"B", {}}}};
         raise_onto(chart.curves[0].values, grid, (one.*trace).peak, one.grid);

@@ -37,9 +37,9 @@ void add_findings(Page& page, const analysis::JobReport& report, bool zoomable) 
     std::vector<Notice> notices;
     const analysis::Finding* previous = nullptr;
     for (const auto& finding : report.findings) {
-        // Phases of I/O are many and alike, so they share a card.
+        // Findings with one remedy, such as the many phases of I/O, share a card.
         if (previous != nullptr && previous->code == finding.code && !finding.rank &&
-            previous->severity == finding.severity) {
+            previous->severity == finding.severity && previous->remedy == finding.remedy) {
             notices.back().text += ' ' + finding.message;
             notices.back().span.reset();
             continue;

@@ -96,12 +96,9 @@ private:
         if (report_.steps.empty()) return;
         const auto fields = step_columns({"step", "tasks", "elapsed_s", "cpu_s", "mem_peak_bytes",
                                           "read_bytes", "written_bytes", "energy_j"});
-        const auto schema = table::schema_of(fields);
-        table::Batch rows(schema);
         const std::size_t shown = std::min(report_.steps.size(), most_steps_shown);
-        for (std::size_t index = 0; index < shown; ++index)
-            table::add_record(rows, fields, report_.steps[index]);
-        text_ += '\n' + table::render_text(schema, rows, options_);
+        text_ += '\n' + table::render_text(schema_of(fields),
+                                           batch_of(fields, std::span(report_.steps).first(shown)), options_);
         if (shown < report_.steps.size()) {
             prose(fmt::format("... and {}; --table steps lists all.",
                               count_of(report_.steps.size() - shown, "more step")));

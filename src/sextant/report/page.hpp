@@ -55,10 +55,7 @@ public:
     template <typename Record, typename Records>
     void records(std::string_view caption, const table::Fields<Record>& fields, const Records& all,
                  const Zone& zone) {
-        const auto schema = table::schema_of(fields);
-        table::Batch rows(schema);
-        for (const Record& record : all) table::add_record(rows, fields, record);
-        table(caption, schema, rows, zone);
+        table(caption, schema_of(fields), batch_of(fields, all), zone);
     }
 
     /// The whole document.

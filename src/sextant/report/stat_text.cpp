@@ -50,10 +50,7 @@ private:
 
     template <typename Record>
     void add_rows(const table::Fields<Record>& fields, const std::vector<Record>& records) {
-        const table::Schema schema = table::schema_of(fields);
-        table::Batch batch(schema);
-        for (const Record& record : records) table::add_record(batch, fields, record);
-        const std::string lines = table::render_text(schema, batch, options_);
+        const std::string lines = table::render_text(schema_of(fields), batch_of(fields, records), options_);
         for (const std::string_view line : split(lines, "\n")) {
             if (!line.empty()) text_ += fmt::format("  {}\n", line);
         }

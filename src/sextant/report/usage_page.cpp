@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "sextant/analysis/load.hpp"
 #include "sextant/analysis/usage_fields.hpp"
 #include "sextant/base/text.hpp"
 #include "sextant/base/units.hpp"

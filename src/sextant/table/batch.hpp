@@ -41,6 +41,11 @@ private:
     Value value_;
 };
 
+/// A copy of the text; unknown if it is empty.
+inline Cell unless_empty(std::string_view text) {
+    return text.empty() ? Cell() : Cell(std::string(text));
+}
+
 /// The values of one column. Booleans and instants are held as integers.
 class ColumnData {
 public:

@@ -31,6 +31,14 @@ void add_record(Batch& batch, const Fields<Record>& fields, const Record& record
         batch.column(index).push(fields[index].get(record));
 }
 
+/// For a table that is small enough to hold whole.
+template <typename Record, typename Records>
+Batch batch_of(const Fields<Record>& fields, const Records& records) {
+    Batch batch(schema_of(fields));
+    for (const Record& record : records) add_record(batch, fields, record);
+    return batch;
+}
+
 /// Writes the records in batches. The caller finishes the writer.
 template <typename Record, typename Records>
 void write_records(Writer& writer, const Fields<Record>& fields, const Records& records) {

@@ -35,14 +35,12 @@
    */
   function formatValue(value, unit) {
     if (value === null || value === undefined) return "-";
-    if (unit === "s") return formatElapsed(value);
-    if (unit === "%") return `${Number((100 * value).toPrecision(3))}%`;
     const binary = unit.startsWith("B");
     const base = binary ? 1024 : 1000;
     const power = Math.max(0, Math.min(5, Math.floor(Math.log2(value || 1) / Math.log2(base))));
     const number = Number((value / base ** power).toPrecision(3));
     const prefix = (binary ? ["", "Ki", "Mi", "Gi", "Ti", "Pi"] : ["", "k", "M", "G", "T", "P"])[power];
-    return unit === "" || unit === "h" ? `${number}${prefix} ${unit}`.trim() : `${number} ${prefix}${unit}`;
+    return unit === "" ? `${number}${prefix}` : `${number} ${prefix}${unit}`;
   }
 
   /** @param {Curve[]} curves */
@@ -241,7 +239,8 @@
       const options = {
         width: figure.clientWidth,
         height: height + AXIS_HEIGHT,
-        padding: [6, 14, 0, 0],
+        // A label is centred on its tick, so half of the last may hang over the edge.
+        padding: [6, calendar ? 50 : 24, 0, 0],
         legend: { show: false },
         cursor: { y: false, points: { show: false }, drag: { setScale: false }, sync: { key: this.key, filters: { pub: (type) => type === "mousemove" || type === "mouseleave" } }, bind: { dblclick: () => null } },
         scales: { x: { time: false }, y: yScale },

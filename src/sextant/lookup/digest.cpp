@@ -1,10 +1,13 @@
+#include "sextant/lookup/digest.hpp"
+
 #include <algorithm>
 
-#include "sextant/analysis/job_report.hpp"
 #include "sextant/analysis/timeline_builder.hpp"
 
-namespace sextant::analysis {
+namespace sextant::lookup {
 namespace {
+
+using analysis::TimelineBuilder;
 
 /// The batch step starts with the job. Without one, only accounting knows how long the job ran before its
 /// steps.
@@ -47,8 +50,8 @@ void add_series(TimelineBuilder& builder, const profile::SeriesRef& where, const
 
 }  // namespace
 
-ProfileDigest digest_profile(const profile::Profile& profile, const accounting::Run* run,
-                             const Context& context) {
+analysis::ProfileDigest digest_profile(const profile::Profile& profile, const accounting::Run* run,
+                                       const Context& context) {
     TimelineBuilder builder(origin_of(profile, run), count_task_series(profile));
     const profile::Step* current = nullptr;
     auto summary =
@@ -65,4 +68,4 @@ ProfileDigest digest_profile(const profile::Profile& profile, const accounting::
     return {profile.job_id, std::move(summary), builder.finish(), profile.gaps};
 }
 
-}  // namespace sextant::analysis
+}  // namespace sextant::lookup

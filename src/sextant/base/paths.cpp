@@ -1,0 +1,45 @@
+#include "sextant/base/paths.hpp"
+
+#include <filesystem>
+
+#include "sextant/base/error.hpp"
+
+namespace sextant {
+
+bool is_present(const std::string& path) {
+    std::error_code ignored;
+    return std::filesystem::exists(path, ignored);
+}
+
+bool is_folder(const std::string& path) {
+    std::error_code ignored;
+    return std::filesystem::is_directory(path, ignored);
+}
+
+bool is_file(const std::string& path) {
+    std::error_code ignored;
+    return std::filesystem::is_regular_file(path, ignored);
+}
+
+bool same_file(const std::string& first, const std::string& second) {
+    std::error_code ignored;
+    return std::filesystem::equivalent(first, second, ignored);
+}
+
+std::string extension_of(const std::string& path) {
+    const std::size_t dot = path.rfind('.');
+    return dot == std::string::npos ? "" : path.substr(dot + 1);
+}
+
+std::string follow_links(const std::string& path) {
+    constexpr int most_links = 40;
+    std::filesystem::path current(path);
+    std::error_code ignored;
+    for (int hop = 0; std::filesystem::is_symlink(current, ignored); ++hop) {
+        if (hop == most_links) throw Error(path + ": cannot write: too many levels of symbolic links");
+        current = current.parent_path() / std::filesystem::read_symlink(current, ignored);
+    }
+    return current.string();
+}
+
+}  // namespace sextant
