@@ -143,3 +143,10 @@ def test_zsh_completion_hands_over_a_commands_flags():
     script = '_arguments() { print -l -- "$@"; }; words=(sextant extract -); CURRENT=3; _sextant() {\n'
     script += sextant("completion", "zsh").stdout + "}; _sextant"
     assert ":value:(samples totals)" in subprocess.check_output([need_tool("zsh"), "-fc", script], text=True)
+
+
+@pytest.mark.parametrize("name", ["jobs", "sh5util", "sacct", "nu_stat"])
+def test_help_before_a_name_is_help_after_it(name):
+    before, after = sextant("help", name, status=None), sextant(name, "--help", status=None)
+    assert name in before.stdout + before.stderr
+    assert (before.stdout, before.stderr) == (after.stdout, after.stderr)

@@ -278,3 +278,34 @@ def test_a_real_alignment_job_has_a_cpu_spike_and_no_leak(shared):
     assert report["mem_peak_bytes"] == 21149536 * 1024
     assert "suspect_data" in codes(report)
     assert "memory_growth" not in codes(report)
+
+
+@pytest.mark.parametrize(("start", "elapsed"), [("None", "00:00:00"), ("2026-01-01T00:00:00", "00:30:00")])
+def test_a_missed_deadline_is_not_met_with_more_time(start, elapsed):
+    dump = f"JobID|State|Start|Elapsed|Timelimit\n1|DEADLINE|{start}|{elapsed}|01:00:00\n"
+    screen = sextant("job", "-", stdin=dump).stdout
+    assert "--deadline" in screen
+    assert "#SBATCH --time" not in screen
+
+
+def test_compare_searches_further_inputs_for_jobs_that_came_from_files(tmp_path):
+    for job in ("1023", "1025"):
+        (tmp_path / f"{job}.txt").write_text(f"JobID|State\n{job}|COMPLETED\n")
+    assert sextant_csv("compare", "1023.txt", "1025.txt", RECORDS) == sextant_csv(
+        "compare", "1023", "1025", RECORDS
+    )
+
+
+def test_compare_refuses_a_profile_that_could_be_either_jobs():
+    shutil.copyfile(merged(1023), "before.h5")
+    assert "before.h5" in sextant("compare", "1023", "1025", "before.h5", RECORDS, status=2).stderr
+
+
+def test_a_folder_named_after_the_job_does_not_hide_the_usual_places(tmp_path):
+    (tmp_path / "1025").mkdir()
+    (tmp_path / "1025/slurm.out").write_text("done\n")
+    shutil.copyfile(merged(1025), "job_1025.h5")
+    expected = sextant_json("job", merged(1025))
+    assert sextant_json("job", "1025", env={"PATH": "/nonexistent"}) == expected
+    shutil.move("job_1025.h5", "1025")
+    assert sextant_json("job", "1025", env={"PATH": "/nonexistent"}) == expected

@@ -230,6 +230,14 @@ def test_fixed_width_excerpts(wild):
     )
 
 
+def test_cscs_published_peak_follows_from_its_count_of_tasks(shared):
+    # The publisher's text, not its listing, says that the step had 40 tasks.
+    lines = (shared / "wild/sacct/csc-memory-fixed.txt").read_text().splitlines()
+    tasks = ["NTasks", "-" * 8, "", "1", "1", "40"]
+    dump = "".join(f"{line:<57}{count:>8}\n" for line, count in zip(lines, tasks, strict=True))
+    assert jobs("-", stdin=dump)["22361601"]["mem_peak_bytes"] / GIB == approx(5.55, abs=0.005)
+
+
 def test_json_of_five_releases(shared):
     expected = [
         ("4", "RUNNING", 83853331, 7200 * 60, 4, 32768 * MIB, 2),

@@ -173,3 +173,14 @@ def test_control_characters_in_a_node_name_never_reach_the_terminal():
     for command in ("list", "extract"):
         result = sextant(command, ".")
         assert "\x1b" not in result.stdout + result.stderr and "n\\x1b[2J" in result.stdout
+
+
+@pytest.mark.parametrize("sensor", ["GPUPower", "CPUPower"])
+def test_an_impossible_reading_of_any_power_sensor_is_left_out(sensor):
+    write_node_step("1_0_n1.h5", {"Energy": table([0, 10, 20], **{sensor: [100, 2**32 - 2, 100]})})
+    assert sextant_json("job", "1_0_n1.h5")["energy_j"] <= 100 * 20
+
+
+def test_list_says_when_a_step_is_not_there():
+    write_node_step("1_0_n1.h5", {"Tasks/0": table([0], RSS=[1])})
+    assert "has no step 7" in sextant("list", "1.7", ".", status=1).stderr

@@ -314,3 +314,12 @@ def test_text_report_draws_the_histogram():
     text = sextant("stat", INPUTS / "median_odd.h5", env={"LC_ALL": "C"}).stdout
     assert "min 10 B, median 30 B, max 50 B" in text
     assert [line.split()[-2] for line in text.splitlines() if line.endswith("#")] == ["1", "2", "1", "1"]
+
+
+@pytest.mark.parametrize("link", ["soft", "hard"])
+@pytest.mark.parametrize("column", ["charge", "event_id"])
+def test_a_second_name_for_a_column_adds_no_bytes(link, column):
+    path = write_events(ids=[[10 + row] for row in ROWS])
+    with h5py.File(path, "a") as file:
+        file["hits/again"] = h5py.SoftLink(f"/hits/{column}") if link == "soft" else file[f"hits/{column}"]
+    assert sextant_json("stat", path)["events"]["bytes"]["sum"] == len(ROWS) * 2 * 4

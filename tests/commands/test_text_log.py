@@ -1,6 +1,7 @@
 """The text accounting log, read into the job model."""
 
 import gzip
+import json
 import random
 
 import pytest
@@ -116,3 +117,20 @@ def test_jobs_and_messages_do_not_depend_on_the_number_of_threads(name):
     alone, shared = (sextant(*command, "--threads", threads, status=(0, 3)) for threads in (1, 7))
     assert alone.stdout.count("\n") > 2
     assert (shared.stdout, shared.stderr) == (alone.stdout, alone.stderr)
+
+
+def test_a_resized_jobs_cpu_time_is_set_against_all_its_sizes():
+    step = "215 batch 1201939000 1201939300 41001 42001 - - 1 0 3 0 4 4 300 1200 0 1200 "
+    step += "0 " * 29 + "a.out cn01 0 0 0 0"
+    job = jobs("-", stdin=f"{(LOGS / 'later-states.log').read_text()}{step}\n")["215"]
+    assert job["cpu_efficiency"] == pytest.approx(1200 / (8 * 100 + 4 * 200))
+
+
+@pytest.mark.parametrize("log", sorted(LOGS.glob("*.log")), ids=lambda path: path.stem)
+def test_a_jobs_figures_do_not_depend_on_whether_its_steps_are_shown(log):
+    brief = sextant("jobs", log, "--format", "json", status=None)
+    full = sextant("jobs", log, "--steps", "--format", "json", status=None)
+    assert (brief.returncode, brief.stderr) == (full.returncode, full.stderr)
+    whole_jobs = [row for row in json.loads(full.stdout or "[]") if row["step"] is None]
+    for job, same in zip(json.loads(brief.stdout or "[]"), whole_jobs, strict=True):
+        assert job == {key: same[key] for key in job}

@@ -151,3 +151,10 @@ def test_the_page_draws_sorts_and_keeps_names_as_text(browser):
 def test_a_page_of_no_jobs_says_so(tmp_path):
     sextant("usage", DATA / "slurm-filetxt/logs/basic.log", "-u", "nobody", "--html", "empty.html")
     assert "No job matches" in (tmp_path / "empty.html").read_text()
+
+
+def test_the_page_has_every_row_whatever_top_leaves_on_the_screen(tmp_path):
+    dump = "JobID|User|State|Elapsed|AllocCPUS\n"
+    dump += "".join(f"{job}|user{job}x|COMPLETED|01:00:00|{job}\n" for job in range(1, 41))
+    sextant("usage", "-", "--top", "2", "--html", "usage.html", stdin=dump)
+    assert all(f"user{job}x" in (tmp_path / "usage.html").read_text() for job in range(1, 41))

@@ -16,6 +16,8 @@ namespace {
 
 // A row group is held in memory until it ends. This is the size that DuckDB itself writes.
 constexpr std::int64_t rows_per_group = 122'880;
+// Each column holds its open page uncompressed, and an export writes over a hundred columns at once.
+constexpr std::int64_t page_bytes = std::int64_t{16} << 10;
 // Parquet has no timestamp in seconds.
 constexpr std::int64_t milliseconds = 1000;
 
@@ -104,6 +106,7 @@ public:
         // Arrow's own allocator reserves a gigabyte of address space, which fails under a login node's
         // `ulimit -v`.
         properties.memory_pool(arrow::system_memory_pool())->compression(parquet::Compression::ZSTD);
+        properties.data_pagesize(page_bytes)->dictionary_pagesize_limit(page_bytes);
         parquet::schema::NodeVector nodes;
         const auto meanings = std::make_shared<arrow::KeyValueMetadata>();
         for (const Column& column : schema) {

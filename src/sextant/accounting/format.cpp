@@ -30,11 +30,13 @@ Maybe<double> over_all_tasks(const Extreme& extreme, Maybe<std::int32_t> tasks) 
     return tasks.value_or(0) == 1 ? extreme.value : Maybe<double>();
 }
 
-void complete_step(Step& step) {
+Step completed_step(const StepReading& reading) {
+    Step step = static_cast<const Step&>(reading);
     complete_record(step);
     if (step.id.kind == StepId::Kind::batch) step.tasks.fill(1);
-    step.read_bytes.fill(over_all_tasks(step.max_read, step.tasks));
-    step.written_bytes.fill(over_all_tasks(step.max_written, step.tasks));
+    step.read_bytes.fill(over_all_tasks(reading.max_read, step.tasks));
+    step.written_bytes.fill(over_all_tasks(reading.max_written, step.tasks));
+    return step;
 }
 
 void take_jobstats(Run& run) {
@@ -70,9 +72,8 @@ MemoryPeak peak_of(const Step& step) {
     return {*step.max_rss.value * *step.tasks, MemorySource::max_rss_times_tasks};
 }
 
-void RunBuilder::add_step(const Step& given) {
-    Step step = given;
-    complete_step(step);
+void RunBuilder::add_step(const StepReading& reading) {
+    const Step step = completed_step(reading);
     ++run.step_count;
     run.tasks.raise_to(step.id.kind == StepId::Kind::external ? Maybe<std::int32_t>() : step.tasks);
     run.only_batch_step &= step.id.kind == StepId::Kind::batch || step.id.kind == StepId::Kind::external;

@@ -10,6 +10,12 @@
 // What a reader of one format is given. Formats are listed in read.cpp.
 namespace sextant::accounting {
 
+/// A step as a record gives it. What it adds to Step serves only to work out totals, and is not kept.
+struct StepReading : Step {
+    Extreme max_read;
+    Extreme max_written;
+};
+
 /// Builds one run: fill `run`, add each step once in its final state, then take the result.
 class RunBuilder {
 public:
@@ -18,7 +24,7 @@ public:
     Run run;
 
     /// Folds the step's memory, GPU use, I/O, CPU time and energy into the run.
-    void add_step(const Step& step);
+    void add_step(const StepReading& reading);
     /// Works out what was not given (elapsed, started, CPU time from the steps), and starts afresh.
     Run finish();
 

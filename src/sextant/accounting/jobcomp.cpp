@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "sextant/accounting/sacct_layout.hpp"
+#include "sextant/accounting/sacct/layout.hpp"
 #include "sextant/accounting/tres.hpp"
 #include "sextant/accounting/values.hpp"
 #include "sextant/base/text.hpp"

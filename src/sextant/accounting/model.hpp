@@ -107,10 +107,7 @@ struct Step : Record {
     Maybe<double> gpu_mem_bytes;
     Extreme max_rss;
     Extreme max_vm;
-    Extreme max_pages;
     Extreme min_cpu;
-    Extreme max_read;
-    Extreme max_written;
 };
 
 /// What Princeton's jobstats measured on one node.

@@ -5,14 +5,15 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <utility>
 
 #include "sextant/accounting/assemble.hpp"
 #include "sextant/accounting/jobcomp.hpp"
-#include "sextant/accounting/live.hpp"
-#include "sextant/accounting/log_reader.hpp"
-#include "sextant/accounting/sacct_json.hpp"
-#include "sextant/accounting/sacct_layout.hpp"
-#include "sextant/accounting/sacct_text.hpp"
+#include "sextant/accounting/log/reader.hpp"
+#include "sextant/accounting/sacct/json.hpp"
+#include "sextant/accounting/sacct/layout.hpp"
+#include "sextant/accounting/sacct/live.hpp"
+#include "sextant/accounting/sacct/text.hpp"
 #include "sextant/base/error.hpp"
 #include "sextant/base/text.hpp"
 
@@ -50,6 +51,12 @@ bool has_cr_line_ends(std::string_view head) {
     return head.find('\r') < last && head.find('\n') > last && head.find('\0') == std::string_view::npos;
 }
 
+bool has_wide_header(std::string_view head) {
+    const std::string_view line = take_line(head);
+    return line.find("JobID") != std::string_view::npos &&
+           std::cmp_greater_equal(std::ranges::count(line, '|'), SacctLayout::most_columns);
+}
+
 std::string why_unrecognised(const std::string& name, std::string_view head) {
     if (head.starts_with("PK\x03\x04"))
         return name + ": a ZIP archive or a workbook; unpack it, or save the sheet as CSV";
@@ -57,6 +64,10 @@ std::string why_unrecognised(const std::string& name, std::string_view head) {
     if (has_cr_line_ends(head)) return name + ": lines end in CR alone; save the file with LF or CRLF";
     if (head.find("\x1b[") != std::string_view::npos && head.find('\0') == std::string_view::npos)
         return name + ": the text holds a terminal's colour codes; save it without them";
+    if (head.find("\"jobs\"") != std::string_view::npos && head.find('{') != std::string_view::npos)
+        return name + ": other text stands before the JSON; remove it";
+    if (has_wide_header(head))
+        return fmt::format("{}: the header is past the limit of {} columns", name, SacctLayout::most_columns);
     if (head.find('\0') == std::string_view::npos && looks_like_rows(head)) {
         return name +
                ": no header that names a JobID column\n"

@@ -83,13 +83,16 @@ void add_ending(JobReport& report) {
 
 void add_requeue(JobReport& report) {
     std::vector<std::string> stale;
+    std::set<std::string> outlived;
     for (const auto& step : report.steps) {
         if (step.sampled && step.sampled->from_earlier_run) stale.push_back(step.step);
+        if (step.sampled)
+            outlived.insert(step.sampled->outlived_nodes.begin(), step.sampled->outlived_nodes.end());
     }
     const bool recorded = report.job && std::ranges::any_of(report.job->runs, [&](const auto* run) {
                               return report.job->was_requeued(*run);
                           });
-    if (!recorded && stale.empty()) return;
+    if (!recorded && stale.empty() && outlived.empty()) return;
 
     Finding finding{FindingCode::requeued, Severity::warning, "The job was requeued and started again.",
                     "Write checkpoints so that a new run can resume, or use --no-requeue."};
@@ -101,6 +104,10 @@ void add_requeue(JobReport& report) {
         finding.message += fmt::format(
             " The profile mixes runs: {} from an earlier one, and left out of charts and totals.",
             stale.size() == 1 ? "step " + stale.front() + " is" : count_of(stale.size(), "step") + " are");
+    }
+    if (!outlived.empty()) {
+        finding.message += fmt::format(" What an earlier run left on {} is not in charts and totals.",
+                                       compress_hosts({outlived.begin(), outlived.end()}));
     }
     report.findings.push_back(std::move(finding));
 }

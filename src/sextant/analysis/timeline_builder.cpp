@@ -46,22 +46,6 @@ double usual_interval(std::span<const Instant> time) {
     return std::max(1.0, lower_quantile(intervals, 0.5));
 }
 
-/// Adds [from, to) to a set of disjoint spans, and returns the parts that are new.
-std::vector<std::pair<Instant, Instant>> claim_span(std::map<Instant, Instant>& spans, Instant from,
-                                                    Instant to) {
-    std::vector<std::pair<Instant, Instant>> fresh;
-    auto next = spans.upper_bound(from);
-    if (next != spans.begin()) from = std::max(from, std::prev(next)->second);
-    for (; from < to; ++next) {
-        const Instant stop = next == spans.end() ? to : std::min(to, next->first);
-        if (from < stop) fresh.emplace_back(from, stop);
-        if (next == spans.end()) break;
-        from = next->second;
-    }
-    spans.insert(fresh.begin(), fresh.end());
-    return fresh;
-}
-
 /// Until now the tracks held amounts, which can be added when intervals are joined.
 void turn_into_rates(StepTimeline& step) {
     step.grid.count =
@@ -204,7 +188,10 @@ void TimelineBuilder::add_node_series(NodeSeries kind, const std::string& node, 
     if (time.empty() || values.empty()) return;
     make_room(since_origin(time.back()));
     auto& sum = kind == NodeSeries::power ? power_ : network_;
-    for (const auto& [from, to] : claim_span(recorded_[{kind, node}], time.front(), time.back())) {
+    SpanSet& recorded = recorded_[{kind, node}];
+    const auto fresh = recorded.missing({time.front(), time.back()});
+    recorded.add({time.front(), time.back()});
+    for (const auto& [from, to] : fresh) {
         std::size_t row = std::upper_bound(time.begin(), time.end(), from) - time.begin();
         for (; row < time.size() && time[row - 1] < to; ++row) {
             const double seconds =

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "sextant/analysis/timeline.hpp"
+#include "sextant/base/span_set.hpp"
 
 namespace sextant::analysis {
 
@@ -62,7 +63,7 @@ private:
     Timeline timeline_;
     std::size_t most_intervals_;
     TraceSum cores_, memory_, read_, written_, network_, power_, gpus_;
-    std::map<std::pair<NodeSeries, std::string>, std::map<Instant, Instant>> recorded_;
+    std::map<std::pair<NodeSeries, std::string>, SpanSet> recorded_;
 };
 
 }  // namespace sextant::analysis

@@ -96,7 +96,7 @@ private:
 
 /// Where each turn of a worker starts, and then the end. A turn is one profiled job, or many without a
 /// profile.
-std::vector<std::size_t> divide_into_turns(const std::vector<Change>& changes) {
+std::vector<std::size_t> divide_into_turns(const std::deque<Change>& changes) {
     constexpr std::size_t most_jobs_per_turn = 256;
     std::vector<std::size_t> starts;
     for (std::size_t index = 0; index < changes.size(); ++index) {
@@ -109,7 +109,7 @@ std::vector<std::size_t> divide_into_turns(const std::vector<Change>& changes) {
     return starts;
 }
 
-void apply_changes(std::vector<Change>& changes, Store& store, const ExportRequest& request,
+void apply_changes(std::deque<Change>& changes, Store& store, const ExportRequest& request,
                    const Context& context) {
     const std::vector<std::size_t> starts = divide_into_turns(changes);
     std::vector<std::vector<std::unique_ptr<JobExport>>> waiting(context.threads);

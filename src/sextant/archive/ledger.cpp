@@ -26,7 +26,7 @@ Instant gap_between(const Entry& one, const Entry& other) {
 
 class Matcher {
 public:
-    explicit Matcher(const std::vector<Entry>& stored) : stored_(stored), taken_(stored.size()) {
+    explicit Matcher(const Entries& stored) : stored_(stored), taken_(stored.size()) {
         for (std::size_t index = 0; index < stored.size(); ++index) {
             const Entry& entry = stored[index];
             by_id_.emplace(entry.id, index);
@@ -36,26 +36,26 @@ public:
         }
     }
 
-    const Entry* same_beginning(const Entry& job) {
+    std::optional<std::size_t> same_beginning(const Entry& job) {
         return take(job, job.id,
                     [&](const Entry& entry) { return entry.id == job.id && entry.first == job.first; });
     }
 
-    const Entry* same_period(const Entry& job) {
+    std::optional<std::size_t> same_period(const Entry& job) {
         const auto fits = [&](const Entry& entry) {
             // A profile's owner is only the name of its folder.
             return (!job.record || !entry.record || agree(entry.user, job.user)) &&
                    (!job.raw_id || !entry.raw_id || job.raw_id == entry.raw_id);
         };
-        const Entry* found = take(job, job.id, fits);
-        return found == nullptr && job.raw_id ? take(job, std::to_string(*job.raw_id), fits) : found;
+        const auto found = take(job, job.id, fits);
+        return !found && job.raw_id ? take(job, std::to_string(*job.raw_id), fits) : found;
     }
 
     /// Slurm lists an array's waiting tasks as one job, whose record passes to one of them. Only raw ids say
     /// which.
-    const Entry* waiting_tasks_of(const Entry& job) {
+    std::optional<std::size_t> waiting_tasks_of(const Entry& job) {
         const std::size_t mark = job.id.find('_');
-        if (job.raw_id || mark == std::string::npos) return nullptr;
+        if (job.raw_id || mark == std::string::npos) return std::nullopt;
         return take(job, job.id.substr(0, mark), [](const Entry& entry) {
             return entry.id.ends_with(']') && entry.record && !entry.record->ended;
         });
@@ -63,7 +63,7 @@ public:
 
 private:
     template <typename Fits>
-    const Entry* take(const Entry& job, const std::string& id, const Fits& fits) {
+    std::optional<std::size_t> take(const Entry& job, const std::string& id, const Fits& fits) {
         std::optional<std::size_t> best;
         Instant least = same_job_within_s;
         for (auto [at, end] = by_id_.equal_range(id); at != end; ++at) {
@@ -74,12 +74,11 @@ private:
             best = at->second;
             least = gap;
         }
-        if (!best) return nullptr;
-        taken_[*best] = true;
-        return &stored_[*best];
+        if (best) taken_[*best] = true;
+        return best;
     }
 
-    const std::vector<Entry>& stored_;
+    const Entries& stored_;
     std::vector<bool> taken_;
     std::unordered_multimap<std::string, std::size_t> by_id_;
 };
@@ -141,15 +140,19 @@ std::string key_for(const Entry& entry) {
     return entry.first ? key + "@" + std::to_string(*entry.first) : key;
 }
 
-std::vector<const Entry*> match_entries(const std::vector<Entry>& incoming,
-                                        const std::vector<Entry>& stored) {
-    std::vector<const Entry*> matches(incoming.size());
-    if (stored.empty()) return matches;
+Matches match_entries(const Entries& incoming, const Entries& stored) {
+    return match_entries(incoming.size(), [&](std::size_t index) { return incoming[index]; }, stored);
+}
+
+Matches match_entries(std::size_t count, const std::function<Entry(std::size_t)>& incoming,
+                      const Entries& stored) {
+    Matches matches(count);
+    if (count == 0 || stored.empty()) return matches;
     Matcher matcher(stored);
     // Surer rules go first, so that a looser one cannot take another job's entry.
     for (const auto rule : {&Matcher::same_beginning, &Matcher::same_period, &Matcher::waiting_tasks_of}) {
-        for (std::size_t index = 0; index < incoming.size(); ++index) {
-            if (matches[index] == nullptr) matches[index] = (matcher.*rule)(incoming[index]);
+        for (std::size_t index = 0; index < count; ++index) {
+            if (!matches[index]) matches[index] = (matcher.*rule)(incoming(index));
         }
     }
     return matches;

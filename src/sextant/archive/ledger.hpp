@@ -2,6 +2,8 @@
 
 #include <compare>
 #include <cstdint>
+#include <deque>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -49,6 +51,9 @@ struct Entry {
     std::string part;
 };
 
+/// Unlike a vector, it never holds two copies as it grows, and gives memory back as it is used up.
+using Entries = std::deque<Entry>;
+
 const table::Fields<Entry>& ledger_fields();
 /// The inverse of ledger_fields().
 Entry entry_at(const table::Batch& batch, std::size_t row);
@@ -56,7 +61,10 @@ Entry entry_at(const table::Batch& batch, std::size_t row);
 /// "alpine:1025@1766660000". Slurm reuses job ids, so the id alone will not do.
 std::string key_for(const Entry& entry);
 
-/// For each incoming job, the stored entry of the same job, or null. No stored entry is given twice.
-std::vector<const Entry*> match_entries(const std::vector<Entry>& incoming, const std::vector<Entry>& stored);
+/// For each of `count` incoming jobs, where `stored` has the same job. No stored entry is given twice.
+using Matches = std::vector<std::optional<std::size_t>>;
+Matches match_entries(std::size_t count, const std::function<Entry(std::size_t)>& incoming,
+                      const Entries& stored);
+Matches match_entries(const Entries& incoming, const Entries& stored);
 
 }  // namespace sextant::archive

@@ -136,8 +136,8 @@ public:
         sweep();
     }
 
-    std::vector<Entry> read_ledger() override {
-        std::vector<Entry> entries;
+    Entries read_ledger() override {
+        Entries entries;
         for (const PartFile& file : part_files_in(folder_of(Table::ledger))) {
             if (file.path != path_of(Table::ledger, file.part)) continue;
             table::read_parquet(file.path.string(), schema_of(Table::ledger), [&](const table::Batch& batch) {

@@ -16,25 +16,26 @@ struct Offer {
     const ProfileSource* profile = nullptr;
 };
 
-Position owner_of(const Entry& incoming, const Entry* stored) {
+Position owner_of(const Entry& incoming, const Entry& stored) {
     // SQLite has no parts, and a job's own position serves.
-    return stored != nullptr && !stored->part.empty() ? stored->owner : incoming.owner;
+    return stored.part.empty() ? incoming.owner : stored.owner;
 }
 
 /// The profiles that may be this shard's to export. No other is opened, or even looked at.
 std::vector<const profile::JobFiles*> profiles_for(const Shard& shard,
                                                    const std::vector<profile::JobFiles>& profiles,
-                                                   const std::vector<Entry>& incoming,
-                                                   const std::vector<Entry>& stored) {
+                                                   const Entries& incoming, const Entries& stored) {
     std::unordered_set<std::string> held;
     if (shard.count > 1 && !profiles.empty()) {
-        const auto hold = [&](const Entry& entry, const Entry* kept) {
-            if (kept == nullptr || kept->part.empty() || !shard.owns(kept->owner)) return;
+        const auto hold = [&](const Entry& entry, const Entry& kept) {
+            if (kept.part.empty() || !shard.owns(kept.owner)) return;
             held.insert(entry.raw_id ? std::to_string(*entry.raw_id) : entry.id);
         };
-        for (const Entry& entry : stored) hold(entry, &entry);
-        const auto matches = match_entries(incoming, stored);
-        for (std::size_t index = 0; index < incoming.size(); ++index) hold(incoming[index], matches[index]);
+        for (const Entry& entry : stored) hold(entry, entry);
+        const Matches matches = match_entries(incoming, stored);
+        for (std::size_t index = 0; index < incoming.size(); ++index) {
+            if (const auto match = matches[index]) hold(incoming[index], stored[*match]);
+        }
     }
     std::vector<const profile::JobFiles*> mine;
     for (const profile::JobFiles& files : profiles) {
@@ -45,29 +46,24 @@ std::vector<const profile::JobFiles*> profiles_for(const Shard& shard,
 }
 
 /// Gives each profile to its job, or makes it a job of its own.
-void join_profiles(const std::vector<ProfileSource>& sources, std::vector<Entry>& incoming,
-                   std::vector<Offer>& offers) {
-    std::vector<Entry> entries;
-    entries.reserve(sources.size());
-    for (const ProfileSource& source : sources) entries.push_back(source.entry);
-    const auto jobs = entries.empty() ? std::vector<const Entry*>() : match_entries(entries, incoming);
+void join_profiles(const std::vector<ProfileSource>& sources, Entries& incoming, std::vector<Offer>& offers) {
+    const Matches jobs =
+        match_entries(sources.size(), [&](std::size_t index) { return entry_of(sources[index]); }, incoming);
     for (std::size_t index = 0; index < sources.size(); ++index) {
-        if (jobs[index] == nullptr) continue;
-        const auto job = static_cast<std::size_t>(jobs[index] - incoming.data());
-        offers[job].profile = &sources[index];
-        if (!incoming[job].first) incoming[job].first = entries[index].first;
-    }
-    for (std::size_t index = 0; index < sources.size(); ++index) {
-        if (jobs[index] != nullptr) continue;
-        incoming.push_back(std::move(entries[index]));
-        offers.push_back({nullptr, &sources[index]});
+        if (const auto job = jobs[index]) {
+            offers[*job].profile = &sources[index];
+            if (!incoming[*job].first) incoming[*job].first = sources[index].first;
+        } else {
+            incoming.push_back(entry_of(sources[index]));
+            offers.push_back({nullptr, &sources[index]});
+        }
     }
 }
 
 /// Leaves out what would replace more with less.
 Offer worth_using(Offer offer, const Entry& incoming, const Entry& stored, Diagnostics& diagnostics) {
     if (incoming.record < stored.record) offer.job = nullptr;
-    if (offer.profile != nullptr && offer.profile->entry.samples < stored.samples) {
+    if (offer.profile != nullptr && offer.profile->samples < stored.samples) {
         diagnostics.note(fmt::format(
             "job {}: the export has more samples than its files hold now, and keeps them", stored.id));
         offer.profile = nullptr;
@@ -80,8 +76,8 @@ std::optional<Change> change_for(const Offer& offer, const Entry& incoming, cons
     const bool has_job = offer.job != nullptr;
     const bool has_profile = offer.profile != nullptr;
     const bool new_record = has_job && incoming.record > stored.record;
-    const bool new_profile = has_profile && (offer.profile->entry.profile != stored.profile ||
-                                             offer.profile->entry.samples > stored.samples);
+    const bool new_profile =
+        has_profile && (offer.profile->stamp != stored.profile || offer.profile->samples > stored.samples);
     if (!new_record && !new_profile && (stored.joined || !has_job || !has_profile)) {
         if (has_profile && stored.damaged) {
             diagnostics.damage(
@@ -107,8 +103,8 @@ std::optional<Change> change_for(const Offer& offer, const Entry& incoming, cons
     Entry& entry = change.entry;
     entry.key = stored.key.empty() ? key_for(incoming) : stored.key;
     entry.part = stored.part;
-    entry.owner = owner_of(incoming, &stored);
-    entry.profile = has_profile ? offer.profile->entry.profile : stored.profile;
+    entry.owner = owner_of(incoming, stored);
+    entry.profile = has_profile ? std::optional(offer.profile->stamp) : stored.profile;
     entry.samples = stored.samples;
     entry.damaged = !new_profile && stored.damaged;
     entry.joined = has_job && has_profile;
@@ -117,7 +113,7 @@ std::optional<Change> change_for(const Offer& offer, const Entry& incoming, cons
 }
 
 /// Two jobs can share cluster, id and time only in odd input, but must still not share rows.
-void make_keys_unique(std::vector<Change>& changes, const std::vector<Entry>& stored) {
+void make_keys_unique(std::deque<Change>& changes, const Entries& stored) {
     std::unordered_set<std::string_view> keys;
     for (const Entry& entry : stored) keys.insert(entry.key);
     for (Change& change : changes) {
@@ -132,10 +128,9 @@ void make_keys_unique(std::vector<Change>& changes, const std::vector<Entry>& st
 }  // namespace
 
 Plan plan_export(const accounting::JobSet& jobs, const std::vector<profile::JobFiles>& profiles,
-                 const std::vector<Entry>& stored, const Shard& shard, const Context& context) {
-    std::vector<Entry> incoming;
+                 const Entries& stored, const Shard& shard, const Context& context) {
+    Entries incoming;
     std::vector<Offer> offers;
-    incoming.reserve(jobs.jobs.size() + profiles.size());
     for (const accounting::Job& job : jobs.jobs) {
         incoming.push_back(entry_of(job));
         offers.push_back({&job});
@@ -145,20 +140,22 @@ Plan plan_export(const accounting::JobSet& jobs, const std::vector<profile::JobF
 
     Plan plan;
     const Entry nothing;
-    const auto matches = match_entries(incoming, stored);
-    for (std::size_t index = 0; index < incoming.size(); ++index) {
-        if (!shard.owns(owner_of(incoming[index], matches[index]))) continue;
-        const Entry& before = matches[index] == nullptr ? nothing : *matches[index];
-        const Offer offer = worth_using(offers[index], incoming[index], before, context.diagnostics);
-        if (auto change = change_for(offer, incoming[index], before, context.diagnostics)) {
+    const Matches matches = match_entries(incoming, stored);
+    for (std::size_t index = 0; index < matches.size(); ++index, incoming.pop_front()) {
+        const auto match = matches[index];
+        const Entry& before = match ? stored[*match] : nothing;
+        if (!shard.owns(owner_of(incoming.front(), before))) continue;
+        const Offer offer = worth_using(offers[index], incoming.front(), before, context.diagnostics);
+        if (auto change = change_for(offer, incoming.front(), before, context.diagnostics)) {
             plan.changes.push_back(std::move(*change));
         } else {
             ++plan.unchanged;
         }
     }
     make_keys_unique(plan.changes, stored);
-    std::ranges::stable_sort(plan.changes, {}, [](const Change& change) {
-        return std::tie(change.entry.part, change.entry.first);
+    // With the key, which is unique, the order needs no stable sort and so no second copy.
+    std::ranges::sort(plan.changes, {}, [](const Change& change) {
+        return std::tie(change.entry.part, change.entry.first, change.entry.key);
     });
     return plan;
 }

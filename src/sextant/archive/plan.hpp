@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <vector>
 
 #include "sextant/accounting/model.hpp"
@@ -19,12 +20,12 @@ struct Change {
 };
 
 struct Plan {
-    std::vector<Change> changes;  ///< In the order that a Store wants them.
+    std::deque<Change> changes;  ///< In the order that a Store wants them.
     std::size_t unchanged = 0;
 };
 
 /// Works out this shard's changes. It opens only profiles that are new, changed or damaged.
 Plan plan_export(const accounting::JobSet& jobs, const std::vector<profile::JobFiles>& profiles,
-                 const std::vector<Entry>& stored, const Shard& shard, const Context& context);
+                 const Entries& stored, const Shard& shard, const Context& context);
 
 }  // namespace sextant::archive

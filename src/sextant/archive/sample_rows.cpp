@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "sextant/profile/scan.hpp"
 #include "sextant/profile/selection.hpp"
-#include "sextant/profile/summary.hpp"
 #include "sextant/table/json.hpp"
 
 namespace sextant::archive {
@@ -79,7 +79,7 @@ public:
         push(std::string_view(entry_.key));
         push(raw_id_.empty() ? table::Cell() : std::string_view(raw_id_));
         push(std::string_view(step_));
-        push(where_.step->from_earlier_run);
+        push(where_.node->from_earlier_run);
         push(std::string_view(where_.node->name));
         push(where_.series->label());
         push(where_.series->rank);

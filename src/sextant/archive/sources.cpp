@@ -50,13 +50,12 @@ ProfileStamp stamp_of(const profile::JobFiles& files) {
 void look_inside(ProfileSource& source, const Zone& zone) {
     Diagnostics unheard;  // Exporting the job reports the same.
     const profile::Profile profile = profile::open_profile(*source.files, {unheard, 1, zone});
-    Entry& entry = source.entry;
     for (const profile::Step& step : profile.steps) {
-        if (!entry.first || (step.start && step.start < entry.first)) entry.first = step.start;
-        entry.last = std::max(entry.last, step.start);
+        if (!source.first || (step.start && step.start < source.first)) source.first = step.start;
+        source.last = std::max(source.last, step.start);
     }
     for (const profile::SeriesRef& where : profile::select(profile)) {
-        entry.samples += static_cast<std::int64_t>(where.series->rows);
+        source.samples += static_cast<std::int64_t>(where.series->rows);
     }
 }
 
@@ -89,8 +88,17 @@ Entry entry_named_by(const profile::JobFiles& files) {
     return entry;
 }
 
+Entry entry_of(const ProfileSource& source) {
+    Entry entry = entry_named_by(*source.files);
+    entry.first = source.first;
+    entry.last = source.last;
+    entry.profile = source.stamp;
+    entry.samples = source.samples;
+    return entry;
+}
+
 std::vector<ProfileSource> survey_profiles(const std::vector<const profile::JobFiles*>& profiles,
-                                           const std::vector<Entry>& stored, const Context& context) {
+                                           const Entries& stored, const Context& context) {
     std::unordered_multimap<std::int64_t, const Entry*> sound;
     for (const Entry& entry : stored) {
         if (entry.profile && entry.raw_id && !entry.damaged) sound.emplace(*entry.raw_id, &entry);
@@ -99,20 +107,18 @@ std::vector<ProfileSource> survey_profiles(const std::vector<const profile::JobF
     Progress progress("Looking at profiles", profiles.size());
     parallel_for(profiles.size(), context.threads, [&](std::size_t index, unsigned /*worker*/) {
         progress.advance();
-        ProfileSource& source = sources[index] = {profiles[index], entry_named_by(*profiles[index])};
-        Entry& entry = source.entry;
-        entry.profile = stamp_of(*source.files);
-        for (auto [at, end] = sound.equal_range(entry.raw_id.value_or(-1)); at != end; ++at) {
-            if (at->second->profile != entry.profile) continue;
-            entry.first = at->second->first;
-            entry.last = at->second->last;
-            entry.samples = at->second->samples;
+        ProfileSource& source = sources[index] = {profiles[index], stamp_of(*profiles[index])};
+        const Entry named = entry_named_by(*source.files);
+        for (auto [at, end] = sound.equal_range(named.raw_id.value_or(-1)); at != end; ++at) {
+            const Entry& known = *at->second;
+            if (known.profile != source.stamp) continue;
+            source = {source.files, source.stamp, known.first, known.last, known.samples};
             return;
         }
         try {
             look_inside(source, context.zone);
         } catch (const Error& error) {
-            context.diagnostics.damage(fmt::format("job {}: {}", entry.id, error.what()));
+            context.diagnostics.damage(fmt::format("job {}: {}", named.id, error.what()));
             source.files = nullptr;
         }
     });

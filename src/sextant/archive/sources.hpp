@@ -17,12 +17,17 @@ Entry entry_named_by(const profile::JobFiles& files);
 
 struct ProfileSource {
     const profile::JobFiles* files = nullptr;
-    Entry entry;
+    ProfileStamp stamp;
+    std::optional<Instant> first;
+    std::optional<Instant> last;
+    std::int64_t samples = 0;
 };
+
+Entry entry_of(const ProfileSource& source);
 
 /// Finds each profile's time and size, from the ledger if its files are unchanged. A profile without one
 /// readable file is reported as damage and left out.
 std::vector<ProfileSource> survey_profiles(const std::vector<const profile::JobFiles*>& profiles,
-                                           const std::vector<Entry>& stored, const Context& context);
+                                           const Entries& stored, const Context& context);
 
 }  // namespace sextant::archive

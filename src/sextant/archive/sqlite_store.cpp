@@ -25,8 +25,8 @@ public:
         database_.execute("COMMIT");
     }
 
-    std::vector<Entry> read_ledger() override {
-        std::vector<Entry> entries;
+    Entries read_ledger() override {
+        Entries entries;
         database_.read(name_of(Table::ledger), schema_of(Table::ledger), [&](const table::Batch& batch) {
             for (std::size_t row = 0; row < batch.rows(); ++row) entries.push_back(entry_at(batch, row));
         });

@@ -10,6 +10,8 @@ namespace {
 // These bound what an interruption loses, and what updating one job rewrites.
 constexpr std::size_t most_rows_per_group = 4'000'000;
 constexpr std::chrono::seconds longest_group{30};
+// Five tables wait at once, so each waits with few rows.
+constexpr std::size_t rows_per_flush = 512;
 
 }  // namespace
 
@@ -32,7 +34,7 @@ void Store::begin_job(const Entry& entry, TableSet replaced) {
 }
 
 table::Batch& Store::rows(Table table) {
-    if (pending_[index_of(table)].rows() >= table::rows_per_batch) flush(table);
+    if (pending_[index_of(table)].rows() >= rows_per_flush) flush(table);
     return pending_[index_of(table)];
 }
 

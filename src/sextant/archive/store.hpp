@@ -20,7 +20,7 @@ public:
     virtual ~Store() = default;
 
     /// Every stored job, whichever shard it belongs to.
-    virtual std::vector<Entry> read_ledger() = 0;
+    virtual Entries read_ledger() = 0;
 
     /// Drops a job's stored rows from the `replaced` tables. Jobs of one part, and new jobs of one month,
     /// must come together.

@@ -13,7 +13,7 @@
 namespace sextant {
 namespace {
 
-constexpr std::size_t read_ahead = std::size_t{1} << 16U;
+constexpr std::size_t refill_size = std::size_t{1} << 16U;
 
 class DescriptorSource final : public ByteSource {
 public:
@@ -116,8 +116,8 @@ std::string_view InputStream::peek(std::size_t size) {
     while (buffer_.size() - position_ < size && !ended_) {
         buffer_.erase(0, std::exchange(position_, 0));
         const std::size_t held = buffer_.size();
-        buffer_.resize(held + read_ahead);
-        const std::size_t count = source_->read(buffer_.data() + held, read_ahead);
+        buffer_.resize(held + refill_size);
+        const std::size_t count = source_->read(buffer_.data() + held, refill_size);
         buffer_.resize(held + count);
         ended_ = count == 0;
     }
@@ -127,7 +127,7 @@ std::string_view InputStream::peek(std::size_t size) {
 std::size_t InputStream::read(char* target, std::size_t size) {
     std::size_t done = buffer_.copy(target, size, position_);
     position_ += done;
-    while (size - done >= read_ahead && !ended_) {
+    while (size - done >= refill_size && !ended_) {
         const std::size_t count = source_->read(target + done, size - done);
         ended_ = count == 0;
         done += count;

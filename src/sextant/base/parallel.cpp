@@ -6,6 +6,7 @@
 #include <atomic>
 #include <condition_variable>
 #include <exception>
+#include <future>
 #include <mutex>
 #include <system_error>
 #include <thread>
@@ -84,6 +85,18 @@ void parallel_ordered(std::size_t count, unsigned threads, const Task& produce, 
             throw;
         }
     });
+}
+
+void read_ahead(std::size_t count, const Task& read, const Task& write) {
+    constexpr auto on_a_thread_if_possible = std::launch::async | std::launch::deferred;
+    read(0, 0);
+    for (std::size_t index = 0; index < count; ++index) {
+        auto next = std::async(on_a_thread_if_possible, [&read, count, following = index + 1] {
+            if (following < count) read(following, following % 2);
+        });
+        write(index, index % 2);
+        next.get();
+    }
 }
 
 }  // namespace sextant

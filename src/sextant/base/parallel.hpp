@@ -18,4 +18,8 @@ void parallel_for(std::size_t count, unsigned threads, const Task& task);
 /// At most one result per worker is ever waiting, so memory stays flat.
 void parallel_ordered(std::size_t count, unsigned threads, const Task& produce, const Task& consume);
 
+/// Runs every `write` on the calling thread, in order, while another thread reads the next index. `worker`
+/// alternates between 0 and 1.
+void read_ahead(std::size_t count, const Task& read, const Task& write);
+
 }  // namespace sextant

@@ -1,5 +1,8 @@
 #include "sextant/base/paths.hpp"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <filesystem>
 
 #include "sextant/base/error.hpp"
@@ -40,6 +43,21 @@ std::string follow_links(const std::string& path) {
         current = current.parent_path() / std::filesystem::read_symlink(current, ignored);
     }
     return current.string();
+}
+
+bool is_foreign_link(const std::string& path) {
+    const auto is_trusted = [](const struct stat& status) {
+        return status.st_uid == 0 || status.st_uid == ::geteuid();
+    };
+    struct stat link{};
+    if (::lstat(path.c_str(), &link) != 0 || !S_ISLNK(link.st_mode)) return false;
+    struct stat folder{};
+    const std::filesystem::path parent = std::filesystem::path(path).parent_path() / ".";
+    return !is_trusted(link) || ::stat(parent.c_str(), &folder) != 0 || !is_trusted(folder);
+}
+
+void refuse_foreign_link(const std::string& path) {
+    if (is_foreign_link(path)) throw Error(path + ": is another user's symbolic link, and is not followed");
 }
 
 }  // namespace sextant

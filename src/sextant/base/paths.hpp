@@ -2,7 +2,7 @@
 
 #include <string>
 
-// What a path names. Each follows symbolic links, and a path that cannot be looked at names nothing.
+// What a path names. A path that cannot be looked at names nothing.
 namespace sextant {
 
 bool is_present(const std::string& path);
@@ -18,5 +18,10 @@ std::string extension_of(const std::string& path);
 
 /// Where a path leads, if its last part is a symbolic link. That file need not exist.
 std::string follow_links(const std::string& path);
+
+/// Whether `path` is a symbolic link that another user could have made, to lead us to what they cannot read.
+bool is_foreign_link(const std::string& path);
+/// Throws Error if it is.
+void refuse_foreign_link(const std::string& path);
 
 }  // namespace sextant

@@ -43,6 +43,7 @@ std::string staged_name(const std::string& target, unsigned number) {
 void sync_folder_of(const std::string& path) {
     const std::string folder = (std::filesystem::path(path).parent_path() / ".").string();
     const Descriptor descriptor(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (!descriptor && errno == EACCES) return;  // A drop box: we may write to it, but not open it.
     // Some network file systems cannot sync a folder; their renames are synchronous.
     if (!descriptor || (::fsync(descriptor.get()) != 0 && errno != EINVAL))
         throw_system_error(folder, "sync");

@@ -7,7 +7,7 @@
 #include "sextant/cli/command.hpp"
 #include "sextant/profile/discovery.hpp"
 #include "sextant/profile/gather_conf.hpp"
-#include "sextant/profile/merge.hpp"
+#include "sextant/profile/merge/merge.hpp"
 #include "sextant/profile/profile_folder.hpp"
 
 namespace sextant::cli {

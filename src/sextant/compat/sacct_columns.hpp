@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "sextant/accounting/log.hpp"
+#include "sextant/accounting/log/jobs.hpp"
 
 namespace sextant::compat {
 

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <array>
 
-#include "sextant/accounting/log_record.hpp"
+#include "sextant/accounting/log/record.hpp"
 #include "sextant/base/accounts.hpp"
 #include "sextant/base/error.hpp"
 #include "sextant/base/text.hpp"

@@ -14,7 +14,7 @@
 #include "sextant/base/unicode.hpp"
 #include "sextant/compat/sh5util_modes.hpp"
 #include "sextant/profile/gather_conf.hpp"
-#include "sextant/profile/merge.hpp"
+#include "sextant/profile/merge/merge.hpp"
 #include "sextant/profile/open.hpp"
 #include "sextant/profile/profile_folder.hpp"
 
@@ -100,8 +100,10 @@ Tables select_tables(const profile::Profile& profile, const Sh5utilOptions& opti
     std::vector<std::string> lacking;
     for (const profile::Step& step : profile.steps) {
         if (wanted_step && step.id != *wanted_step) continue;
-        if (step.from_earlier_run)
-            diagnostics.warning("Step " + step.stored_name + " is from an earlier run of this requeued job");
+        if (std::ranges::any_of(step.nodes, &profile::Node::from_earlier_run)) {
+            diagnostics.warning(fmt::format("Step {} is {}from an earlier run of this requeued job",
+                                            step.stored_name, step.from_earlier_run ? "" : "partly "));
+        }
         for (const profile::Node& node : step.nodes) {
             if (!options.node.empty() && node.name != options.node) continue;
             const std::size_t before = tables.size();

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <iterator>
 
+#include "sextant/base/unicode.hpp"
 #include "sextant/compat/sh5util_modes.hpp"
 #include "sextant/profile/discovery.hpp"
 
@@ -195,7 +196,7 @@ std::string write_legacy_item_step(const LegacyStep& step, const std::vector<std
         peak = fmt::format(
             "    Step {} Maximum accumulated {} Value ({:.6f}) occurred at {} (Elapsed Time={}) Ave Node "
             "{:.6f}\n",
-            step.name, options.item, line.total, clock, elapsed, line.mean);
+            printable(step.name), options.item, line.total, printable(clock), elapsed, line.mean);
     }
     return peak;
 }

@@ -8,7 +8,7 @@
 #include "sextant/base/context.hpp"
 #include "sextant/base/output.hpp"
 #include "sextant/compat/sh5util_options.hpp"
-#include "sextant/profile/legacy_reader.hpp"
+#include "sextant/profile/legacy/reader.hpp"
 #include "sextant/profile/model.hpp"
 
 // The CSV forms of sh5util. Each -I returns its lines for standard output.

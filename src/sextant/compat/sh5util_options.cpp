@@ -11,6 +11,7 @@
 #include "sextant/base/accounts.hpp"
 #include "sextant/base/output.hpp"
 #include "sextant/base/text.hpp"
+#include "sextant/profile/fields.hpp"
 
 namespace sextant::compat {
 namespace {
@@ -170,23 +171,6 @@ void fill_in_names(Sh5utilOptions& options) {
     if (options.mode == Mode::extract) options.output = fmt::format("./extract_{}.csv", options.job);
 }
 
-std::string item_key(std::string_view name) {
-    std::string key = to_lower(name);
-    std::erase_if(key, [](char letter) { return letter == '_' || letter == ' '; });
-    static constexpr std::array<std::pair<std::string_view, std::string_view>, 6> synonyms{{
-        {"readmegabytes", "readmb"},
-        {"megabytesread", "readmb"},
-        {"writemegabytes", "writemb"},
-        {"megabyteswrite", "writemb"},
-        {"megabytesin", "inmb"},
-        {"megabytesout", "outmb"},
-    }};
-    for (const auto& [older, current] : synonyms) {
-        if (key == older) return std::string(current);
-    }
-    return key;
-}
-
 }  // namespace
 
 std::string Sh5utilOptions::rank() const {
@@ -241,7 +225,7 @@ void check_series_and_item(const Sh5utilOptions& options, bool legacy) {
 }
 
 bool names_item(std::string_view typed, std::string_view field) {
-    return item_key(typed) == item_key(field);
+    return profile::plain_field_name(typed) == profile::plain_field_name(field);
 }
 
 }  // namespace sextant::compat

@@ -157,6 +157,9 @@ const std::string& File::path() const {
 std::uint64_t File::size() const {
     return state_->source->file_size();
 }
+FileIdentity File::identity() const {
+    return state_->source->identity();
+}
 Object File::root() const {
     return {state_->source->root(), "/"};
 }
@@ -182,6 +185,11 @@ std::vector<Object> File::children(const Object& group) {
         if (link.kind == LinkKind::hard) objects.push_back({link.address, group.path_of(link.name)});
     }
     return objects;
+}
+
+std::vector<Object> File::children_at(const Object& group, std::string_view path) {
+    const auto found = find(group, path);
+    return found ? children(*found) : std::vector<Object>();
 }
 
 std::optional<Object> File::find(const Object& group, std::string_view path) {
@@ -243,8 +251,19 @@ void File::read_together(std::span<const RowRequest> requests) {
         request.rows->resize(request.count * dataset.row_bytes());
         if (!request.rows->empty()) needed.push_back(request);
     }
-    if (!needed.empty())
-        state_->ask(needed.front().dataset->object, [&](Reader& reader) { reader.read(needed); });
+    if (needed.empty()) return;
+    bool one_by_one = false;
+    state_->ask(needed.front().dataset->object, [&](Reader& reader) {
+        try {
+            reader.read(needed);
+        } catch (const Unsupported&) {
+            one_by_one =
+                true;  // Only the datasets that need libhdf5 go to it, not a corrupt one beside them.
+        }
+    });
+    if (!one_by_one) return;
+    for (RowRequest& request : needed)
+        state_->ask(request.dataset->object, [&](Reader& reader) { reader.read({&request, 1}); });
 }
 
 }  // namespace sextant::hdf5

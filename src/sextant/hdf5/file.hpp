@@ -42,9 +42,7 @@ struct OpenOptions {
     std::string open_as;       ///< Opened in place of the path, which then only names the file in messages.
 };
 
-/// Whether a file's first bytes are the HDF5 signature.
-bool has_signature(std::string_view first_bytes);
-/// Whether `path` is a regular file with the signature, also after a user block. False if unreadable.
+/// Whether `path` is a regular file with the HDF5 signature, also after a user block. False if unreadable.
 bool is_hdf5_file(const std::string& path);
 
 /// A handle for reading an HDF5 file. One handle serves one thread at a time; clone() gives another.
@@ -61,6 +59,7 @@ public:
 
     [[nodiscard]] const std::string& path() const;
     [[nodiscard]] std::uint64_t size() const;
+    [[nodiscard]] FileIdentity identity() const;
     [[nodiscard]] Object root() const;
 
     ObjectKind kind(const Object& object);
@@ -68,6 +67,8 @@ public:
     std::vector<Link> links(const Object& group);
     /// The objects behind a group's hard links, in byte order of their names.
     std::vector<Object> children(const Object& group);
+    /// Those of the group at `path`; none if it is missing.
+    std::vector<Object> children_at(const Object& group, std::string_view path);
     /// Follows a path ("a/b", or "/a/b" from the root) through hard and soft links within this file.
     /// Lists each group on the way, so use children() to visit many members of one group.
     std::optional<Object> find(const Object& group, std::string_view path);

@@ -135,6 +135,7 @@ void convert_layout(hid_t properties, Dataset& dataset) {
     const H5D_layout_t layout = succeed(H5Pget_layout(properties));
     if (layout == H5D_COMPACT) dataset.layout = Layout::compact;
     if (layout == H5D_VIRTUAL) dataset.layout = Layout::virtual_view;
+    dataset.lies_elsewhere = layout == H5D_VIRTUAL || succeed(H5Pget_external_count(properties)) > 0;
     if (layout == H5D_CHUNKED) {
         dataset.layout = Layout::chunked;
         std::array<hsize_t, H5S_MAX_RANK> extents{};

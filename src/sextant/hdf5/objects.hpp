@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -15,6 +16,9 @@ namespace sextant::hdf5 {
 
 using Bytes = std::vector<std::byte>;
 using Shape = std::vector<std::uint64_t>;
+
+/// Device and inode. Addresses hold only in the file that they came from, whatever has its name by now.
+using FileIdentity = std::pair<std::uint64_t, std::uint64_t>;
 
 /// Names an object for any handle of its file, on either back end.
 struct Object {
@@ -135,6 +139,7 @@ struct Dataset {
     Shape chunk;
     std::vector<Filter> filters;
     Storage storage;
+    bool lies_elsewhere = false;  ///< Virtual, or with external storage: its values are in other files.
 
     /// The first dimension; a scalar is one row.
     [[nodiscard]] std::uint64_t rows() const { return shape.empty() ? elements : shape[0]; }

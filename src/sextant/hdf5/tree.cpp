@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <iterator>
+#include <set>
 #include <utility>
 
 namespace sextant::hdf5 {
@@ -17,7 +19,7 @@ bool fits_a_tree(const Dataset& dataset) {
         type.kind == TypeClass::compound &&
         std::ranges::all_of(type.members, [](const Member& m) { return is_flat(m.type); });
     return dataset.shape.size() == 1 && type.size > 0 && (is_flat(type) || flat_compound) &&
-           dataset.layout != Layout::virtual_view;
+           !dataset.lies_elsewhere;
 }
 
 /// Walks the structure first and reads all tables afterwards, in one pass through the file.
@@ -106,6 +108,37 @@ std::optional<Tree> load_tree(File& file, const Object& group) {
     if (!loader.walk(group, tree, 0)) return std::nullopt;
     loader.read_rows(tree);
     return tree;
+}
+
+void check_group(File& file, const Object& group) {
+    std::set<std::uint64_t> seen;
+    Bytes rows;
+    for (std::vector<Object> pending{group}; !pending.empty();) {
+        const Object object = std::move(pending.back());
+        pending.pop_back();
+        if (!seen.insert(object.address).second) continue;
+        file.attributes(object);
+        const ObjectKind kind = file.kind(object);
+        if (kind == ObjectKind::group) std::ranges::move(file.children(object), std::back_inserter(pending));
+        if (kind != ObjectKind::dataset) continue;
+        const Dataset dataset = file.dataset(object);
+        if (dataset.lies_elsewhere)
+            throw Error(file.path() + ": " + object.path + ": its values lie in other files");
+        if (dataset.type->variable) {
+            file.text_bytes(dataset);
+        } else if (dataset.elements > 0) {
+            const std::uint64_t step = dataset.rows_per_read(1 << 20);
+            for (std::uint64_t first = 0; first < dataset.rows(); first += step)
+                file.read(dataset, rows, first, step);
+        }
+    }
+}
+
+std::uint64_t table_bytes(const Tree& tree) {
+    std::uint64_t bytes = 0;
+    for (const TreeTable& table : tree.tables) bytes += table.rows.size();
+    for (const Tree& group : tree.groups) bytes += table_bytes(group);
+    return bytes;
 }
 
 void sort_tree(Tree& tree) {

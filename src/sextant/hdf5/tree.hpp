@@ -35,6 +35,13 @@ inline constexpr std::uint64_t largest_tree_bytes = std::uint64_t{1} << 30;
 /// Nothing if the group is too large or too deep, or holds anything that a Tree cannot.
 std::optional<Tree> load_tree(File& file, const Object& group);
 
+/// Reads a group of any size or content to its end, and keeps nothing. Throws Error if it is damaged, or
+/// has values in other files.
+void check_group(File& file, const Object& group);
+
+/// What the rows of all its tables take in memory.
+std::uint64_t table_bytes(const Tree& tree);
+
 /// Puts a tree that was built by hand in the order that load_tree() gives.
 void sort_tree(Tree& tree);
 

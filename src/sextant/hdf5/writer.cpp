@@ -260,9 +260,14 @@ void Writer::close() {
 std::string read_comment(const std::string& path) {
     const LibraryLock lock;
     const Handle file = own(H5Fopen(path.c_str(), H5F_ACC_RDONLY, unlocked_access(path).get()), path, "open");
-    std::array<char, 256> text{};
-    check(H5Oget_comment_by_name(file.get(), ".", text.data(), text.size() - 1, H5P_DEFAULT), path, "read");
-    return text.data();
+    const auto fetch = [&](char* target, std::size_t size) {
+        const ssize_t length = H5Oget_comment_by_name(file.get(), ".", target, size, H5P_DEFAULT);
+        check(length < 0 ? -1 : 0, path, "read");
+        return static_cast<std::size_t>(length);
+    };
+    std::string text(fetch(nullptr, 0), '\0');
+    fetch(text.data(), text.size() + 1);
+    return text;
 }
 
 }  // namespace sextant::hdf5

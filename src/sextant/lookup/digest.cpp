@@ -57,7 +57,7 @@ analysis::ProfileDigest digest_profile(const profile::Profile& profile, const ac
     auto summary =
         profile::summarise(profile, context, [&](const auto& where, const profile::Samples& samples) {
             const auto& step = *where.step;
-            if (step.from_earlier_run || samples.size() == 0) return;
+            if (where.node->from_earlier_run || samples.size() == 0) return;
             if (current != &step) {
                 current = &step;
                 builder.begin_step(step.id.name(), step.id.role == profile::StepId::Role::numbered,

@@ -39,7 +39,7 @@ public:
         Node node{.name = std::string(group.name())};
         for (const hdf5::Attribute& attribute : file_.attributes(group)) {
             const auto* number = std::get_if<std::int64_t>(&attribute.value);
-            if (number == nullptr || *number < 0 || *number > INT32_MAX) continue;
+            if (number == nullptr || !is_plausible_count(*number)) continue;
             if (attribute.name == upgraded_attribute) upgraded_ = true;
             if (attribute.name == "Node Index") node.index = *number;
             if (attribute.name == "Number of Tasks") node.tasks = *number;
@@ -68,6 +68,7 @@ private:
         if (type.kind != hdf5::TypeClass::compound || type.variable || series.dataset.shape.size() != 1) {
             return skip(object, "it is not a table of samples");
         }
+        if (series.dataset.lies_elsewhere) return skip(object, "its values lie in other files");
         if (type.members.size() > most_fields)
             return skip(object, fmt::format("it has over {} fields", most_fields));
         series.kind = rank ? SeriesKind::tasks : kind_of_node_table(series.name, type);

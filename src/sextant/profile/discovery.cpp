@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <map>
 
 #include "sextant/base/error.hpp"
 #include "sextant/base/text.hpp"
@@ -41,11 +40,12 @@ public:
     }
 
     std::vector<JobFiles> take() {
+        std::ranges::sort(named_);
+        named_.erase(std::unique(named_.begin(), named_.end()), named_.end());
         std::vector<JobFiles> jobs;
-        for (auto& [id, paths] : named_) {
-            std::ranges::sort(paths);
-            paths.erase(std::unique(paths.begin(), paths.end()), paths.end());
-            jobs.push_back({id, std::move(paths)});
+        for (auto& [id, path] : named_) {
+            if (jobs.empty() || jobs.back().id != id) jobs.push_back({id, {}});
+            jobs.back().paths.push_back(std::move(path));
         }
         std::ranges::sort(jobs, natural_less, &JobFiles::id);
         std::ranges::sort(unnamed_, natural_less);
@@ -55,7 +55,9 @@ public:
 
 private:
     void add_file(const std::string& id, const std::string& path) {
-        if (wanted_.empty() || id == wanted_) (id.empty() ? unnamed_ : named_[id]).push_back(path);
+        if (!wanted_.empty() && id != wanted_) return;
+        if (id.empty()) return unnamed_.push_back(path);
+        named_.emplace_back(id, path);
     }
 
     void add_folder(const std::string& folder, int depth) {
@@ -90,7 +92,7 @@ private:
     std::string wanted_;
     Diagnostics& diagnostics_;
     std::vector<std::string>* other_files_;
-    std::map<std::string, std::vector<std::string>> named_;
+    std::vector<std::pair<std::string, std::string>> named_;  ///< Job id and path.
     std::vector<std::string> unnamed_;
 };
 

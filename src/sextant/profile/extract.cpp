@@ -62,7 +62,7 @@ public:
                std::vector<FieldColumn> (*columns_of)(const Field&))
         : ranked_(std::ranges::any_of(series,
                                       [](const SeriesRef& one) { return one.series->rank.has_value(); })) {
-        schema_ = {{"step", Type::text, Unit::none, "Number, batch, extern or interactive"},
+        schema_ = {step_column(),
                    {"node", Type::text, Unit::none, "Host name"},
                    {"series", Type::text, Unit::none, "Tasks, Energy, Network or Filesystem"}};
         if (ranked_) schema_.push_back({"rank", Type::integer, Unit::none, "Task number within the step"});

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "sextant/profile/extract.hpp"
-#include "sextant/profile/summary.hpp"
+#include "sextant/profile/scan.hpp"
 
 namespace sextant::profile {
 namespace {
@@ -70,7 +70,7 @@ table::Schema item_schema(const Field& field) {
     const auto value = [&](const char* name, const char* meaning) {
         return table::Column{fmt::format("{}_{}", field.key, name), Type::real, field.unit, meaning};
     };
-    return {{"step", Type::text, Unit::none, "Number, batch, extern or interactive"},
+    return {step_column(),
             {"elapsed_s", Type::integer, Unit::none, "Seconds since the step began on its first node"},
             {"epoch_s", Type::integer, Unit::none, "Unix time"},
             {"count", Type::integer, Unit::count, "Tasks or nodes with a value at this moment"},

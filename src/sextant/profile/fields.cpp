@@ -121,6 +121,13 @@ Field describe_field(SeriesKind series, std::string name, bool is_real) {
             .meaning = "Not known to Sextant; as stored"};
 }
 
+std::string plain_field_name(std::string_view name) {
+    const std::string plain = without_separators(name);
+    const auto* const old =
+        std::ranges::find(old_spellings, plain, [](const auto& pair) { return pair.first; });
+    return old == old_spellings.end() ? plain : to_lower(old->second);
+}
+
 std::optional<std::size_t> find_field(const FieldList& fields, std::string_view name_or_key) {
     for (std::size_t index = 0; index < fields.size(); ++index) {
         if (fields[index].key == name_or_key || fields[index].name == name_or_key) return index;

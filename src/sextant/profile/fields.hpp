@@ -53,6 +53,13 @@ using FieldList = std::vector<Field>;
 /// What is known of a stored field. One never seen before gets a snake_case key and FieldKind::unknown.
 Field describe_field(SeriesKind series, std::string name, bool is_real);
 
+inline table::Column step_column() {
+    return {"step", table::Type::text, table::Unit::none, "Number, batch, extern or interactive"};
+}
+
+/// A name without case or separators, and in today's spelling: "Read_Megabytes" gives "readmb".
+std::string plain_field_name(std::string_view name);
+
 /// The position of the field with that stored name or key.
 std::optional<std::size_t> find_field(const FieldList& fields, std::string_view name_or_key);
 

@@ -60,8 +60,7 @@ table::Fields<InventoryRow> inventory_entry_columns() {
     return {
         {{"job", Type::text, Unit::none, "Raw id, from the file's name"},
          [](Row row) { return table::unless_empty(row.entry->job); }},
-        {{"step", Type::text, Unit::none, "Number, batch, extern or interactive"},
-         [](Row row) { return row.entry->step; }},
+        {step_column(), [](Row row) { return row.entry->step; }},
         {{"nodes", Type::text, Unit::none, "Host list"}, [](Row row) { return row.entry->nodes; }},
         {{"node_count", Type::integer, Unit::count, "Nodes in that list"},
          [](Row row) { return row.entry->node_count; }},

@@ -12,9 +12,13 @@ namespace sextant::profile {
 /// On a node's group that was converted from the legacy layout.
 inline constexpr std::string_view upgraded_attribute = "Upgraded";
 
+/// Slurm stores counts of tasks, CPUs and nodes as 32-bit integers.
+inline bool is_plausible_count(std::int64_t count) {
+    return count >= 0 && count <= INT32_MAX;
+}
+
 struct FileContent {
     bool merged = false;
-    bool legacy = false;
     /// A node-step file gives one step, whose id and stored name open_profile fills from the file's name.
     std::vector<Step> steps;
     std::vector<Gap> gaps;

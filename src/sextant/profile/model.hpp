@@ -17,6 +17,9 @@
 // What a profile holds: job > step > node > series. Samples stay on disk until scan() reads them.
 namespace sextant::profile {
 
+/// A series is read whole. This is five months of task samples, one a second.
+inline constexpr std::uint64_t largest_series_bytes = std::uint64_t{1} << 30;
+
 /// A series' rows as recorded: one 8-byte cell per field, in this machine's byte order.
 struct RawTable {
     std::size_t width = 0;
@@ -62,6 +65,7 @@ struct Node {
     std::optional<std::int64_t> tasks;
     std::optional<std::int64_t> cpus_per_task;  ///< Can be less than the CPUs allocated.
     std::vector<Series> series;                 ///< Tasks by rank, then the node-wide series.
+    bool from_earlier_run = false;              ///< Left over from before the job was requeued.
 };
 
 struct Step {
@@ -69,13 +73,16 @@ struct Step {
     std::string stored_name;  ///< Its group in a merged file, such as "-4".
     std::vector<Node> nodes;  ///< In natural order.
     std::optional<Instant> start;
-    bool from_earlier_run = false;  ///< Left over from before the job was requeued.
+    bool from_earlier_run = false;  ///< All its nodes are.
+
+    /// The nodes that only an earlier run used, in a step that the last run has too.
+    [[nodiscard]] bool outlived(const Node& node) const { return node.from_earlier_run && !from_earlier_run; }
 };
 
 struct Source {
     std::string path;
     bool merged = false;
-    bool legacy = false;
+    hdf5::FileIdentity identity;
 };
 
 /// Data that should be there and is not.

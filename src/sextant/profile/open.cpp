@@ -23,12 +23,14 @@ struct OpenedFile {
     std::optional<FileContent> content;
     std::string failure;
     std::string short_reason = "its file is unreadable";
+    hdf5::FileIdentity identity;
 };
 
 OpenedFile open_one(const std::string& path, const Context& context) {
     try {
         hdf5::File file(path, context.diagnostics);
-        if (auto content = read_any_layout(file, context)) return {std::move(content)};
+        if (auto content = read_any_layout(file, context))
+            return {.content = std::move(content), .identity = file.identity()};
         return {std::nullopt, path + ": not a Slurm profile: its root holds neither steps nor one node"};
     } catch (const hdf5::FileError& error) {
         if (error.fault() == hdf5::Fault::locked)
@@ -48,7 +50,13 @@ void name_step_from_path(Step& step, const std::string& path, Diagnostics& diagn
     step.stored_name = name ? merged_group_name(name->step_spelling) : "0";
 }
 
-// Sorts the nodes, and keeps the latest run of one that several files hold.
+std::uint64_t rows_of(const Node& node) {
+    std::uint64_t rows = 0;
+    for (const Series& series : node.series) rows += series.rows;
+    return rows;
+}
+
+// Sorts the nodes. Of one that several files hold, it keeps the latest run, and of that the fullest copy.
 void settle_nodes(Step& step, const Profile& profile, Diagnostics& diagnostics) {
     std::ranges::stable_sort(step.nodes, natural_less, &Node::name);
     std::vector<Node> kept;
@@ -62,7 +70,8 @@ void settle_nodes(Step& step, const Profile& profile, Diagnostics& diagnostics) 
         }
         const auto kept_start = start_of(profile, kept.back());
         const auto other_start = start_of(profile, node);
-        if (other_start > kept_start) std::swap(kept.back(), node);
+        if (std::pair(other_start, rows_of(node)) > std::pair(kept_start, rows_of(kept.back())))
+            std::swap(kept.back(), node);
         if (!kept_start || !other_start || kept_start == other_start) continue;
         diagnostics.warning(fmt::format("{}: step {} on {} is left out: {} holds a later run of it",
                                         profile.sources[node.source].path, step.id.name(), node.name,
@@ -130,7 +139,7 @@ Profile open_profile(const JobFiles& files, const Context& context) {
             }
         }
         profile.gaps.insert(profile.gaps.end(), content.gaps.begin(), content.gaps.end());
-        profile.sources.push_back({path, content.merged, content.legacy});
+        profile.sources.push_back({path, content.merged, opened[index].identity});
     }
     for (auto& [id, step] : steps) {
         settle_nodes(step, profile, context.diagnostics);
@@ -152,11 +161,7 @@ void report_gaps_and_runs(const Profile& profile, Diagnostics& diagnostics) {
                                         gap.step ? " from step " + gap.step->name() : "",
                                         gap.node.empty() ? "" : " on " + gap.node, gap.reason));
     }
-    for (const Step& step : profile.steps) {
-        if (!step.from_earlier_run) continue;
-        diagnostics.warning(
-            fmt::format("step {} is from an earlier run: the job was requeued", step.id.name()));
-    }
+    for (const std::string& warning : describe_earlier_runs(profile)) diagnostics.warning(warning);
 }
 
 }  // namespace sextant::profile

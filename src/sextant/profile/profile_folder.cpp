@@ -1,13 +1,13 @@
 #include "sextant/profile/profile_folder.hpp"
 
 #include <fmt/format.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
 
 #include "sextant/base/error.hpp"
+#include "sextant/base/paths.hpp"
 #include "sextant/profile/discovery.hpp"
 
 namespace sextant::profile {
@@ -28,8 +28,7 @@ std::vector<std::string> entries_of_folder(const std::string& folder) {
 
 std::vector<std::string> list_node_step_files(const std::string& folder, const std::string& job_id,
                                               const std::optional<StepId>& step) {
-    if (is_foreign_link(folder))
-        throw Error(folder + ": is another user's symbolic link, and is not followed");
+    refuse_foreign_link(folder);
     std::vector<std::string> paths = entries_of_folder(folder);
     std::erase_if(paths, [&](const std::string& path) {
         const auto name = parse_node_step_name(path);
@@ -57,17 +56,6 @@ std::vector<std::string> search_node_step_files(const std::string& folder, const
         found = std::move(paths);
     }
     return found;
-}
-
-bool is_foreign_link(const std::string& path) {
-    const auto is_trusted = [](const struct stat& status) {
-        return status.st_uid == 0 || status.st_uid == ::geteuid();
-    };
-    struct stat link{};
-    if (::lstat(path.c_str(), &link) != 0 || !S_ISLNK(link.st_mode)) return false;
-    struct stat folder{};
-    const std::filesystem::path parent = std::filesystem::path(path).parent_path() / ".";
-    return !is_trusted(link) || ::stat(parent.c_str(), &folder) != 0 || !is_trusted(folder);
 }
 
 }  // namespace sextant::profile

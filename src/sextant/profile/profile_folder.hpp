@@ -18,7 +18,4 @@ std::vector<std::string> list_node_step_files(const std::string& folder, const s
 std::vector<std::string> search_node_step_files(const std::string& folder, const std::string& job_id,
                                                 const std::optional<StepId>& step);
 
-/// Whether `path` is a symbolic link that another user could have made, to lead us to what they cannot read.
-bool is_foreign_link(const std::string& path);
-
 }  // namespace sextant::profile

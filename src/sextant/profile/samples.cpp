@@ -102,7 +102,7 @@ void load_column(const RawTable& raw, std::size_t index, Samples& samples) {
         for (const double divisor = 1 / field.scale; double& value : column) value /= divisor;
     }
     // The GPU fields have their own test, which needs to see the garbage.
-    if (plausible || field.key.starts_with("gpu_")) return;
+    if (plausible || field.key == "gpu_utilization" || field.key == "gpu_mem_bytes") return;
     for (double& value : column) {
         if (value >= 0 && value < limit) continue;
         value = unknown_value;

@@ -38,7 +38,6 @@ struct Samples {
     [[nodiscard]] std::span<const double> column(std::string_view key) const;
     /// The whole node's watts in an Energy series, whichever plugin wrote it; else empty.
     [[nodiscard]] std::span<const double> node_power() const;
-    [[nodiscard]] bool has(Caveat caveat) const { return caveats[static_cast<std::size_t>(caveat)]; }
     void add(Caveat caveat) { caveats[static_cast<std::size_t>(caveat)] = true; }
 
     std::vector<double> summed_power;  ///< Behind node_power(), where no one field is the node's.

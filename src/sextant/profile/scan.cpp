@@ -10,8 +10,6 @@
 namespace sextant::profile {
 namespace {
 
-// A series is read whole. This is five months of task samples, one a second.
-constexpr std::uint64_t largest_series_bytes = std::uint64_t{1} << 30;
 // A run's rows should stay in the CPU's cache between being read and being used.
 constexpr std::uint64_t run_bytes = std::uint64_t{512} << 10;
 constexpr std::size_t most_series_per_run = 256;
@@ -93,17 +91,17 @@ std::vector<std::size_t> plan_runs(const Profile& profile, std::span<const Serie
 class RunReader {
 public:
     /// Leaves out, and reports, the series that cannot be read.
-    void read(const std::string& path, std::span<const SeriesRef> run, Diagnostics& diagnostics) {
+    void read(const Source& source, std::span<const SeriesRef> run, Diagnostics& diagnostics) {
         tables_.resize(run.size());
         readable_.assign(run.size(), true);
         try {
-            return read_at_once(open(path, diagnostics), run);
+            return read_at_once(open(source, diagnostics), run);
         } catch (const Error&) {
             readable_.assign(run.size(), false);
         }
         for (std::size_t index = 0; index < run.size(); ++index) {
             try {
-                read_series(open(path, diagnostics), *run[index].series, tables_[index]);
+                read_series(open(source, diagnostics), *run[index].series, tables_[index]);
                 readable_[index] = true;
             } catch (const Error& error) {
                 diagnostics.once(Diagnostics::Level::damage, error.what(), error.what());
@@ -116,8 +114,8 @@ public:
     }
 
 private:
-    hdf5::File& open(const std::string& path, Diagnostics& diagnostics) {
-        if (!file_ || file_->path() != path) file_.emplace(path, diagnostics);
+    hdf5::File& open(const Source& source, Diagnostics& diagnostics) {
+        if (!file_ || file_->path() != source.path) file_ = reopen(source, diagnostics);
         return *file_;
     }
 
@@ -146,6 +144,13 @@ private:
 
 }  // namespace
 
+hdf5::File reopen(const Source& source, Diagnostics& diagnostics) {
+    hdf5::File file(source.path, diagnostics);
+    if (file.identity() != source.identity)
+        throw Error(source.path + ": was replaced while it was being read");
+    return file;
+}
+
 void read_series(hdf5::File& file, const Series& series, RawTable& table, std::uint64_t most_rows) {
     check_size(file, series);
     if (series.load) {
@@ -165,8 +170,7 @@ void scan(const Profile& profile, std::span<const SeriesRef> series, const Conte
     Progress progress("Reading samples", series.size());
     const auto visit_run = [&](std::size_t run, unsigned worker) {
         const auto members = series.subspan(starts[run], starts[run + 1] - starts[run]);
-        readers[worker].read(profile.sources[members.front().node->source].path, members,
-                             context.diagnostics);
+        readers[worker].read(profile.sources[members.front().node->source], members, context.diagnostics);
         for (std::size_t index = 0; index < members.size(); ++index) {
             if (const RawTable* table = readers[worker].table(index))
                 visitor.visit(starts[run] + index, worker, *table);
@@ -176,6 +180,28 @@ void scan(const Profile& profile, std::span<const SeriesRef> series, const Conte
     if (!visitor.flush) return parallel_for(starts.size() - 1, context.threads, visit_run);
     parallel_ordered(starts.size() - 1, context.threads, visit_run,
                      [&](std::size_t /*run*/, unsigned worker) { visitor.flush(worker); });
+}
+
+void for_each_cleaned(const Profile& profile, std::span<const SeriesRef> series, Repeats repeats,
+                      const Context& context, const SampleObserver& observer) {
+    struct Waiting {
+        std::vector<std::size_t> indexes;
+        std::vector<Samples> samples;  // Outlives its run, so that its memory is reused.
+    };
+    std::vector<Waiting> workers(context.threads);
+    const auto visit = [&](std::size_t index, unsigned worker, const RawTable& raw) {
+        Waiting& waiting = workers[worker];
+        if (waiting.samples.size() == waiting.indexes.size()) waiting.samples.emplace_back();
+        clean(series[index], raw, repeats, waiting.samples[waiting.indexes.size()]);
+        waiting.indexes.push_back(index);
+    };
+    const auto flush = [&](unsigned worker) {
+        Waiting& waiting = workers[worker];
+        for (std::size_t at = 0; at < waiting.indexes.size(); ++at)
+            observer(series[waiting.indexes[at]], waiting.samples[at]);
+        waiting.indexes.clear();
+    };
+    scan(profile, series, context, {visit, flush});
 }
 
 }  // namespace sextant::profile

@@ -5,6 +5,7 @@
 
 #include "sextant/base/context.hpp"
 #include "sextant/profile/model.hpp"
+#include "sextant/profile/samples.hpp"
 
 namespace sextant::profile {
 
@@ -20,6 +21,16 @@ struct ScanVisitor {
 /// reported as damage, once, and not visited.
 void scan(const Profile& profile, std::span<const SeriesRef> series, const Context& context,
           const ScanVisitor& visitor);
+
+/// Sees every series with its folded samples, one at a time and in order of step, node and series.
+using SampleObserver = std::function<void(const SeriesRef&, const Samples&)>;
+
+/// Cleans these series on several threads and shows them to the observer in the list's order.
+void for_each_cleaned(const Profile& profile, std::span<const SeriesRef> series, Repeats repeats,
+                      const Context& context, const SampleObserver& observer);
+
+/// Opens one of a profile's files again. Throws Error if another has taken its place.
+hdf5::File reopen(const Source& source, Diagnostics& diagnostics);
 
 /// Reads a series' first rows; for many series, scan() is quicker.
 void read_series(hdf5::File& file, const Series& series, RawTable& table,

@@ -6,6 +6,7 @@
 #include <map>
 #include <utility>
 
+#include "sextant/base/span_set.hpp"
 #include "sextant/base/text.hpp"
 #include "sextant/profile/level_sum.hpp"
 #include "sextant/profile/scan.hpp"
@@ -16,7 +17,6 @@ namespace sextant::profile {
 namespace {
 
 using Amount = std::optional<double> Usage::*;
-using Span = std::pair<Instant, Instant>;
 
 void add_amount(std::optional<double>& total, double amount) {
     if (!std::isnan(amount)) total = total.value_or(0) + amount;
@@ -28,43 +28,13 @@ void widen(Usage& usage, Instant start, Instant end) {
 }
 
 void set_peak(Usage& usage, const LevelSum& memory) {
-    if (const auto peak = memory.peak()) {
-        usage.mem_peak_bytes = peak->value;
-        usage.mem_peak_time = peak->time;
-    }
+    if (const auto peak = memory.peak()) usage.mem_peak_bytes = peak->value;
 }
-
-/// The stretches of time for which one node's series has been counted: sorted and disjoint.
-class Coverage {
-public:
-    /// The share of an interval not yet counted.
-    [[nodiscard]] double share_left(Instant from, Instant to) const {
-        Instant counted = 0;
-        auto span = std::ranges::lower_bound(spans_, from, {}, &Span::second);
-        if (from == to) return span != spans_.end() && span->first <= from ? 0 : 1;
-        for (; span != spans_.end() && span->first < to; ++span) {
-            counted += std::min(to, span->second) - std::max(from, span->first);
-        }
-        return 1 - static_cast<double>(counted) / static_cast<double>(to - from);
-    }
-
-    void add(Span added) {
-        const auto first = std::ranges::lower_bound(spans_, added.first, {}, &Span::second);
-        auto last = first;
-        for (; last != spans_.end() && last->first <= added.second; ++last) {
-            added = {std::min(added.first, last->first), std::max(added.second, last->second)};
-        }
-        spans_.insert(spans_.erase(first, last), added);
-    }
-
-private:
-    std::vector<Span> spans_;
-};
 
 struct NodeTotals {
     Usage usage;
     LevelSum memory;
-    std::map<SeriesKind, Coverage> coverage;
+    std::map<SeriesKind, SpanSet> coverage;
 };
 
 class SummaryBuilder {
@@ -74,7 +44,7 @@ public:
     }
 
     void add(const SeriesRef& where, const Samples& samples) {
-        if (samples.size() == 0) return;
+        if (samples.size() == 0 || where.step->outlived(*where.node)) return;
         move_to(where.step, where.node);
         step().caveats |= samples.caveats;
         for (Usage* usage : usages()) widen(*usage, samples.start, samples.time.back());
@@ -122,6 +92,10 @@ private:
         bool cpus_known = !step.nodes.empty();
         std::int64_t cpus = 0;
         for (const Node& node : step.nodes) {
+            if (step.outlived(node)) {
+                summary.outlived_nodes.push_back(node.name);
+                continue;
+            }
             const std::int64_t tables = std::ranges::count(node.series, SeriesKind::tasks, &Series::kind);
             const std::int64_t tasks = std::max(node.tasks.value_or(0), tables);
             summary.nodes.push_back(node.name);
@@ -172,13 +146,13 @@ private:
 
     void add_node_wide(Amount member, const SeriesRef& where, const Samples& samples,
                        std::span<const double> values, bool is_rate) {
-        const Coverage& coverage = node_totals_->coverage[where.series->kind];
+        const SpanSet& coverage = node_totals_->coverage[where.series->kind];
         const auto [of_step, of_node, of_job] = usages();
         for (std::size_t row = is_rate ? 1 : 0; row < values.size(); ++row) {
             const Instant from = samples.time[row == 0 ? 0 : row - 1];
             const Instant to = samples.time[row];
             const double amount = is_rate ? values[row] * static_cast<double>(to - from) : values[row];
-            const double uncounted = amount * coverage.share_left(from, to);
+            const double uncounted = amount * coverage.share_missing({from, to});
             add_amount(of_step->*member, amount);
             add_amount(of_node->*member, uncounted);
             add_amount(of_job->*member, uncounted);
@@ -212,28 +186,6 @@ Summary summarise(const Profile& profile, const Context& context, const SampleOb
                          if (observer) observer(where, samples);
                      });
     return builder.finish();
-}
-
-void for_each_cleaned(const Profile& profile, std::span<const SeriesRef> series, Repeats repeats,
-                      const Context& context, const SampleObserver& observer) {
-    struct Waiting {
-        std::vector<std::size_t> indexes;
-        std::vector<Samples> samples;  // Outlives its run, so that its memory is reused.
-    };
-    std::vector<Waiting> workers(context.threads);
-    const auto visit = [&](std::size_t index, unsigned worker, const RawTable& raw) {
-        Waiting& waiting = workers[worker];
-        if (waiting.samples.size() == waiting.indexes.size()) waiting.samples.emplace_back();
-        clean(series[index], raw, repeats, waiting.samples[waiting.indexes.size()]);
-        waiting.indexes.push_back(index);
-    };
-    const auto flush = [&](unsigned worker) {
-        Waiting& waiting = workers[worker];
-        for (std::size_t at = 0; at < waiting.indexes.size(); ++at)
-            observer(series[waiting.indexes[at]], waiting.samples[at]);
-        waiting.indexes.clear();
-    };
-    scan(profile, series, context, {visit, flush});
 }
 
 }  // namespace sextant::profile

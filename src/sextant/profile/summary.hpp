@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "sextant/base/context.hpp"
-#include "sextant/profile/samples.hpp"
+#include "sextant/profile/scan.hpp"
 
 namespace sextant::profile {
 
@@ -16,7 +16,6 @@ struct Usage {
     std::optional<Instant> end;  ///< The last sample.
     std::optional<double> cpu_s;
     std::optional<double> mem_peak_bytes;  ///< The largest sum over tasks at one moment.
-    std::optional<Instant> mem_peak_time;
     std::optional<double> read_bytes;
     std::optional<double> write_bytes;
     // From node-wide series, in which each second of a node counts once however many steps recorded it.
@@ -33,6 +32,7 @@ struct StepSummary {
     StepId id;
     bool from_earlier_run = false;
     std::vector<std::string> nodes;
+    std::vector<std::string> outlived_nodes;  ///< Of an earlier run, and left out of the rest.
     std::int64_t tasks = 0;
     std::optional<std::int64_t> cpus;  ///< Tasks times the step's CPUs per task.
     Usage usage;
@@ -51,14 +51,7 @@ struct Summary {
     Usage usage;
 };
 
-/// Sees every series with its folded samples, one at a time and in order of step, node and series.
-using SampleObserver = std::function<void(const SeriesRef&, const Samples&)>;
-
 /// Reads the whole profile once. An observer can build its own view in the same pass.
 Summary summarise(const Profile& profile, const Context& context, const SampleObserver& observer = {});
-
-/// Cleans these series on several threads and shows them to the observer in the list's order.
-void for_each_cleaned(const Profile& profile, std::span<const SeriesRef> series, Repeats repeats,
-                      const Context& context, const SampleObserver& observer);
 
 }  // namespace sextant::profile

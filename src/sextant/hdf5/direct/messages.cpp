@@ -208,9 +208,11 @@ std::vector<Attribute> parse_attributes(const Header& header, TypeCache& types, 
         if (in.u64() != no_address) throw Unsupported("dense attributes");
     }
     std::vector<Attribute> attributes;
+    Allowance texts(cache.source().end(), "the text of its attributes");
     for (const Message& message : header.messages()) {
         if (message.type != MessageType::attribute) continue;
         attributes.push_back(parse_attribute(header.body(message, "an attribute"), types, cache));
+        if (const auto* text = std::get_if<std::string>(&attributes.back().value)) texts.spend(text->size());
     }
     return attributes;
 }

@@ -40,7 +40,7 @@ View find_superblock(int descriptor, const std::string& path, SuperblockBuffer& 
                      std::uint64_t& offset) {
     for (offset = 0;; offset = std::max<std::uint64_t>(512, offset * 2)) {
         const View bytes = read_at(descriptor, offset, buffer, path);
-        if (has_signature(as_text(bytes))) return bytes;
+        if (as_text(bytes).starts_with(file_signature)) return bytes;
         if (bytes.size() < buffer.size()) return {};
     }
 }
@@ -70,10 +70,6 @@ void refuse_if_locked(int descriptor) {
 
 }  // namespace
 
-bool has_signature(std::string_view first_bytes) {
-    return first_bytes.starts_with(file_signature);
-}
-
 bool is_hdf5_file(const std::string& path) {
     // Looking before opening leaves a named pipe untouched.
     struct stat status{};
@@ -95,6 +91,7 @@ Source::Source(std::string path, bool ignore_lock, const std::string& open_as)
     if (::fstat(descriptor_.get(), &status) != 0) throw_system_error(path_, "examine");
     if (S_ISDIR(status.st_mode)) throw Damage("not an HDF5 file but a folder", Fault::not_hdf5);
     if (!S_ISREG(status.st_mode)) throw Damage("HDF5 cannot be read from a pipe or device", Fault::not_hdf5);
+    identity_ = {status.st_dev, status.st_ino};
     file_size_ = static_cast<std::uint64_t>(status.st_size);
 
     SuperblockBuffer buffer;

@@ -18,6 +18,7 @@ public:
     [[nodiscard]] const std::string& path() const { return path_; }
     [[nodiscard]] const std::string& opened_path() const { return opened_path_; }
     [[nodiscard]] std::uint64_t file_size() const { return file_size_; }
+    [[nodiscard]] FileIdentity identity() const { return identity_; }
     /// The first address that the superblock does not vouch for.
     [[nodiscard]] std::uint64_t end() const { return end_; }
     [[nodiscard]] std::uint64_t root() const { return root_; }
@@ -38,6 +39,7 @@ private:
     std::string opened_path_;
     Descriptor descriptor_;
     std::uint64_t file_size_ = 0;
+    FileIdentity identity_;
     std::uint64_t base_ = 0;
     std::uint64_t end_ = 0;
     std::uint64_t root_ = no_address;

@@ -1,0 +1,91 @@
+#include "sextant/accounting/log/shards.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "sextant/accounting/log/units.hpp"
+#include "sextant/base/parallel.hpp"
+
+namespace sextant::accounting {
+namespace {
+
+std::size_t shard_of_line(std::string_view line, std::size_t shards) {
+    constexpr std::uint32_t scatter = 0x9e3779b1;  // Some sites' ids are all even.
+    return (std::uint64_t{log_job_of(line) * scatter} * shards) >> 32U;
+}
+
+std::optional<std::string_view> parse_log_line(std::string_view line, bool has_ending, LogRecord& record) {
+    const auto fault = parse_log_record(line, record);
+    if (line.find('\r') != std::string_view::npos) return "lines must end in LF or CRLF, not in CR alone";
+    if (!fault && !has_ending && record.lacks_fields) return "the log ends within this record";
+    return fault;
+}
+
+}  // namespace
+
+LogShards::LogShards(std::span<TextPool* const> pools, const std::string& version, bool keep_steps,
+                     const Context& context)
+    : context_(context), stated_in_bytes_(release_logs_bytes(version)) {
+    for (TextPool* pool : pools) assemblers_.push_back(std::make_unique<LogAssembler>(*pool, keep_steps));
+}
+
+std::uint64_t LogShards::read_share(std::string_view block, std::uint64_t lines_before, std::size_t shard,
+                                    std::vector<HeldRemark>& remarks) {
+    const LogListener hold = [&](const LogRemark& remark) {
+        remarks.push_back({remark.kind, remark.line, remark.record, remark.cause});
+    };
+    const auto file = static_cast<std::uint32_t>(files_.size() - 1);
+    std::uint64_t number = lines_before;
+    while (!block.empty()) {
+        const std::size_t length = block.find('\n');
+        const bool has_ending = length != std::string_view::npos;
+        std::string_view line = block.substr(0, length);
+        block.remove_prefix(has_ending ? length + 1 : block.size());
+        ++number;
+        if (shard_of_line(line, assemblers_.size()) != shard) continue;
+        line = line.substr(0, line.find_last_not_of(" \t\r") + 1);
+        if (line.empty()) continue;
+        LogRecord record;
+        if (const auto fault = parse_log_line(line, has_ending, record)) {
+            hold({LogRemark::Kind::bad_line, number, record, *fault});
+        } else {
+            assemblers_[shard]->apply(record, file, number, hold);
+        }
+    }
+    return number;
+}
+
+void LogShards::read(InputStream& input, const LogListener& listener) {
+    constexpr std::size_t first_block_size = std::size_t{64} << 10U;
+    constexpr std::size_t full_block_size = std::size_t{2} << 20U;
+    files_.push_back(input.name());
+    std::string block;
+    std::uint64_t lines_before = 0;
+    for (std::size_t size = first_block_size; input.read_lines(block, size); size = full_block_size) {
+        std::vector<std::vector<HeldRemark>> held(assemblers_.size());
+        std::vector<std::uint64_t> last_lines(assemblers_.size());
+        parallel_for(assemblers_.size(), context_.threads, [&](std::size_t shard, unsigned /*worker*/) {
+            last_lines[shard] = read_share(block, lines_before, shard, held[shard]);
+        });
+        lines_before = last_lines.front();
+
+        std::vector<const HeldRemark*> remarks;
+        for (const auto& share : held)
+            std::ranges::transform(share, std::back_inserter(remarks),
+                                   [](const HeldRemark& one) { return &one; });
+        std::ranges::stable_sort(remarks, {}, &HeldRemark::line);
+        for (const HeldRemark* remark : remarks)
+            listener({remark->kind, remark->line, remark->record, remark->cause});
+    }
+}
+
+std::vector<std::deque<LogJob>> LogShards::finish() {
+    std::vector<std::deque<LogJob>> shards(assemblers_.size());
+    parallel_for(shards.size(), context_.threads, [&](std::size_t shard, unsigned /*worker*/) {
+        shards[shard] = std::exchange(assemblers_[shard], nullptr)->finish();
+    });
+    settle_log_units(shards, stated_in_bytes_, files_, context_);
+    return shards;
+}
+
+}  // namespace sextant::accounting
