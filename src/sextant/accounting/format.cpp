@@ -25,8 +25,8 @@ void complete_record(Record& record) {
     forget_unmeasured(record.energy_j);
 }
 
-Maybe<double> over_all_tasks(const Extreme& extreme, Maybe<std::int32_t> tasks) {
-    if (tasks && extreme.mean) return *extreme.mean * *tasks;
+Maybe<double> over_all_tasks(const Extreme& extreme, Maybe<double> mean, Maybe<std::int32_t> tasks) {
+    if (tasks && mean) return *mean * *tasks;
     return tasks.value_or(0) == 1 ? extreme.value : Maybe<double>();
 }
 
@@ -34,8 +34,9 @@ Step completed_step(const StepReading& reading) {
     Step step = static_cast<const Step&>(reading);
     complete_record(step);
     if (step.id.kind == StepId::Kind::batch) step.tasks.fill(1);
-    step.read_bytes.fill(over_all_tasks(reading.max_read, step.tasks));
-    step.written_bytes.fill(over_all_tasks(reading.max_written, step.tasks));
+    step.read_bytes.fill(over_all_tasks(reading.max_read, reading.means[StepReading::read], step.tasks));
+    step.written_bytes.fill(
+        over_all_tasks(reading.max_written, reading.means[StepReading::written], step.tasks));
     return step;
 }
 

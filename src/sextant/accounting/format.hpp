@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -12,8 +13,11 @@ namespace sextant::accounting {
 
 /// A step as a record gives it. What it adds to Step serves only to work out totals, and is not kept.
 struct StepReading : Step {
+    enum Measure : std::uint8_t { rss, vm, cpu, read, written, measures };
+
     Extreme max_read;
     Extreme max_written;
+    std::array<Maybe<double>, measures> means;  ///< Over the tasks.
 };
 
 /// Builds one run: fill `run`, add each step once in its final state, then take the result.

@@ -68,7 +68,6 @@ struct StepId {
 /// The largest or smallest value among a step's tasks, and where it occurred.
 struct Extreme {
     Maybe<double> value;
-    Maybe<double> mean;  ///< Over the tasks.
     Text node;
     Maybe<std::int32_t> task;
 };

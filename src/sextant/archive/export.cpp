@@ -49,8 +49,8 @@ Inputs read_inputs(const ExportRequest& request, const Context& context) {
 /// One job between being read, on any thread, and being written, in order.
 class JobExport {
 public:
-    JobExport(Change& change, const ExportRequest& request, const Context& outer)
-        : change_(change),
+    JobExport(Change change, const ExportRequest& request, const Context& outer)
+        : change_(std::move(change)),
           diagnostics_([this, &outer](Diagnostics::Level level, std::string_view message) {
               // Lesser remarks would be repeated for thousands of jobs; those that matter become findings.
               outer.diagnostics.report(
@@ -58,7 +58,7 @@ public:
                   fmt::format("job {}: {}", change_.entry.id, message));
           }),
           context_{diagnostics_, 1, outer.zone} {
-        report_ = analysis::explain_job(change.job, read_profile(), request.thresholds);
+        report_ = analysis::explain_job(change_.job, read_profile(), request.thresholds);
     }
 
     void write_to(Store& store) {
@@ -87,7 +87,7 @@ private:
         }
     }
 
-    Change& change_;
+    Change change_;
     Diagnostics diagnostics_;
     Context context_;
     std::optional<profile::Profile> profile_;
@@ -96,28 +96,26 @@ private:
 
 /// Where each turn of a worker starts, and then the end. A turn is one profiled job, or many without a
 /// profile.
-std::vector<std::size_t> divide_into_turns(const std::deque<Change>& changes) {
+std::vector<std::size_t> divide_into_turns(const Plan& plan) {
     constexpr std::size_t most_jobs_per_turn = 256;
     std::vector<std::size_t> starts;
-    for (std::size_t index = 0; index < changes.size(); ++index) {
-        if (index == 0 || changes[index - 1].files != nullptr ||
-            index - starts.back() == most_jobs_per_turn) {
+    for (std::size_t index = 0; index < plan.size(); ++index) {
+        if (index == 0 || plan.reads_profile(index - 1) || index - starts.back() == most_jobs_per_turn) {
             starts.push_back(index);
         }
     }
-    starts.push_back(changes.size());
+    starts.push_back(plan.size());
     return starts;
 }
 
-void apply_changes(std::deque<Change>& changes, Store& store, const ExportRequest& request,
-                   const Context& context) {
-    const std::vector<std::size_t> starts = divide_into_turns(changes);
+void apply_changes(const Plan& plan, Store& store, const ExportRequest& request, const Context& context) {
+    const std::vector<std::size_t> starts = divide_into_turns(plan);
     std::vector<std::vector<std::unique_ptr<JobExport>>> waiting(context.threads);
-    Progress progress("Exporting jobs", changes.size());
+    Progress progress("Exporting jobs", plan.size());
     const auto read = [&](std::size_t turn, unsigned worker) {
         waiting[worker].clear();
         for (std::size_t index = starts[turn]; index < starts[turn + 1]; ++index) {
-            waiting[worker].push_back(std::make_unique<JobExport>(changes[index], request, context));
+            waiting[worker].push_back(std::make_unique<JobExport>(plan.change(index), request, context));
         }
     };
     const auto write = [&](std::size_t /*turn*/, unsigned worker) {
@@ -136,12 +134,10 @@ ExportResult export_jobs(const ExportRequest& request, const Context& context) {
     const Inputs inputs = read_inputs(request, context);
     const auto store =
         parquet ? open_parquet_store(request.output, request.shard) : open_sqlite_store(request.output);
-    Plan plan = plan_export(inputs.jobs, inputs.profiles, store->read_ledger(), request.shard, context);
-    apply_changes(plan.changes, *store, request, context);
-
-    ExportResult result{.unchanged = plan.unchanged};
-    for (const Change& change : plan.changes) ++(change.is_new ? result.added : result.updated);
-    return result;
+    const Entries stored = store->read_ledger();
+    const Plan plan(inputs.jobs, inputs.profiles, stored, request.shard, context);
+    apply_changes(plan, *store, request, context);
+    return {plan.added(), plan.size() - plan.added(), plan.unchanged()};
 }
 
 }  // namespace sextant::archive

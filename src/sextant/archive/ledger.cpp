@@ -26,9 +26,9 @@ Instant gap_between(const Entry& one, const Entry& other) {
 
 class Matcher {
 public:
-    explicit Matcher(const Entries& stored) : stored_(stored), taken_(stored.size()) {
-        for (std::size_t index = 0; index < stored.size(); ++index) {
-            const Entry& entry = stored[index];
+    explicit Matcher(const EntryView& stored) : stored_(stored), taken_(stored.size) {
+        for (std::size_t index = 0; index < stored.size; ++index) {
+            const Entry entry = stored.at(index);
             by_id_.emplace(entry.id, index);
             if (entry.raw_id && std::to_string(*entry.raw_id) != entry.id) {
                 by_id_.emplace(std::to_string(*entry.raw_id), index);
@@ -67,10 +67,10 @@ private:
         std::optional<std::size_t> best;
         Instant least = same_job_within_s;
         for (auto [at, end] = by_id_.equal_range(id); at != end; ++at) {
-            const Entry& entry = stored_[at->second];
+            if (taken_[at->second]) continue;
+            const Entry entry = stored_.at(at->second);
             const Instant gap = gap_between(job, entry);
-            if (taken_[at->second] || gap >= least || !agree(entry.cluster, job.cluster) || !fits(entry))
-                continue;
+            if (gap >= least || !agree(entry.cluster, job.cluster) || !fits(entry)) continue;
             best = at->second;
             least = gap;
         }
@@ -78,7 +78,7 @@ private:
         return best;
     }
 
-    const Entries& stored_;
+    const EntryView& stored_;
     std::vector<bool> taken_;
     std::unordered_multimap<std::string, std::size_t> by_id_;
 };
@@ -140,19 +140,14 @@ std::string key_for(const Entry& entry) {
     return entry.first ? key + "@" + std::to_string(*entry.first) : key;
 }
 
-Matches match_entries(const Entries& incoming, const Entries& stored) {
-    return match_entries(incoming.size(), [&](std::size_t index) { return incoming[index]; }, stored);
-}
-
-Matches match_entries(std::size_t count, const std::function<Entry(std::size_t)>& incoming,
-                      const Entries& stored) {
-    Matches matches(count);
-    if (count == 0 || stored.empty()) return matches;
+Matches match_entries(const EntryView& incoming, const EntryView& stored) {
+    Matches matches(incoming.size);
+    if (incoming.size == 0 || stored.size == 0) return matches;
     Matcher matcher(stored);
     // Surer rules go first, so that a looser one cannot take another job's entry.
     for (const auto rule : {&Matcher::same_beginning, &Matcher::same_period, &Matcher::waiting_tasks_of}) {
-        for (std::size_t index = 0; index < count; ++index) {
-            if (!matches[index]) matches[index] = (matcher.*rule)(incoming(index));
+        for (std::size_t index = 0; index < incoming.size; ++index) {
+            if (!matches[index]) matches[index] = (matcher.*rule)(incoming.at(index));
         }
     }
     return matches;

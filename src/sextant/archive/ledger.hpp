@@ -51,7 +51,7 @@ struct Entry {
     std::string part;
 };
 
-/// Unlike a vector, it never holds two copies as it grows, and gives memory back as it is used up.
+/// Unlike a vector, it never holds two copies as it grows.
 using Entries = std::deque<Entry>;
 
 const table::Fields<Entry>& ledger_fields();
@@ -61,10 +61,20 @@ Entry entry_at(const table::Batch& batch, std::size_t row);
 /// "alpine:1025@1766660000". Slurm reuses job ids, so the id alone will not do.
 std::string key_for(const Entry& entry);
 
-/// For each of `count` incoming jobs, where `stored` has the same job. No stored entry is given twice.
+/// Entries that are made when asked for, as holding one for each job of an archive takes much memory.
+struct EntryView {
+    std::size_t size = 0;
+    std::function<Entry(std::size_t)> at;
+
+    /// Borrows the items, and makes an entry of each with `make`.
+    template <typename Items, typename Make = std::identity>
+    static EntryView of(const Items& items, Make make = {}) {
+        return {items.size(), [&items, make](std::size_t index) -> Entry { return make(items[index]); }};
+    }
+};
+
+/// For each incoming job, where `stored` has the same job. No stored entry is given twice.
 using Matches = std::vector<std::optional<std::size_t>>;
-Matches match_entries(std::size_t count, const std::function<Entry(std::size_t)>& incoming,
-                      const Entries& stored);
-Matches match_entries(const Entries& incoming, const Entries& stored);
+Matches match_entries(const EntryView& incoming, const EntryView& stored);
 
 }  // namespace sextant::archive

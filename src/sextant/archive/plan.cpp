@@ -5,16 +5,19 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "sextant/archive/sources.hpp"
-
 namespace sextant::archive {
 namespace {
 
-/// What the inputs hold of one job.
-struct Offer {
-    const accounting::Job* job = nullptr;
-    const ProfileSource* profile = nullptr;
-};
+Entry offered_entry(const Offer& offer) {
+    if (offer.job == nullptr) return entry_of(*offer.profile);
+    Entry entry = entry_of(*offer.job);
+    if (!entry.first && offer.profile != nullptr) entry.first = offer.profile->first;
+    return entry;
+}
+
+std::string numbered_key(const std::string& key, int copy) {
+    return copy == 1 ? key : fmt::format("{}#{}", key, copy);
+}
 
 Position owner_of(const Entry& incoming, const Entry& stored) {
     // SQLite has no parts, and a job's own position serves.
@@ -24,7 +27,7 @@ Position owner_of(const Entry& incoming, const Entry& stored) {
 /// The profiles that may be this shard's to export. No other is opened, or even looked at.
 std::vector<const profile::JobFiles*> profiles_for(const Shard& shard,
                                                    const std::vector<profile::JobFiles>& profiles,
-                                                   const Entries& incoming, const Entries& stored) {
+                                                   const EntryView& incoming, const Entries& stored) {
     std::unordered_set<std::string> held;
     if (shard.count > 1 && !profiles.empty()) {
         const auto hold = [&](const Entry& entry, const Entry& kept) {
@@ -32,9 +35,9 @@ std::vector<const profile::JobFiles*> profiles_for(const Shard& shard,
             held.insert(entry.raw_id ? std::to_string(*entry.raw_id) : entry.id);
         };
         for (const Entry& entry : stored) hold(entry, entry);
-        const Matches matches = match_entries(incoming, stored);
-        for (std::size_t index = 0; index < incoming.size(); ++index) {
-            if (const auto match = matches[index]) hold(incoming[index], stored[*match]);
+        const Matches matches = match_entries(incoming, EntryView::of(stored));
+        for (std::size_t index = 0; index < incoming.size; ++index) {
+            if (const auto match = matches[index]) hold(incoming.at(index), stored[*match]);
         }
     }
     std::vector<const profile::JobFiles*> mine;
@@ -46,118 +49,129 @@ std::vector<const profile::JobFiles*> profiles_for(const Shard& shard,
 }
 
 /// Gives each profile to its job, or makes it a job of its own.
-void join_profiles(const std::vector<ProfileSource>& sources, Entries& incoming, std::vector<Offer>& offers) {
+void join_profiles(const std::vector<ProfileSource>& sources, std::vector<Offer>& offers) {
     const Matches jobs =
-        match_entries(sources.size(), [&](std::size_t index) { return entry_of(sources[index]); }, incoming);
+        match_entries(EntryView::of(sources, [](const auto& source) { return entry_of(source); }),
+                      EntryView::of(offers, offered_entry));
     for (std::size_t index = 0; index < sources.size(); ++index) {
-        if (const auto job = jobs[index]) {
-            offers[*job].profile = &sources[index];
-            if (!incoming[*job].first) incoming[*job].first = sources[index].first;
-        } else {
-            incoming.push_back(entry_of(sources[index]));
-            offers.push_back({nullptr, &sources[index]});
-        }
+        const auto job = jobs[index];
+        (job ? offers[*job] : offers.emplace_back()).profile = &sources[index];
     }
 }
 
-/// Leaves out what would replace more with less.
-Offer worth_using(Offer offer, const Entry& incoming, const Entry& stored, Diagnostics& diagnostics) {
-    if (incoming.record < stored.record) offer.job = nullptr;
-    if (offer.profile != nullptr && offer.profile->samples < stored.samples) {
-        diagnostics.note(fmt::format(
-            "job {}: the export has more samples than its files hold now, and keeps them", stored.id));
-        offer.profile = nullptr;
-    }
-    return offer;
-}
+/// An offer beside what is stored of its job.
+struct Comparison {
+    Comparison(const Offer& offer, const Entry& before)
+        : incoming(offered_entry(offer)),
+          stored(before),
+          // Neither may replace more with less.
+          job(incoming.record < stored.record ? nullptr : offer.job),
+          profile(offer.profile != nullptr && offer.profile->samples < stored.samples ? nullptr
+                                                                                      : offer.profile) {}
 
-std::optional<Change> change_for(const Offer& offer, const Entry& incoming, const Entry& stored,
-                                 Diagnostics& diagnostics) {
-    const bool has_job = offer.job != nullptr;
-    const bool has_profile = offer.profile != nullptr;
-    const bool new_record = has_job && incoming.record > stored.record;
-    const bool new_profile =
-        has_profile && (offer.profile->stamp != stored.profile || offer.profile->samples > stored.samples);
-    if (!new_record && !new_profile && (stored.joined || !has_job || !has_profile)) {
-        if (has_profile && stored.damaged) {
-            diagnostics.damage(
-                fmt::format("job {}: its profile is damaged; the rest was exported before", stored.id));
-        }
-        return std::nullopt;
+    [[nodiscard]] bool has_new_profile() const {
+        return profile != nullptr && (profile->stamp != stored.profile || profile->samples > stored.samples);
     }
+    [[nodiscard]] bool joins() const { return job != nullptr && profile != nullptr; }
+    [[nodiscard]] bool changes_anything() const {
+        return (job != nullptr && incoming.record > stored.record) || has_new_profile() ||
+               (joins() && !stored.joined);
+    }
+    [[nodiscard]] bool describes_job() const { return job != nullptr || !stored.record; }
+    [[nodiscard]] bool has_everything() const {
+        return describes_job() && (profile != nullptr || !stored.profile);
+    }
+    [[nodiscard]] const Entry& description() const { return describes_job() ? incoming : stored; }
 
-    const bool describes_job = has_job || !stored.record;
-    const bool has_everything = describes_job && (has_profile || !stored.profile);
-    if (!has_everything) {
+    Entry incoming;
+    const Entry& stored;
+    const accounting::Job* job;
+    const ProfileSource* profile;
+};
+
+void remark_on(const Offer& offer, const Comparison& compared, Diagnostics& diagnostics) {
+    const std::string& id = compared.stored.id;
+    if (offer.profile != compared.profile) {
+        diagnostics.note(
+            fmt::format("job {}: the export has more samples than its files hold now, and keeps them", id));
+    }
+    if (!compared.changes_anything() && compared.profile != nullptr && compared.stored.damaged)
+        diagnostics.damage(fmt::format("job {}: its profile is damaged; the rest was exported before", id));
+    if (compared.changes_anything() && !compared.has_everything()) {
         diagnostics.once(
             Diagnostics::Level::note, "export apart",
             fmt::format("job {}: its record and its profile came in separate runs; give both in one "
                         "to renew its findings and peak memory",
-                        stored.id));
-    }
-    Change change{describes_job ? incoming : stored, offer.job, has_profile ? offer.profile->files : nullptr};
-    change.replaced[index_of(Table::jobs)] = change.replaced[index_of(Table::steps)] = describes_job;
-    change.replaced[index_of(Table::samples)] = new_profile;
-    change.replaced[index_of(Table::findings)] = has_everything;
-
-    Entry& entry = change.entry;
-    entry.key = stored.key.empty() ? key_for(incoming) : stored.key;
-    entry.part = stored.part;
-    entry.owner = owner_of(incoming, stored);
-    entry.profile = has_profile ? std::optional(offer.profile->stamp) : stored.profile;
-    entry.samples = stored.samples;
-    entry.damaged = !new_profile && stored.damaged;
-    entry.joined = has_job && has_profile;
-    change.is_new = stored.key.empty();
-    return change;
-}
-
-/// Two jobs can share cluster, id and time only in odd input, but must still not share rows.
-void make_keys_unique(std::deque<Change>& changes, const Entries& stored) {
-    std::unordered_set<std::string_view> keys;
-    for (const Entry& entry : stored) keys.insert(entry.key);
-    for (Change& change : changes) {
-        if (!change.is_new) continue;
-        for (int copy = 2; keys.contains(change.entry.key); ++copy) {
-            change.entry.key = fmt::format("{}#{}", key_for(change.entry), copy);
-        }
-        keys.insert(change.entry.key);
+                        id));
     }
 }
 
 }  // namespace
 
-Plan plan_export(const accounting::JobSet& jobs, const std::vector<profile::JobFiles>& profiles,
-                 const Entries& stored, const Shard& shard, const Context& context) {
-    Entries incoming;
+Plan::Plan(const accounting::JobSet& jobs, const std::vector<profile::JobFiles>& profiles,
+           const Entries& stored, const Shard& shard, const Context& context) {
     std::vector<Offer> offers;
-    for (const accounting::Job& job : jobs.jobs) {
-        incoming.push_back(entry_of(job));
-        offers.push_back({&job});
-    }
-    const auto sources = survey_profiles(profiles_for(shard, profiles, incoming, stored), stored, context);
-    join_profiles(sources, incoming, offers);
+    offers.reserve(jobs.jobs.size() + profiles.size());
+    for (const accounting::Job& job : jobs.jobs) offers.push_back({&job});
+    sources_ = survey_profiles(profiles_for(shard, profiles, EntryView::of(offers, offered_entry), stored),
+                               stored, context);
+    join_profiles(sources_, offers);
 
-    Plan plan;
-    const Entry nothing;
-    const Matches matches = match_entries(incoming, stored);
-    for (std::size_t index = 0; index < matches.size(); ++index, incoming.pop_front()) {
+    static const Entry blank;
+    const Matches matches = match_entries(EntryView::of(offers, offered_entry), EntryView::of(stored));
+    pending_.reserve(offers.size());
+    for (std::size_t index = 0; index < offers.size(); ++index) {
         const auto match = matches[index];
-        const Entry& before = match ? stored[*match] : nothing;
-        if (!shard.owns(owner_of(incoming.front(), before))) continue;
-        const Offer offer = worth_using(offers[index], incoming.front(), before, context.diagnostics);
-        if (auto change = change_for(offer, incoming.front(), before, context.diagnostics)) {
-            plan.changes.push_back(std::move(*change));
+        const Comparison compared(offers[index], match ? stored[*match] : blank);
+        if (!shard.owns(owner_of(compared.incoming, compared.stored))) continue;
+        remark_on(offers[index], compared, context.diagnostics);
+        if (compared.changes_anything()) {
+            pending_.push_back({offers[index], &compared.stored, compared.description().first});
         } else {
-            ++plan.unchanged;
+            ++unchanged_;
         }
     }
-    make_keys_unique(plan.changes, stored);
-    // With the key, which is unique, the order needs no stable sort and so no second copy.
-    std::ranges::sort(plan.changes, {}, [](const Change& change) {
-        return std::tie(change.entry.part, change.entry.first, change.entry.key);
-    });
-    return plan;
+    make_keys_unique(stored);
+    std::ranges::stable_sort(pending_, {},
+                             [](const Pending& one) { return std::tie(one.stored->part, one.first); });
+}
+
+// Two jobs can share cluster, id and time only in odd input, but must still not share rows.
+void Plan::make_keys_unique(const Entries& stored) {
+    std::unordered_set<std::string> keys;
+    for (const Entry& entry : stored) keys.insert(entry.key);
+    for (Pending& one : pending_) {
+        if (!one.stored->key.empty()) continue;
+        const std::string key = key_for(offered_entry(one.offer));
+        while (!keys.insert(numbered_key(key, one.copy)).second) ++one.copy;
+    }
+}
+
+Change Plan::change(std::size_t index) const {
+    const Pending& pending = pending_[index];
+    const Entry& stored = *pending.stored;
+    const Comparison compared(pending.offer, stored);
+    const ProfileSource* profile = compared.profile;
+    Change change{compared.description(), compared.job, profile != nullptr ? profile->files : nullptr};
+    change.replaced[index_of(Table::jobs)] = change.replaced[index_of(Table::steps)] =
+        compared.describes_job();
+    change.replaced[index_of(Table::samples)] = compared.has_new_profile();
+    change.replaced[index_of(Table::findings)] = compared.has_everything();
+
+    Entry& entry = change.entry;
+    entry.key = stored.key.empty() ? numbered_key(key_for(compared.incoming), pending.copy) : stored.key;
+    entry.part = stored.part;
+    entry.owner = owner_of(compared.incoming, stored);
+    entry.profile = profile != nullptr ? std::optional(profile->stamp) : stored.profile;
+    entry.samples = stored.samples;
+    entry.damaged = !compared.has_new_profile() && stored.damaged;
+    entry.joined = compared.joins();
+    return change;
+}
+
+std::size_t Plan::added() const {
+    return static_cast<std::size_t>(
+        std::ranges::count_if(pending_, [](const Pending& one) { return one.stored->key.empty(); }));
 }
 
 }  // namespace sextant::archive

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <deque>
 #include <vector>
 
 #include "sextant/accounting/model.hpp"
+#include "sextant/archive/sources.hpp"
 #include "sextant/archive/store.hpp"
 #include "sextant/base/context.hpp"
 #include "sextant/profile/discovery.hpp"
@@ -16,16 +16,46 @@ struct Change {
     const accounting::Job* job = nullptr;
     const profile::JobFiles* files = nullptr;
     TableSet replaced;
-    bool is_new = true;
 };
 
-struct Plan {
-    std::deque<Change> changes;  ///< In the order that a Store wants them.
-    std::size_t unchanged = 0;
+/// What the inputs hold of one job.
+struct Offer {
+    const accounting::Job* job = nullptr;
+    const ProfileSource* profile = nullptr;
 };
 
-/// Works out this shard's changes. It opens only profiles that are new, changed or damaged.
-Plan plan_export(const accounting::JobSet& jobs, const std::vector<profile::JobFiles>& profiles,
-                 const Entries& stored, const Shard& shard, const Context& context);
+/// This shard's changes, in the order that a Store wants them. It borrows its arguments.
+class Plan {
+public:
+    /// Opens only profiles that are new, changed or damaged.
+    Plan(const accounting::JobSet& jobs, const std::vector<profile::JobFiles>& profiles,
+         const Entries& stored, const Shard& shard, const Context& context);
+    Plan(const Plan&) = delete;
+    Plan& operator=(const Plan&) = delete;
+
+    [[nodiscard]] std::size_t size() const { return pending_.size(); }
+    /// Made anew on each call. Safe to call from any thread.
+    [[nodiscard]] Change change(std::size_t index) const;
+    [[nodiscard]] bool reads_profile(std::size_t index) const {
+        return pending_[index].offer.profile != nullptr;
+    }
+
+    [[nodiscard]] std::size_t added() const;
+    [[nodiscard]] std::size_t unchanged() const { return unchanged_; }
+
+private:
+    struct Pending {
+        Offer offer;
+        const Entry* stored = nullptr;  ///< Blank for a new job.
+        std::optional<Instant> first;
+        int copy = 1;  ///< Above 1 if other jobs have its key.
+    };
+
+    void make_keys_unique(const Entries& stored);
+
+    std::vector<ProfileSource> sources_;
+    std::vector<Pending> pending_;
+    std::size_t unchanged_ = 0;
+};
 
 }  // namespace sextant::archive

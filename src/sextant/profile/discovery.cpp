@@ -50,6 +50,7 @@ public:
         std::ranges::sort(jobs, natural_less, &JobFiles::id);
         std::ranges::sort(unnamed_, natural_less);
         for (std::string& path : unnamed_) jobs.push_back({{}, {std::move(path)}});
+        jobs.shrink_to_fit();
         return jobs;
     }
 

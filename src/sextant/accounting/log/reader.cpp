@@ -146,7 +146,6 @@ private:
     Extreme extreme(const LogStep& logged, LogMeasure measure, double scale) {
         const LogExtreme& source = logged.detail->usage.extremes[measure];
         Extreme result;
-        if (source.mean) result.mean = static_cast<double>(*source.mean) * scale;
         if (!source.value || logged.was_cut(measure) || (measure == log_cpu && logged.in_bytes))
             return result;
         result.value = *source.value * scale;

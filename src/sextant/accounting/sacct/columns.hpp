@@ -67,7 +67,7 @@ struct SacctColumn {
     std::string_view name;
     Meaning meaning = Meaning::ignored;
     std::uint8_t width = 0;    ///< sacct's own, where we know it.
-    std::uint8_t extreme = 0;  ///< Which of a step's extremes, in the order they are declared.
+    std::uint8_t extreme = 0;  ///< A StepReading::Measure.
 };
 
 /// In any case; a heading cut to a narrow column is found if only one name starts so. Null if unknown.

@@ -104,15 +104,17 @@ Extreme extreme_of(Json usage, const char* which, std::string_view name, TextPoo
     Extreme extreme;
     for (const Json entry : usage[which].items()) {
         if (tres_name(entry) != name) continue;
-        extreme = {tres_amount(entry, name, TresKind::used),
-                   {},
-                   pool.keep(entry["node"].text()),
+        extreme = {tres_amount(entry, name, TresKind::used), pool.keep(entry["node"].text()),
                    entry["task"].as<std::int32_t>()};
     }
-    for (const Json entry : usage["average"].items()) {
-        if (tres_name(entry) == name) extreme.mean = tres_amount(entry, name, TresKind::used);
-    }
     return extreme;
+}
+
+Maybe<double> mean_of(Json usage, std::string_view name) {
+    for (const Json entry : usage["average"].items()) {
+        if (tres_name(entry) == name) return tres_amount(entry, name, TresKind::used);
+    }
+    return {};
 }
 
 // Later releases list the base state and then its flags.
@@ -170,6 +172,8 @@ StepReading step_of(Json source, TextPool& pool) {
     step.min_cpu = extreme_of(in, "min", "cpu", pool);
     step.max_read = extreme_of(in, "max", "fs/disk", pool);
     step.max_written = extreme_of(out, "max", "fs/disk", pool);
+    step.means[StepReading::read] = mean_of(in, "fs/disk");
+    step.means[StepReading::written] = mean_of(out, "fs/disk");
     return step;
 }
 

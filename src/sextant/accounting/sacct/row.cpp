@@ -11,7 +11,7 @@
 namespace sextant::accounting {
 namespace {
 
-constexpr std::array<Extreme StepReading::*, 5> step_extremes{
+constexpr std::array<Extreme StepReading::*, StepReading::measures> step_extremes{
     &Step::max_rss, &Step::max_vm, &Step::min_cpu, &StepReading::max_read, &StepReading::max_written};
 
 bool means_no_value(std::string_view cell) {
@@ -153,7 +153,7 @@ bool SacctRow::set_number(const SacctColumn& column, std::string_view cell) {
         case Meaning::system_cpu:
             return store(values_.system_cpu_s, parse_duration(cell));
         case Meaning::mean_cpu:
-            return store(values_.min_cpu.mean, parse_duration(cell));
+            return store(values_.means[StepReading::cpu], parse_duration(cell));
         case Meaning::min_cpu:
             return store(values_.min_cpu.value, parse_duration(cell));
         case Meaning::cpus:
@@ -175,7 +175,7 @@ bool SacctRow::set_number(const SacctColumn& column, std::string_view cell) {
         case Meaning::extreme_value:
             return store(extreme.value, parse_scaled(cell));
         case Meaning::extreme_mean:
-            return store(extreme.mean, parse_scaled(cell));
+            return store(values_.means[column.extreme], parse_scaled(cell));
         case Meaning::extreme_task:
             return cell == "65534" || store(extreme.task, parse_scaled(cell));
         default:
@@ -281,8 +281,8 @@ const StepReading& SacctRow::as_step(const StepId& id, bool described, const Zon
     complete(zone);
     values_.id = id;
     if (usage_in_ || usage_out_) take_usage(values_, or_empty(usage_in_), or_empty(usage_out_));
-    if (!values_.cpu_s && !values_.user_cpu_s && values_.min_cpu.mean && values_.tasks) {
-        values_.cpu_s = *values_.min_cpu.mean * *values_.tasks;
+    if (!values_.cpu_s && !values_.user_cpu_s && values_.means[StepReading::cpu] && values_.tasks) {
+        values_.cpu_s = *values_.means[StepReading::cpu] * *values_.tasks;
     }
     if (described) {
         values_.name = pool.keep(name_);
