@@ -77,6 +77,17 @@ class Bench:
         met = None if target is None else ratio >= target
         self.row(work, describe(ours), f"{peer_name} {peer.seconds:.3g} s", f"{ratio:.3g}x", wanted, met)
 
+    def compare_with_slow(self, work: str, ours: Timing, command: Arguments, target: float) -> None:
+        """For a peer that may take many minutes: it is stopped once we lead by three times the target."""
+        start = time.perf_counter()
+        try:
+            subprocess.run(command, stdout=subprocess.DEVNULL, check=True, timeout=3 * target * ours.seconds)
+        except subprocess.TimeoutExpired as stopped:
+            peer = f"{command[0]} stopped unfinished after {stopped.timeout:.3g} s"
+            self.row(work, describe(ours), peer, f"over {3 * target:g}x", f"{target:g}x", True)
+        else:
+            self.compare(work, ours, str(command[0]), Timing(time.perf_counter() - start, 0), target)
+
     def row(self, work: str, ours: str, peer: str, result: str, target: str, met: bool | None) -> None:
         self._missed += met is False
         verdict = {None: "", True: "yes", False: "NO"}[met]

@@ -43,7 +43,7 @@ def time_graphs(bench: Bench, form: str, count: int, work: str, target: float, m
     ours = bench.time([bench.sextant, "stat", path, "--format", "json"], stdout=report)
     if json.loads(report.read_text())["graphs"]["count"] != count:
         sys.exit(f"{path}: sextant miscounted the graphs")
-    bench.compare(work, ours, "h5stat", bench.time(["h5stat", path], runs=1), target)
+    bench.compare_with_slow(work, ours, ["h5stat", path], target)
     if most_mib:
         bench.row(
             "The same, memory", describe(ours), "", "", f"under {most_mib} MiB", ours.peak_mib < most_mib

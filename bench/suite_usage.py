@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from harness import Bench, describe
-from suite_accounting import MILLION, duckdb_core_hours, sacct_dump
+from suite_accounting import MILLION, MOST_MIB, duckdb_core_hours, sacct_dump
 
 
 def job_records(job: int) -> list[str]:
@@ -45,13 +45,24 @@ def main() -> None:
         dump_rate = dump.stat().st_size / 1e6 / totals.seconds
         for jobs in (40_000, 400_000):
             log = text_log(bench, jobs)
-            timing = bench.time([bench.sextant, "usage", log], runs=3)
+            timing = bench.time([bench.sextant, "usage", log], runs=7)
             rate = log.stat().st_size / 1e6 / timing.seconds
             work = f"Usage from a text log of {jobs:,} jobs, {log.stat().st_size / 1e6:.0f} MB"
             peer = f"sacct dump {dump_rate:.0f} MB/s"
             bench.row(
                 work, describe(timing), peer, f"{rate:.0f} MB/s", "0.8x the dump's", rate >= 0.8 * dump_rate
             )
+    if bench.wants("scale"):
+        small, large = (
+            bench.time([bench.sextant, "usage", text_log(bench, jobs)], runs=runs)
+            for jobs, runs in ((400_000, 3), (10 * MILLION, 1))
+        )
+        per_job = large.seconds / small.seconds / 25
+        met = large.peak_mib < MOST_MIB and per_job < 1.5
+        result = f"{per_job:.2f}x the time a job"
+        bench.row(
+            "Usage from a text log of ten million jobs", describe(large), "", result, "under 1.5x, 4 GiB", met
+        )
     bench.finish()
 
 

@@ -1,5 +1,5 @@
 #!/bin/bash
-# usage: check-packages.sh PACKAGE...      Each is a .tar.gz or a .deb from package.sh.
+# usage: check-packages.sh PACKAGE...      Each is a .tar.gz or a .deb from package.sh, or an installed prefix.
 # Unpacks each outside the checkout, and uses it there as an ordinary user with an empty environment.
 set -euo pipefail
 [ $# -gt 0 ] || { echo "usage: $0 PACKAGE..." >&2; exit 2; }
@@ -33,7 +33,8 @@ unpack() {
     chmod 755 "$place"
     case $package in
         *.deb) dpkg-deb -x "$package" "$place" ;;
-        *) tar -xf "$package" -C "$prefix" --strip-components=1 ;;
+        *.tar.gz) tar -xf "$package" -C "$prefix" --strip-components=1 ;;
+        *) cp -R "$package/." "$prefix" ;;
     esac
     profiles=$("${become[@]}" id -un)
     mkdir "$home/$profiles"

@@ -288,3 +288,20 @@ def test_a_failing_sacct_gives_no_results(mock_sacct):
 def test_our_own_stand_in_is_not_taken_for_sacct(tmp_path):
     os.symlink(BINARY, tmp_path / "sacct")
     assert "no sacct on PATH" in sextant("jobs", env={"PATH": str(tmp_path)}, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('```json\n{"jobs": []}\n```\n', "before the JSON"),
+        ('{"jobs": [{"job_id": "1", "time": {"elapsed": "5"}}]}', "quoted as text"),
+    ],
+)
+def test_json_that_another_program_rewrote_is_refused_with_the_cause(text, cause):
+    assert cause in sextant("jobs", "-", stdin=text, status=(1, 3)).stderr
+
+
+def test_blanks_after_a_row_do_not_matter_when_its_name_holds_the_delimiter():
+    dump = "JobID|JobName|State|Elapsed \n1|sort|uniq|COMPLETED|00:01:00 \n"
+    (job,) = sextant_json("jobs", "-", stdin=dump)
+    assert (job["name"], job["elapsed_s"]) == ("sort|uniq", 60)

@@ -134,3 +134,9 @@ def test_a_jobs_figures_do_not_depend_on_whether_its_steps_are_shown(log):
     whole_jobs = [row for row in json.loads(full.stdout or "[]") if row["step"] is None]
     for job, same in zip(json.loads(brief.stdout or "[]"), whole_jobs, strict=True):
         assert job == {key: same[key] for key in job}
+
+
+@pytest.mark.parametrize(("blank", "cause"), [("\u00a0", "no-break spaces"), ("\x1b[0m ", "colour codes")])
+def test_what_pasting_did_to_a_line_is_named(blank, cause):
+    log = (LOGS / "basic.log").read_text()
+    assert cause in sextant("jobs", "-", stdin=log + log.splitlines()[0].replace(" ", blank), status=3).stderr

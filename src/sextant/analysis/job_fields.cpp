@@ -1,7 +1,11 @@
 #include "sextant/analysis/job_fields.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
+
+#include "sextant/base/error.hpp"
 
 namespace sextant::analysis {
 namespace {
@@ -314,6 +318,16 @@ const RowFields& listing_fields() {
         return fields;
     }();
     return all;
+}
+
+const table::Field<JobRow>& listing_field(std::string_view name) {
+    const auto& fields = listing_fields();
+    const auto found =
+        std::ranges::find_if(fields, [&](const auto& field) { return field.column.name == name; });
+    if (found != fields.end()) return *found;
+    std::string names;
+    for (const auto& field : fields) names.append(names.empty() ? "" : ", ").append(field.column.name);
+    throw UsageError(fmt::format("there is no field '{}'\n  The fields are {}.", name, names));
 }
 
 }  // namespace sextant::analysis

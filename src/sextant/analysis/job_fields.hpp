@@ -54,5 +54,7 @@ const table::Fields<JobRow>& job_fields();
 const table::Fields<JobRow>& step_fields();
 /// job_fields(), and those that only a run, a step or an array has.
 const table::Fields<JobRow>& listing_fields();
+/// One of those. Throws UsageError, which lists them.
+const table::Field<JobRow>& listing_field(std::string_view name);
 
 }  // namespace sextant::analysis

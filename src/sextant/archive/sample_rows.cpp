@@ -124,7 +124,8 @@ table::Schema sample_schema() {
     };
     table::Schema schema{
         column("step", Type::text, "A number, batch, extern or interactive"),
-        column("earlier_run", Type::boolean, "The step is left over from before the job was requeued"),
+        column("earlier_run", Type::boolean,
+               "The step on this node is left over from before the job was requeued"),
         column("node", Type::text, "Host name"),
         column("series", Type::text, "Tasks, Energy, Network, Filesystem, or another as stored"),
         column("rank", Type::integer, "The task's number in its step"),

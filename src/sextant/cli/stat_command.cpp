@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "sextant/cli/command.hpp"
+#include "sextant/datafile/json.hpp"
 #include "sextant/datafile/stat.hpp"
 #include "sextant/datafile/tables.hpp"
 #include "sextant/report/stat_page.hpp"

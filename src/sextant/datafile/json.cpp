@@ -1,3 +1,5 @@
+#include "sextant/datafile/json.hpp"
+
 #include "sextant/datafile/tables.hpp"
 
 namespace sextant::datafile {

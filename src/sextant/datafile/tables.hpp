@@ -5,7 +5,6 @@
 
 #include "sextant/datafile/model.hpp"
 #include "sextant/table/fields.hpp"
-#include "sextant/table/json.hpp"
 
 // The columns of everything that `stat` prints.
 namespace sextant::datafile {
@@ -34,8 +33,5 @@ table::Fields<RankShare> rank_fields(const Events& events);
 
 /// The indexes of the first events for which a table has no rows.
 std::vector<std::size_t> first_lacking(const Events& events, const EventTable& table, std::size_t most);
-
-/// Adds one object with all that is known of a file.
-void add_json(table::JsonBuilder& json, const FileStats& stats);
 
 }  // namespace sextant::datafile

@@ -77,11 +77,9 @@ public:
     JobSearch(const JobQuery& query, accounting::ReadOptions options, const Context& context)
         : id_(query.id), options_(std::move(options)), context_(context) {
         options_.keep_steps = true;
-        on_cluster_ = query.inputs.empty() && query.shared_inputs.empty();
-        // A folder named after the job may be its profile, or only what it printed.
-        if (is_folder(id_)) (on_cluster_ ? own_folder_ : inputs_.profiles).push_back(id_);
-        if (is_folder(id_) && !(on_cluster_ && accounting::live_sacct_available()))
-            inputs_.records.push_back(id_);
+        nothing_named_ = query.inputs.empty() && query.shared_inputs.empty();
+        on_cluster_ = nothing_named_ && inputs_.records.empty();
+        if (is_folder(id_)) inputs_.add({id_});
         inputs_.add(query.inputs);
         if (id_.empty()) identify();
         add_shared(query.shared_inputs);
@@ -91,7 +89,13 @@ public:
         read_records();
         const auto* job = choose_job(records_, id_);
         if (!files_) find_profile(job);
-        if (job == nullptr && !files_) refuse();
+        if (job == nullptr && !files_) {
+            if (on_cluster_ || !nothing_named_) refuse();
+            // The folder named after the job holds only what it printed.
+            inputs_ = {};
+            on_cluster_ = true;
+            return run(thresholds);
+        }
 
         std::optional<analysis::ProfileDigest> digest;
         if (files_) digest = read_profile(job);
@@ -146,8 +150,7 @@ private:
             }
             return;
         }
-        auto places = on_cluster_ ? usual_profile_places(raw_id, job) : inputs_.profiles;
-        places.insert(places.end(), own_folder_.begin(), own_folder_.end());
+        const auto places = on_cluster_ ? usual_profile_places(raw_id, job) : inputs_.profiles;
         auto found = profile::find_jobs(places, raw_id, context_.diagnostics);
         if (!found.empty()) {
             files_ = std::move(found.front());
@@ -193,7 +196,7 @@ private:
     accounting::ReadOptions options_;
     const Context& context_;
     SortedInputs inputs_;
-    std::vector<std::string> own_folder_;
+    bool nothing_named_ = false;
     bool on_cluster_ = false;
     bool records_read_ = false;
     accounting::JobSet records_;

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "sextant/base/unicode.hpp"
+#include "sextant/report/markup.hpp"
 #include "sextant/table/json.hpp"
 
 namespace sextant::report {
@@ -54,21 +55,6 @@ void add_spans(table::JsonBuilder& json, std::string_view key, const std::vector
 }
 
 }  // namespace
-
-const char* tone_class(Tone tone) {
-    switch (tone) {
-        case Tone::good:
-            return "good";
-        case Tone::caution:
-            return "caution";
-        case Tone::bad:
-            return "bad";
-        case Tone::faint:
-            return "faint";
-        default:
-            return "plain";
-    }
-}
 
 std::string chart_json(const TimeCharts& charts) {
     table::JsonBuilder json(Zone::utc(), false);

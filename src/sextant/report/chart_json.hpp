@@ -9,7 +9,4 @@ namespace sextant::report {
 /// The data that web/charts.js draws, as JSON that is safe inside a script element.
 std::string chart_json(const TimeCharts& charts);
 
-/// The class that web/page.css styles a tone by.
-const char* tone_class(Tone tone);
-
 }  // namespace sextant::report

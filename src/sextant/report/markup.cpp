@@ -30,4 +30,19 @@ std::string escape_markup(std::string_view text) {
     return escaped;
 }
 
+const char* tone_class(Tone tone) {
+    switch (tone) {
+        case Tone::good:
+            return "good";
+        case Tone::caution:
+            return "caution";
+        case Tone::bad:
+            return "bad";
+        case Tone::faint:
+            return "faint";
+        default:
+            return "plain";
+    }
+}
+
 }  // namespace sextant::report

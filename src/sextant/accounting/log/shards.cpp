@@ -18,6 +18,9 @@ std::optional<std::string_view> parse_log_line(std::string_view line, bool has_e
     const auto fault = parse_log_record(line, record);
     if (line.find('\r') != std::string_view::npos) return "lines must end in LF or CRLF, not in CR alone";
     if (!fault && !has_ending && record.lacks_fields) return "the log ends within this record";
+    if (fault && line.find("\xc2\xa0") != std::string_view::npos)
+        return "it has no-break spaces in place of blanks";
+    if (fault && line.find("\x1b[") != std::string_view::npos) return "it holds a terminal's colour codes";
     return fault;
 }
 

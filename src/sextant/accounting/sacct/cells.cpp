@@ -215,7 +215,9 @@ bool RowReader::rejoin(std::size_t column, std::size_t extra) {
         const std::string_view cell(cells_[first].data(), last.data() + last.size());
         if (!is_text && ((taken > 0 && last.empty()) || !brackets_close(cell))) continue;
         if (kind.meaning == Meaning::state && cell.empty()) continue;
-        if (SacctRow trial; !trial.set(kind, cell, pool_) || !rejoin(column + 1, extra - taken)) continue;
+        if (SacctRow trial;
+            !trial.set(kind, is_text ? cell : trim(cell), pool_) || !rejoin(column + 1, extra - taken))
+            continue;
         joined_[column] = cell;
         return true;
     }

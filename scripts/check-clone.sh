@@ -1,0 +1,23 @@
+#!/bin/bash
+# Follows the README from a clone made by URL: builds and installs the last commit, deletes the clone, and has an
+# ordinary user try what was installed.
+set -euo pipefail
+checkout=$(cd "$(dirname "$0")/.." && pwd)
+umask 022
+scratch=$(mktemp -d /tmp/sextant-clone.XXXXXX)
+trap 'rm -rf "$scratch"' EXIT
+
+origin=$checkout
+if ! git -C "$checkout" rev-parse --verify --quiet HEAD > /dev/null 2>&1 || [ ! -e "$checkout/.git" ]; then
+    # An exported tree has no history to clone.
+    origin=$scratch/origin
+    git init --quiet --bare "$origin"
+    git=(git --git-dir="$origin" --work-tree="$checkout" -c user.name=Sextant -c user.email=sextant@localhost)
+    "${git[@]}" -C "$checkout" add --all
+    "${git[@]}" commit --quiet --message "The exported tree"
+fi
+git clone --quiet --depth 1 "file://$origin" "$scratch/clone"
+make -C "$scratch/clone" demo install PREFIX="$scratch/installed" > "$scratch/log" 2>&1 || { cat "$scratch/log"; exit 1; }
+grep -F 'Job 1025: ocean-model' "$scratch/log"
+rm -rf "$scratch/clone"
+"$checkout/scripts/check-packages.sh" "$scratch/installed"
