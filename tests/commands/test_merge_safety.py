@@ -116,6 +116,8 @@ def test_a_copy_that_reads_back_wrong_keeps_its_source():
 @pytest.mark.parametrize("limit", [0, 100, 3000, 20_000, 200_000])
 @pytest.mark.parametrize("flags", [[], ["--compress"]])
 def test_file_size_limit(limit, flags):
+    if limit == 0 and BINARY.parents[1].name == "tsan":
+        pytest.skip("skipped: ThreadSanitizer itself writes a file as it starts")
     sources = copy_job(1025)
     size = limit // 4 if flags else limit
     result = sextant(

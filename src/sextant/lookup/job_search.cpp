@@ -78,8 +78,8 @@ public:
         : id_(query.id), options_(std::move(options)), context_(context) {
         options_.keep_steps = true;
         nothing_named_ = query.inputs.empty() && query.shared_inputs.empty();
-        on_cluster_ = nothing_named_ && inputs_.records.empty();
         if (is_folder(id_)) inputs_.add({id_});
+        on_cluster_ = nothing_named_ && inputs_.records.empty();
         inputs_.add(query.inputs);
         if (id_.empty()) identify();
         add_shared(query.shared_inputs);
