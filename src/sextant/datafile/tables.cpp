@@ -80,8 +80,8 @@ std::vector<TreeEntry> size_tree(const FileStats& stats, std::size_t most_depth)
         const auto [index, depth] = pending.back();
         pending.pop_back();
         const bool is_group = index < groups;
-        tree.push_back({is_group ? stats.group_path(index) : stats.datasets[index - groups].path,
-                        is_group, sizes(index)});
+        tree.push_back({is_group ? stats.group_path(index) : stats.datasets[index - groups].path, is_group,
+                        sizes(index)});
         if (!is_group || depth == most_depth) continue;
         std::vector<std::size_t>& below = members[index];
         std::stable_sort(below.begin(), below.end(), [&](std::size_t first, std::size_t second) {
