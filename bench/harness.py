@@ -68,7 +68,14 @@ class Bench:
             if before:
                 before()
             timings.append(_run_once(command, {**os.environ, **(env or {})}, stdout, cwd or self.data))
-        return Timing(statistics.median(t.seconds for t in timings), max(t.peak_mib for t in timings))
+        return _summary(timings)
+
+    def time_in_turn(self, commands: Sequence[Arguments], runs: int) -> list[Timing]:
+        """For close comparisons: the commands take turns, so that a slow spell of the machine hits all."""
+        rounds = [
+            [_run_once(command, os.environ, None, self.data) for command in commands] for _ in range(runs)
+        ]
+        return [_summary(timings) for timings in zip(*rounds, strict=True)]
 
     def compare(self, work: str, ours: Timing, peer_name: str, peer: Timing, target: float | None) -> None:
         """A row for a speed-up; `target` is the least that will do."""
@@ -99,6 +106,10 @@ class Bench:
 
 def describe(timing: Timing) -> str:
     return f"{timing.seconds:.3g} s, {timing.peak_mib:.0f} MiB"
+
+
+def _summary(timings: Sequence[Timing]) -> Timing:
+    return Timing(statistics.median(t.seconds for t in timings), max(t.peak_mib for t in timings))
 
 
 def _run_once(command: Arguments, env: Mapping[str, str], stdout: Path | None, cwd: Path) -> Timing:

@@ -29,11 +29,11 @@ def main() -> None:
     bench = Bench(__doc__)
     if bench.wants("million"):
         dump = sacct_dump(bench, MILLION)
-        peer = bench.time(duckdb_core_hours(dump), runs=7)
         # The filter applies after assembly, so every job is built; one user's 2,000 are printed.
-        reading = bench.time([bench.sextant, "jobs", dump, "--user", "user7"], runs=7)
+        ours: Arguments = [bench.sextant, "jobs", dump, "--user", "user7"]
+        reading, peer = bench.time_in_turn([ours, duckdb_core_hours(dump)], runs=7)
         bench.compare(f"Read a million jobs, {dump.stat().st_size / 1e6:.0f} MB", reading, "DuckDB", peer, 1)
-        listing = bench.time([bench.sextant, "jobs", dump, "--format", "csv"], runs=1)
+        listing = bench.time([bench.sextant, "jobs", dump, "--format", "csv"], runs=3)
         bench.row("List them all as CSV", describe(listing), "", "", "", None)
     if bench.wants("scale"):
         command: Arguments = [
@@ -44,8 +44,8 @@ def main() -> None:
             "--format",
             "csv",
         ]
-        small = bench.time([*command, sacct_dump(bench, MILLION)], runs=1)
-        large = bench.time([*command, sacct_dump(bench, 10 * MILLION)], runs=1)
+        dumps = [sacct_dump(bench, jobs) for jobs in (MILLION, 10 * MILLION)]
+        small, large = bench.time_in_turn([[*command, dump] for dump in dumps], runs=3)
         growth = large.seconds / small.seconds
         met = large.peak_mib < MOST_MIB and growth < 15
         bench.row(

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from harness import Bench, describe
+from harness import Arguments, Bench, describe
 from suite_accounting import MILLION, MOST_MIB, duckdb_core_hours, sacct_dump
 
 
@@ -36,26 +36,28 @@ def text_log(bench: Bench, jobs: int) -> Path:
 def main() -> None:
     bench = Bench(__doc__)
     dump = sacct_dump(bench, MILLION)
-    totals = bench.time([bench.sextant, "usage", dump, "--by", "user"], runs=7)
+
+    def usage(records: Path) -> Arguments:
+        return [bench.sextant, "usage", records, "--by", "user"]
+
     if bench.wants("usage"):
-        bench.compare(
-            "Usage by user, a million jobs", totals, "DuckDB", bench.time(duckdb_core_hours(dump), runs=7), 1
-        )
+        ours, peer = bench.time_in_turn([usage(dump), duckdb_core_hours(dump)], runs=11)
+        bench.compare("Usage by user, a million jobs", ours, "DuckDB", peer, 1)
     if bench.wants("log"):
-        dump_rate = dump.stat().st_size / 1e6 / totals.seconds
-        for jobs in (40_000, 400_000):
-            log = text_log(bench, jobs)
-            timing = bench.time([bench.sextant, "usage", log], runs=7)
+        # Each beside a dump of about its size: starting up weighs more in a short run.
+        for jobs, dump_jobs in ((40_000, 75_000), (400_000, MILLION)):
+            log, like_dump = text_log(bench, jobs), sacct_dump(bench, dump_jobs)
+            timing, of_dump = bench.time_in_turn([usage(log), usage(like_dump)], runs=7)
+            dump_rate = like_dump.stat().st_size / 1e6 / of_dump.seconds
             rate = log.stat().st_size / 1e6 / timing.seconds
             work = f"Usage from a text log of {jobs:,} jobs, {log.stat().st_size / 1e6:.0f} MB"
-            peer = f"sacct dump {dump_rate:.0f} MB/s"
+            beside = f"a dump of {like_dump.stat().st_size / 1e6:.0f} MB, {dump_rate:.0f} MB/s"
             bench.row(
-                work, describe(timing), peer, f"{rate:.0f} MB/s", "0.8x the dump's", rate >= 0.8 * dump_rate
+                work, describe(timing), beside, f"{rate:.0f} MB/s", "0.8x the dump's", rate >= 0.8 * dump_rate
             )
     if bench.wants("scale"):
-        small, large = (
-            bench.time([bench.sextant, "usage", text_log(bench, jobs)], runs=runs)
-            for jobs, runs in ((400_000, 3), (10 * MILLION, 1))
+        small, large = bench.time_in_turn(
+            [usage(text_log(bench, jobs)) for jobs in (400_000, 10 * MILLION)], runs=3
         )
         per_job = large.seconds / small.seconds / 25
         met = large.peak_mib < MOST_MIB and per_job < 1.5

@@ -6,6 +6,7 @@
 #include "sextant/accounting/identity.hpp"
 #include "sextant/accounting/resize.hpp"
 #include "sextant/accounting/values.hpp"
+#include "sextant/base/parallel.hpp"
 
 namespace sextant::accounting {
 namespace {
@@ -42,20 +43,22 @@ void name_raw_ids(JobSet& set) {
     }
 }
 
-std::vector<Entry> entries_by_id(JobSet& set) {
+// Millions of runs are no longer in any cache, so the threads share the wait for them.
+std::vector<Entry> entries_by_id(JobSet& set, unsigned threads) {
     constexpr std::uint32_t index_bits = 30;
-    std::size_t count = 0;
-    for (const auto& batch : set.run_storage) count += batch.size();
-    std::vector<Entry> entries;
-    entries.reserve(count);
-    for (auto& batch : set.run_storage) {
-        for (Run& run : batch) {
+    std::vector<std::size_t> starts{0};
+    for (const auto& batch : set.run_storage) starts.push_back(starts.back() + batch.size());
+    std::vector<Entry> entries(starts.back());
+    parallel_for(set.run_storage.size(), threads, [&](std::size_t batch, unsigned /*worker*/) {
+        std::size_t at = starts[batch];
+        for (Run& run : set.run_storage[batch]) {
             const std::uint32_t index = std::min(run.id.index, (1U << index_bits) - 1);
-            entries.push_back(
-                {run.id.number, static_cast<std::uint32_t>(run.id.kind) << index_bits | index, &run});
+            entries[at++] = {run.id.number, static_cast<std::uint32_t>(run.id.kind) << index_bits | index,
+                             &run};
         }
-    }
-    if (!std::ranges::is_sorted(entries, {}, &Entry::key)) std::ranges::stable_sort(entries, {}, &Entry::key);
+    });
+    const auto by_key = [](const Entry& first, const Entry& second) { return first.key() < second.key(); };
+    if (!std::ranges::is_sorted(entries, by_key)) std::ranges::stable_sort(entries, by_key);
     return entries;
 }
 
@@ -146,23 +149,29 @@ std::size_t add_jobs(JobSet& set, const std::vector<Run*>& runs, const Filter& f
 
 }  // namespace
 
-std::size_t assemble_jobs(JobSet& set, const Filter& filter) {
+std::size_t assemble_jobs(JobSet& set, const Filter& filter, unsigned threads) {
     if (set.run_storage.empty()) return 0;
     const bool several_inputs =
         set.run_storage.front().front().source != set.run_storage.back().front().source;
     if (several_inputs) name_raw_ids(set);
-    std::vector<Entry> entries = entries_by_id(set);
+    std::vector<Entry> entries = entries_by_id(set, threads);
     if (several_inputs) update_waiting_ranges(entries, *set.pools.emplace_back(std::make_unique<TextPool>()));
 
     set.run_order.reserve(entries.size());  // Jobs point into it, so it must never grow.
     set.jobs.reserve(entries.size());
     Filter untimed = filter;
     untimed.since = untimed.until = std::nullopt;
+    const bool wants_all = filter == Filter();
     std::size_t undated = 0;
     std::vector<Run*> runs;
     for (std::size_t index = 0; index < entries.size(); ++index) {
+        const bool id_recurs = index + 1 < entries.size() && entries[index + 1].key() == entries[index].key();
+        if (wants_all && runs.empty() && !id_recurs) {  // Most jobs: one record, and nothing to ask of it.
+            set.jobs.push_back({{&set.run_order.emplace_back(entries[index].run), 1}});
+            continue;
+        }
         runs.push_back(entries[index].run);
-        if (index + 1 < entries.size() && entries[index + 1].key() == entries[index].key()) continue;
+        if (id_recurs) continue;
         if (runs.size() > 1) merge_records(runs);
         undated += add_jobs(set, runs, filter, untimed);
         runs.clear();

@@ -6,8 +6,7 @@
 
 namespace sextant::accounting {
 
-Text TextPool::keep(std::string_view text) {
-    if (text.empty()) return {};
+Text TextPool::keep_letters(std::string_view text) {
     // One slot for each hash, with no chains: unique job names then cost no table that grows.
     const std::size_t hash = std::hash<std::string_view>{}(text);
     const std::size_t index = hash & (recent_.size() - 1);

@@ -73,9 +73,11 @@ private:
 /// Keeps strings, and shares those that recur. Equal strings need not have one address. For one thread.
 class TextPool {
 public:
-    Text keep(std::string_view text);
+    Text keep(std::string_view text) { return text.empty() ? Text() : keep_letters(text); }
 
 private:
+    Text keep_letters(std::string_view text);
+
     std::vector<Text> recent_ = std::vector<Text>(std::size_t{1} << 14U);
     std::vector<std::uint8_t> tags_ = std::vector<std::uint8_t>(recent_.size());
     std::vector<std::vector<char>> pages_;

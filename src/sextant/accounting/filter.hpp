@@ -26,6 +26,7 @@ struct Filter {
 
     [[nodiscard]] bool wants_id(const Run& run) const;
     [[nodiscard]] bool wants(const Job& job) const;
+    bool operator==(const Filter&) const = default;
 };
 
 /// "2026-03-01", "2026-03-01T14:30", "today" or an age such as "7d", else nothing.

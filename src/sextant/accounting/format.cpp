@@ -73,7 +73,7 @@ MemoryPeak peak_of(const Step& step) {
     return {*step.max_rss.value * *step.tasks, MemorySource::max_rss_times_tasks};
 }
 
-void RunBuilder::add_step(const StepReading& reading) {
+[[gnu::flatten]] void RunBuilder::add_step(const StepReading& reading) {
     const Step step = completed_step(reading);
     ++run.step_count;
     run.tasks.raise_to(step.id.kind == StepId::Kind::external ? Maybe<std::int32_t>() : step.tasks);

@@ -114,7 +114,7 @@ public:
             Reading reading{none, options_, context_, set_, sources_++, backlog_};
             backlog_->hand_over(reading);
         }
-        if (const std::size_t undated = assemble_jobs(set_, options_.filter); undated > 0) {
+        if (const std::size_t undated = assemble_jobs(set_, options_.filter, context_.threads); undated > 0) {
             context_.diagnostics.warning(
                 fmt::format("{} left out for lack of the times that --since and --until go by\n"
                             "  Ask sacct for Submit, Start and End too.",

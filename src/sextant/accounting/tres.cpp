@@ -38,7 +38,7 @@ Maybe<std::int32_t> Tres::gpu_count() const {
     return listed ? narrow<std::int32_t>(Maybe(typed_gpus.value_or(0))) : Maybe<std::int32_t>();
 }
 
-bool parse_tres(std::string_view text, Tres& tres) {
+[[gnu::flatten]] bool parse_tres(std::string_view text, Tres& tres) {
     tres.listed = !text.ends_with('+');
     if (!tres.listed) text = text.substr(0, text.rfind(',') + 1);
     std::string_view first_name;

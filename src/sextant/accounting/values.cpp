@@ -129,7 +129,7 @@ bool take_task_range(std::string_view& text, RecordId& id) {
 
 }  // namespace
 
-Maybe<double> parse_scaled(std::string_view text, double base) {
+[[gnu::flatten]] Maybe<double> parse_scaled(std::string_view text, double base) {
     const std::int64_t whole = take_digits(text);
     if (whole < 0) return {};
     auto value = static_cast<double>(whole);
@@ -143,7 +143,7 @@ Maybe<double> parse_scaled(std::string_view text, double base) {
     return {};
 }
 
-Maybe<double> parse_duration(std::string_view text) {
+[[gnu::flatten]] Maybe<double> parse_duration(std::string_view text) {
     if (text.size() == 8 && text[2] == ':' &&
         text[5] == ':') {  // The usual shape, with no loop to mispredict.
         const int hours = two_digits(text, 0);
@@ -168,7 +168,7 @@ Maybe<double> parse_duration(std::string_view text) {
     return text.empty() ? Maybe(seconds) : Maybe<double>();
 }
 
-Stamp parse_stamp(std::string_view text) {
+[[gnu::flatten]] Stamp parse_stamp(std::string_view text) {
     if (text.size() >= 19 && text[4] == '-' && text[7] == '-' && (text[10] == 'T' || text[10] == ' ') &&
         text[13] == ':' && text[16] == ':') {
         if (const Stamp stamp = parse_iso_stamp(text); stamp.seconds) return stamp;

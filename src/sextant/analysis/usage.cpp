@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
 #include <unordered_map>
 #include <utility>
 
@@ -56,7 +55,7 @@ public:
         if (query.by.size() == 1 && query.by[0] <= UsageKey::name) shortcuts_.resize(shortcut_count);
     }
 
-    void add(std::span<const accounting::Job> jobs) {
+    [[gnu::flatten]] void add(std::span<const accounting::Job> jobs) {
         constexpr std::size_t lookahead = 8;
         constexpr std::size_t cache_line = 64;
         for (std::size_t index = 0; index < jobs.size(); ++index) {
@@ -137,6 +136,15 @@ private:
     std::vector<const accounting::Job*> latest_jobs_;
 };
 
+void rank_waits(UsageRow& row) {
+    auto unranked = row.waits.begin();
+    for (std::size_t index = 0; index < wait_percents.size() && !row.waits.empty(); ++index) {
+        const auto chosen = row.waits.begin() + ((std::ssize(row.waits) * wait_percents[index] - 1) / 100);
+        std::nth_element(std::exchange(unranked, chosen), chosen, row.waits.end());
+        row.wait_percentiles[index] = *chosen;
+    }
+}
+
 void order_usage_rows(std::vector<UsageRow>& rows, const std::vector<UsageKey>& by) {
     const bool by_period =
         std::any_of(by.begin(), by.end(), [](UsageKey key) { return key >= UsageKey::day; });
@@ -202,15 +210,6 @@ void UsageAmounts::add(const UsageAmounts& other, double weight) {
     add_weighted(energy_j, other.energy_j, weight);
 }
 
-std::optional<double> UsageRow::wait_percentile(double fraction) const {
-    if (waits.empty()) return std::nullopt;
-    std::vector<double> ranked = waits;
-    const auto rank = static_cast<std::ptrdiff_t>(std::ceil(fraction * static_cast<double>(ranked.size())));
-    const auto chosen = ranked.begin() + (rank - 1);
-    std::nth_element(ranked.begin(), chosen, ranked.end());
-    return *chosen;
-}
-
 std::vector<UsageRow> total_usage(std::span<const accounting::Job> jobs, const UsageQuery& query,
                                   unsigned threads) {
     // Parts do not depend on the thread count, so neither does the rounding of sums.
@@ -227,6 +226,8 @@ std::vector<UsageRow> total_usage(std::span<const accounting::Job> jobs, const U
                          if (const auto& part = parts[worker]) total.absorb(*part);
                      });
     std::vector<UsageRow> rows = total.take();
+    parallel_for(rows.size(), threads,
+                 [&](std::size_t index, unsigned /*worker*/) { rank_waits(rows[index]); });
     order_usage_rows(rows, query.by);
     return rows;
 }

@@ -60,14 +60,15 @@ struct UsageAmounts {
     void add(const UsageAmounts& other, double weight);
 };
 
+inline constexpr std::array wait_percents{50, 90, 99};
+
 struct UsageRow : UsageAmounts {
     std::vector<std::string> keys;  ///< Empty text is unknown.
     std::uint64_t jobs = 0;         ///< Each job counts in one row, so that rows add up.
     std::uint64_t active_jobs = 0;  ///< Jobs with any share in this row.
     std::vector<double> waits;      ///< Seconds, in no order.
-
-    /// By nearest rank; `fraction` is above 0 and at most 1.
-    [[nodiscard]] std::optional<double> wait_percentile(double fraction) const;
+    /// For each of wait_percents, by nearest rank.
+    std::array<std::optional<double>, wait_percents.size()> wait_percentiles;
 };
 
 /// In order of the keys if one is a period, else the largest first. A run that crosses the edge of a

@@ -81,11 +81,11 @@ table::Fields<UsageRow> usage_fields(const std::vector<UsageKey>& by) {
                     [](Row row) { return in_hours(row.failed_core_s); });
     add_usage_field(fields, "requeued_core_hours", Unit::hours, "Allocated to runs that were requeued",
                     "REQUEUED", [](Row row) { return in_hours(row.requeued_core_s); });
-    for (const int percent : {50, 90, 99}) {
-        const std::string number = std::to_string(percent);
+    for (std::size_t index = 0; index < wait_percents.size(); ++index) {
+        const std::string number = std::to_string(wait_percents[index]);
         add_usage_field(fields, "wait_p" + number + "_s", Unit::seconds,
                         number + "% of runs started within this time", "WAIT P" + number,
-                        [percent](Row row) { return row.wait_percentile(percent / 100.0); });
+                        [index](Row row) { return row.wait_percentiles[index]; });
     }
     add_usage_field(fields, "energy_j", Unit::joules, "Energy, where it was measured", "ENERGY",
                     [](Row row) { return row.energy_j.get(); });

@@ -41,10 +41,9 @@ std::vector<Tile> usage_tiles(const UsageRow& total) {
                             efficiency_tile("Memory efficiency", total.memory)};
     if (total.gpu.allocated.value_or(0) > 0)
         tiles.push_back({"GPU-hours", usage_hours(total.gpu.allocated), "", std::nullopt});
-    if (const auto median = total.wait_percentile(0.5)) {
+    if (const auto& [median, ninetieth, longest] = total.wait_percentiles; median) {
         tiles.push_back({"Median wait", format_duration(*median),
-                         "90% within " + format_duration(total.wait_percentile(0.9).value_or(0)),
-                         std::nullopt});
+                         "90% within " + format_duration(ninetieth.value_or(0)), std::nullopt});
     }
     if (total.energy_j.value_or(0) > 0)
         tiles.push_back({"Energy", format_metric(*total.energy_j, "J"), "", std::nullopt});

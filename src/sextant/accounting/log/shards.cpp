@@ -5,6 +5,7 @@
 
 #include "sextant/accounting/log/units.hpp"
 #include "sextant/base/parallel.hpp"
+#include "sextant/base/pipeline.hpp"
 
 namespace sextant::accounting {
 namespace {
@@ -59,27 +60,35 @@ std::uint64_t LogShards::read_share(std::string_view block, std::uint64_t lines_
 }
 
 void LogShards::read(InputStream& input, const LogListener& listener) {
-    constexpr std::size_t first_block_size = std::size_t{64} << 10U;
-    constexpr std::size_t full_block_size = std::size_t{2} << 20U;
+    constexpr std::size_t first_block_size = std::size_t{16} << 10U;
+    constexpr std::size_t full_block_size = std::size_t{256} << 10U;
+    constexpr std::size_t blocks_ahead = 8;
+    struct Block {
+        std::string text;
+        std::vector<std::vector<HeldRemark>> remarks;  ///< Of each shard.
+    };
     files_.push_back(input.name());
-    std::string block;
-    std::uint64_t lines_before = 0;
-    for (std::size_t size = first_block_size; input.read_lines(block, size); size = full_block_size) {
-        std::vector<std::vector<HeldRemark>> held(assemblers_.size());
-        std::vector<std::uint64_t> last_lines(assemblers_.size());
-        parallel_for(assemblers_.size(), context_.threads, [&](std::size_t shard, unsigned /*worker*/) {
-            last_lines[shard] = read_share(block, lines_before, shard, held[shard]);
-        });
-        lines_before = last_lines.front();
+    std::vector<Block> blocks(blocks_ahead, {{}, std::vector<std::vector<HeldRemark>>(assemblers_.size())});
+    std::vector<std::uint64_t> lines(assemblers_.size());
+    std::size_t size = first_block_size;
 
+    const auto fill = [&](std::size_t slot) {
+        return input.read_lines(blocks[slot].text, std::exchange(size, full_block_size));
+    };
+    const auto visit = [&](std::size_t slot, std::size_t shard) {
+        lines[shard] = read_share(blocks[slot].text, lines[shard], shard, blocks[slot].remarks[shard]);
+    };
+    const auto retire = [&](std::size_t slot) {
         std::vector<const HeldRemark*> remarks;
-        for (const auto& share : held)
-            std::ranges::transform(share, std::back_inserter(remarks),
-                                   [](const HeldRemark& one) { return &one; });
+        for (const auto& share : blocks[slot].remarks) {
+            for (const HeldRemark& remark : share) remarks.push_back(&remark);
+        }
         std::ranges::stable_sort(remarks, {}, &HeldRemark::line);
         for (const HeldRemark* remark : remarks)
             listener({remark->kind, remark->line, remark->record, remark->cause});
-    }
+        for (auto& share : blocks[slot].remarks) share.clear();
+    };
+    run_pipeline({assemblers_.size(), blocks.size(), fill, visit, retire}, context_.threads);
 }
 
 std::vector<std::deque<LogJob>> LogShards::finish() {
