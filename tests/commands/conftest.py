@@ -1,8 +1,13 @@
+import signal
+
 import pytest
 
 from browser import Browser
 from event_files import unpack_inputs
 from harness import SHARED
+
+# A shell starts background jobs with SIGINT ignored, which the command under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -37,6 +37,13 @@ def test_only_the_last_run_counts(old, new, steps, merged):
     assert set(marked) == {(old, 1), (new, 0)}
 
 
+def test_the_last_runs_extern_step_counts_although_it_starts_early():
+    for node, start in (("n1", START), ("n2", LATER)):
+        write("extern", node, start - 60)
+        write("batch", node, start)
+    assert sextant_json("job", "7", ".")["cpu_s"] == 40
+
+
 def test_nodes_that_start_late_in_one_run_all_count():
     write("batch", "n1", START)
     write("0", "n1", START + 100)

@@ -17,8 +17,16 @@ namespace sextant::hdf5 {
 using Bytes = std::vector<std::byte>;
 using Shape = std::vector<std::uint64_t>;
 
-/// Device and inode. Addresses hold only in the file that they came from, whatever has its name by now.
-using FileIdentity = std::pair<std::uint64_t, std::uint64_t>;
+/// Addresses hold only in the file that they came from, whatever has its name by now.
+struct FileIdentity {
+    std::uint64_t inode = 0;
+    std::pair<std::int64_t, std::int64_t> modified;  ///< Seconds and nanoseconds.
+
+    /// Neither alone will do: sshfs renumbers inodes, and a running step adds to its file.
+    [[nodiscard]] bool is_other_than(const FileIdentity& other) const {
+        return inode != other.inode && modified != other.modified;
+    }
+};
 
 /// Names an object for any handle of its file, on either back end.
 struct Object {

@@ -76,12 +76,13 @@ void mark_earlier_runs(Profile& profile) {
     bool changed_nodes = false;
     for (Step& step : profile.steps) {
         changed_nodes = changed_nodes || has_rival_nodes(step);
-        if (changed_nodes) date_each_node(profile, step, run_start);
+        // The extern step may start well before the batch step.
+        const bool external = step.id.role == StepId::Role::external;
+        if (changed_nodes) date_each_node(profile, step, external ? std::nullopt : run_start);
         for (auto node = step.nodes.begin(); !step.start && node != step.nodes.end(); ++node) {
             step.start = start_of(profile, *node);
         }
         if (!step.start) continue;
-        const bool external = step.id.role == StepId::Role::external;
         if (!run_start && !external) run_start = step.start;
         step.from_earlier_run = !external && *step.start < *run_start - clock_slack_s;
         for (Node& node : step.nodes) node.from_earlier_run = node.from_earlier_run || step.from_earlier_run;

@@ -146,7 +146,7 @@ private:
 
 hdf5::File reopen(const Source& source, Diagnostics& diagnostics) {
     hdf5::File file(source.path, diagnostics);
-    if (file.identity() != source.identity)
+    if (file.identity().is_other_than(source.identity))
         throw Error(source.path + ": was replaced while it was being read");
     return file;
 }

@@ -91,7 +91,7 @@ Source::Source(std::string path, bool ignore_lock, const std::string& open_as)
     if (::fstat(descriptor_.get(), &status) != 0) throw_system_error(path_, "examine");
     if (S_ISDIR(status.st_mode)) throw Damage("not an HDF5 file but a folder", Fault::not_hdf5);
     if (!S_ISREG(status.st_mode)) throw Damage("HDF5 cannot be read from a pipe or device", Fault::not_hdf5);
-    identity_ = {status.st_dev, status.st_ino};
+    identity_ = {status.st_ino, {status.st_mtim.tv_sec, status.st_mtim.tv_nsec}};
     file_size_ = static_cast<std::uint64_t>(status.st_size);
 
     SuperblockBuffer buffer;
