@@ -68,14 +68,15 @@ class Bench:
             if before:
                 before()
             timings.append(_run_once(command, {**os.environ, **(env or {})}, stdout, cwd or self.data))
-        return _summary(timings)
+        return summary_of(timings)
 
     def time_in_turn(self, commands: Sequence[Arguments], runs: int) -> list[Timing]:
         """For close comparisons: the commands take turns, so that a slow spell of the machine hits all."""
+        # The first round is not counted: it brings inputs of several GB back into the page cache.
         rounds = [
-            [_run_once(command, os.environ, None, self.data) for command in commands] for _ in range(runs)
+            [_run_once(command, os.environ, None, self.data) for command in commands] for _ in range(1 + runs)
         ]
-        return [_summary(timings) for timings in zip(*rounds, strict=True)]
+        return [summary_of(timings) for timings in zip(*rounds[1:], strict=True)]
 
     def compare(self, work: str, ours: Timing, peer_name: str, peer: Timing, target: float | None) -> None:
         """A row for a speed-up; `target` is the least that will do."""
@@ -108,7 +109,7 @@ def describe(timing: Timing) -> str:
     return f"{timing.seconds:.3g} s, {timing.peak_mib:.0f} MiB"
 
 
-def _summary(timings: Sequence[Timing]) -> Timing:
+def summary_of(timings: Sequence[Timing]) -> Timing:
     return Timing(statistics.median(t.seconds for t in timings), max(t.peak_mib for t in timings))
 
 

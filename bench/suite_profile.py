@@ -4,7 +4,7 @@ import filecmp
 import sys
 from pathlib import Path
 
-from harness import Arguments, Bench, Timing, describe
+from harness import Arguments, Bench, Timing, describe, summary_of
 from slurm_jobs import (
     JOB,
     LONG,
@@ -96,7 +96,10 @@ def tiny() -> None:
 
 def scaling() -> None:
     for work, flags in (("Totals", TOTALS), ("Time series", SERIES)):
-        long, longer = (drop_in([*flags, "-i", merged_file(bench, shape)], 3) for shape in (LONG, LONGER))
+        # The two take turns, so that a slow spell of the machine hits both.
+        jobs = [merged_file(bench, shape) for shape in (LONG, LONGER)]
+        rounds = [[drop_in([*flags, "-i", job], 1) for job in jobs] for _ in range(7)]
+        long, longer = (summary_of(timings) for timings in zip(*rounds, strict=True))
         met = longer.peak_mib < MEMORY_LIMIT_MIB and longer.seconds < 13 * long.seconds
         growth = f"{longer.seconds / long.seconds:.3g}x the time"
         bench.row(f"{work}, ten times as long", describe(longer), "", growth, "linear, under 256 MiB", met)
