@@ -8,6 +8,7 @@
 #include "sextant/base/error.hpp"
 #include "sextant/base/progress.hpp"
 #include "sextant/base/staged_file.hpp"
+#include "sextant/base/write_behind.hpp"
 
 namespace sextant {
 namespace {
@@ -34,6 +35,7 @@ Output::Output(const std::string& path) : name_(path) {
     } else {
         staged_ = std::make_unique<StagedFile>(path);
         number_ = staged_->descriptor();
+        write_behind_ = std::make_unique<WriteBehind>(number_);
     }
 }
 
@@ -55,6 +57,7 @@ void Output::flush() {
 
 void Output::commit() {
     flush();
+    write_behind_.reset();
     if (staged_) staged_->commit();
 }
 
@@ -65,6 +68,7 @@ void Output::write_through(std::string_view bytes) {
         if (written < 0 && errno == EINTR) continue;
         if (written < 0) throw_system_error(name_, "write");
         bytes.remove_prefix(static_cast<std::size_t>(written));
+        if (write_behind_) write_behind_->note_written(static_cast<std::uint64_t>(written));
     }
 }
 

@@ -9,6 +9,7 @@
 namespace sextant {
 
 class StagedFile;
+class WriteBehind;
 
 /// Buffered, checked output. A regular file appears only on commit(), and whole.
 /// Devices and pipes are written in place and never removed.
@@ -33,6 +34,7 @@ private:
 
     std::string name_;
     std::unique_ptr<StagedFile> staged_;
+    std::unique_ptr<WriteBehind> write_behind_;  // After staged_, which must outlive it.
     Descriptor device_;
     int number_ = STDOUT_FILENO;
     std::string buffer_;
