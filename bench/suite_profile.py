@@ -47,9 +47,13 @@ def extract(source: Path, *flags: str, runs: int = 5) -> Timing:
     return time_into(OURS, [*FEW_FILES, bench.sextant, "extract", source, "--format", "csv", *flags], runs)
 
 
-def compare_export(work: str, shape: Shape, flags: Arguments, target: float, peer_runs: int = 1) -> Timing:
+def compare_export(work: str, shape: Shape, flags: Arguments, target: float, turns: int = 0) -> Timing:
+    """With `turns` the two alternate, so that a slow spell of the machine hits both."""
     flags = [*flags, "-p", bench.data, "-i", merged_file(bench, shape)]
-    ours, theirs = drop_in(flags, max(7, peer_runs)), original(flags, peer_runs)
+    rounds = [(drop_in(flags, 1), original(flags)) for _ in range(turns)] or [
+        (drop_in(flags), original(flags))
+    ]
+    ours, theirs = (summary_of(timings) for timings in zip(*rounds, strict=True))
     if not filecmp.cmp(OURS, THEIRS, shallow=False):
         sys.exit(f"{work}: {OURS} and {THEIRS} differ")
     bench.compare(work, ours, "sh5util", theirs, target)
@@ -91,7 +95,7 @@ def merges() -> None:
 
 
 def tiny() -> None:
-    compare_export("A 10-sample job, start to exit", TINY, TOTALS, 1, peer_runs=41)
+    compare_export("A 10-sample job, start to exit", TINY, TOTALS, 1, turns=41)
 
 
 def scaling() -> None:
