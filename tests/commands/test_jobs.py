@@ -229,6 +229,16 @@ def test_a_bad_cell_of_a_step_is_reported_though_the_job_does_not_need_it():
     assert "line 4: 'x' is not a value of AllocCPUS" in sextant("jobs", "-", stdin=text, status=3).stderr
 
 
+@pytest.mark.parametrize("measure", ["RSS", "VMSize", "Pages", "DiskRead", "DiskWrite"])
+@pytest.mark.parametrize("form", ["Max{}", "Ave{}", "Max{}Task"])
+def test_text_in_any_measure_of_a_step_is_reported(measure, form):
+    column = form.format(measure)
+    text = f"JobID|State|{column}\n1|COMPLETED|\n1.0|COMPLETED|2\n1.1|COMPLETED|x\n"
+    errors = sextant("jobs", "-", stdin=text, status=3).stderr
+    assert f"line 4: 'x' is not a value of {column}" in errors
+    assert "line 3" not in errors
+
+
 def test_cells_are_found_in_rows_of_every_length():
     names = ["n" * length for length in range(200)]
     text = HEADER + "".join(f"{id}|{name}|u|FAILED|7|00:01:00\n" for id, name in enumerate(names, 1))

@@ -9,8 +9,9 @@ namespace sextant::accounting {
 /// What a column of sacct text means to us.
 enum class Meaning : std::uint8_t {
     ignored,
-    free_text,   ///< Ignored too, but may hold the delimiter or a newline.
-    comma_list,  ///< Ignored too, but may hold commas.
+    free_text,      ///< Ignored too, but may hold the delimiter or a newline.
+    comma_list,     ///< Ignored too, but may hold commas.
+    unused_number,  ///< Only checked: other text there is a sign that the row's cells have shifted.
     id,
     raw_id,
     name,

@@ -172,6 +172,10 @@ bool SacctRow::set_number(const SacctColumn& column, std::string_view cell) {
             return values_.energy_j || store(values_.energy_j, parse_scaled(cell, 1000));
         case Meaning::energy_raw:
             return store(values_.energy_j, parse_scaled(cell, 1000)) || cell.size() > 18;
+        case Meaning::unused_number: {
+            Maybe<double> unused;
+            return store(unused, parse_scaled(cell));
+        }
         case Meaning::extreme_value:
             return store(extreme.value, parse_scaled(cell));
         case Meaning::extreme_mean:
