@@ -77,7 +77,7 @@ public:
 
     void run(Session& session) override {
         const auto arguments = ProfileArguments::from(arguments_);
-        if (!arguments.step.empty()) selection_.add_steps(arguments.step);
+        if (arguments.step) selection_.add_steps(arguments.step->name());
         const bool every_series = equal_ignoring_case(selection_.series, "all");
         if (every_series) selection_.series.clear();
 

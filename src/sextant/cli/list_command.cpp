@@ -19,9 +19,12 @@ std::vector<InventoryEntry> read_inventory(const ProfileArguments& arguments, Se
         throw Error(arguments.inputs.front() + ": no profile" +
                     (arguments.job_id.empty() ? "" : " of job " + arguments.job_id));
     }
+    std::vector<std::string> paths;
+    for (const profile::JobFiles& files : jobs)
+        paths.insert(paths.end(), files.paths.begin(), files.paths.end());
+    session.protect(paths);
     std::vector<InventoryEntry> entries;
     for (const profile::JobFiles& files : jobs) {
-        session.protect(files.paths);
         try {
             for (InventoryEntry& entry : inventory_of(open_profile(files, context)))
                 entries.push_back(std::move(entry));
@@ -91,7 +94,7 @@ public:
     void run(Session& session) override {
         const auto arguments = ProfileArguments::from(arguments_);
         std::vector<InventoryEntry> entries = read_inventory(arguments, session);
-        if (const auto step = profile::StepId::parse(arguments.step)) {
+        if (const auto& step = arguments.step) {
             std::erase_if(entries, [&](const InventoryEntry& entry) { return entry.step != step->name(); });
             if (entries.empty()) throw Error("job " + arguments.job_id + " has no step " + step->name());
         }

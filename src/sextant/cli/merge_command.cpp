@@ -5,6 +5,7 @@
 #include "sextant/base/paths.hpp"
 #include "sextant/base/text.hpp"
 #include "sextant/cli/command.hpp"
+#include "sextant/cli/profile_arguments.hpp"
 #include "sextant/profile/discovery.hpp"
 #include "sextant/profile/gather_conf.hpp"
 #include "sextant/profile/merge/merge.hpp"
@@ -57,22 +58,12 @@ public:
 private:
     void take_job_id() {
         if (inputs_.empty()) throw UsageError("give a job id");
-        const std::string& first = inputs_.front();
-        const std::size_t dot = first.find('.');
-        const std::string id = first.substr(0, dot);
-        const bool is_number = !id.empty() && id.find_first_not_of("0123456789") == std::string::npos;
-        const auto step =
-            dot == std::string::npos ? std::nullopt : profile::StepId::parse(first.substr(dot + 1));
-        if (is_number && (step || dot == std::string::npos)) {
-            request_.job_id = id;
-            request_.step = step;
-            inputs_.erase(inputs_.begin());
-        } else if (!is_present(first) && first.find_first_not_of("0123456789_+,") == std::string::npos) {
-            throw UsageError(
-                fmt::format("'{0}' is not one raw job id, by which Slurm names profiles\n"
-                            "  To find it, run: sacct -X -j {0} -o JobID,JobIDRaw",
-                            first));
-        }
+        const auto job = TypedJob::parse(inputs_.front());
+        if (!job || (!job->is_raw() && is_present(inputs_.front()))) return;
+        job->require_raw_id();
+        request_.job_id = job->id;
+        request_.step = job->step;
+        inputs_.erase(inputs_.begin());
     }
 
     [[nodiscard]] std::string profile_folder() const {
