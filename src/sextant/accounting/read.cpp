@@ -15,6 +15,7 @@
 #include "sextant/accounting/sacct/live.hpp"
 #include "sextant/accounting/sacct/text.hpp"
 #include "sextant/base/error.hpp"
+#include "sextant/base/paths.hpp"
 #include "sextant/base/text.hpp"
 
 namespace sextant::accounting {
@@ -82,8 +83,7 @@ public:
     InputReader(const ReadOptions& options, const Context& context) : options_(options), context_(context) {}
 
     void read_named(const std::string& path) {
-        std::error_code ignored;
-        if (path != "-" && std::filesystem::is_directory(path, ignored)) return read_found(files_below(path));
+        if (path != "-" && is_folder(path)) return read_found(files_below(path));
         InputStream input(path);
         read_required(input);
     }

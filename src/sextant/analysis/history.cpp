@@ -177,8 +177,8 @@ void replay_job(const RecurringJob& job, const ResourceRule& rule, const History
 /// The length of the hash or UUID that the text starts with, else 0.
 std::size_t leading_hash(std::string_view text) {
     constexpr std::size_t shortest_hash = 16;
-    constexpr std::size_t shortest_first_piece =
-        8;  // Less is the end of a word, as in "job-20260101-120000".
+    // Less is the end of a word, as in "job-20260101-120000".
+    constexpr std::size_t shortest_first_piece = 8;
     const std::string_view token = text.substr(0, text.find_first_not_of("0123456789abcdef-"));
     return token.size() >= shortest_hash && token.find('-') >= shortest_first_piece ? token.size() : 0;
 }

@@ -206,7 +206,7 @@ RowFields array_fields() {
         spread_field({"array_tasks", Type::integer, Unit::count, "Tasks in the array", "Tasks"},
                      &Spread::tasks),
         spread_field({"array_failed", Type::integer, Unit::count,
-                      "Tasks that failed, timed out or ran out of memory", "Failed"},
+                      "Tasks that ended unfinished, other than by being cancelled", "Failed"},
                      &Spread::failed),
         {{"array_failed_tasks", Type::text, Unit::none, "Which, as sbatch --array takes them",
           "Failed tasks"},
@@ -322,9 +322,7 @@ const RowFields& listing_fields() {
 
 const table::Field<JobRow>& listing_field(std::string_view name) {
     const auto& fields = listing_fields();
-    const auto found =
-        std::ranges::find_if(fields, [&](const auto& field) { return field.column.name == name; });
-    if (found != fields.end()) return *found;
+    if (const auto* found = table::field_named(fields, name)) return *found;
     std::string names;
     for (const auto& field : fields) names.append(names.empty() ? "" : ", ").append(field.column.name);
     throw UsageError(fmt::format("there is no field '{}'\n  The fields are {}.", name, names));

@@ -27,6 +27,7 @@ bool are_siblings(const Job& first, const Job& second) {
            (one.cluster == other.cluster || one.cluster.empty() || other.cluster.empty());
 }
 
+/// Whether it is worth submitting again. Unlike the failures of `usage`, that takes in preempted tasks.
 bool is_task_failure(State state) {
     return state >= State::failed && state <= State::out_of_memory;
 }

@@ -168,11 +168,12 @@ void add_memory_fit(JobReport& report, bool finished_long_enough, const Threshol
 void add_time_fit(JobReport& report, const Thresholds& thresholds) {
     const auto& run = report.run();
     const auto share = report.last_run.time_efficiency;
-    if (!share || !run.limit_s || *share >= thresholds.low_time ||
-        *run.limit_s * (1 - *share) < thresholds.unused_time_s)
+    const auto needed_s = run.time_needed_s();
+    if (!share || !needed_s || !run.limit_s || *share >= thresholds.low_time ||
+        *run.limit_s - *needed_s < thresholds.unused_time_s)
         return;
     add_share(report, FindingCode::time_over_request, Severity::note, *share,
-              fmt::format("The job took {} of its {} limit.", format_duration(*run.limit_s * *share),
+              fmt::format("The job took {} of its {} limit.", format_duration(*needed_s),
                           format_duration(*run.limit_s)),
               "A shorter limit fits into gaps in the schedule, so the job starts sooner.");
 }

@@ -17,10 +17,8 @@ using table::Type;
 table::Fields<JobRow> fields_named(const table::Fields<JobRow>& all, std::string_view names) {
     table::Fields<JobRow> chosen;
     for (const std::string_view name : split(names, " ")) {
-        const auto found =
-            std::ranges::find_if(all, [&](const auto& field) { return field.column.name == name; });
-        if (found == all.end())
-            throw std::logic_error("the export's column " + std::string(name) + " is gone");
+        const auto* found = table::field_named(all, name);
+        if (found == nullptr) throw std::logic_error("the export's column " + std::string(name) + " is gone");
         chosen.push_back(*found);
     }
     return chosen;

@@ -239,8 +239,8 @@ private:
 
 }  // namespace
 
-void analyse_events(LinkedFiles& files, const StatRequest& request, const Context& context,
-                    FileStats& stats) {
+std::optional<std::string> analyse_events(LinkedFiles& files, const StatRequest& request,
+                                          const Context& context, FileStats& stats) {
     std::vector<EventId> candidates;
     if (request.event_id) {
         candidates.push_back(*request.event_id);
@@ -252,12 +252,13 @@ void analyse_events(LinkedFiles& files, const StatRequest& request, const Contex
             if (std::any_of(stats.groups.begin(), stats.groups.end(), is_it)) candidates.push_back(known);
         }
     }
+    std::optional<std::string> failure;
     for (const EventId& id : candidates) {
         try {
             EventAnalysis analysis(files, request, context, stats);
             analysis.open_event_table(id);
             stats.events = analysis.run();
-            return;
+            return std::nullopt;
         } catch (const MissingEventId&) {
             if (request.event_id) throw;
         } catch (const Error& error) {
@@ -265,8 +266,10 @@ void analyse_events(LinkedFiles& files, const StatRequest& request, const Contex
                                       .table = id.table.substr(1),
                                       .path = id.table,
                                       .message = error.what()});
+            failure = error.what();
         }
     }
+    return failure;
 }
 
 }  // namespace sextant::datafile

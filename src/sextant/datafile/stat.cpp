@@ -31,10 +31,9 @@ EventId EventId::parse(std::string_view text) {
 FileStats stat_file(const std::string& path, const StatRequest& request, const Context& context) {
     LinkedFiles files(path, context.diagnostics);
     FileStats stats = walk(files, request, context.threads);
-    analyse_events(files, request, context, stats);
+    const auto failure = analyse_events(files, request, context, stats);
     if (request.ranks > 0) {
-        if (!stats.events && !stats.findings.empty() && stats.findings.back().code == "unreadable")
-            throw Error(stats.findings.back().message);
+        if (failure) throw Error(*failure);
         if (!stats.events) throw Error(path + ": has no events to partition; name their ID column with -e");
         stats.events->partition = partition_events(stats.events->bytes, request.ranks);
     }

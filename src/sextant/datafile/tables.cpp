@@ -222,7 +222,7 @@ table::Fields<std::size_t> event_fields(const Events& events) {
 
 table::Fields<EventTable> event_table_fields(const Events& events) {
     using Table = const EventTable&;
-    static constexpr std::array sources{"", "ids", "seq", "seq_cnt"};
+    static constexpr auto sources = std::to_array<std::string_view>({"", "ids", "seq", "seq_cnt"});
     const auto if_keyed = [](Table table, std::uint64_t value) {
         return table.source == EventTable::Source::none ? Cell() : Cell(value);
     };

@@ -257,8 +257,8 @@ void File::read_together(std::span<const RowRequest> requests) {
         try {
             reader.read(needed);
         } catch (const Unsupported&) {
-            one_by_one =
-                true;  // Only the datasets that need libhdf5 go to it, not a corrupt one beside them.
+            // Only the datasets that need libhdf5 go to it, not a corrupt one beside them.
+            one_by_one = true;
         }
     });
     if (!one_by_one) return;

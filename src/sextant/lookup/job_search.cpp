@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <span>
 
 #include "sextant/base/accounts.hpp"
 #include "sextant/base/error.hpp"
@@ -120,14 +121,15 @@ private:
     }
 
     void add_shared(const std::vector<std::string>& shared) {
-        for (const std::string& input : shared) {
-            if (is_profile_input(input) && profile::job_in_name(input).empty()) {
+        const std::size_t own_profiles = inputs_.profiles.size();
+        const std::size_t own_records = inputs_.records.size();
+        inputs_.add(shared);
+        for (const std::string& input : std::span(inputs_.profiles).subspan(own_profiles)) {
+            if (!is_folder(input) && profile::job_in_name(input).empty()) {
                 throw UsageError(input +
                                  ": its name does not say which job it belongs to; give it as A or B");
             }
         }
-        const std::size_t own_records = inputs_.records.size();
-        inputs_.add(shared);
         // Standard input cannot be read again.
         if (inputs_.records.size() > own_records && std::ranges::count(inputs_.records, "-") == 0)
             records_read_ = false;

@@ -98,10 +98,8 @@ std::string_view name_of(FieldKind kind) {
 }
 
 bool Field::is_called(std::string_view wanted) const {
-    const std::string plain = without_separators(wanted);
-    return plain == without_separators(name) || plain == without_separators(key) ||
-           std::ranges::any_of(old_spellings,
-                               [&](const auto& old) { return old.first == plain && old.second == name; });
+    return plain_field_name(wanted) == plain_field_name(name) ||
+           without_separators(wanted) == without_separators(key);
 }
 
 Field describe_field(SeriesKind series, std::string name, bool is_real) {

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "sextant/base/input_stream.hpp"
+#include "sextant/base/paths.hpp"
 #include "sextant/base/text.hpp"
 
 namespace sextant::profile {
@@ -13,9 +14,7 @@ namespace {
 
 std::optional<std::string> read_profile_folder_setting(const std::filesystem::path& folder) {
     const std::string path = folder / "acct_gather.conf";
-    std::error_code ignored;
-    if (!std::filesystem::is_regular_file(path, ignored) || ::access(path.c_str(), R_OK) != 0)
-        return std::nullopt;
+    if (!is_file(path) || ::access(path.c_str(), R_OK) != 0) return std::nullopt;
     return profile_folder_setting(read_configuration(path));
 }
 

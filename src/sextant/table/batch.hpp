@@ -41,9 +41,12 @@ private:
     Value value_;
 };
 
-/// A copy of the text; unknown if it is empty.
+/// Unknown if the text is empty. Like Cell, it borrows a view and keeps a string.
 inline Cell unless_empty(std::string_view text) {
-    return text.empty() ? Cell() : Cell(std::string(text));
+    return text.empty() ? Cell() : Cell(text);
+}
+inline Cell unless_empty(std::string text) {
+    return text.empty() ? Cell() : Cell(std::move(text));
 }
 
 /// The values of one column. Booleans and instants are held as integers.

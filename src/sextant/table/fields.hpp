@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <vector>
 
@@ -17,6 +18,14 @@ struct Field {
 
 template <typename Record>
 using Fields = std::vector<Field<Record>>;
+
+/// Null if there is none.
+template <typename Record>
+const Field<Record>* field_named(const Fields<Record>& fields, std::string_view name) {
+    const auto found =
+        std::ranges::find_if(fields, [&](const auto& field) { return field.column.name == name; });
+    return found == fields.end() ? nullptr : &*found;
+}
 
 template <typename Record>
 Schema schema_of(const Fields<Record>& fields) {

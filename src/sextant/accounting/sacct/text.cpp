@@ -122,7 +122,7 @@ void read_sacct_text(Reading& reading) {
     reading.input.skip(header->offset);
 
     BlockCutter cutter(reading, std::move(header->layout));
-    Progress progress("reading " + reading.input.name(), reading.input.size());
+    Progress progress("Reading " + reading.input.name(), reading.input.size());
     const unsigned threads = head.size() < std::size_t{1} << 16U ? 1 : std::max(reading.context.threads, 1U);
     reading.pool(threads - 1);
     std::deque<BlockResult> results;

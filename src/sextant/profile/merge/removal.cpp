@@ -36,7 +36,7 @@ std::size_t remove_merged_sources(const std::vector<NodeStep>& sources, const st
                                   JobLayout layout, const Context& context) {
     hdf5::File job(job_file, context.diagnostics);
     const auto index = index_job_file(job);
-    Progress progress("checking and removing", sources.size());
+    Progress progress("Checking and removing", sources.size());
     std::atomic<std::size_t> removed = 0;
     parallel_for(sources.size(), context.threads, [&](std::size_t at, unsigned) {
         const NodeStep& source = sources[at];
