@@ -3,6 +3,7 @@
 import base64
 import gzip
 import lzma
+import re
 import resource
 import struct
 import zlib
@@ -223,3 +224,25 @@ def test_a_legacy_series_made_of_links_to_one_dataset():
         for index in range(100):
             sample[f"link{index}"] = block
     assert "more rows than" in refusal("extract", path, "--series", "Energy")
+
+
+def test_attributes_that_all_point_at_one_long_text():
+    path = write_node_step("1_0_n1.h5", {"Tasks/0": table([0, 10], RSS=[1, 2])})
+    long, short = 100_000, 77
+    with h5py.File(path, "a") as file:
+        file["n1"].attrs["long"] = "x" * long
+        for index in range(20):
+            file["n1"].attrs[f"short{index}"] = "y" * short
+    capped("extract", path)
+    stored = path.read_bytes()
+    # A reference is the text's length, its heap's address and its number there.
+    heaps = b"|".join(re.escape(struct.pack("<Q", heap.start())) for heap in re.finditer(b"GCOL", stored))
+
+    def reference(length):
+        return re.compile(re.escape(struct.pack("<I", length)) + b"(?:" + heaps + b")....", re.DOTALL)
+
+    (to_long,) = reference(long).findall(stored)
+    changed, count = reference(short).subn(lambda _: to_long, stored)
+    assert count >= 20
+    path.write_bytes(changed)
+    assert "the text of its attributes" in refusal("extract", path)

@@ -252,3 +252,17 @@ def test_result_is_the_users_and_no_more_readable_than_the_sources(folder_mode, 
         sextant("merge", job, "-p", "profile", umask=0o022)
         status = os.stat("job_1023.h5")
         assert (stat.S_IMODE(status.st_mode), status.st_uid, status.st_gid) == (expected, NOBODY, NOBODY)
+
+
+def test_a_folder_that_may_be_written_but_not_listed(whole):
+    copy_job(1023)
+    box = Path("box")
+    box.mkdir(0o300)
+    bound_by_modes = [need_tool("setpriv"), "--bounding-set=-dac_override,-dac_read_search"]
+    prefix = bound_by_modes if os.geteuid() == 0 else []
+    assert subprocess.run([*prefix, "ls", box], capture_output=True).returncode != 0
+    process = start_merge(*MERGE, "-o", box / "job.h5", prefix=prefix)
+    errors = process.communicate(timeout=60)[1]
+    box.chmod(0o700)
+    assert process.returncode == 0, errors
+    assert nodes_of_job(box / "job.h5") == whole

@@ -61,3 +61,17 @@ def test_the_fuller_copy_of_a_node_is_read(tmp_path):
         (tmp_path / name).mkdir()
         (tmp_path / name / "7_0_n1.h5").write_bytes((tmp_path / "7_0_n1.h5").read_bytes())
         assert sextant_json("job", "job_7.h5", name)["cpu_s"] == 40
+
+
+def test_the_gpu_use_of_the_last_run_is_not_given_as_that_of_all_runs():
+    def record(state, start):
+        return f"7|{state}|{start}|{start + 20}|20|1|n1|cpu=1,gres/gpu=1,node=1\n"
+
+    header = "JobID|State|Start|End|ElapsedRaw|AllocCPUS|NodeList|AllocTRES\n"
+    rows = table([0, 10, 20], start=LATER, CPUTime=[0.0, 10, 10], GPUUtilization=[50.0] * 3)
+    write_node_step("7_batch_n1.h5", {"Tasks/0": rows})
+    last = record("COMPLETED", LATER)
+    once = sextant_json("job", "7", "7_batch_n1.h5", "-", stdin=header + last)
+    twice = sextant_json("job", "7", "7_batch_n1.h5", "-", stdin=header + record("REQUEUED", START) + last)
+    assert (once["runs"], once["gpu_utilization"]) == (1, 0.5)
+    assert (twice["runs"], twice["gpu_utilization"]) == (2, None)
