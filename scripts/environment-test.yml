@@ -7,5 +7,5 @@ dependencies:
   - pytest
   - pytest-xdist
   - duckdb-cli
-  - sqlite
+  - sqlite>=3.40  # Older ones carry a library that overwrites the one Python needs.
   - selenium

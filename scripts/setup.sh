@@ -44,15 +44,13 @@ from_conda() {
     manager=$(command -v micromamba mamba conda | head -n 1) || true
     [[ -n $manager ]] || { [[ ${DEPS:-} != conda ]] || say "micromamba, mamba and conda are not on PATH"; return 1; }
     say "making the $group environment in $prefix with ${manager##*/}"
-    local file=$deps/$group.yml create=(env create --yes)
-    if [[ $(uname -m) == aarch64 ]]; then
-        sed 's/_linux-64/_linux-aarch64/' "$specification" >"$file"
-    else
-        cp "$specification" "$file"
-    fi
-    [[ ${manager##*/} != micromamba ]] || create=(create --yes)
+    # The three managers read an environment file's channels differently, but agree on these flags.
+    local packages
+    mapfile -t packages < <(sed -n 's/^  - \([^ ]*\).*/\1/p' "$specification")
+    [[ $(uname -m) != aarch64 ]] || packages=("${packages[@]/_linux-64/_linux-aarch64}")
     rm -rf "$prefix"
-    "$manager" "${create[@]}" --quiet --prefix "$prefix" --file "$file" >&2 || { rm -rf "$prefix"; return 1; }
+    "$manager" create --yes --quiet --override-channels --channel conda-forge --prefix "$prefix" "${packages[@]}" >&2 ||
+        { rm -rf "$prefix"; return 1; }
     printf "export PATH=%q:\"\$PATH\"\n" "$prefix/bin"
     [[ $group == build ]] || return 0
     local tool
