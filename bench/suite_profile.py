@@ -50,10 +50,11 @@ def extract(source: Path, *flags: str, runs: int = 5) -> Timing:
 def compare_export(work: str, shape: Shape, flags: Arguments, target: float, turns: int = 0) -> Timing:
     """With `turns` the two alternate, so that a slow spell of the machine hits both."""
     flags = [*flags, "-p", bench.data, "-i", merged_file(bench, shape)]
-    rounds = [(drop_in(flags, 1), original(flags)) for _ in range(turns)] or [
-        (drop_in(flags), original(flags))
-    ]
-    ours, theirs = (summary_of(timings) for timings in zip(*rounds, strict=True))
+    if turns:
+        rounds = [(drop_in(flags, 1), original(flags)) for _ in range(turns)]
+        ours, theirs = (summary_of(timings) for timings in zip(*rounds, strict=True))
+    else:
+        ours, theirs = drop_in(flags), original(flags)
     if not filecmp.cmp(OURS, THEIRS, shallow=False):
         sys.exit(f"{work}: {OURS} and {THEIRS} differ")
     bench.compare(work, ours, "sh5util", theirs, target)
