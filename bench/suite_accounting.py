@@ -45,7 +45,7 @@ def main() -> None:
             "csv",
         ]
         dumps = [sacct_dump(bench, jobs) for jobs in (MILLION, 10 * MILLION)]
-        small, large = bench.time_in_turn([[*command, dump] for dump in dumps], runs=3)
+        small, large = bench.time_in_turn([[*command, dump] for dump in dumps], runs=7)
         growth = large.seconds / small.seconds
         met = large.peak_mib < MOST_MIB and growth < 15
         bench.row(

@@ -57,7 +57,7 @@ def main() -> None:
             )
     if bench.wants("scale"):
         small, large = bench.time_in_turn(
-            [usage(text_log(bench, jobs)) for jobs in (400_000, 10 * MILLION)], runs=3
+            [usage(text_log(bench, jobs)) for jobs in (400_000, 10 * MILLION)], runs=7
         )
         per_job = large.seconds / small.seconds / 25
         met = large.peak_mib < MOST_MIB and per_job < 1.5
