@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 Arguments = Sequence[str | Path]
@@ -68,15 +69,13 @@ class Bench:
             if before:
                 before()
             timings.append(_run_once(command, {**os.environ, **(env or {})}, stdout, cwd or self.data))
-        return summary_of(timings)
+        return _summary_of(timings)
 
     def time_in_turn(self, commands: Sequence[Arguments], runs: int) -> list[Timing]:
-        """For close comparisons: the commands take turns, so that a slow spell of the machine hits all."""
-        # The first round is not counted: it brings inputs of several GB back into the page cache.
-        rounds = [
-            [_run_once(command, os.environ, None, self.data) for command in commands] for _ in range(1 + runs)
-        ]
-        return [summary_of(timings) for timings in zip(*rounds[1:], strict=True)]
+        """As `in_turn`, after an uncounted round that brings large inputs back into the page cache."""
+        measures = [partial(self.time, command, 1) for command in commands]
+        in_turn(measures, 1)
+        return in_turn(measures, runs)
 
     def compare(self, work: str, ours: Timing, peer_name: str, peer: Timing, target: float | None) -> None:
         """A row for a speed-up; `target` is the least that will do."""
@@ -109,7 +108,13 @@ def describe(timing: Timing) -> str:
     return f"{timing.seconds:.3g} s, {timing.peak_mib:.0f} MiB"
 
 
-def summary_of(timings: Sequence[Timing]) -> Timing:
+def in_turn(measures: Sequence[Callable[[], Timing]], runs: int) -> list[Timing]:
+    """For close comparisons: the measures take turns, so that a slow spell of the machine hits all."""
+    rounds = [[measure() for measure in measures] for _ in range(runs)]
+    return [_summary_of(timings) for timings in zip(*rounds, strict=True)]
+
+
+def _summary_of(timings: Sequence[Timing]) -> Timing:
     return Timing(statistics.median(t.seconds for t in timings), max(t.peak_mib for t in timings))
 
 

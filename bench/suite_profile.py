@@ -2,9 +2,10 @@
 
 import filecmp
 import sys
+from functools import partial
 from pathlib import Path
 
-from harness import Arguments, Bench, Timing, describe, summary_of
+from harness import Arguments, Bench, Timing, describe, in_turn
 from slurm_jobs import (
     JOB,
     LONG,
@@ -48,11 +49,9 @@ def extract(source: Path, *flags: str, runs: int = 5) -> Timing:
 
 
 def compare_export(work: str, shape: Shape, flags: Arguments, target: float, turns: int = 0) -> Timing:
-    """With `turns` the two alternate, so that a slow spell of the machine hits both."""
     flags = [*flags, "-p", bench.data, "-i", merged_file(bench, shape)]
     if turns:
-        rounds = [(drop_in(flags, 1), original(flags)) for _ in range(turns)]
-        ours, theirs = (summary_of(timings) for timings in zip(*rounds, strict=True))
+        ours, theirs = in_turn([partial(drop_in, flags, 1), partial(original, flags)], turns)
     else:
         ours, theirs = drop_in(flags), original(flags)
     if not filecmp.cmp(OURS, THEIRS, shallow=False):
@@ -101,10 +100,8 @@ def tiny() -> None:
 
 def scaling() -> None:
     for work, flags in (("Totals", TOTALS), ("Time series", SERIES)):
-        # The two take turns, so that a slow spell of the machine hits both.
         jobs = [merged_file(bench, shape) for shape in (LONG, LONGER)]
-        rounds = [[drop_in([*flags, "-i", job], 1) for job in jobs] for _ in range(7)]
-        long, longer = (summary_of(timings) for timings in zip(*rounds, strict=True))
+        long, longer = in_turn([partial(drop_in, [*flags, "-i", job], 1) for job in jobs], 7)
         met = longer.peak_mib < MEMORY_LIMIT_MIB and longer.seconds < 13 * long.seconds
         growth = f"{longer.seconds / long.seconds:.3g}x the time"
         bench.row(f"{work}, ten times as long", describe(longer), "", growth, "linear, under 256 MiB", met)
