@@ -154,7 +154,8 @@ def test_help_before_a_name_is_help_after_it(name):
 
 @pytest.mark.parametrize("command", ["merge", "extract", "list"])
 @pytest.mark.parametrize(
-    ("typed", "job"), [("16_3", "16_3"), ("19+1", "19+1"), ("1,2", "1,2"), ("16_3.0", "16_3")]
+    ("typed", "job"),
+    [("16_3", "16_3"), ("19+1", "19+1"), ("1,2", "1,2"), ("16_3.0", "16_3"), ("9" * 25, "9" * 25)],
 )
 def test_an_id_that_names_no_profile_says_how_to_find_the_raw_one(command, typed, job):
     assert f"sacct -X -j {job} -o JobID,JobIDRaw" in sextant(command, typed, ".", status=2).stderr

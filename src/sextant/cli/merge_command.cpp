@@ -59,8 +59,7 @@ private:
     void take_job_id() {
         if (inputs_.empty()) throw UsageError("give a job id");
         const auto job = TypedJob::parse(inputs_.front());
-        if (!job || (!job->is_raw() && is_present(inputs_.front()))) return;
-        job->require_raw_id();
+        if (!job) return;
         request_.job_id = job->id;
         request_.step = job->step;
         inputs_.erase(inputs_.begin());

@@ -8,17 +8,14 @@
 
 namespace sextant::cli {
 
-/// An argument such as 1025, 1025.batch or 1016_3.
+/// An argument such as 1025 or 1025.batch.
 struct TypedJob {
     std::string id;
     std::optional<profile::StepId> step;
 
-    /// Empty unless the text looks like one.
+    /// Empty unless the text looks like one. For an array task's id or the like that names no file, throws
+    /// UsageError, which says how to find the raw id.
     static std::optional<TypedJob> parse(const std::string& text);
-    /// Not an array task's id, a list or the like.
-    [[nodiscard]] bool is_raw() const;
-    /// Throws UsageError, which says how to find the raw id.
-    void require_raw_id() const;
 };
 
 /// The "[ID] INPUT..." of a command that reads profiles.
