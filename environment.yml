@@ -16,6 +16,8 @@ dependencies:
   - liblzma-devel
   - libsqlite
   - howardhinnant_date
+  - libabseil
+  - libutf8proc
   - gtest
   - gmock
   - rapidcheck

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "sextant/base/text.hpp"
+#include "sextant/base/text/strings.hpp"
 #include "sextant/hdf5/library.hpp"
 
 namespace {

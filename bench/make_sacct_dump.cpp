@@ -8,9 +8,9 @@
 #include <random>
 #include <string>
 
-#include "sextant/base/instant.hpp"
-#include "sextant/base/output.hpp"
-#include "sextant/base/text.hpp"
+#include "sextant/base/io/output.hpp"
+#include "sextant/base/text/strings.hpp"
+#include "sextant/base/time/instant.hpp"
 
 namespace {
 

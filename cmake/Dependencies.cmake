@@ -31,6 +31,9 @@ find_package(simdjson QUIET)
 sextant_require(simdjson_FOUND "simdjson 3 or later (Debian: libsimdjson-dev, Spack: simdjson)")
 find_package(date QUIET)
 sextant_require(date_FOUND "Howard Hinnant's date (Debian: libhowardhinnant-date-dev, Spack: date+tz)")
+find_package(absl QUIET CONFIG)
+sextant_require(absl_FOUND "Abseil (Debian: libabsl-dev, Spack: abseil-cpp)")
+sextant_find_c_library(utf8proc utf8proc.h "utf8proc (Debian: libutf8proc-dev, Spack: utf8proc)")
 sextant_find_c_library(deflate libdeflate.h "libdeflate (Debian: libdeflate-dev, Spack: libdeflate)")
 sextant_find_c_library(z zlib.h "zlib (Debian: zlib1g-dev, Spack: zlib)")
 sextant_find_c_library(zstd zstd.h "zstd (Debian: libzstd-dev, Spack: zstd)")
@@ -44,5 +47,5 @@ endif()
 
 add_library(sextant_dependencies INTERFACE)
 target_link_libraries(sextant_dependencies INTERFACE
-  HDF5::HDF5 fmt::fmt simdjson::simdjson date::date-tz system::deflate system::z system::zstd system::lzma
+  HDF5::HDF5 fmt::fmt simdjson::simdjson date::date-tz absl::time system::utf8proc system::deflate system::z system::zstd system::lzma
   system::sqlite3 Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,7 +1,7 @@
 # Embeds the scripts and styles of the HTML pages in the library.
 function(sextant_embed_web_assets target)
   set(vendor ${PROJECT_SOURCE_DIR}/third_party/uplot)
-  set(own ${PROJECT_SOURCE_DIR}/src/sextant/report/web)
+  set(own ${PROJECT_SOURCE_DIR}/src/sextant/render/html/web)
 
   file(STRINGS ${vendor}/SHA256SUMS lines)
   foreach(line IN LISTS lines)
@@ -24,6 +24,6 @@ function(sextant_embed_web_assets target)
 
   set(source ${PROJECT_BINARY_DIR}/generated/web_assets.cpp)
   file(CONFIGURE OUTPUT ${source} @ONLY CONTENT
-       "#include \"sextant/report/assets.hpp\"\nnamespace sextant::report::assets {\n@definitions@}\n")
+       "#include \"sextant/render/html/assets.hpp\"\nnamespace sextant::render::assets {\n@definitions@}\n")
   target_sources(${target} PRIVATE ${source})
 endfunction()

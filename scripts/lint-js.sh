@@ -14,6 +14,6 @@ fi
 
 # The configuration finds its imports beside it.
 cp scripts/eslint.config.mjs "$tools/"
-"$tools/node_modules/.bin/eslint" --config "$tools/eslint.config.mjs" --max-warnings 0 src/sextant/report/web/*.js
+"$tools/node_modules/.bin/eslint" --config "$tools/eslint.config.mjs" --max-warnings 0 src/sextant/render/html/web/*.js
 "$tools/node_modules/.bin/tsc" --noEmit --allowJs --checkJs --strict --target es2022 --module preserve \
-    src/sextant/report/web/*.js src/sextant/report/web/types.d.ts
+    src/sextant/render/html/web/*.js src/sextant/render/html/web/types.d.ts

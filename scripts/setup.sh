@@ -18,7 +18,7 @@ case $group in
 build)
     specification=$root/environment.yml
     debian_packages=(g++ cmake ninja-build libhdf5-dev libdeflate-dev zlib1g-dev libzstd-dev liblzma-dev
-        libcli11-dev libfmt-dev libsimdjson-dev libhowardhinnant-date-dev libsqlite3-dev libgtest-dev
+        libcli11-dev libfmt-dev libsimdjson-dev libhowardhinnant-date-dev libabsl-dev libutf8proc-dev libsqlite3-dev libgtest-dev
         libgmock-dev librapidcheck-dev tzdata)
     programs=("${CXX:-c++}" cmake ninja)
     ;;

@@ -2,7 +2,7 @@
 #include <cstdlib>
 
 #include "sextant/base/error.hpp"
-#include "sextant/base/hostlist.hpp"
+#include "sextant/model/hostlist.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     constexpr std::size_t most_expanded = 200;

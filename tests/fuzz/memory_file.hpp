@@ -7,7 +7,7 @@
 #include <cstdlib>
 
 #include "../unit/hdf5/dump.hpp"
-#include "sextant/base/descriptor.hpp"
+#include "sextant/base/io/descriptor.hpp"
 
 /// The fuzzer's bytes under a path.
 class MemoryFile {

@@ -3,10 +3,10 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "sextant/accounting/assemble.hpp"
-#include "sextant/accounting/format.hpp"
-#include "sextant/analysis/listing.hpp"
 #include "sextant/base/error.hpp"
+#include "sextant/import/records/assemble.hpp"
+#include "sextant/import/records/format.hpp"
+#include "sextant/query/listing.hpp"
 
 /// Reads the bytes twice as one format of job records, so that the copies merge, and works out every field.
 inline void read_as(const sextant::accounting::Format& format, const std::uint8_t* data, std::size_t size,

@@ -1,9 +1,9 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "sextant/accounting/read.hpp"
 #include "sextant/base/error.hpp"
 #include "sextant/compat/sacct_dump.hpp"
+#include "sextant/input/jobs.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     using namespace sextant;

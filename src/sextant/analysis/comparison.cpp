@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "sextant/base/units.hpp"
+#include "sextant/base/text/units.hpp"
 
 namespace sextant::analysis {
 namespace {

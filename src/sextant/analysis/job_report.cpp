@@ -6,10 +6,10 @@
 #include <cstdlib>
 #include <map>
 
-#include "sextant/analysis/job_findings.hpp"
-#include "sextant/analysis/phases.hpp"
-#include "sextant/analysis/rank_findings.hpp"
-#include "sextant/base/units.hpp"
+#include "sextant/analysis/findings/job_findings.hpp"
+#include "sextant/analysis/findings/rank_findings.hpp"
+#include "sextant/analysis/timeline/phases.hpp"
+#include "sextant/base/text/units.hpp"
 
 namespace sextant::analysis {
 namespace {

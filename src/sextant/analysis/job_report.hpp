@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "sextant/analysis/finding.hpp"
-#include "sextant/analysis/job_fields.hpp"
+#include "sextant/analysis/figures/job_row.hpp"
+#include "sextant/analysis/findings/finding.hpp"
 #include "sextant/analysis/thresholds.hpp"
-#include "sextant/analysis/timeline.hpp"
-#include "sextant/profile/summary.hpp"
+#include "sextant/analysis/timeline/summary.hpp"
+#include "sextant/analysis/timeline/timeline.hpp"
 
 namespace sextant::analysis {
 

@@ -6,8 +6,8 @@
 #include <array>
 
 #include "sextant/base/error.hpp"
-#include "sextant/base/text.hpp"
-#include "sextant/base/unicode.hpp"
+#include "sextant/base/text/strings.hpp"
+#include "sextant/base/text/unicode.hpp"
 
 namespace sextant::analysis {
 namespace {

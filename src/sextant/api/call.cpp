@@ -1,6 +1,6 @@
 #include "sextant/api/call.hpp"
 
-#include "sextant/base/parallel.hpp"
+#include "sextant/base/parallel/loops.hpp"
 
 namespace sextant::api {
 

@@ -4,8 +4,8 @@
 
 #include "sextant/base/context.hpp"
 #include "sextant/base/error.hpp"
+#include "sextant/model/profile.hpp"
 #include "sextant/profile.hpp"
-#include "sextant/profile/model.hpp"
 
 namespace sextant::api {
 

@@ -1,9 +1,9 @@
 #include "sextant/jobs.hpp"
 
-#include "sextant/accounting/read.hpp"
 #include "sextant/analysis/job_report.hpp"
+#include "sextant/analysis/timeline/digest.hpp"
 #include "sextant/api/call.hpp"
-#include "sextant/lookup/digest.hpp"
+#include "sextant/input/jobs.hpp"
 
 namespace sextant::api {
 
@@ -50,8 +50,8 @@ std::vector<Finding> findings_of(const Job* job, const Profile* profile) {
     run_call(profile != nullptr ? profile->state().options : Options(), [&](const Context& context) {
         std::optional<analysis::ProfileDigest> digest;
         if (profile != nullptr) {
-            digest = lookup::digest_profile(profile->state().profile,
-                                            record != nullptr ? &record->last() : nullptr, context);
+            digest = analysis::digest_profile(profile->state().profile,
+                                              record != nullptr ? &record->last() : nullptr, context);
         }
         for (const analysis::Finding& one : analysis::explain_job(record, std::move(digest)).findings) {
             found.push_back({std::string(code_name(one.code)), std::string(severity_name(one.severity)),

@@ -1,7 +1,7 @@
+#include "sextant/analysis/timeline/summary.hpp"
 #include "sextant/api/call.hpp"
-#include "sextant/profile/open.hpp"
-#include "sextant/profile/selection.hpp"
-#include "sextant/profile/summary.hpp"
+#include "sextant/input/open_profile.hpp"
+#include "sextant/model/selection.hpp"
 
 namespace sextant::api {
 

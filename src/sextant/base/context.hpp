@@ -1,7 +1,7 @@
 #pragma once
 
 #include "sextant/base/diagnostics.hpp"
-#include "sextant/base/instant.hpp"
+#include "sextant/base/time/instant.hpp"
 
 namespace sextant {
 

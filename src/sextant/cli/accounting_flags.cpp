@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "sextant/base/error.hpp"
-#include "sextant/base/hostlist.hpp"
-#include "sextant/base/text.hpp"
+#include "sextant/base/text/strings.hpp"
+#include "sextant/model/hostlist.hpp"
 
 namespace sextant::cli {
 namespace {

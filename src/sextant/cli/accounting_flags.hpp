@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "sextant/accounting/read.hpp"
 #include "sextant/cli/flags.hpp"
 #include "sextant/cli/session.hpp"
+#include "sextant/input/jobs.hpp"
 
 namespace sextant::cli {
 

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "sextant/analysis/history_fields.hpp"
 #include "sextant/base/error.hpp"
-#include "sextant/base/text.hpp"
+#include "sextant/base/text/strings.hpp"
 #include "sextant/cli/accounting_flags.hpp"
 #include "sextant/cli/command.hpp"
-#include "sextant/lookup/configuration.hpp"
-#include "sextant/report/workflow_settings.hpp"
+#include "sextant/query/columns/advise.hpp"
+#include "sextant/query/configuration.hpp"
+#include "sextant/render/settings/settings.hpp"
 
 namespace sextant::cli {
 namespace {
@@ -54,17 +54,17 @@ public:
             session.print_table(analysis::history_fields(query, session.format() == table::Format::text),
                                 advice);
         } else if (emit_ == "sbatch") {
-            session.output().write(report::sbatch_settings(advice));
+            session.output().write(render::sbatch_settings(advice));
         } else {
-            session.output().write(emit_ == "snakemake" ? report::snakemake_settings(advice)
-                                                        : report::nextflow_settings(advice));
+            session.output().write(emit_ == "snakemake" ? render::snakemake_settings(advice)
+                                                        : render::nextflow_settings(advice));
         }
     }
 
 private:
     [[nodiscard]] analysis::HistoryQuery make_query() const {
         using analysis::UsageKey;
-        analysis::HistoryQuery query{.thresholds = lookup::site_thresholds()};
+        analysis::HistoryQuery query{.thresholds = sextant::query::site_thresholds()};
         if (fewest_runs_) query.fewest_runs = static_cast<std::size_t>(*fewest_runs_);
         if (!group_by_.empty()) query.group_by = analysis::usage_keys_named(group_by_);
         if (std::any_of(query.group_by.begin(), query.group_by.end(),

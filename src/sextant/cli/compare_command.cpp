@@ -3,9 +3,9 @@
 #include "sextant/base/error.hpp"
 #include "sextant/cli/command.hpp"
 #include "sextant/cli/job_loader.hpp"
-#include "sextant/report/job_json.hpp"
-#include "sextant/report/job_view.hpp"
-#include "sextant/report/svg.hpp"
+#include "sextant/query/job_json.hpp"
+#include "sextant/render/job_view.hpp"
+#include "sextant/render/svg/figure.hpp"
 
 namespace sextant::cli {
 namespace {
@@ -30,23 +30,23 @@ public:
         if (std::find(arguments_.begin() + 2, arguments_.end(), "-") != arguments_.end()) {
             throw UsageError("standard input cannot be searched for both jobs; save it to a file");
         }
-        const lookup::LoadedJob first = load(arguments_[0], session);
-        const lookup::LoadedJob second = load(arguments_[1], session);
+        const query::LoadedJob first = load(arguments_[0], session);
+        const query::LoadedJob second = load(arguments_[1], session);
         const auto& a = first.report;
         const auto& b = second.report;
         if (!loader_.svg.empty()) {
-            const auto title = "A is " + report::job_title(a) + ". B is " + report::job_title(b) + ".";
-            write_file(loader_.svg, report::render_svg(title, report::comparison_charts(a, b)));
+            const auto title = "A is " + render::job_title(a) + ". B is " + render::job_title(b) + ".";
+            write_file(loader_.svg, render::render_svg(title, render::comparison_charts(a, b)));
         }
         if (!loader_.html.empty())
-            write_file(loader_.html, report::comparison_page(a, b, session.context().zone));
+            write_file(loader_.html, render::comparison_page(a, b, session.context().zone));
 
         const auto format = session.format();
         if (format == table::Format::text) {
-            session.output().write(report::comparison_screen(a, b, session.writer_options()));
+            session.output().write(render::comparison_screen(a, b, session.writer_options()));
         } else if (format == table::Format::json || format == table::Format::jsonl) {
             table::JsonBuilder json(session.context().zone, format == table::Format::json);
-            report::add_comparison_json(json, a, b);
+            query::add_comparison_json(json, a, b);
             session.output().write(json.finish());
         } else {
             session.print_table(analysis::compared_fields(), analysis::compare_jobs(a, b).figures);
@@ -54,8 +54,8 @@ public:
     }
 
 private:
-    lookup::LoadedJob load(const std::string& argument, Session& session) const {
-        lookup::JobQuery query{.shared_inputs = {arguments_.begin() + 2, arguments_.end()}};
+    query::LoadedJob load(const std::string& argument, Session& session) const {
+        query::JobQuery query{.shared_inputs = {arguments_.begin() + 2, arguments_.end()}};
         query.take_id_or_input(argument);
         return loader_.load(query, session);
     }

@@ -1,18 +1,18 @@
 #include <fmt/format.h>
 
-#include "sextant/archive/export.hpp"
 #include "sextant/base/error.hpp"
-#include "sextant/base/paths.hpp"
-#include "sextant/base/text.hpp"
-#include "sextant/base/units.hpp"
+#include "sextant/base/io/paths.hpp"
+#include "sextant/base/text/strings.hpp"
+#include "sextant/base/text/units.hpp"
 #include "sextant/cli/accounting_flags.hpp"
 #include "sextant/cli/command.hpp"
-#include "sextant/lookup/configuration.hpp"
+#include "sextant/query/configuration.hpp"
+#include "sextant/store/export/export.hpp"
 
 namespace sextant::cli {
 namespace {
 
-using ExportKind = archive::ExportRequest::Kind;
+using ExportKind = store::ExportRequest::Kind;
 
 ExportKind export_kind_of(const std::string& output) {
     const std::string extension = to_lower(extension_of(output));
@@ -54,12 +54,12 @@ public:
         if (request_.output.empty()) throw UsageError("export needs -o DIR or -o FILE.sqlite");
         request_.kind = export_kind_of(request_.output);
         if (!format_.empty()) request_.kind = format_ == "sqlite" ? ExportKind::sqlite : ExportKind::parquet;
-        if (!shard_.empty()) request_.shard = archive::Shard::parse(shard_);
+        if (!shard_.empty()) request_.shard = store::Shard::parse(shard_);
         request_.reading = accounting_.options;
-        request_.thresholds = lookup::site_thresholds();
+        request_.thresholds = query::site_thresholds();
         if (request_.kind == ExportKind::sqlite) session.protect(request_.inputs, {request_.output});
 
-        const archive::ExportResult result = archive::export_jobs(request_, session.context());
+        const store::ExportResult result = store::export_jobs(request_, session.context());
         session.diagnostics().note(fmt::format("{}{}: {} added, {} updated, {} unchanged", request_.output,
                                                shard_.empty() ? "" : ", shard " + request_.shard.text(),
                                                count_of(result.added, "job"), format_count(result.updated),
@@ -67,7 +67,7 @@ public:
     }
 
 private:
-    archive::ExportRequest request_;
+    store::ExportRequest request_;
     AccountingFlags accounting_;
     std::string format_;
     std::string shard_;

@@ -4,12 +4,12 @@
 #include <algorithm>
 #include <set>
 
-#include "sextant/base/text.hpp"
+#include "sextant/base/text/strings.hpp"
 #include "sextant/cli/command.hpp"
 #include "sextant/cli/profile_arguments.hpp"
-#include "sextant/profile/extract.hpp"
-#include "sextant/profile/open.hpp"
-#include "sextant/profile/selection.hpp"
+#include "sextant/input/open_profile.hpp"
+#include "sextant/model/selection.hpp"
+#include "sextant/query/extract_tables.hpp"
 
 namespace sextant::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "sextant/base/error.hpp"
-#include "sextant/base/text.hpp"
+#include "sextant/base/text/strings.hpp"
 
 namespace sextant::cli {
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "sextant/base/text.hpp"
+#include "sextant/base/text/strings.hpp"
 
 namespace sextant::cli {
 namespace {

@@ -1,9 +1,9 @@
 #include "sextant/base/error.hpp"
 #include "sextant/cli/command.hpp"
 #include "sextant/cli/job_loader.hpp"
-#include "sextant/report/job_json.hpp"
-#include "sextant/report/job_view.hpp"
-#include "sextant/report/svg.hpp"
+#include "sextant/query/job_json.hpp"
+#include "sextant/render/job_view.hpp"
+#include "sextant/render/svg/figure.hpp"
 
 namespace sextant::cli {
 namespace {
@@ -30,15 +30,15 @@ public:
     void run(Session& session) override {
         if (show_config_) return session.output().write(analysis::format_thresholds(loader_.thresholds()));
         if (arguments_.empty()) throw UsageError("name a job id, a profile or an accounting record");
-        lookup::JobQuery query;
+        query::JobQuery query;
         query.take_id_or_input(arguments_.front());
         query.inputs.insert(query.inputs.end(), arguments_.begin() + 1, arguments_.end());
 
-        const lookup::LoadedJob loaded = loader_.load(query, session);
+        const query::LoadedJob loaded = loader_.load(query, session);
         const auto& job = loaded.report;
         if (!loader_.svg.empty())
-            write_file(loader_.svg, report::render_svg(report::job_title(job), report::job_charts(job)));
-        if (!loader_.html.empty()) write_file(loader_.html, report::job_page(job, session.context().zone));
+            write_file(loader_.svg, render::render_svg(render::job_title(job), render::job_charts(job)));
+        if (!loader_.html.empty()) write_file(loader_.html, render::job_page(job, session.context().zone));
         print(job, session);
     }
 
@@ -54,9 +54,9 @@ private:
             return session.print_table(analysis::step_report_fields(), job.steps);
         }
         if (format == Format::text)
-            return session.output().write(report::job_screen(job, session.writer_options()));
+            return session.output().write(render::job_screen(job, session.writer_options()));
         table::JsonBuilder json(session.context().zone, format == Format::json);
-        report::add_job_json(json, job);
+        sextant::query::add_job_json(json, job);
         session.output().write(json.finish());
     }
 

@@ -1,6 +1,6 @@
 #include "sextant/cli/job_loader.hpp"
 
-#include "sextant/lookup/configuration.hpp"
+#include "sextant/query/configuration.hpp"
 
 namespace sextant::cli {
 
@@ -12,13 +12,13 @@ void JobLoader::declare(Flags& flags) {
 }
 
 analysis::Thresholds JobLoader::thresholds() const {
-    return lookup::site_thresholds(config_);
+    return query::site_thresholds(config_);
 }
 
-lookup::LoadedJob JobLoader::load(const lookup::JobQuery& query, Session& session) const {
+query::LoadedJob JobLoader::load(const query::JobQuery& query, Session& session) const {
     for (const auto& named : {query.inputs, query.shared_inputs, {config_}})
         session.protect(named, {html, svg});
-    lookup::LoadedJob loaded = lookup::load_job(query, accounting_.options, thresholds(), session.context());
+    query::LoadedJob loaded = query::load_job(query, accounting_.options, thresholds(), session.context());
     session.protect(loaded.files, {html, svg});
     return loaded;
 }

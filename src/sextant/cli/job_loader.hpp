@@ -3,7 +3,7 @@
 #include <string>
 
 #include "sextant/cli/accounting_flags.hpp"
-#include "sextant/lookup/job_search.hpp"
+#include "sextant/query/job_search.hpp"
 
 namespace sextant::cli {
 
@@ -15,7 +15,7 @@ public:
     /// The defaults, then the site's file, then that of --config.
     [[nodiscard]] analysis::Thresholds thresholds() const;
     /// Refuses outputs that would replace each other, or a file that the job was read from.
-    [[nodiscard]] lookup::LoadedJob load(const lookup::JobQuery& query, Session& session) const;
+    [[nodiscard]] query::LoadedJob load(const query::JobQuery& query, Session& session) const;
 
     std::string html;
     std::string svg;

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "sextant/analysis/listing.hpp"
 #include "sextant/base/error.hpp"
 #include "sextant/cli/accounting_flags.hpp"
 #include "sextant/cli/command.hpp"
-#include "sextant/report/jobs_table.hpp"
+#include "sextant/query/columns/jobs_default.hpp"
+#include "sextant/query/listing.hpp"
 
 namespace sextant::cli {
 namespace {
@@ -47,8 +47,8 @@ public:
         const accounting::JobSet set = accounting_.load(session);
         if (set.jobs.empty()) session.diagnostics().note(why_no_jobs());
         if (fields.empty())
-            fields = session.format() == table::Format::text ? report::jobs_screen_fields(set, listing_)
-                                                             : report::jobs_data_fields(listing_);
+            fields = session.format() == table::Format::text ? query::jobs_screen_fields(set, listing_)
+                                                             : query::jobs_data_fields(listing_);
 
         const analysis::Listing listing(set.jobs, listing_);
         const table::Schema schema = table::schema_of(fields);

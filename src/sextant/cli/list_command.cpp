@@ -2,8 +2,8 @@
 
 #include "sextant/cli/command.hpp"
 #include "sextant/cli/profile_arguments.hpp"
-#include "sextant/profile/inventory.hpp"
-#include "sextant/profile/open.hpp"
+#include "sextant/input/open_profile.hpp"
+#include "sextant/query/inventory.hpp"
 #include "sextant/table/text_writer.hpp"
 
 namespace sextant::cli {

@@ -4,7 +4,7 @@
 #include <new>
 
 #include "sextant/base/error.hpp"
-#include "sextant/base/staged_file.hpp"
+#include "sextant/base/io/staged_file.hpp"
 #include "sextant/cli/command.hpp"
 #include "sextant/cli/help.hpp"
 #include "sextant/cli/manual.hpp"

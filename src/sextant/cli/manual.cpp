@@ -5,7 +5,7 @@
 
 #include <map>
 
-#include "sextant/base/text.hpp"
+#include "sextant/base/text/strings.hpp"
 #include "sextant/cli/help.hpp"
 
 namespace sextant::cli {

@@ -2,14 +2,14 @@
 #include <fmt/ranges.h>
 
 #include "sextant/base/error.hpp"
-#include "sextant/base/paths.hpp"
-#include "sextant/base/text.hpp"
+#include "sextant/base/io/paths.hpp"
+#include "sextant/base/text/strings.hpp"
 #include "sextant/cli/command.hpp"
 #include "sextant/cli/profile_arguments.hpp"
-#include "sextant/profile/discovery.hpp"
-#include "sextant/profile/gather_conf.hpp"
-#include "sextant/profile/merge/merge.hpp"
-#include "sextant/profile/profile_folder.hpp"
+#include "sextant/import/slurm_profile/gather_conf.hpp"
+#include "sextant/input/profile_folder.hpp"
+#include "sextant/input/profiles.hpp"
+#include "sextant/store/merge/merge.hpp"
 
 namespace sextant::cli {
 namespace {

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "sextant/base/error.hpp"
-#include "sextant/base/paths.hpp"
-#include "sextant/base/text.hpp"
+#include "sextant/base/io/paths.hpp"
+#include "sextant/base/text/strings.hpp"
 
 namespace sextant::cli {
 

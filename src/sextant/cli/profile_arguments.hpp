@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "sextant/profile/step_id.hpp"
+#include "sextant/model/step_id.hpp"
 
 namespace sextant::cli {
 

@@ -8,11 +8,11 @@
 #include <set>
 
 #include "sextant/base/error.hpp"
-#include "sextant/base/parallel.hpp"
-#include "sextant/base/paths.hpp"
-#include "sextant/base/progress.hpp"
-#include "sextant/base/text.hpp"
-#include "sextant/base/unicode.hpp"
+#include "sextant/base/io/paths.hpp"
+#include "sextant/base/io/progress.hpp"
+#include "sextant/base/parallel/loops.hpp"
+#include "sextant/base/text/strings.hpp"
+#include "sextant/base/text/unicode.hpp"
 
 namespace sextant::cli {
 namespace {

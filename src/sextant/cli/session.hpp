@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "sextant/base/context.hpp"
-#include "sextant/base/output.hpp"
+#include "sextant/base/io/output.hpp"
 #include "sextant/cli/flags.hpp"
 #include "sextant/table/fields.hpp"
 

@@ -4,8 +4,8 @@
 #include "sextant/datafile/json.hpp"
 #include "sextant/datafile/stat.hpp"
 #include "sextant/datafile/tables.hpp"
-#include "sextant/report/stat_page.hpp"
-#include "sextant/report/stat_text.hpp"
+#include "sextant/render/html/stat_page.hpp"
+#include "sextant/render/terminal/stat_screen.hpp"
 
 namespace sextant::cli {
 namespace {
@@ -73,7 +73,7 @@ private:
     datafile::FileStats stat(Session& session, const std::string& path) const {
         datafile::FileStats stats = datafile::stat_file(path, request_, session.context());
         session.protect(stats.linked_files, {html_});
-        if (!html_.empty()) write_file(html_, report::stat_page(stats));
+        if (!html_.empty()) write_file(html_, render::stat_page(stats));
         for (const datafile::Finding& finding : stats.findings) {
             session.diagnostics().damage(finding.message + " [" + finding.code + "]");
         }
@@ -122,7 +122,7 @@ private:
                 session.output().write(line.finish());
             } else {
                 if (!std::exchange(first, false)) session.output().write("\n");
-                session.output().write(report::stat_text(stats, request_.top, options));
+                session.output().write(render::stat_text(stats, request_.top, options));
                 session.output().flush();
             }
         });

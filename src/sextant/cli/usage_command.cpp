@@ -1,8 +1,8 @@
-#include "sextant/analysis/usage_fields.hpp"
-#include "sextant/base/parallel.hpp"
+#include "sextant/base/parallel/loops.hpp"
 #include "sextant/cli/accounting_flags.hpp"
 #include "sextant/cli/command.hpp"
-#include "sextant/report/usage_page.hpp"
+#include "sextant/query/columns/usage.hpp"
+#include "sextant/render/html/usage_page.hpp"
 
 namespace sextant::cli {
 namespace {
@@ -34,7 +34,7 @@ public:
         const analysis::UsageQuery query{keys, filter.since, filter.until, session.context().zone};
         auto rows = analysis::total_usage(set.jobs, query, session.context().threads);
         if (!html_.empty())
-            write_file(html_, report::usage_page(set.jobs, query, rows, session.context().threads));
+            write_file(html_, render::usage_page(set.jobs, query, rows, session.context().threads));
         if (top_) analysis::keep_most_wasteful(rows, static_cast<std::size_t>(*top_));
         if (top_ && !rows.empty() && !rows.front().cpu.measured.ratio()) {
             session.diagnostics().note(

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sextant/base/output.hpp"
+#include "sextant/base/io/output.hpp"
 #include "sextant/compat/decimal.hpp"
 
 namespace sextant::compat {

@@ -6,11 +6,11 @@
 #include <cstdio>
 #include <deque>
 
-#include "sextant/base/output.hpp"
-#include "sextant/base/parallel.hpp"
-#include "sextant/base/text.hpp"
-#include "sextant/base/unicode.hpp"
-#include "sextant/base/units.hpp"
+#include "sextant/base/io/output.hpp"
+#include "sextant/base/parallel/loops.hpp"
+#include "sextant/base/text/strings.hpp"
+#include "sextant/base/text/unicode.hpp"
+#include "sextant/base/text/units.hpp"
 #include "sextant/datafile/stat.hpp"
 
 namespace sextant::compat {

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "sextant/base/unicode.hpp"
+#include "sextant/base/text/unicode.hpp"
 #include "sextant/compat/nu_stat.hpp"
 
 namespace sextant::compat {

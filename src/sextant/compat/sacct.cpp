@@ -5,10 +5,10 @@
 #include <cstdio>
 
 #include "sextant/base/error.hpp"
-#include "sextant/base/output.hpp"
-#include "sextant/base/parallel.hpp"
-#include "sextant/base/text.hpp"
-#include "sextant/base/unicode.hpp"
+#include "sextant/base/io/output.hpp"
+#include "sextant/base/parallel/loops.hpp"
+#include "sextant/base/text/strings.hpp"
+#include "sextant/base/text/unicode.hpp"
 #include "sextant/compat/sacct_dump.hpp"
 #include "sextant/compat/sacct_options.hpp"
 

@@ -6,11 +6,11 @@
 #include <cmath>
 #include <map>
 
-#include "sextant/base/accounts.hpp"
 #include "sextant/base/error.hpp"
-#include "sextant/base/text.hpp"
-#include "sextant/base/unicode.hpp"
-#include "sextant/base/units.hpp"
+#include "sextant/base/io/users.hpp"
+#include "sextant/base/text/strings.hpp"
+#include "sextant/base/text/unicode.hpp"
+#include "sextant/base/text/units.hpp"
 
 namespace sextant::compat {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "sextant/accounting/log/jobs.hpp"
+#include "sextant/import/text_log/jobs.hpp"
 
 namespace sextant::compat {
 

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "sextant/base/text.hpp"
-#include "sextant/base/unicode.hpp"
+#include "sextant/base/text/strings.hpp"
+#include "sextant/base/text/unicode.hpp"
 
 namespace sextant::compat {
 namespace {

@@ -7,10 +7,10 @@
 #include <algorithm>
 #include <array>
 
-#include "sextant/accounting/log/record.hpp"
-#include "sextant/base/accounts.hpp"
 #include "sextant/base/error.hpp"
-#include "sextant/base/text.hpp"
+#include "sextant/base/io/users.hpp"
+#include "sextant/base/text/strings.hpp"
+#include "sextant/import/text_log/record.hpp"
 
 // Options are parsed before any thread starts.
 // NOLINTBEGIN(concurrency-mt-unsafe)

@@ -6,17 +6,17 @@
 #include <cstdio>
 #include <tuple>
 
-#include "sextant/base/accounts.hpp"
-#include "sextant/base/parallel.hpp"
-#include "sextant/base/paths.hpp"
-#include "sextant/base/staged_file.hpp"
-#include "sextant/base/text.hpp"
-#include "sextant/base/unicode.hpp"
+#include "sextant/base/io/paths.hpp"
+#include "sextant/base/io/staged_file.hpp"
+#include "sextant/base/io/users.hpp"
+#include "sextant/base/parallel/loops.hpp"
+#include "sextant/base/text/strings.hpp"
+#include "sextant/base/text/unicode.hpp"
 #include "sextant/compat/sh5util_modes.hpp"
-#include "sextant/profile/gather_conf.hpp"
-#include "sextant/profile/merge/merge.hpp"
-#include "sextant/profile/open.hpp"
-#include "sextant/profile/profile_folder.hpp"
+#include "sextant/import/slurm_profile/gather_conf.hpp"
+#include "sextant/input/open_profile.hpp"
+#include "sextant/input/profile_folder.hpp"
+#include "sextant/store/merge/merge.hpp"
 
 namespace sextant::compat {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "sextant/compat/csv_buffer.hpp"
 #include "sextant/compat/sh5util_modes.hpp"
-#include "sextant/profile/scan.hpp"
+#include "sextant/model/scan.hpp"
 
 namespace sextant::compat {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <mutex>
 
-#include "sextant/base/parallel.hpp"
+#include "sextant/base/parallel/loops.hpp"
 #include "sextant/compat/csv_buffer.hpp"
 #include "sextant/compat/sh5util_modes.hpp"
-#include "sextant/profile/scan.hpp"
+#include "sextant/model/scan.hpp"
 
 namespace sextant::compat {
 namespace {

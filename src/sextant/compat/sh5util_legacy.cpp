@@ -4,9 +4,9 @@
 #include <cmath>
 #include <iterator>
 
-#include "sextant/base/unicode.hpp"
+#include "sextant/base/text/unicode.hpp"
 #include "sextant/compat/sh5util_modes.hpp"
-#include "sextant/profile/discovery.hpp"
+#include "sextant/input/profiles.hpp"
 
 namespace sextant::compat {
 namespace {

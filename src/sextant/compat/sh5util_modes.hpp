@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "sextant/base/context.hpp"
-#include "sextant/base/output.hpp"
+#include "sextant/base/io/output.hpp"
 #include "sextant/compat/sh5util_options.hpp"
-#include "sextant/profile/legacy/reader.hpp"
-#include "sextant/profile/model.hpp"
+#include "sextant/import/legacy_profile/reader.hpp"
+#include "sextant/model/profile.hpp"
 
 // The CSV forms of sh5util. Each -I returns its lines for standard output.
 namespace sextant::compat {

@@ -8,10 +8,10 @@
 #include <utility>
 #include <vector>
 
-#include "sextant/base/accounts.hpp"
-#include "sextant/base/output.hpp"
-#include "sextant/base/text.hpp"
-#include "sextant/profile/fields.hpp"
+#include "sextant/base/io/output.hpp"
+#include "sextant/base/io/users.hpp"
+#include "sextant/base/text/strings.hpp"
+#include "sextant/model/fields.hpp"
 
 namespace sextant::compat {
 namespace {

@@ -6,9 +6,9 @@
 #include <mutex>
 #include <set>
 
-#include "sextant/base/parallel.hpp"
-#include "sextant/base/progress.hpp"
-#include "sextant/base/units.hpp"
+#include "sextant/base/io/progress.hpp"
+#include "sextant/base/parallel/loops.hpp"
+#include "sextant/base/text/units.hpp"
 #include "sextant/datafile/key_check.hpp"
 
 namespace sextant::datafile {

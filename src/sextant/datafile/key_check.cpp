@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "sextant/base/text.hpp"
+#include "sextant/base/text/strings.hpp"
 
 namespace sextant::datafile {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "sextant/base/text.hpp"
+#include "sextant/base/text/strings.hpp"
 #include "sextant/datafile/events.hpp"
 #include "sextant/datafile/partition.hpp"
 #include "sextant/datafile/walk.hpp"

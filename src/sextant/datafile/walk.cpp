@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "sextant/base/parallel.hpp"
-#include "sextant/base/progress.hpp"
+#include "sextant/base/io/progress.hpp"
+#include "sextant/base/parallel/loops.hpp"
 #include "sextant/datafile/address_set.hpp"
 #include "sextant/datafile/examine.hpp"
 #include "sextant/datafile/graphs.hpp"

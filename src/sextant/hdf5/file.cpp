@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "sextant/base/text.hpp"
-#include "sextant/base/units.hpp"
+#include "sextant/base/text/strings.hpp"
+#include "sextant/base/text/units.hpp"
 #include "sextant/hdf5/direct/filters.hpp"
 #include "sextant/hdf5/direct/source.hpp"
 #include "sextant/hdf5/reader.hpp"

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "sextant/base/terminal.hpp"
+#include "sextant/base/io/terminal.hpp"
 
 namespace sextant::table {
 

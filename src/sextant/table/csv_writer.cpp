@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sextant/base/unicode.hpp"
+#include "sextant/base/text/unicode.hpp"
 #include "sextant/table/number_text.hpp"
 
 namespace sextant::table {

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "sextant/base/unicode.hpp"
+#include "sextant/base/text/unicode.hpp"
 #include "sextant/table/number_text.hpp"
 
 namespace sextant::table {

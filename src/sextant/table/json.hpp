@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sextant/base/instant.hpp"
+#include "sextant/base/time/instant.hpp"
 #include "sextant/table/fields.hpp"
 
 namespace sextant::table {

@@ -7,7 +7,7 @@
 #include <filesystem>
 
 #include "sextant/base/error.hpp"
-#include "sextant/base/unicode.hpp"
+#include "sextant/base/text/unicode.hpp"
 #include "sextant/table/parquet_plugin.hpp"
 
 namespace sextant::table {

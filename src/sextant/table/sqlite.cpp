@@ -4,7 +4,7 @@
 #include <sqlite3.h>
 
 #include "sextant/base/error.hpp"
-#include "sextant/base/unicode.hpp"
+#include "sextant/base/text/unicode.hpp"
 #include "sextant/table/writer.hpp"
 
 namespace sextant::table {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "sextant/base/unicode.hpp"
-#include "sextant/base/units.hpp"
+#include "sextant/base/text/unicode.hpp"
+#include "sextant/base/text/units.hpp"
 
 namespace sextant::table {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "sextant/base/parallel.hpp"
-#include "sextant/base/text.hpp"
+#include "sextant/base/parallel/loops.hpp"
+#include "sextant/base/text/strings.hpp"
 #include "sextant/table/csv_writer.hpp"
 #include "sextant/table/json_writer.hpp"
 #include "sextant/table/parquet.hpp"

@@ -6,9 +6,9 @@
 #include <string>
 #include <string_view>
 
-#include "sextant/base/instant.hpp"
-#include "sextant/base/output.hpp"
-#include "sextant/base/terminal.hpp"
+#include "sextant/base/io/output.hpp"
+#include "sextant/base/io/terminal.hpp"
+#include "sextant/base/time/instant.hpp"
 #include "sextant/table/batch.hpp"
 
 namespace sextant::table {

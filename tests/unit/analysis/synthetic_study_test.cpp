@@ -7,8 +7,8 @@
 #include <random>
 
 #include "sextant/analysis/job_report.hpp"
-#include "sextant/analysis/timeline_builder.hpp"
-#include "sextant/base/units.hpp"
+#include "sextant/analysis/timeline/builder.hpp"
+#include "sextant/base/text/units.hpp"
 
 namespace sextant::analysis {
 namespace {

@@ -1,4 +1,4 @@
-#include "sextant/base/hostlist.hpp"
+#include "sextant/model/hostlist.hpp"
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>

@@ -1,4 +1,4 @@
-#include "sextant/base/instant.hpp"
+#include "sextant/base/time/instant.hpp"
 
 #include <gtest/gtest.h>
 

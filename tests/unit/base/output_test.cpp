@@ -1,11 +1,11 @@
-#include "sextant/base/output.hpp"
+#include "sextant/base/io/output.hpp"
 
 #include <gtest/gtest.h>
 
 #include <filesystem>
 #include <fstream>
 
-#include "sextant/base/write_behind.hpp"
+#include "sextant/base/io/write_behind.hpp"
 #include "support/files.hpp"
 
 namespace sextant {

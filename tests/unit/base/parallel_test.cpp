@@ -1,4 +1,4 @@
-#include "sextant/base/parallel.hpp"
+#include "sextant/base/parallel/loops.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "sextant/base/pipeline.hpp"
+#include "sextant/base/parallel/pipeline.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,11 +1,11 @@
-#include "sextant/base/text.hpp"
+#include "sextant/base/text/strings.hpp"
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 
-#include "sextant/base/unicode.hpp"
-#include "sextant/base/units.hpp"
+#include "sextant/base/text/unicode.hpp"
+#include "sextant/base/text/units.hpp"
 
 namespace sextant {
 namespace {

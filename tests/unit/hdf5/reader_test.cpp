@@ -10,8 +10,8 @@
 #include <random>
 
 #include "hdf5/dump.hpp"
-#include "sextant/base/descriptor.hpp"
-#include "sextant/base/output.hpp"
+#include "sextant/base/io/descriptor.hpp"
+#include "sextant/base/io/output.hpp"
 #include "sextant/hdf5/library.hpp"
 #include "support/files.hpp"
 

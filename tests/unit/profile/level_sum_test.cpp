@@ -1,4 +1,4 @@
-#include "sextant/profile/level_sum.hpp"
+#include "sextant/analysis/timeline/level_sum.hpp"
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>

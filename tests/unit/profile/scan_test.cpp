@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include "sextant/profile/open.hpp"
-#include "sextant/profile/summary.hpp"
+#include "sextant/analysis/timeline/summary.hpp"
+#include "sextant/input/open_profile.hpp"
 #include "support/files.hpp"
 
 namespace sextant::profile {

@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <cstdlib>
 
-#include "sextant/base/units.hpp"
+#include "sextant/base/text/units.hpp"
 
 namespace sextant::hdf5 {
 namespace {

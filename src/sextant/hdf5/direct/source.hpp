@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "sextant/base/descriptor.hpp"
+#include "sextant/base/io/descriptor.hpp"
 #include "sextant/hdf5/direct/cursor.hpp"
 
 namespace sextant::hdf5 {

@@ -1,0 +1,191 @@
+#include <fmt/format.h>
+
+#include <array>
+#include <limits>
+#include <numeric>
+#include <span>
+
+#include "sextant/analysis/findings/rank_findings.hpp"
+#include "sextant/analysis/robust.hpp"
+#include "sextant/base/text/strings.hpp"
+#include "sextant/base/text/units.hpp"
+
+// A rank's life is cut into equal parts, and each is judged by its floor, the least memory held in it.
+// Buffers that come and go leave the floor alone; loading raises it early; one more allocation raises it
+// once. A leak keeps raising it, late into the run.
+namespace sextant::analysis {
+namespace {
+
+constexpr std::size_t life_parts = 12;
+constexpr std::size_t start_up_parts = 2;
+constexpr std::size_t fewest_rising_parts = 4;
+constexpr std::size_t fewest_late_rises = 3;
+/// Shares of the whole growth: what counts as a rise, and how much may be given back on the way.
+constexpr double least_rise = 0.04;
+constexpr double most_released = 0.25;
+/// The late climb, against the most ever freed at once and against its own largest rise.
+constexpr double swing_margin = 1.25;
+constexpr double least_beside_jump = 0.6;
+
+struct Growth {
+    const RankTrack* track = nullptr;
+    double rate = 0;  ///< Bytes a second while it climbs.
+    std::size_t first = 0;
+    std::size_t last = 0;
+};
+
+struct Floor {
+    double bytes = std::numeric_limits<double>::infinity();
+    std::size_t index = 0;
+};
+
+/// Nothing if a part has no samples.
+std::optional<std::array<Floor, life_parts>> floors_of(const std::vector<float>& memory) {
+    const auto alive = [](float bytes) { return bytes > 0; };
+    const std::size_t first = std::find_if(memory.begin(), memory.end(), alive) - memory.begin();
+    const std::size_t last = memory.rend() - std::find_if(memory.rbegin(), memory.rend(), alive);
+    if (last < first + life_parts) return std::nullopt;
+    std::array<Floor, life_parts> floors;
+    for (std::size_t index = first; index < last; ++index) {
+        auto& floor = floors.at((index - first) * life_parts / (last - first));
+        if (alive(memory[index]) && memory[index] < floor.bytes) floor = {memory[index], index};
+    }
+    const bool complete =
+        std::all_of(floors.begin(), floors.end(), [](Floor floor) { return std::isfinite(floor.bytes); });
+    return complete ? std::optional(floors) : std::nullopt;
+}
+
+/// Moves the ends from part boundaries to where the climb at this rate really began and ended.
+void refine_ends(Growth& growth, const Grid& grid) {
+    const auto& memory = growth.track->memory;
+    const double usual = growth.rate * grid.width;
+    const auto climbs_into = [&](std::size_t index) {
+        const double rise = memory[index] - memory[index - 1];
+        return rise > usual / 4 && rise < usual * 2;
+    };
+    while (growth.first > 0 && climbs_into(growth.first)) --growth.first;
+    while (growth.last + 1 < memory.size() && climbs_into(growth.last + 1)) ++growth.last;
+    const double bottom = memory[growth.first] + usual / 4;
+    const double top = memory[growth.last] - usual / 4;
+    while (growth.first + 1 < growth.last && memory[growth.first + 1] <= bottom) ++growth.first;
+    while (growth.first + 1 < growth.last && memory[growth.last - 1] >= top) --growth.last;
+}
+
+/// The most that was freed at once. Buffers of that size can lift the floor by as much without any leak.
+double largest_drop(const std::vector<float>& memory, std::size_t first, std::size_t last) {
+    double drop = 0;
+    for (std::size_t index = first; index < last; ++index) {
+        drop = std::max(drop, known_or_zero(memory[index] - memory[index + 1]));
+    }
+    return drop;
+}
+
+/// Whether the floor still climbs in the second half of life, even without its one largest rise.
+bool keeps_climbing(const std::array<Floor, life_parts>& floors, std::size_t top, double least_bytes) {
+    std::vector<double> rises;
+    double released = 0;
+    for (std::size_t part = life_parts / 2; part <= top; ++part) {
+        const double rise = floors.at(part).bytes - floors.at(part - 1).bytes;
+        if (rise > 0) rises.push_back(rise);
+        released += std::max(0.0, -rise);
+    }
+    if (rises.size() < fewest_late_rises) return false;
+    const double jump = lower_quantile(rises, 1);
+    const double steady = std::accumulate(rises.begin(), rises.end(), 0.0) - jump;
+    return steady >= std::max(least_bytes, least_beside_jump * jump) && released <= most_released * steady;
+}
+
+std::optional<Growth> growth_of(const RankTrack& track, const Grid& grid, const Thresholds& thresholds) {
+    if (static_cast<double>(track.samples) < thresholds.growth_min_samples) return std::nullopt;
+    const auto found = floors_of(track.memory);
+    if (!found) return std::nullopt;
+    const auto& floors = *found;
+    const auto by_bytes = [](Floor one, Floor other) { return one.bytes < other.bytes; };
+    const std::size_t top =
+        std::max_element(floors.begin() + start_up_parts, floors.end(), by_bytes) - floors.begin();
+    const double before = floors[start_up_parts].bytes;
+    const double gained = floors.at(top).bytes - before;
+    if (gained <= std::max(thresholds.growth_min_mib * mib, thresholds.growth_min_share * before))
+        return std::nullopt;
+    const double halfway = floors[life_parts / 2 - 1].bytes;
+    const double swing = largest_drop(track.memory, floors[start_up_parts].index, floors.at(top).index);
+    const double least_late = std::max(
+        {thresholds.growth_min_mib * mib / 2, thresholds.growth_min_share * halfway, swing_margin * swing});
+    if (!keeps_climbing(floors, top, least_late)) return std::nullopt;
+
+    std::vector<std::size_t> rising;
+    std::vector<double> rates;
+    double released = 0;
+    const double part_s =
+        grid.width * static_cast<double>(floors.back().index - floors.front().index) / (life_parts - 1);
+    for (std::size_t part = start_up_parts + 1; part <= top; ++part) {
+        const double rise = floors.at(part).bytes - floors.at(part - 1).bytes;
+        released += std::max(0.0, -rise);
+        if (rise < least_rise * gained) continue;
+        rising.push_back(part);
+        const double seconds =
+            grid.width * static_cast<double>(floors.at(part).index - floors.at(part - 1).index);
+        rates.push_back(rise / (std::abs(seconds - part_s) < part_s / 2 ? seconds : part_s));
+    }
+    if (rising.size() < fewest_rising_parts) return std::nullopt;
+    if (released > most_released * gained) return std::nullopt;
+
+    Growth growth{&track, lower_quantile(rates, 0.6), floors.at(rising.front() - 1).index,
+                  floors.at(rising.back()).index};
+    // A few large allocations among small rises are not a steady climb.
+    if (growth.rate * part_s * static_cast<double>(rising.size()) < gained / 2) return std::nullopt;
+    refine_ends(growth, grid);
+    return growth;
+}
+
+std::string limit_forecast(const StepTimeline& step, const Growth& growth, std::span<const Growth> all,
+                           double limit) {
+    const auto& node = growth.track->node;
+    double held = 0;
+    for (const auto& track : step.ranks)
+        held += track.node == node ? known_or_zero(track.memory[growth.last]) : 0;
+    double rate = 0;
+    for (const auto& other : all) rate += other.track->node == node ? other.rate : 0;
+    if (held >= limit) return fmt::format(" That filled the node's {}.", format_bytes(limit));
+    return fmt::format(" At that rate it would reach the node's {} limit {} later.", format_bytes(limit),
+                       format_duration((limit - held) / rate));
+}
+
+Finding growth_finding(const StepTimeline& step, const Growth& growth) {
+    const auto& track = *growth.track;
+    const TimeSpan span{step.grid.edge(growth.first),
+                        std::min(step.span.to, step.grid.edge(growth.last + 1))};
+    auto finding = finding_at(FindingCode::memory_growth, step, span, &track);
+    finding.message =
+        fmt::format("{} grew by {}/s {}, reaching {}.", describe_rank(step, track), format_bytes(growth.rate),
+                    describe_span(span), format_bytes(track.memory[growth.last]));
+    finding.remedy = "Look for a leak, or for results that pile up in memory.";
+    finding.amount = growth.rate;
+    finding.amount_unit = "bytes_per_s";
+    return finding;
+}
+
+}  // namespace
+
+std::vector<Finding> find_growth(const StepTimeline& step, std::optional<double> node_limit_bytes,
+                                 const Thresholds& thresholds) {
+    std::vector<Growth> growths;
+    for (const auto& track : step.ranks) {
+        if (const auto growth = growth_of(track, step.grid, thresholds)) growths.push_back(*growth);
+    }
+    std::stable_sort(growths.begin(), growths.end(),
+                     [](const auto& one, const auto& other) { return one.rate > other.rate; });
+
+    std::vector<Finding> findings;
+    for (const auto& growth : growths) {
+        auto& finding = findings.emplace_back(growth_finding(step, growth));
+        if (node_limit_bytes) finding.message += limit_forecast(step, growth, growths, *node_limit_bytes);
+        if (growths.size() > most_ranks_named) {
+            finding.message += fmt::format(" {} also grew.", count_of(growths.size() - 1, "other rank"));
+            break;
+        }
+    }
+    return findings;
+}
+
+}  // namespace sextant::analysis

@@ -1,0 +1,143 @@
+#include <fmt/format.h>
+
+#include "sextant/analysis/findings/rank_findings.hpp"
+#include "sextant/analysis/robust.hpp"
+#include "sextant/base/text/strings.hpp"
+#include "sextant/base/text/units.hpp"
+
+namespace sextant::analysis {
+namespace {
+
+/// Turns a median absolute deviation into the standard deviation of normal data.
+constexpr double deviations_per_mad = 1.4826;
+
+/// The CPU time of a step's ranks, outside the serial phases that are reported as such.
+class Workload {
+public:
+    Workload(const StepTimeline& step, const Thresholds& thresholds)
+        : step_(step), weights_(step.grid.count) {
+        for (std::size_t index = 0; index < weights_.size(); ++index) {
+            weights_[index] = std::min(step.grid.edge(index + 1), step.span.to) - step.grid.edge(index);
+        }
+        for (const auto& phase : step.phases) {
+            if (phase.activity != Activity::serial || phase.span.length() < thresholds.phase_min_s) continue;
+            for (std::size_t index = phase.first; index < phase.last; ++index) weights_[index] = 0;
+        }
+        for (const double weight : weights_) seconds += weight;
+        for (const auto& track : step.ranks) {
+            double sum = 0;
+            for (std::size_t index = 0; index < weights_.size(); ++index) sum += work_in(track, index);
+            cpu_s.push_back(sum);
+        }
+        median = lower_quantile(cpu_s, 0.5);
+        std::vector<double> distances;
+        distances.reserve(cpu_s.size());
+        for (const double sum : cpu_s) distances.push_back(std::abs(sum - median));
+        deviation = deviations_per_mad * lower_quantile(distances, 0.5);
+    }
+
+    /// When nearly all of a rank's difference from the typical rank built up.
+    [[nodiscard]] TimeSpan span_of_difference(std::size_t rank) const {
+        constexpr double tail = 0.02;
+        const auto& typical = step_.ranks[std::find(cpu_s.begin(), cpu_s.end(), median) - cpu_s.begin()];
+        TimeSpan span = step_.span;
+        double share = 0;
+        for (std::size_t index = 0; index < weights_.size(); ++index) {
+            share += (work_in(step_.ranks[rank], index) - work_in(typical, index)) / (cpu_s[rank] - median);
+            if (share <= tail) span.from = step_.grid.edge(index + 1);
+            if (share < 1 - tail) continue;
+            span.to = std::min(span.to, step_.grid.edge(index + 1));
+            break;
+        }
+        return span;
+    }
+
+    std::vector<double> cpu_s;
+    double seconds = 0;
+    double median = 0;
+    double deviation = 0;
+
+private:
+    [[nodiscard]] double work_in(const RankTrack& track, std::size_t index) const {
+        return known_or_zero(track.cores[index]) * weights_[index];
+    }
+
+    const StepTimeline& step_;
+    std::vector<double> weights_;
+};
+
+/// The ranks far above the median, or far below it; worst first.
+std::vector<std::size_t> outlying_ranks(const Workload& work, bool above, const Thresholds& thresholds) {
+    std::vector<std::size_t> ranks;
+    for (std::size_t rank = 0; rank < work.cpu_s.size(); ++rank) {
+        const double more = above ? work.cpu_s[rank] : work.median;
+        const double less = above ? work.median : work.cpu_s[rank];
+        const double ratio = thresholds.imbalance_ratio;
+        const bool stands_out =
+            more - less >= thresholds.imbalance_deviations * work.deviation || more >= ratio * ratio * less;
+        if (more >= ratio * less && stands_out && more - less >= thresholds.busy_cores * work.seconds)
+            ranks.push_back(rank);
+    }
+    std::stable_sort(ranks.begin(), ranks.end(), [&](std::size_t one, std::size_t other) {
+        return std::abs(work.cpu_s[one] - work.median) > std::abs(work.cpu_s[other] - work.median);
+    });
+    return ranks;
+}
+
+bool fills_one_node(const StepTimeline& step, const std::vector<std::size_t>& ranks) {
+    const auto& node = step.ranks[ranks.front()].node;
+    const auto on_node = std::count_if(step.ranks.begin(), step.ranks.end(),
+                                       [&](const auto& track) { return track.node == node; });
+    return ranks.size() > 1 && static_cast<std::size_t>(on_node) == ranks.size() &&
+           std::all_of(ranks.begin(), ranks.end(),
+                       [&](std::size_t rank) { return step.ranks[rank].node == node; });
+}
+
+Finding imbalance_finding(const StepTimeline& step, const Workload& work, std::size_t rank, bool whole_node) {
+    const auto& track = step.ranks[rank];
+    const TimeSpan span = work.span_of_difference(rank);
+    auto finding = finding_at(FindingCode::imbalance, step, span, &track);
+    std::string subject = describe_rank(step, track);
+    if (whole_node) {
+        finding.rank.reset();
+        subject =
+            fmt::format("All ranks on {} (step {}) stand out. Rank {}", track.node, step.name, track.rank);
+    }
+    std::string comparison = "CPU time while most ranks used none";
+    if (work.median > 0) {
+        finding.amount = work.cpu_s[rank] / work.median;
+        finding.amount_unit = "ratio";
+        comparison = fmt::format("{:.{}f} times the CPU time of the median rank", *finding.amount,
+                                 *finding.amount < 1 ? 2 : 1);
+    }
+    finding.message = fmt::format("{} used {}, {}.", subject, comparison, describe_span(span));
+    finding.remedy = whole_node ? "Check how work is split among nodes, and whether that node is healthy."
+                                : "The busiest rank sets the pace. Split the work more evenly.";
+    return finding;
+}
+
+}  // namespace
+
+std::vector<Finding> find_imbalance(const StepTimeline& step, const Thresholds& thresholds) {
+    if (step.ranks.size() < 2 || !step.launched) return {};
+    const Workload work(step, thresholds);
+    if (work.seconds / step.interval_s < thresholds.min_samples) return {};
+
+    std::vector<Finding> findings;
+    for (const bool above : {true, false}) {
+        const auto ranks = outlying_ranks(work, above, thresholds);
+        if (ranks.empty()) continue;
+        if (fills_one_node(step, ranks)) {
+            findings.push_back(imbalance_finding(step, work, ranks.front(), true));
+        } else if (ranks.size() > most_ranks_named) {
+            findings.push_back(imbalance_finding(step, work, ranks.front(), false));
+            findings.back().message += fmt::format(
+                " {} also did much {}.", count_of(ranks.size() - 1, "other rank"), above ? "more" : "less");
+        } else {
+            for (const auto rank : ranks) findings.push_back(imbalance_finding(step, work, rank, false));
+        }
+    }
+    return findings;
+}
+
+}  // namespace sextant::analysis

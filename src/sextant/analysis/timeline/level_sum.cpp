@@ -1,0 +1,52 @@
+#include "sextant/analysis/timeline/level_sum.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace sextant::profile {
+
+void LevelSum::add(std::span<const Instant> time, std::span<const double> values) {
+    if (std::ranges::all_of(values, [](double value) { return std::isnan(value); })) return;
+    std::vector<Point> changes(values.size() + 1);
+    double previous = 0;
+    for (std::size_t row = 0; row < values.size(); ++row) {
+        const double value = std::isnan(values[row]) ? 0 : values[row];
+        changes[row] = {time[row], value - previous};
+        previous = value;
+    }
+    changes.back() = {time.back() + 1, -previous};
+    merge(changes);
+}
+
+void LevelSum::merge(const std::vector<Point>& more) {
+    // Tasks of one node share their moments, so usually there is nothing to insert.
+    const std::size_t old_size = changes_.size();
+    std::size_t at = more.empty() ? 0
+                                  : std::ranges::lower_bound(changes_, more.front().time, {}, &Point::time) -
+                                        changes_.begin();
+    const std::size_t first = at;
+    for (const Point& change : more) {
+        while (at < old_size && changes_[at].time < change.time) ++at;
+        if (at < old_size && changes_[at].time == change.time) {
+            changes_[at].value += change.value;
+        } else {
+            changes_.push_back(change);
+        }
+    }
+    const auto begin = changes_.begin();
+    std::ranges::inplace_merge(begin + static_cast<std::ptrdiff_t>(first),
+                               begin + static_cast<std::ptrdiff_t>(old_size), changes_.end(), {},
+                               &Point::time);
+}
+
+std::optional<LevelSum::Point> LevelSum::peak() const {
+    std::optional<Point> highest;
+    double sum = 0;
+    for (const Point& change : changes_) {
+        sum += change.value;
+        if (!highest || sum > highest->value) highest = Point{change.time, sum};
+    }
+    return highest;
+}
+
+}  // namespace sextant::profile

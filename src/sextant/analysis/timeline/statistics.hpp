@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+
+#include "sextant/base/time/instant.hpp"
+
+// Totals of one column of folded samples. Unknown values are left out; NaN means that none was known.
+namespace sextant::profile {
+
+double sum_of(std::span<const double> values);
+double last_of(std::span<const double> values);
+
+struct Spread {
+    double min;
+    double max;
+    double mean;  ///< Each sample weighs as much as the interval before it. A lone sample is its own mean.
+    double integral;  ///< Value times seconds.
+};
+
+Spread spread_of(std::span<const double> values, std::span<const Instant> time);
+
+}  // namespace sextant::profile

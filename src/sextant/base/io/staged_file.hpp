@@ -1,0 +1,60 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "sextant/base/io/descriptor.hpp"
+
+namespace sextant {
+
+/// While it lives, the signals below remove `path` too. `path` must outlive it.
+class RemoveOnSignal {
+public:
+    explicit RemoveOnSignal(const std::string& path);
+    RemoveOnSignal(const RemoveOnSignal&) = delete;
+    RemoveOnSignal& operator=(const RemoveOnSignal&) = delete;
+    ~RemoveOnSignal();
+
+private:
+    const char* path_;
+};
+
+/// A hidden file beside `target` that takes the target's place on commit(), and is removed otherwise.
+/// A reader of the target therefore sees the old file or the whole new one.
+class StagedFile {
+public:
+    enum class Durability { cached, synced };
+
+    /// Follows a target that is a symbolic link. Keeps an existing target's permissions and group.
+    /// Refuses a target that is write-protected or not a regular file.
+    /// A new file gets `permissions`, less the umask.
+    explicit StagedFile(const std::string& target, unsigned permissions = 0666);
+    StagedFile(const StagedFile&) = delete;
+    StagedFile& operator=(const StagedFile&) = delete;
+    ~StagedFile();
+
+    /// Removes what a killed process staged for `target`. The caller must know that no other is at work.
+    static void remove_leftovers(const std::string& target);
+
+    /// Where to write, for libraries that open files by name.
+    [[nodiscard]] const std::string& path() const { return path_; }
+    [[nodiscard]] int descriptor() const { return descriptor_.get(); }
+
+    /// With `synced`, the content and the new name are on disk when this returns.
+    void commit(Durability durability = Durability::cached);
+
+private:
+    std::string target_;
+    std::string path_;
+    RemoveOnSignal guard_;
+    Descriptor descriptor_;
+    bool committed_ = false;
+};
+
+/// "DIR/.NAME" followed by `suffix`, with NAME cut so that it fits.
+std::string hidden_sibling(const std::string& path, std::string_view suffix);
+
+/// Makes SIGINT, SIGTERM, SIGHUP and SIGPIPE remove all staged files before they end the process.
+void remove_staged_files_on_signal();
+
+}  // namespace sextant

@@ -1,0 +1,88 @@
+#include "sextant/import/records/jobstats.hpp"
+
+#include <libdeflate.h>
+#include <simdjson.h>
+
+#include <algorithm>
+#include <memory>
+
+namespace sextant::accounting {
+namespace {
+
+constexpr std::size_t largest_jobstats = std::size_t{16} << 20U;
+constexpr std::size_t most_gpus_per_node = 1024;
+
+std::string from_base64(std::string_view text) {
+    constexpr std::string_view alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    std::string bytes;
+    unsigned bits = 0;
+    unsigned count = 0;
+    for (const char letter : text) {
+        const std::size_t value = alphabet.find(letter);
+        if (value == std::string_view::npos) break;
+        bits = (bits << 6U | static_cast<unsigned>(value)) & 0xffffU;
+        count += 6;
+        if (count < 8) continue;
+        count -= 8;
+        bytes += static_cast<char>(bits >> count);
+    }
+    return bytes;
+}
+
+// Empty if damaged.
+std::string from_gzip(const std::string& packed) {
+    if (packed.size() < 4) return {};
+    std::size_t size = 0;  // The last four bytes give it, lowest first.
+    for (std::size_t back = 1; back <= 4; ++back)
+        size = size << 8U | static_cast<unsigned char>(packed[packed.size() - back]);
+    thread_local const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)>
+        decompressor(libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+    if (size > largest_jobstats || !decompressor) return {};
+    std::string text(size, '\0');
+    const auto status = libdeflate_gzip_decompress(decompressor.get(), packed.data(), packed.size(),
+                                                   text.data(), size, nullptr);
+    return status == LIBDEFLATE_SUCCESS ? text : std::string();
+}
+
+std::optional<double> amount_in(simdjson::simdjson_result<simdjson::dom::element> element) {
+    double value = 0;
+    return element.get(value) == simdjson::SUCCESS && value >= 0 ? std::optional(value) : std::nullopt;
+}
+
+void read_gpu_amounts(simdjson::dom::element entry, const char* key,
+                      std::optional<double> NodeStats::Gpu::* amount, double scale, NodeStats& node) {
+    simdjson::dom::object by_index;
+    if (entry[key].get(by_index) != simdjson::SUCCESS || by_index.size() > most_gpus_per_node) return;
+    for (const auto field : by_index) {
+        auto gpu = std::ranges::find(node.gpus, field.key, &NodeStats::Gpu::index);
+        if (gpu == node.gpus.end()) gpu = node.gpus.insert(gpu, {std::string(field.key)});
+        if (double value = 0; field.value.get(value) == simdjson::SUCCESS && value >= 0)
+            (*gpu).*amount = value * scale;
+    }
+}
+
+}  // namespace
+
+bool read_jobstats(std::string_view comment, Run& run) {
+    // "JS1:Short" and "JS1:None" hold no data, and a fixed-width column cuts the rest.
+    constexpr std::size_t shortest = 32;
+    if (!comment.starts_with("JS1:H4sI") || comment.size() < shortest) return true;
+    thread_local simdjson::dom::parser parser;
+    simdjson::dom::object nodes;
+    const std::string json = from_gzip(from_base64(comment.substr(4)));
+    if (json.empty()) return comment.ends_with('+');
+    const auto status = parser.parse(json)["nodes"].get(nodes);
+    if (status != simdjson::SUCCESS) return status == simdjson::NO_SUCH_FIELD;
+    for (const auto field : nodes) {
+        NodeStats node{std::string(field.key), amount_in(field.value["cpus"]),
+                       amount_in(field.value["total_time"]), amount_in(field.value["used_memory"]),
+                       amount_in(field.value["total_memory"])};
+        read_gpu_amounts(field.value, "gpu_total_memory", &NodeStats::Gpu::mem_total_bytes, 1, node);
+        read_gpu_amounts(field.value, "gpu_used_memory", &NodeStats::Gpu::mem_used_bytes, 1, node);
+        read_gpu_amounts(field.value, "gpu_utilization", &NodeStats::Gpu::utilization, 0.01, node);
+        run.details().jobstats.push_back(std::move(node));
+    }
+    return true;
+}
+
+}  // namespace sextant::accounting

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string_view>
+
+#include "sextant/model/job.hpp"
+
+namespace sextant::accounting {
+
+/// Gives the run what jobstats left in its AdminComment: "JS1:", then base64 of gzipped JSON.
+/// Other comments are ignored. False if the data is damaged.
+bool read_jobstats(std::string_view comment, Run& run);
+
+}  // namespace sextant::accounting

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "sextant/model/job.hpp"
+
+// Trackable resources: Slurm's lists of what was requested, allocated or used.
+namespace sextant::accounting {
+
+struct Tres {
+    bool listed = false;  ///< The whole list was read, so what it lacks is absent.
+    Maybe<double> cpu;    ///< A count; in a list of usage, seconds.
+    Maybe<double> mem_bytes;
+    Maybe<double> nodes;
+    Maybe<double> energy;
+    Maybe<double> disk_bytes;
+    Maybe<double> gpus;
+    Maybe<double> typed_gpus;
+    Maybe<double> gpu_percent;
+    Maybe<double> gpu_mem_bytes;
+    std::string gpu_types;
+
+    /// Takes one entry, in base units. Names that give no figure are ignored.
+    void set(std::string_view name, double amount);
+    [[nodiscard]] Maybe<std::int32_t> gpu_count() const;
+};
+
+/// Reads "cpu=4,mem=2000M,gres/gpu:a100=1". Of a list cut to "+", it keeps the whole entries.
+bool parse_tres(std::string_view text, Tres& tres);
+/// Reads "gpu:a100:2", as releases before 20.11 listed generic resources.
+void parse_gres(std::string_view text, Tres& tres);
+
+/// Fills what the record does not yet know of its size.
+void take_size(Record& record, const Tres& tres);
+/// Fills a run from its two lists. The request stands in where the allocation is not recorded.
+void take_resources(Run& run, const Tres& allocated, const Tres& requested, TextPool& pool);
+/// Fills a step from its totals of usage, in and out.
+void take_usage(Step& step, const Tres& in, const Tres& out);
+
+}  // namespace sextant::accounting

@@ -1,0 +1,338 @@
+#include "sextant/import/records/values.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <ctime>
+#include <utility>
+
+#include "sextant/base/text/strings.hpp"
+
+namespace sextant::accounting {
+namespace {
+
+/// Takes leading digits, at most 18. -1 if there are none.
+[[gnu::always_inline]] inline std::int64_t take_digits(std::string_view& text) {
+    const std::size_t most = std::min<std::size_t>(text.size(), 18);
+    std::int64_t value = 0;
+    std::size_t length = 0;
+    for (; length < most && text[length] >= '0' && text[length] <= '9'; ++length) {
+        value = value * 10 + (text[length] - '0');
+    }
+    text.remove_prefix(length);
+    return length == 0 ? -1 : value;
+}
+
+bool take_letter(std::string_view& text, char letter) {
+    if (!text.starts_with(letter)) return false;
+    text.remove_prefix(1);
+    return true;
+}
+
+[[gnu::always_inline]] inline double take_fraction(std::string_view& text) {
+    double digits = 0;
+    double scale = 1;
+    for (; !text.empty() && text[0] >= '0' && text[0] <= '9' && scale < 1e18; text.remove_prefix(1)) {
+        digits = digits * 10 + (text[0] - '0');
+        scale *= 10;
+    }
+    return digits / scale;
+}
+
+int two_digits(std::string_view text, std::size_t at) {
+    const auto tens = static_cast<unsigned>(text[at] - '0');
+    const auto ones = static_cast<unsigned>(text[at + 1] - '0');
+    return tens > 9 || ones > 9 ? -10000 : static_cast<int>(tens * 10 + ones);
+}
+
+// What follows the seconds: nothing, "Z", "+0100" or "+01:00".
+Stamp with_offset(std::int64_t clock, std::string_view rest) {
+    if (take_letter(rest, '.')) take_fraction(rest);
+    if (rest.empty()) return {clock, true};
+    take_letter(rest, ' ');
+    if (rest == "Z" || rest == "UTC" || rest == "GMT") return {clock, false};
+    const bool sized = rest.size() == 3 || rest.size() == 5 || (rest.size() == 6 && rest[3] == ':');
+    if (!sized || (rest[0] != '+' && rest[0] != '-')) return {};
+    const std::int64_t minutes =
+        two_digits(rest, 1) * 60 + (rest.size() > 3 ? two_digits(rest, rest.size() - 2) : 0);
+    if (minutes < 0) return {};
+    return {clock - (rest[0] == '-' ? -60 : 60) * minutes, false};
+}
+
+Stamp parse_iso_stamp(std::string_view text) {
+    // Most rows name a day that the row before named too.
+    thread_local std::array<char, 10> known_day{};
+    thread_local std::int64_t known_midnight = 0;
+    if (std::memcmp(known_day.data(), text.data(), known_day.size()) != 0) {
+        const CivilTime day{two_digits(text, 0) * 100 + two_digits(text, 2), two_digits(text, 5),
+                            two_digits(text, 8)};
+        if (!is_valid(day)) return {};
+        known_midnight = to_seconds(day);
+        text.copy(known_day.data(), known_day.size());
+    }
+    const std::int64_t hour = two_digits(text, 11);
+    const std::int64_t minute = two_digits(text, 14);
+    const std::int64_t second = two_digits(text, 17);
+    if (hour < 0 || hour > 23 || minute < 0 || minute > 59 || second < 0 || second > 60) return {};
+    return with_offset(known_midnight + hour * 3600 + minute * 60 + second, text.substr(19));
+}
+
+Stamp parse_other_stamp(std::string_view text) {
+    static constexpr std::array days{"%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y",
+                                     "%d-%b-%Y", "%b %d %Y", "%b %d, %Y"};
+    static constexpr std::array times{"T%H:%M:%S", "T%H:%M", " %I:%M:%S %p", " %I:%M %p",
+                                      " %H:%M:%S", " %H:%M", "-%H:%M:%S"};
+    const std::string terminated(text);
+    std::tm fields{};
+    const auto whole = [&](const char* from, const char* pattern) {
+        fields.tm_sec = 0;
+        const char* rest = ::strptime(from, pattern, &fields);
+        return rest != nullptr && *rest == '\0' && fields.tm_year >= 70;
+    };
+    const auto day_then_time = [&](const char* day) {
+        const char* rest = ::strptime(terminated.c_str(), day, &fields);
+        return rest != nullptr &&
+               std::ranges::any_of(times, [&](const char* time) { return whole(rest, time); });
+    };
+    if (!whole(terminated.c_str(), "%a %b %d %H:%M:%S %Y") && !std::ranges::any_of(days, day_then_time))
+        return {};
+    const CivilTime time{fields.tm_year + 1900, fields.tm_mon + 1, fields.tm_mday,
+                         fields.tm_hour,        fields.tm_min,     fields.tm_sec};
+    return is_valid(time) ? Stamp{to_seconds(time), true} : Stamp{};
+}
+
+/// Calls `visit(first, last, stride)` for each range. False for bad notation.
+template <typename Visit>
+bool visit_task_ranges(std::string_view text, Visit visit) {
+    text = text.substr(0, text.find('%'));
+    do {
+        const std::int64_t first = take_digits(text);
+        const std::int64_t last = take_letter(text, '-') ? take_digits(text) : first;
+        const std::int64_t stride = take_letter(text, ':') ? take_digits(text) : 1;
+        if (first < 0 || last < first || last >= most_array_tasks || stride < 1) return false;
+        visit(first, last, stride);
+    } while (take_letter(text, ','));
+    return text.empty();
+}
+
+// Reads "[1-20%4]". Slurm itself shortens a long list, with "..." or by leaving out the bracket.
+bool take_task_range(std::string_view& text, RecordId& id) {
+    const std::size_t close = text.find(']');
+    id.job.kind = JobId::Kind::array_range;
+    id.tasks = text.substr(0, close);
+    const bool whole = close != std::string_view::npos && !id.tasks.ends_with("...");
+    text = close == std::string_view::npos ? "" : text.substr(close + 1);
+    if (!whole) return id.tasks.find_first_not_of("0123456789,-:%+.") == std::string_view::npos;
+    id.job.index = count_tasks(id.tasks).value_or(0);
+    return id.job.index > 0;
+}
+
+}  // namespace
+
+[[gnu::flatten]] Maybe<double> parse_scaled(std::string_view text, double base) {
+    const std::int64_t whole = take_digits(text);
+    if (whole < 0) return {};
+    auto value = static_cast<double>(whole);
+    if (take_letter(text, '.')) value += take_fraction(text);
+    if (text.empty()) return value;
+    if (text.size() > 1) return {};
+    for (const char suffix : {'K', 'M', 'G', 'T', 'P'}) {
+        value *= base;
+        if (text[0] == suffix || text[0] == suffix - 'A' + 'a') return value;
+    }
+    return {};
+}
+
+[[gnu::flatten]] Maybe<double> parse_duration(std::string_view text) {
+    if (text.size() == 8 && text[2] == ':' &&
+        text[5] == ':') {  // The usual shape, with no loop to mispredict.
+        const int hours = two_digits(text, 0);
+        const int minutes = two_digits(text, 3);
+        const int rest = two_digits(text, 6);
+        if (hours >= 0 && minutes >= 0 && minutes < 60 && rest >= 0 && rest < 60)
+            return hours * 3600.0 + minutes * 60 + rest;
+    }
+    std::int64_t days = -1;
+    std::int64_t leading = take_digits(text);
+    if (leading >= 0 && take_letter(text, '-')) days = std::exchange(leading, take_digits(text));
+    if (leading < 0 || !take_letter(text, ':')) return {};
+    auto seconds = static_cast<double>(leading);
+    int parts = 1;
+    do {
+        const std::int64_t part = take_digits(text);
+        if (part < 0 || part > 59) return {};
+        seconds = seconds * 60 + static_cast<double>(part);
+    } while (++parts < 3 && take_letter(text, ':'));
+    if (days >= 0) seconds = static_cast<double>(days) * 86400 + seconds * (parts == 2 ? 60 : 1);
+    if (take_letter(text, '.') || take_letter(text, ',')) seconds += take_fraction(text);
+    return text.empty() ? Maybe(seconds) : Maybe<double>();
+}
+
+[[gnu::flatten]] Stamp parse_stamp(std::string_view text) {
+    if (text.size() >= 19 && text[4] == '-' && text[7] == '-' && (text[10] == 'T' || text[10] == ' ') &&
+        text[13] == ':' && text[16] == ':') {
+        if (const Stamp stamp = parse_iso_stamp(text); stamp.seconds) return stamp;
+    }
+    if (const auto seconds = parse_digits(text))
+        return text.size() == 9 || text.size() == 10 ? Stamp{seconds} : Stamp{};
+    return text.size() > 12 && text.size() < 40 ? parse_other_stamp(text) : Stamp{};
+}
+
+void set_period(Record& record, const Stamp& start, const Stamp& end, const Zone& zone) {
+    record.start = start.in(zone);
+    record.end = end.in(zone);
+    if (!record.start || !record.end) return;
+    if (!record.elapsed_s) {
+        if (*record.end < *record.start) record.end = end.in(zone, true);
+        return;
+    }
+    const std::int64_t span = std::int64_t{*record.elapsed_s} + record.suspended_s.value_or(0);
+    const auto misfit = [&](Instant from, Instant to) { return std::abs(to - from - span); };
+    if (misfit(*record.start, *record.end) == 0) return;
+    for (const bool later_start : {false, true}) {
+        const Instant from = *start.in(zone, later_start);
+        const Instant to = *end.in(zone, true);
+        if (misfit(from, to) < misfit(*record.start, *record.end)) {
+            record.start = from;
+            record.end = to;
+        }
+    }
+}
+
+std::optional<State> parse_state(std::string_view text) {
+    if (const auto state = state_named(text)) return state;
+    if (text.size() > 2 && text.ends_with('+')) {
+        text.remove_suffix(1);
+        for (int number = 0; number < static_cast<int>(State::unknown); ++number) {
+            if (state_name(static_cast<State>(number)).starts_with(text)) return static_cast<State>(number);
+        }
+        return text.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_") == std::string_view::npos
+                   ? std::optional(State::unknown)
+                   : std::nullopt;
+    }
+    static constexpr std::array<std::pair<std::string_view, State>, 14> passing{{
+        {"COMPLETING", State::running},
+        {"CONFIGURING", State::running},
+        {"SIGNALING", State::running},
+        {"STAGE_OUT", State::running},
+        {"POWER_UP_NODE", State::running},
+        {"STOPPED", State::suspended},
+        {"REQUEUE_HOLD", State::requeued},
+        {"REQUEUE_FED", State::requeued},
+        {"SPECIAL_EXIT", State::requeued},
+        {"RESV_DEL_HOLD", State::pending},
+        {"EXPEDITING", State::pending},
+        {"LAUNCH_FAILED", State::failed},
+        {"RECONFIG_FAIL", State::failed},
+        {"NODE_FAILED", State::node_fail},
+    }};
+    for (const auto& [name, state] : passing) {
+        if (text == name) return state;
+    }
+    return std::nullopt;
+}
+
+bool parse_exit_code(std::string_view text, Record& record) {
+    const std::int64_t status = take_digits(text);
+    const std::int64_t signal = take_letter(text, ':') ? take_digits(text) : 0;
+    // A spreadsheet takes 1:0 for a time of day, and saves 01:00:00.
+    if (status < 0 || signal < 0 || !(text.empty() || text == ":00")) return false;
+    record.exit_code = narrow<std::int16_t>(Maybe(status));
+    record.signal = narrow<std::uint8_t>(Maybe(signal));
+    return true;
+}
+
+std::optional<StepId> parse_step_id(std::string_view text) {
+    using Kind = StepId::Kind;
+    const bool cut = text.ends_with('+');
+    if (cut) text.remove_suffix(1);
+    StepId id;
+    if (const std::size_t plus = text.find('+'); plus != std::string_view::npos && !cut) {
+        id.het_part = narrow<std::uint32_t>(parse_digits(text.substr(plus + 1)));
+        if (!id.het_part) return std::nullopt;
+        text = text.substr(0, plus);
+    }
+    const auto names = [&](std::string_view name) {
+        return cut ? !text.empty() && name.starts_with(text) : text == name;
+    };
+    if (names("batch") || text == "4294967294") {
+        id.kind = Kind::batch;
+    } else if (names("extern") || text == "4294967295") {
+        id.kind = Kind::external;
+    } else if (names("interactive")) {
+        id.kind = Kind::interactive;
+    } else if (!cut && text != "TBD") {
+        const auto number = narrow<std::uint32_t>(parse_digits(text));
+        if (!number) return std::nullopt;
+        id.kind = Kind::numbered;
+        id.number = *number;
+    }
+    return id;
+}
+
+namespace {
+
+bool read_record_id(std::string_view text, RecordId& id) {
+    const auto take_number = [&](std::uint32_t& target) {
+        const auto number = narrow<std::uint32_t>(Maybe(take_digits(text)));
+        target = number.value_or(0);
+        return static_cast<bool>(number);
+    };
+    if (!take_number(id.job.number)) return false;
+    if (text.starts_with("_[")) {
+        text.remove_prefix(2);
+        if (!take_task_range(text, id)) return false;
+    } else if (text.size() > 1 && (text[0] == '_' || text[0] == '+')) {
+        id.job.kind = text[0] == '_' ? JobId::Kind::array_task : JobId::Kind::het_part;
+        text.remove_prefix(1);
+        if (!take_number(id.job.index) && text != "+") return false;
+    }
+    id.cut = text == "+";
+    if (text.empty() || id.cut) return true;
+    if (take_letter(text, '.')) id.step = parse_step_id(text);
+    return id.step.has_value();
+}
+
+}  // namespace
+
+std::optional<RecordId> parse_record_id(std::string_view text) {
+    std::optional<RecordId> id(
+        std::in_place);  // Filled where it is returned: a copy costs as much as the parse.
+    if (!read_record_id(text, *id)) id.reset();
+    return id;
+}
+
+std::optional<std::uint32_t> count_tasks(std::string_view text) {
+    std::int64_t count = 0;
+    const bool valid =
+        visit_task_ranges(text, [&](std::int64_t first, std::int64_t last, std::int64_t stride) {
+            count += (last - first) / stride + 1;
+        });
+    return valid && count <= most_array_tasks ? std::optional(static_cast<std::uint32_t>(count))
+                                              : std::nullopt;
+}
+
+std::vector<std::uint32_t> expand_tasks(std::string_view text) {
+    std::vector<std::uint32_t> tasks;
+    if (!count_tasks(text)) return tasks;
+    visit_task_ranges(text, [&](std::int64_t first, std::int64_t last, std::int64_t stride) {
+        for (std::int64_t task = first; task <= last; task += stride)
+            tasks.push_back(static_cast<std::uint32_t>(task));
+    });
+    return tasks;
+}
+
+std::string compress_tasks(const std::vector<std::uint32_t>& tasks) {
+    std::string text;
+    for (std::size_t first = 0; first < tasks.size();) {
+        std::size_t last = first;
+        while (last + 1 < tasks.size() && tasks[last + 1] - tasks[last] <= 1) ++last;
+        if (first > 0) text += ',';
+        text += std::to_string(tasks[first]);
+        if (tasks[last] > tasks[first]) text.append("-").append(std::to_string(tasks[last]));
+        first = last + 1;
+    }
+    return text;
+}
+
+}  // namespace sextant::accounting

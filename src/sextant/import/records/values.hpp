@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sextant/model/job.hpp"
+
+// Slurm's spellings of single values. Each parser returns nothing for text that is not such a value.
+namespace sextant::accounting {
+
+/// Slurm's own bound on MaxArraySize.
+inline constexpr std::uint32_t most_array_tasks = 4'000'001;
+
+/// Digits alone, at most 18 of them.
+inline Maybe<std::int64_t> parse_digits(std::string_view text) {
+    if (text.empty() || text.size() > 18) return {};
+    std::int64_t value = 0;
+    for (const char letter : text) {
+        if (letter < '0' || letter > '9') return {};
+        value = value * 10 + (letter - '0');
+    }
+    return value;
+}
+
+/// The value as a smaller type, or unknown if it is negative or does not fit.
+template <typename Target, typename Source>
+Maybe<Target> narrow(Maybe<Source> value) {
+    const auto limit = static_cast<Source>(std::numeric_limits<Target>::max());
+    return value && *value >= 0 && *value < limit ? Maybe<Target>(static_cast<Target>(*value))
+                                                  : Maybe<Target>();
+}
+
+/// "12120K", "1.50G", "29687466". Each suffix multiplies by `base`.
+Maybe<double> parse_scaled(std::string_view text, double base = 1024);
+/// "D-HH:MM:SS", "HH:MM:SS" or "MM:SS.mmm", in seconds.
+Maybe<double> parse_duration(std::string_view text);
+
+/// A time as written: Unix seconds, or a clock reading in a zone that the text does not give.
+struct Stamp {
+    Maybe<std::int64_t> seconds;
+    bool is_clock = false;
+
+    [[nodiscard]] Maybe<Instant> in(const Zone& zone, bool later = false) const {
+        return is_clock ? Maybe<Instant>(zone.instant_of(*seconds, later)) : seconds;
+    }
+};
+
+/// ISO 8601, Unix seconds, and other forms that name the day, month and year beyond doubt.
+Stamp parse_stamp(std::string_view text);
+/// Sets start and end. Where a clock was put back, takes the readings that agree with the elapsed time.
+void set_period(Record& record, const Stamp& start, const Stamp& end, const Zone& zone);
+
+/// Also the passing states, such as COMPLETING, and a name cut to "OUT_OF_ME+".
+std::optional<State> parse_state(std::string_view text);
+/// "1:0" is a status and a signal.
+bool parse_exit_code(std::string_view text, Record& record);
+
+/// All that a JobID cell can say.
+struct RecordId {
+    JobId job;
+    std::string_view tasks;  ///< Of an array_range.
+    std::optional<StepId> step;
+    bool cut = false;  ///< It was cut before any step, so only job.number is sure.
+};
+
+std::optional<RecordId> parse_record_id(std::string_view text);
+std::optional<StepId> parse_step_id(std::string_view text);
+
+/// How many tasks "1-9:2,20%4" names.
+std::optional<std::uint32_t> count_tasks(std::string_view text);
+/// Empty for bad notation.
+std::vector<std::uint32_t> expand_tasks(std::string_view text);
+/// "1-3,7" from ascending numbers.
+std::string compress_tasks(const std::vector<std::uint32_t>& tasks);
+
+}  // namespace sextant::accounting

@@ -1,0 +1,169 @@
+#include "sextant/import/sacct/block.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "sextant/import/records/jobstats.hpp"
+#include "sextant/import/sacct/cells.hpp"
+
+namespace sextant::accounting {
+namespace {
+
+using Outcome = RowReader::Outcome;
+
+class BlockReader {
+public:
+    BlockReader(const SacctLayout& layout, const Reading& reading, TextPool& pool)
+        : layout_(layout),
+          reading_(reading),
+          pool_(pool),
+          rows_(layout, pool, reading.options.keep_steps),
+          builder_(reading.options.keep_steps) {}
+
+    BlockResult read(std::string_view text) {
+        constexpr std::size_t usual_job_bytes = 400;
+        result_.runs.reserve(text.size() / usual_job_bytes);
+        while (!text.empty()) {
+            const std::string_view line = take_line(text);
+            if (rows_.read(line) == Outcome::good) {
+                take_row();
+            } else if (!is_decoration(line)) {
+                mend(line, text);
+            }
+            ++result_.lines;
+        }
+        close_run();
+        result_.runs.shrink_to_fit();
+        return std::move(result_);
+    }
+
+private:
+    static constexpr std::size_t most_lines_per_record = 256;
+
+    // Blank rows, rules, comments and repeated headers.
+    [[nodiscard]] bool is_decoration(std::string_view line) const {
+        if (line.starts_with("\xef\xbb\xbf")) line.remove_prefix(3);
+        return line == layout_.header || line.starts_with('#') ||
+               line.find_first_not_of(" \t-,;\"\x1a" + layout_.delimiter) == std::string_view::npos;
+    }
+
+    // A newline in free text spreads a record over several lines.
+    void mend(std::string_view line, std::string_view& rest) {
+        std::string cause = rows_.cause();
+        const bool starts_row = rows_.saw_id();
+        if (!starts_row && after_good_row_ && may_hold(layout_.columns.back().meaning, "") &&
+            !looks_like_rows(line)) {
+            if (layout_.columns.back().meaning == Meaning::name && builder_.run.step_count == 0 &&
+                builder_.run.name.view().size() < 4096) {
+                builder_.run.name = pool_.keep(fmt::format("{}\n{}", builder_.run.name.view(), line));
+            }
+            return;
+        }
+        std::string_view ahead = rest;
+        const std::size_t reach =
+            starts_row || after_good_row_ || result_.lines == 0 ? most_lines_per_record : 0;
+        for (std::size_t added = 1; added < reach && !ahead.empty(); ++added) {
+            const std::string_view next = take_line(ahead);
+            // A row that was cut short must not swallow the next one.
+            if (rows_.read(next) == Outcome::good || (rows_.saw_id() && looks_like_rows(next))) break;
+            if (rows_.read({line.data(), next.data() + next.size()}) != Outcome::good) continue;
+            take_row();
+            result_.lines += added;
+            rest = ahead;
+            return;
+        }
+        refuse(cause + "; skipped");
+    }
+
+    void refuse(std::string cause) {
+        after_good_row_ = false;
+        lost_row_ = true;
+        if (result_.bad_lines.size() < BlockResult::most_named_lines) {
+            result_.bad_lines.emplace_back(result_.lines, std::move(cause));
+        } else {
+            ++result_.more_bad_lines;
+        }
+    }
+
+    // A narrow column cuts "12345678_12.batch" before its dot, and a spreadsheet saves "1001.0" as 1001.
+    [[nodiscard]] std::optional<StepId> step_in_disguise(const RecordId& id, const SacctRow& row) const {
+        if (!open_ || row.has_job_values() || !(id.cut || id.job == builder_.run.id)) return std::nullopt;
+        if (id.cut && id.job.number != builder_.run.id.number) return std::nullopt;
+        if (row.name() == "batch" || row.name() == "extern") return parse_step_id(row.name());
+        const bool job_had_values = !builder_.run.user.empty() || !builder_.run.partition.empty();
+        if (!job_had_values) return std::nullopt;
+        return id.cut ? StepId{} : StepId{StepId::Kind::numbered};
+    }
+
+    void take_row() {
+        SacctRow& row = rows_.row();
+        const RecordId id = row.id().value_or(RecordId{});
+        after_good_row_ = true;
+        if (result_.vague_time.empty() && !row.vague_time().empty()) result_.vague_time = row.vague_time();
+        if (const auto step = id.step ? id.step : step_in_disguise(id, row)) {
+            const Run& run = builder_.run;
+            if (!open_ || !(id.cut || id.job == run.id || Maybe(id.job.number) == run.raw_id)) {
+                if (lost_row_) return;  // Its job's row was skipped.
+                open_run(id);
+            }
+            builder_.add_step(row.as_step(*step, reading_.options.keep_steps, reading_.context.zone, pool_));
+        } else if (id.cut) {
+            close_run();
+            refuse("the job id is cut short; skipped. Ask sacct for JobID%30, or use -P");
+        } else {
+            open_run(id);
+            row.fill_run(builder_.run, reading_.context.zone, pool_);
+            if (!read_jobstats(row.admin_comment(), builder_.run))
+                refuse("the jobstats data is damaged, and was not used");
+            lost_row_ = false;
+        }
+    }
+
+    void open_run(const RecordId& id) {
+        close_run();
+        open_ = true;
+        builder_.run.id = id.job;
+        if (id.job.kind == JobId::Kind::array_range)
+            builder_.run.details().array_tasks = pool_.keep(id.tasks);
+    }
+
+    void close_run() {
+        if (!std::exchange(open_, false)) return;
+        result_.runs.push_back(builder_.finish());
+        if (!reading_.options.filter.wants_id(result_.runs.back())) result_.runs.pop_back();
+    }
+
+    const SacctLayout& layout_;
+    const Reading& reading_;
+    TextPool& pool_;
+    RowReader rows_;
+    RunBuilder builder_;
+    BlockResult result_;
+    bool open_ = false;
+    bool after_good_row_ = false;
+    bool lost_row_ = false;
+};
+
+}  // namespace
+
+BlockResult read_block(std::string_view text, const SacctLayout& layout, const Reading& reading,
+                       TextPool& pool) {
+    return BlockReader(layout, reading, pool).read(text);
+}
+
+std::size_t last_job_start(std::string_view text, const SacctLayout& layout, TextPool& pool) {
+    RowReader rows(layout, pool);
+    const bool jobs_are_marked = layout.has(Meaning::user) || layout.has(Meaning::partition);
+    for (std::size_t end = text.size(); end > 1;) {
+        const std::size_t start = text.rfind('\n', end - 2) + 1;
+        std::string_view line = text.substr(start, end - start);
+        end = start;
+        if (rows.read(take_line(line)) != Outcome::good) continue;
+        const RecordId id = rows.row().id().value_or(RecordId{});
+        if (!id.step && !id.cut && (!jobs_are_marked || rows.row().has_job_values())) return start;
+    }
+    return 0;
+}
+
+}  // namespace sextant::accounting

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sextant/import/sacct/layout.hpp"
+#include "sextant/import/sacct/row.hpp"
+
+namespace sextant::accounting {
+
+/// Divides a record into cells and reads them. sacct quotes nothing, so a delimiter inside a name is
+/// told from a real one by which division leaves every other cell valid.
+class RowReader {
+public:
+    static constexpr std::size_t most_extra_cells = 1024;
+
+    enum class Outcome { good, incomplete, bad };
+
+    /// Without `keep_steps`, a step's row may lack values that do not bear on its run.
+    RowReader(const SacctLayout& layout, TextPool& pool, bool keep_steps = true);
+
+    /// The row borrows from the record and from this reader, until the next call. Records must
+    /// outlive the reader.
+    Outcome read(std::string_view record);
+    [[nodiscard]] SacctRow& row() { return row_; }
+    /// Why the last record was not good.
+    [[nodiscard]] std::string cause() const;
+    /// True if the last record had a job id where one belongs.
+    [[nodiscard]] bool saw_id() const;
+
+private:
+    struct ColumnMemory {
+        std::string_view valid_cell;  ///< The last that was parsed.
+        bool needed_of_steps = true;
+    };
+
+    void split_plain(std::string_view record);
+    bool split_quoted(std::string_view record);
+    bool split_fixed(std::string_view record);
+    bool take_cells();
+    bool rejoin(std::size_t column, std::size_t extra);
+
+    const SacctLayout& layout_;
+    TextPool& pool_;
+    SacctRow row_;
+    std::vector<ColumnMemory> memories_;
+    std::vector<std::string_view> cells_;
+    std::vector<std::string_view> joined_;
+    std::vector<bool> dead_ends_;
+    std::string unquoted_;
+    std::size_t refused_column_ = 0;
+};
+
+}  // namespace sextant::accounting

@@ -1,0 +1,298 @@
+#include "sextant/import/sacct/row.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "sextant/base/text/strings.hpp"
+#include "sextant/base/text/units.hpp"
+#include "sextant/import/records/format.hpp"
+
+namespace sextant::accounting {
+namespace {
+
+constexpr std::array<Extreme StepReading::*, StepReading::measures> step_extremes{
+    &Step::max_rss, &Step::max_vm, &Step::min_cpu, &StepReading::max_read, &StepReading::max_written};
+
+bool means_no_value(std::string_view cell) {
+    static constexpr std::array<std::string_view, 11> words{
+        "Unknown", "None", "UNLIMITED", "Partition_Limit", "INVALID", "N/A",
+        "NA",      "NaN",  "null",      "(null)",          "-"};
+    const bool cut_number = cell.ends_with('+');
+    return cut_number ||
+           std::ranges::any_of(words, [&](auto word) { return equal_ignoring_case(cell, word); });
+}
+
+Tres& made(std::optional<Tres>& tres) {
+    return tres ? *tres : tres.emplace();
+}
+
+const Tres& or_empty(const std::optional<Tres>& tres) {
+    static const Tres empty;
+    return tres ? *tres : empty;
+}
+
+template <typename Number>
+bool store(Maybe<Number>& target, Maybe<double> value, double scale = 1) {
+    if (!value) return false;
+    if constexpr (std::is_integral_v<Number>) {
+        target = narrow<Number>(Maybe(*value * scale + 0.5));
+    } else {
+        target = *value * scale;
+    }
+    return true;
+}
+
+}  // namespace
+
+bool SacctRow::set(const SacctColumn& column, std::string_view cell, TextPool& pool) {
+    if (cell.empty()) return true;
+    switch (column.meaning) {
+        case Meaning::ignored:
+        case Meaning::free_text:
+        case Meaning::comma_list:
+            return true;
+        case Meaning::id:
+            id_ = parse_record_id(cell);
+            return id_.has_value();
+        case Meaning::raw_id:
+            raw_id_ = parse_record_id(cell);
+            return raw_id_.has_value();
+        case Meaning::name:
+            name_ = cell;
+            return true;
+        case Meaning::user:
+            user_ = cell;
+            return true;
+        case Meaning::uid:
+            user_ = user_.empty() ? cell : user_;
+            return true;
+        case Meaning::group:
+            group_ = cell;
+            return true;
+        case Meaning::gid:
+            group_ = group_.empty() ? cell : group_;
+            return true;
+        case Meaning::account:
+            account_ = cell;
+            return true;
+        case Meaning::partition:
+            partition_ = cell;
+            return true;
+        case Meaning::qos:
+            qos_ = cell;
+            return true;
+        case Meaning::cluster:
+            cluster_ = cell;
+            return true;
+        case Meaning::node_list:
+            node_list_ = cell.ends_with('+') ? "" : cell;
+            return true;
+        case Meaning::admin_comment:
+            admin_comment_ = cell;
+            return true;
+        case Meaning::exclusive:
+            exclusive_ = equal_ignoring_case(cell, "NODE") || cell == "YES";
+            return true;
+        case Meaning::extreme_node:
+            (values_.*step_extremes.at(column.extreme)).node = pool.keep(cell);
+            return true;
+        case Meaning::state:
+            return set_state(cell);
+        case Meaning::submit:
+            return set_stamp(submit_, cell);
+        case Meaning::eligible:
+            return set_stamp(eligible_, cell);
+        case Meaning::start:
+            return set_stamp(start_, cell);
+        case Meaning::end:
+            return set_stamp(end_, cell);
+        case Meaning::allocated_tres:
+            return parse_tres(cell, made(allocated_));
+        case Meaning::requested_tres:
+            return parse_tres(cell, made(requested_));
+        case Meaning::usage_in:
+            return parse_tres(cell, made(usage_in_));
+        case Meaning::usage_out:
+            return parse_tres(cell, made(usage_out_));
+        case Meaning::allocated_gres:
+        case Meaning::requested_gres:
+            if (Tres& tres = made(column.meaning == Meaning::allocated_gres ? allocated_ : requested_);
+                !tres.gpus && !cell.ends_with('+')) {
+                parse_gres(cell, tres);
+            }
+            return true;
+        default:
+            return set_number(column, cell) || means_no_value(cell);
+    }
+}
+
+bool SacctRow::set_number(const SacctColumn& column, std::string_view cell) {
+    Extreme& extreme = values_.*step_extremes.at(column.extreme);
+    switch (column.meaning) {
+        case Meaning::exit_code:
+            return parse_exit_code(cell, values_);
+        case Meaning::elapsed:
+            return store(values_.elapsed_s, parse_duration(cell));
+        case Meaning::elapsed_raw:
+            return store(values_.elapsed_s, parse_scaled(cell));
+        case Meaning::suspended:
+            return store(values_.suspended_s, parse_duration(cell));
+        case Meaning::limit:
+            return store(limit_s_, parse_duration(cell));
+        case Meaning::limit_raw:
+            return store(limit_s_, parse_scaled(cell), 60);
+        case Meaning::core_time:
+            return store(core_s_, parse_duration(cell));
+        case Meaning::core_time_raw:
+            return store(core_s_, parse_scaled(cell));
+        case Meaning::total_cpu:
+            return store(values_.cpu_s, parse_duration(cell));
+        case Meaning::user_cpu:
+            return store(values_.user_cpu_s, parse_duration(cell));
+        case Meaning::system_cpu:
+            return store(values_.system_cpu_s, parse_duration(cell));
+        case Meaning::mean_cpu:
+            return store(values_.means[StepReading::cpu], parse_duration(cell));
+        case Meaning::min_cpu:
+            return store(values_.min_cpu.value, parse_duration(cell));
+        case Meaning::cpus:
+            return store(values_.cpus, parse_scaled(cell));
+        case Meaning::requested_cpus:
+            return store(requested_cpus_, parse_scaled(cell));
+        case Meaning::nodes:
+            return store(values_.nodes, parse_scaled(cell));
+        case Meaning::requested_nodes:
+            return store(requested_nodes_, parse_scaled(cell));
+        case Meaning::tasks:
+            return store(values_.tasks, parse_scaled(cell));
+        case Meaning::requested_memory:
+            return set_requested_memory(cell);
+        case Meaning::energy:
+            return values_.energy_j || store(values_.energy_j, parse_scaled(cell, 1000));
+        case Meaning::energy_raw:
+            return store(values_.energy_j, parse_scaled(cell, 1000)) || cell.size() > 18;
+        case Meaning::unused_number: {
+            Maybe<double> unused;
+            return store(unused, parse_scaled(cell));
+        }
+        case Meaning::extreme_value:
+            return store(extreme.value, parse_scaled(cell));
+        case Meaning::extreme_mean:
+            return store(values_.means[column.extreme], parse_scaled(cell));
+        case Meaning::extreme_task:
+            return cell == "65534" || store(extreme.task, parse_scaled(cell));
+        default:
+            return true;
+    }
+}
+
+bool SacctRow::set_state(std::string_view cell) {
+    constexpr std::string_view cancelled = "CANCELLED ";
+    if (cell.starts_with(cancelled)) {
+        values_.state = State::cancelled;
+        cancelled_by_ = narrow<std::uint32_t>(parse_digits(cell.substr(cell.rfind(' ') + 1)));
+        return true;
+    }
+    const auto state = parse_state(cell);
+    values_.state = state.value_or(State::unknown);
+    return state.has_value();
+}
+
+bool SacctRow::set_stamp(Stamp& target, std::string_view cell) {
+    target = parse_stamp(cell);
+    if (target.seconds || means_no_value(cell) || cell == "0") return true;
+    // SLURM_TIME_FORMAT allows "Ystday 12:42" or 03/04/24. The rest of such a row is still good.
+    const bool broken_iso = cell.size() > 10 && cell[4] == '-' && cell[10] == 'T';
+    if (broken_iso || cell.find_first_of("0123456789") == std::string_view::npos ||
+        cell.find_first_of(":/-. ") == std::string_view::npos) {
+        return false;
+    }
+    vague_time_ = cell;
+    return true;
+}
+
+bool SacctRow::set_requested_memory(std::string_view cell) {
+    if (cell.ends_with('?')) return true;  // 21.08 prints "0?" for a request it cannot total.
+    if (cell.ends_with('c') || cell.ends_with('n')) {
+        memory_per_ = cell.back();
+        cell.remove_suffix(1);
+    }
+    if (!store(requested_memory_, parse_scaled(cell))) return false;
+    // Some releases leave their per-CPU flag, the top bit of 32, in the number of MiB.
+    constexpr double per_cpu_flag = 2147483648.0 * mib;
+    if (*requested_memory_ >= per_cpu_flag) {
+        requested_memory_ = cell.ends_with('M') ? *requested_memory_ - per_cpu_flag : 0;
+        memory_per_ = 'c';
+    }
+    return true;
+}
+
+std::optional<RecordId> SacctRow::id() const {
+    return id_ && (!id_->cut || !raw_id_) ? id_ : raw_id_;
+}
+
+Maybe<double> SacctRow::requested_bytes(const Run& run) const {
+    Maybe<std::int32_t> times = 1;
+    if (memory_per_ == 'c') times = run.cpus;
+    if (memory_per_ == 'n') times = run.nodes;
+    const double bytes = requested_memory_.value_or(0) * times.value_or(0);
+    return bytes > 0 ? Maybe(bytes) : Maybe<double>();
+}
+
+void SacctRow::complete(const Zone& zone) {
+    if (allocated_) take_size(values_, *allocated_);
+    if (core_s_ && values_.cpus.value_or(0) > 0 && !values_.elapsed_s)
+        store(values_.elapsed_s, core_s_, 1.0 / *values_.cpus);
+    if (core_s_ && values_.elapsed_s.value_or(0) > 0 && !values_.cpus)
+        store(values_.cpus, core_s_, 1.0 / *values_.elapsed_s);
+    set_period(values_, start_, end_, zone);
+}
+
+void SacctRow::fill_run(Run& run, const Zone& zone, TextPool& pool) {
+    complete(zone);
+    static_cast<Record&>(run) = values_;
+    if (raw_id_ && !raw_id_->cut) run.raw_id = raw_id_->job.number;
+    run.name = pool.keep(name_);
+    run.user = pool.keep(user_);
+    run.group = pool.keep(group_);
+    run.account = pool.keep(account_);
+    run.partition = pool.keep(partition_);
+    run.qos = pool.keep(qos_);
+    run.cluster = pool.keep(cluster_);
+    const bool no_nodes = node_list_ == "None assigned";
+    if (!no_nodes) run.node_list = pool.keep(node_list_);
+
+    run.submit = submit_.in(zone);
+    if (run.submit && run.start && *run.start < *run.submit)
+        set_period(run, {start_.in(zone, true)}, {end_.in(zone, true)}, zone);
+    if (run.submit && eligible_.seconds)
+        run.held_s = narrow<std::int32_t>(Maybe(*eligible_.in(zone) - *run.submit));
+    if (limit_s_.value_or(0) > 0) run.limit_s = limit_s_;
+    run.requested_cpus = requested_cpus_;
+    run.cancelled_by = cancelled_by_;
+    run.exclusive = exclusive_;
+    run.nodes.fill(requested_nodes_);
+    run.cpus.fill(requested_cpus_);
+    if (memory_per_ != 0) run.mem_alloc_bytes.fill(requested_bytes(run));
+    take_resources(run, or_empty(allocated_), or_empty(requested_), pool);
+    run.mem_alloc_bytes.fill(requested_bytes(run));
+    run.energy_j.fill(or_empty(allocated_).energy);
+    forget_start_without_nodes(run, no_nodes);
+}
+
+const StepReading& SacctRow::as_step(const StepId& id, bool described, const Zone& zone, TextPool& pool) {
+    complete(zone);
+    values_.id = id;
+    if (usage_in_ || usage_out_) take_usage(values_, or_empty(usage_in_), or_empty(usage_out_));
+    if (!values_.cpu_s && !values_.user_cpu_s && values_.means[StepReading::cpu] && values_.tasks) {
+        values_.cpu_s = *values_.means[StepReading::cpu] * *values_.tasks;
+    }
+    if (described) {
+        values_.name = pool.keep(name_);
+        values_.node_list = pool.keep(node_list_);
+    }
+    return values_;
+}
+
+}  // namespace sextant::accounting

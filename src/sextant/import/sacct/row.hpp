@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "sextant/import/records/format.hpp"
+#include "sextant/import/records/tres.hpp"
+#include "sextant/import/records/values.hpp"
+#include "sextant/import/sacct/columns.hpp"
+
+namespace sextant::accounting {
+
+/// The values of one line of sacct text, before it is known to be a job's or a step's.
+class SacctRow {
+public:
+    /// False if the cell is not a value of that column. Text is borrowed.
+    bool set(const SacctColumn& column, std::string_view cell, TextPool& pool);
+
+    /// From JobID, else JobIDRaw.
+    [[nodiscard]] std::optional<RecordId> id() const;
+    [[nodiscard]] bool has_id() const { return id_ || raw_id_; }
+    /// As far as the cells set so far show.
+    [[nodiscard]] bool is_step() const { return id_ && id_->step; }
+    /// True if it has a value that sacct prints only on a job's line.
+    [[nodiscard]] bool has_job_values() const { return !user_.empty() || !partition_.empty(); }
+    [[nodiscard]] std::string_view name() const { return name_; }
+    /// A time that does not say its day beyond doubt, and was left unknown.
+    [[nodiscard]] std::string_view vague_time() const { return vague_time_; }
+    [[nodiscard]] std::string_view admin_comment() const { return admin_comment_; }
+
+    void fill_run(Run& run, const Zone& zone, TextPool& pool);
+    /// Without `described`, the step gets no names.
+    const StepReading& as_step(const StepId& id, bool described, const Zone& zone, TextPool& pool);
+
+private:
+    bool set_number(const SacctColumn& column, std::string_view cell);
+    bool set_state(std::string_view cell);
+    bool set_stamp(Stamp& target, std::string_view cell);
+    bool set_requested_memory(std::string_view cell);
+    void complete(const Zone& zone);
+    [[nodiscard]] Maybe<double> requested_bytes(const Run& run) const;
+
+    StepReading values_;
+    std::optional<RecordId> id_;
+    std::optional<RecordId> raw_id_;
+    std::string_view name_, user_, group_, account_, partition_, qos_, cluster_, node_list_, admin_comment_;
+    std::string_view vague_time_;
+    Stamp submit_, eligible_, start_, end_;
+    std::optional<Tres> allocated_, requested_, usage_in_, usage_out_;  ///< Most rows lack most of them.
+    Maybe<double> core_s_;
+    Maybe<double> requested_memory_;
+    Maybe<std::int32_t> limit_s_, requested_cpus_, requested_nodes_;
+    Maybe<std::uint32_t> cancelled_by_;
+    char memory_per_ = 0;  ///< 'c' for CPU, 'n' for node.
+    bool exclusive_ = false;
+};
+
+}  // namespace sextant::accounting

@@ -1,0 +1,155 @@
+#include "sextant/import/sacct/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <deque>
+#include <mutex>
+
+#include "sextant/base/error.hpp"
+#include "sextant/base/io/progress.hpp"
+#include "sextant/base/parallel/loops.hpp"
+#include "sextant/base/text/strings.hpp"
+#include "sextant/import/sacct/block.hpp"
+
+namespace sextant::accounting {
+namespace {
+
+constexpr std::size_t block_size = std::size_t{1} << 18U;
+constexpr std::size_t largest_block = std::size_t{1} << 26U;
+constexpr std::size_t most_title_lines = 50;
+
+struct Header {
+    SacctLayout layout;
+    std::size_t offset = 0;
+    std::uint64_t title_lines = 0;
+};
+
+std::optional<Header> find_header(std::string_view head, const ReadOptions& options) {
+    std::string_view rest = head;
+    for (std::uint64_t line = 0; line <= most_title_lines && !rest.empty(); ++line) {
+        if (auto layout = layout_of_header(rest, options))
+            return Header{std::move(*layout), head.size() - rest.size(), line};
+        // A pasted command such as "sacct --state=FAILED" is a title; a row is not.
+        const std::string_view title = take_line(rest);
+        if (!title.empty() && title[0] >= '0' && title[0] <= '9' && looks_like_rows(title)) break;
+    }
+    return std::nullopt;
+}
+
+/// Cuts a stream into blocks of whole jobs, each with one layout.
+class BlockCutter {
+public:
+    BlockCutter(Reading& reading, SacctLayout layout)
+        : reading_(reading), layout_(std::make_shared<SacctLayout>(std::move(layout))) {}
+
+    /// Null at the end.
+    std::shared_ptr<const SacctLayout> next(std::string& block, TextPool& pool) {
+        auto layout = layout_;
+        block = carried_;
+        carried_.clear();
+        std::size_t cut = 0;
+        for (std::size_t wanted = block_size; cut == 0; wanted *= 2) {
+            const bool more = block.size() >= wanted || append_lines(block, wanted);
+            cut = find_other_header(block);
+            if (cut == 0 && more) cut = last_job_start(block, *layout, pool);
+            if (cut == 0 && (!more || block.size() > largest_block)) return block.empty() ? nullptr : layout;
+        }
+        carried_.assign(block, cut);
+        block.resize(cut);
+        return layout;
+    }
+
+private:
+    bool append_lines(std::string& block, std::size_t size) {
+        if (reading_.input.at_end()) return false;
+        const std::size_t held = block.size();
+        block.resize(held + size);
+        block.resize(held + reading_.input.read(block.data() + held, size));
+        if (block.back() != '\n' && reading_.input.read_lines(line_end_, 1)) block += line_end_;
+        return true;
+    }
+
+    // Dumps with different columns may have been joined with cat. Switches to the new layout.
+    std::size_t find_other_header(std::string_view block) {
+        // Searching for the rare letter first is several times faster than for the word.
+        for (std::size_t at = block.find('J'); at != std::string_view::npos; at = block.find('J', at + 1)) {
+            if (!block.substr(at).starts_with("JobID")) continue;
+            const std::size_t start = block.rfind('\n', at) + 1;
+            auto layout = start == 0 ? std::nullopt : layout_of_header(block.substr(start), reading_.options);
+            if (layout && layout->header != layout_->header && layout->columns.size() > 1) {
+                layout_ = std::make_shared<SacctLayout>(std::move(*layout));
+                return start;
+            }
+            at = std::min(block.find('\n', at), block.size() - 1);
+        }
+        return 0;
+    }
+
+    Reading& reading_;
+    std::shared_ptr<const SacctLayout> layout_;
+    std::string carried_;
+    std::string line_end_;
+};
+
+void hand_over(BlockResult& result, std::uint64_t first_line, Reading& reading) {
+    Diagnostics& diagnostics = reading.context.diagnostics;
+    const std::string& name = reading.input.name();
+    for (const auto& [line, cause] : result.bad_lines) reading.bad_line(first_line + line, cause);
+    if (result.more_bad_lines > 0) {
+        diagnostics.damage(fmt::format("{}: up to line {}: {} skipped", name, first_line + result.lines - 1,
+                                       count_of(result.more_bad_lines, "more bad row")));
+    }
+    if (!result.vague_time.empty()) {
+        diagnostics.once(
+            Diagnostics::Level::warning, "vague times in " + name,
+            fmt::format("{}: times such as '{}' do not give the day beyond doubt, and are left unknown\n"
+                        "  Run sacct with SLURM_TIME_FORMAT=standard.",
+                        name, result.vague_time));
+    }
+    reading.add(std::move(result.runs));
+}
+
+bool recognises_sacct_text(std::string_view head, const ReadOptions& options) {
+    return find_header(head, options) ||
+           (!options.columns.empty() && head.find('\0') == std::string_view::npos);
+}
+
+void read_sacct_text(Reading& reading) {
+    const std::string_view head = reading.input.peek(std::size_t{1} << 16U);
+    std::optional<Header> header = find_header(head, reading.options);
+    if (!header) header = Header{layout_of_columns(head, reading.options, reading.input.name())};
+    reading.input.skip(header->offset);
+
+    BlockCutter cutter(reading, std::move(header->layout));
+    Progress progress("Reading " + reading.input.name(), reading.input.size());
+    const unsigned threads = head.size() < std::size_t{1} << 16U ? 1 : std::max(reading.context.threads, 1U);
+    reading.pool(threads - 1);
+    std::deque<BlockResult> results;
+    std::mutex mutex;
+    parallel_for(threads, threads, [&](std::size_t /*index*/, unsigned worker) {
+        TextPool& pool = reading.pool(worker);
+        std::string block;
+        while (true) {
+            std::unique_lock lock(mutex);
+            const auto layout = cutter.next(block, pool);
+            if (!layout) return;
+            BlockResult& result = results.emplace_back();
+            lock.unlock();
+            result = read_block(block, *layout, reading, pool);
+            progress.advance(block.size());
+        }
+    });
+
+    std::uint64_t line = header->title_lines + 1;
+    for (BlockResult& result : results) {
+        hand_over(result, line, reading);
+        line += result.lines;
+    }
+}
+
+}  // namespace
+
+const Format sacct_text_format{"sacct text", recognises_sacct_text, read_sacct_text};
+
+}  // namespace sextant::accounting

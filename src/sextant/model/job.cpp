@@ -1,0 +1,125 @@
+#include "sextant/model/job.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <utility>
+
+#include "sextant/base/error.hpp"
+#include "sextant/base/text/strings.hpp"
+#include "sextant/model/hostlist.hpp"
+
+namespace sextant::accounting {
+namespace {
+
+struct StateSpelling {
+    std::string_view name;
+    std::string_view code;
+};
+
+constexpr std::array<StateSpelling, 16> state_spellings{{
+    {"PENDING", "PD"},
+    {"RUNNING", "R"},
+    {"SUSPENDED", "S"},
+    {"COMPLETED", "CD"},
+    {"CANCELLED", "CA"},
+    {"FAILED", "F"},
+    {"TIMEOUT", "TO"},
+    {"NODE_FAIL", "NF"},
+    {"PREEMPTED", "PR"},
+    {"BOOT_FAIL", "BF"},
+    {"DEADLINE", "DL"},
+    {"OUT_OF_MEMORY", "OOM"},
+    {"REQUEUED", "RQ"},
+    {"RESIZING", "RS"},
+    {"REVOKED", "RV"},
+    {},
+}};
+
+}  // namespace
+
+std::string_view state_name(State state) {
+    return state_spellings.at(static_cast<std::size_t>(state)).name;
+}
+
+std::optional<State> state_named(std::string_view name) {
+    if (name.empty()) return std::nullopt;
+    for (std::size_t index = 0; index < state_spellings.size(); ++index) {
+        if (name == state_spellings[index].name) return static_cast<State>(index);
+    }
+    for (std::size_t index = 0; index < state_spellings.size(); ++index) {
+        const auto& [full, code] = state_spellings[index];
+        if (equal_ignoring_case(name, full) || equal_ignoring_case(name, code))
+            return static_cast<State>(index);
+    }
+    return std::nullopt;
+}
+
+std::string_view source_name(MemorySource source) {
+    constexpr std::array<std::string_view, 6> names{"",           "max_rss",  "max_rss_x_tasks",
+                                                    "tres_usage", "jobstats", "profile"};
+    return names.at(static_cast<std::size_t>(source));
+}
+
+std::string StepId::text() const {
+    constexpr std::array<const char*, 5> names{"", "batch", "extern", "interactive", "?"};
+    std::string result =
+        kind == Kind::numbered ? std::to_string(number) : names.at(static_cast<std::size_t>(kind));
+    if (het_part) result += fmt::format("+{}", *het_part);
+    return result;
+}
+
+std::span<const Step> Run::steps() const {
+    return detail ? std::span<const Step>(detail->steps) : std::span<const Step>();
+}
+
+std::span<const NodeStats> Run::jobstats() const {
+    return detail ? std::span<const NodeStats>(detail->jobstats) : std::span<const NodeStats>();
+}
+
+RunDetail& Run::details() {
+    if (!detail) detail = std::make_unique<RunDetail>();
+    return *detail;
+}
+
+std::string Run::id_text() const {
+    switch (id.kind) {
+        case JobId::Kind::array_task:
+            return fmt::format("{}_{}", id.number, id.index);
+        case JobId::Kind::het_part:
+            return fmt::format("{}+{}", id.number, id.index);
+        case JobId::Kind::array_range:
+            return fmt::format("{}_[{}]", id.number, detail ? detail->array_tasks.view() : "");
+        case JobId::Kind::plain:
+            break;
+    }
+    return std::to_string(id.number);
+}
+
+std::vector<std::string> hosts_of(const Record& record) {
+    if (record.node_list.view().ends_with('+')) return {};
+    try {
+        const HostList hosts(record.node_list.view());
+        if (record.nodes && std::cmp_not_equal(hosts.size(), *record.nodes)) return {};
+        return hosts.expand();
+    } catch (const Error&) {
+        return {};
+    }
+}
+
+std::vector<GpuCount> gpus_by_type(const Run& run) {
+    std::vector<GpuCount> counts;
+    std::int64_t untyped = run.gpus.value_or(0);
+    for (const std::string_view entry : split(run.gpu_types.view(), ",")) {
+        const std::size_t equals = entry.rfind('=');
+        if (equals == std::string_view::npos) continue;
+        const std::int64_t count = std::min(parse_integer(entry.substr(equals + 1)).value_or(0), untyped);
+        if (count <= 0) continue;
+        counts.push_back({entry.substr(0, equals), static_cast<std::int32_t>(count)});
+        untyped -= count;
+    }
+    if (untyped > 0) counts.push_back({{}, static_cast<std::int32_t>(untyped)});
+    return counts;
+}
+
+}  // namespace sextant::accounting

@@ -1,0 +1,221 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sextant/base/time/instant.hpp"
+#include "sextant/model/compact.hpp"
+
+// A job has one run for each time it was queued, and a run has steps. Sizes are bytes, durations seconds.
+namespace sextant::accounting {
+
+/// The first twelve have Slurm's own numbers.
+enum class State : std::uint8_t {
+    pending,
+    running,
+    suspended,
+    completed,
+    cancelled,
+    failed,
+    timeout,
+    node_fail,
+    preempted,
+    boot_fail,
+    deadline,
+    out_of_memory,
+    requeued,
+    resizing,
+    revoked,
+    unknown,
+};
+
+/// "OUT_OF_MEMORY"; empty for unknown.
+std::string_view state_name(State state);
+/// A name or sacct's short form ("OOM"), in any case.
+std::optional<State> state_named(std::string_view name);
+/// Pending, running or suspended.
+inline bool is_active(State state) {
+    return state <= State::suspended;
+}
+
+struct JobId {
+    enum class Kind : std::uint8_t { plain, array_task, array_range, het_part };
+
+    std::uint32_t number = 0;  ///< 1016 of 1016_3, 1019 of 1019+1.
+    std::uint32_t index = 0;  ///< The array task or heterogeneous offset; for a range, how many tasks it has.
+    Kind kind = Kind::plain;
+
+    bool operator==(const JobId&) const = default;
+};
+
+struct StepId {
+    enum class Kind : std::uint8_t { numbered, batch, external, interactive, unknown };
+
+    Kind kind = Kind::unknown;
+    std::uint32_t number = 0;
+    Maybe<std::uint32_t> het_part;
+
+    /// "0", "batch", "extern", "interactive", "0+1"
+    [[nodiscard]] std::string text() const;
+    bool operator==(const StepId&) const = default;
+};
+
+/// The largest or smallest value among a step's tasks, and where it occurred.
+struct Extreme {
+    Maybe<double> value;
+    Text node;
+    Maybe<std::int32_t> task;
+};
+
+/// What runs and steps have in common.
+struct Record {
+    Text name;
+    Text node_list;        ///< In HostList's notation.
+    Maybe<Instant> start;  ///< Unknown if it never started.
+    Maybe<Instant> end;
+    Maybe<double> cpu_s;  ///< Used. For a run, all its steps together.
+    Maybe<double> user_cpu_s;
+    Maybe<double> system_cpu_s;
+    Maybe<double> mem_alloc_bytes;  ///< Over all nodes. The request, where the allocation is not recorded.
+    Maybe<double> energy_j;
+    Maybe<double> read_bytes;  ///< By all tasks.
+    Maybe<double> written_bytes;
+    Maybe<std::int32_t> elapsed_s;  ///< Without time suspended.
+    Maybe<std::int32_t> suspended_s;
+    Maybe<std::int32_t> cpus;  ///< Allocated; requested while it waits.
+    Maybe<std::int32_t> nodes;
+    Maybe<std::int32_t> gpus;  ///< 0 only if the resources are listed and hold none.
+    Maybe<std::uint8_t> signal;
+    State state = State::unknown;
+    Maybe<std::int16_t> exit_code;
+};
+
+/// Nothing for a list that cannot be read, was cut short, or is not as long as the count of nodes.
+std::vector<std::string> hosts_of(const Record& record);
+
+struct Step : Record {
+    StepId id;
+    Maybe<std::int32_t> tasks;
+    Maybe<double> mem_total_bytes;  ///< The sum of its tasks' peaks.
+    Maybe<double> gpu_busy;         ///< Utilisation summed over GPUs: 1.5 is one and a half GPUs.
+    Maybe<double> gpu_mem_bytes;
+    Extreme max_rss;
+    Extreme max_vm;
+    Extreme min_cpu;
+};
+
+/// What Princeton's jobstats measured on one node.
+struct NodeStats {
+    struct Gpu {
+        std::string index;
+        std::optional<double> utilization;  ///< A fraction.
+        std::optional<double> mem_used_bytes;
+        std::optional<double> mem_total_bytes;
+    };
+
+    std::string node;
+    std::optional<double> cpus;
+    std::optional<double> cpu_s;
+    std::optional<double> mem_used_bytes;
+    std::optional<double> mem_total_bytes;
+    std::vector<Gpu> gpus;
+};
+
+/// Where a peak of memory comes from, weakest first.
+enum class MemorySource : std::uint8_t {
+    none,
+    max_rss,              ///< The largest task; the number of tasks is not known. A lower bound.
+    max_rss_times_tasks,  ///< An upper bound.
+    step_total,           ///< The largest step's summed task peaks.
+    jobstats,
+    profile,
+};
+
+/// "max_rss", "max_rss_x_tasks", "tres_usage", "jobstats", "profile"; empty for none.
+std::string_view source_name(MemorySource source);
+
+/// The parts of a run that most runs lack, or that are kept only on request.
+struct RunDetail {
+    std::vector<Step> steps;
+    std::vector<NodeStats> jobstats;
+    Text array_tasks;  ///< "1-20%4", for an array_range.
+};
+
+struct Run : Record {
+    Text user;  ///< The uid, where no name is recorded. Likewise the group.
+    Text group;
+    Text account;
+    Text partition;
+    Text qos;
+    Text cluster;
+    Text gpu_types;  ///< "a100=2,v100=1"; see gpus_by_type().
+    Maybe<Instant> submit;
+    Maybe<double> mem_peak_bytes;
+    Maybe<double> gpu_busy_s;  ///< GPU-seconds of work.
+    Maybe<double> gpu_mem_bytes;
+    std::unique_ptr<RunDetail> detail;
+    JobId id;
+    Maybe<std::uint32_t> raw_id;  ///< The number in profile file names.
+    Maybe<std::int32_t> held_s;   ///< From submission until it was eligible to start.
+    Maybe<std::int32_t> limit_s;  ///< Unknown also if unlimited.
+    Maybe<std::int32_t> requested_cpus;
+    Maybe<std::int32_t> tasks;  ///< Of its widest step.
+    Maybe<std::uint32_t> cancelled_by;
+    std::int32_t earlier_sizes_s = 0;  ///< Run time before it was resized, which counts against its limit.
+    std::uint32_t step_count = 0;      ///< Also when steps are not kept.
+    std::uint32_t source = 0;          ///< Which input it came from.
+    MemorySource mem_source = MemorySource::none;
+    bool started = false;
+    /// Slurm says so, or it got well over twice the CPUs it asked for, which hardware threads do not explain.
+    bool exclusive = false;
+    bool only_batch_step = true;  ///< No step was launched with srun.
+
+    /// The time that its limit had to cover.
+    [[nodiscard]] std::optional<double> time_needed_s() const {
+        return elapsed_s ? std::optional(static_cast<double>(*elapsed_s) + earlier_sizes_s) : std::nullopt;
+    }
+    /// Empty unless ReadOptions::keep_steps was set.
+    [[nodiscard]] std::span<const Step> steps() const;
+    [[nodiscard]] std::span<const NodeStats> jobstats() const;
+    RunDetail& details();
+    /// "1025", "1016_3", "1019+1", "1026_[1-20%4]"
+    [[nodiscard]] std::string id_text() const;
+};
+
+struct GpuCount {
+    std::string_view type;  ///< Empty for GPUs of no recorded type.
+    std::int32_t count = 0;
+};
+
+/// The counts add up to run.gpus.
+std::vector<GpuCount> gpus_by_type(const Run& run);
+
+/// An array task and a heterogeneous part are each a job.
+struct Job {
+    std::span<const Run* const> runs;  ///< Oldest first; never empty.
+
+    [[nodiscard]] const Run& first() const { return *runs.front(); }
+    /// Gives the job's id, owner and state.
+    [[nodiscard]] const Run& last() const { return *runs.back(); }
+    /// Whether one of its runs was cut short to be started again. A resized job goes on with its work.
+    [[nodiscard]] bool was_requeued(const Run& run) const {
+        return run.state == State::requeued || (&run != &last() && run.state != State::resizing);
+    }
+};
+
+/// Jobs in order of id, then time, and the memory behind them.
+struct JobSet {
+    std::vector<Job> jobs;
+    std::vector<std::string> files;  ///< The inputs that held job records.
+
+    std::vector<const Run*> run_order;
+    std::vector<std::vector<Run>> run_storage;
+    std::vector<std::unique_ptr<TextPool>> pools;
+};
+
+}  // namespace sextant::accounting

@@ -1,0 +1,208 @@
+#include "sextant/model/samples.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "sextant/import/slurm_profile/repairs.hpp"
+
+namespace sextant::profile {
+namespace {
+
+constexpr double latest_plausible_epoch = 0x1p33;  // The year 2242.
+
+// In base units: far above any real machine, and below what a wrapped counter or stray pointer gives.
+double plausible_limit(const Field& field) {
+    switch (field.unit) {
+        case table::Unit::bytes:
+            return field.kind == FieldKind::level ? 0x1p52 : 0x1p62;
+        case table::Unit::seconds:
+            return 1e9;
+        case table::Unit::fraction:
+        case table::Unit::watts:
+            return 1e7;
+        case table::Unit::joules:
+            return 1e13;
+        default:
+            return 0x1p60;
+    }
+}
+
+double stored_value(const RawTable& raw, const Field& field, std::size_t row, std::size_t index) {
+    return field.is_real ? raw.real(row, index)
+                         : static_cast<double>(static_cast<std::int64_t>(raw.integer(row, index)));
+}
+
+void load_times(const RawTable& raw, Samples& samples) {
+    const FieldList& fields = *samples.fields;
+    const std::size_t epoch = *find_field(fields, "EpochTime");
+    const std::size_t elapsed = *find_field(fields, "ElapsedTime");
+    const std::size_t rows = raw.rows();
+    const auto plausible = [](double time) { return time >= 0 && time < latest_plausible_epoch; };
+    samples.time.resize(rows);
+    std::size_t first = 0;
+    while (first < rows && !plausible(stored_value(raw, fields[epoch], first, epoch))) ++first;
+    Instant previous = 0;
+    samples.start = 0;
+    if (first < rows) {
+        previous = static_cast<Instant>(stored_value(raw, fields[epoch], first, epoch));
+        const double offset = stored_value(raw, fields[elapsed], first, elapsed);
+        samples.start = previous - (plausible(offset) ? static_cast<Instant>(offset) : 0);
+    }
+    for (std::size_t row = 0; row < rows; ++row) {
+        const double time = stored_value(raw, fields[epoch], row, epoch);
+        if (plausible(time) && static_cast<Instant>(time) >= previous) {
+            previous = static_cast<Instant>(time);
+        } else {
+            samples.add(Caveat::time_disorder);
+        }
+        samples.time[row] = previous;
+    }
+}
+
+// The hottest loop of an extraction. Returns whether every value was plausible.
+template <typename Stored>
+bool load_scaled(const RawTable& raw, std::size_t index, double scale, double limit,
+                 std::span<double> column) {
+    const std::byte* cell = raw.cells.data() + 8 * index;
+    const std::size_t stride = 8 * raw.width;
+    bool plausible = true;
+    for (std::size_t row = 0; row < column.size(); ++row) {
+        Stored stored;
+        std::memcpy(&stored, cell + row * stride, sizeof stored);
+        column[row] = static_cast<double>(stored) * scale;
+        // As unsigned bits, negative numbers and NaN are above every limit.
+        plausible &= std::bit_cast<std::uint64_t>(column[row]) < std::bit_cast<std::uint64_t>(limit);
+    }
+    return plausible;
+}
+
+void load_column(const RawTable& raw, std::size_t index, Samples& samples) {
+    const Field& field = (*samples.fields)[index];
+    std::vector<double>& column = samples.values[index];
+    column.resize(field.kind == FieldKind::clock ? 0 : raw.rows());
+    if (column.empty()) return;
+    if (field.kind == FieldKind::unknown) {
+        for (std::size_t row = 0; row < column.size(); ++row) {
+            const double value =
+                field.is_real ? raw.real(row, index) : static_cast<double>(raw.integer(row, index));
+            column[row] = std::isfinite(value) ? value : unknown_value;
+        }
+        return;
+    }
+    // Percentages are divided: 7 / 100 prints as 0.07, and 7 * 0.01 does not.
+    const bool divided = field.scale < 1;
+    const double scale = divided ? 1 : field.scale;
+    const double limit = plausible_limit(field);
+    const bool plausible = field.is_real ? load_scaled<double>(raw, index, scale, limit, column)
+                                         : load_scaled<std::int64_t>(raw, index, scale, limit, column);
+    if (divided) {
+        for (const double divisor = 1 / field.scale; double& value : column) value /= divisor;
+    }
+    // The GPU fields have their own test, which needs to see the garbage.
+    if (plausible || field.key == "gpu_utilization" || field.key == "gpu_mem_bytes") return;
+    for (double& value : column) {
+        if (value >= 0 && value < limit) continue;
+        value = unknown_value;
+        samples.add(Caveat::impossible_value);
+    }
+}
+
+double combine_repeat(FieldKind kind, double earlier, double later) {
+    if (std::isnan(earlier) || std::isnan(later)) return std::isnan(earlier) ? later : earlier;
+    if (kind == FieldKind::amount || kind == FieldKind::counter) return earlier + later;
+    if (kind == FieldKind::level) return std::max(earlier, later);
+    return kind == FieldKind::running_mean ? later : earlier;
+}
+
+void fold_repeats(Samples& samples) {
+    std::vector<Instant>& time = samples.time;
+    const auto first_repeat = std::adjacent_find(time.begin(), time.end());
+    if (first_repeat == time.end()) return;
+    const auto from = static_cast<std::size_t>(first_repeat - time.begin());
+    for (std::size_t index = 0; index < samples.values.size(); ++index) {
+        std::vector<double>& column = samples.values[index];
+        if (column.empty()) continue;
+        std::size_t kept = from;
+        for (std::size_t row = from + 1; row < time.size(); ++row) {
+            if (time[row] == time[row - 1]) {
+                column[kept] = combine_repeat((*samples.fields)[index].kind, column[kept], column[row]);
+            } else {
+                column[++kept] = column[row];
+            }
+        }
+        column.resize(kept + 1);
+    }
+    time.erase(std::unique(first_repeat, time.end()), time.end());
+}
+
+void sum_power_sensors(Samples& samples) {
+    samples.summed_power.clear();
+    if (!samples.node_power().empty()) return;
+    for (std::size_t index = 0; index < samples.values.size(); ++index) {
+        if ((*samples.fields)[index].kind != FieldKind::power) continue;
+        samples.summed_power.resize(samples.size());
+        for (std::size_t row = 0; row < samples.size(); ++row)
+            samples.summed_power[row] += samples.values[index][row];
+    }
+}
+
+}  // namespace
+
+std::span<const double> Samples::column(std::string_view key) const {
+    const auto index = fields == nullptr ? std::nullopt : find_field(*fields, key);
+    return index ? std::span<const double>(values[*index]) : std::span<const double>();
+}
+
+std::span<const double> Samples::node_power() const {
+    for (const std::string_view key : {"power_w", "node_power_w"}) {
+        if (const auto watts = column(key); !watts.empty()) return watts;
+    }
+    return summed_power;
+}
+
+void clean(const SeriesRef& where, const RawTable& raw, Repeats repeats, Samples& samples) {
+    samples.fields = where.series->fields.get();
+    samples.caveats.reset();
+    samples.values.resize(samples.fields->size());
+    load_times(raw, samples);
+    for (std::size_t index = 0; index < samples.values.size(); ++index) load_column(raw, index, samples);
+    repair_recording(*where.node, *where.series, samples);
+    if (repeats == Repeats::fold) fold_repeats(samples);
+    if (where.series->kind == SeriesKind::tasks) settle_task_values(*where.node, repeats, samples);
+    sum_power_sensors(samples);
+}
+
+void report_caveats(const SeriesRef& where, Caveats caveats, Diagnostics& diagnostics) {
+    using Level = Diagnostics::Level;
+    // In the order of Caveat.
+    constexpr std::array<std::pair<Level, std::string_view>, caveat_count> messages = {{
+        {Level::warning,
+         "Slurm's sysfs plugin swapped bytes and packets; they are swapped back, but Slurm 26.05 has been "
+         "seen to "
+         "record twice the real traffic"},
+        {Level::note,
+         "the Lustre fields are running counters; they are differenced into amounts per interval"},
+        {Level::warning, "the GPU fields hold leftover memory, not readings; they are given as unknown"},
+        {Level::warning, "impossible values are given as unknown and left out of totals"},
+        {Level::warning, "a running counter fell, and is taken to have restarted from 0"},
+        {Level::warning, "a time is absurd or runs backwards; its row is given the time before it"},
+        {Level::warning,
+         "one interval has more CPU time than the node's tasks were given CPUs for; it is kept"},
+    }};
+    for (std::size_t index = 0; index < caveat_count; ++index) {
+        if (!caveats[index]) continue;
+        const auto& [level, message] = messages[index];
+        diagnostics.once(level, message, fmt::format("{} (first in {})", message, describe(where)));
+    }
+}
+
+std::string describe(const SeriesRef& where) {
+    const Series& series = *where.series;
+    return fmt::format("step {}, {}, {}", where.step->id.name(), where.node->name,
+                       series.rank ? fmt::format("rank {}", *series.rank) : std::string(series.label()));
+}
+
+}  // namespace sextant::profile

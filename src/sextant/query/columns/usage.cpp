@@ -1,0 +1,115 @@
+#include "sextant/query/columns/usage.hpp"
+
+#include <algorithm>
+
+#include "sextant/base/text/units.hpp"
+
+namespace sextant::analysis {
+namespace {
+
+using table::Cell;
+using table::Type;
+using table::Unit;
+using UsageGetter = std::function<Cell(const UsageRow&)>;
+
+void add_usage_field(table::Fields<UsageRow>& fields, std::string name, Unit unit, std::string meaning,
+                     std::string heading, UsageGetter get) {
+    const Type type = unit == Unit::count ? Type::integer : Type::real;
+    fields.push_back({{std::move(name), type, unit, std::move(meaning), std::move(heading)}, std::move(get)});
+}
+
+Cell in_hours(accounting::Maybe<double> seconds, double scale = 1) {
+    return seconds ? Cell(*seconds / scale / 3600) : Cell();
+}
+
+struct ResourceNames {
+    std::string hours;
+    std::string efficiency;
+    std::string measured;
+    std::string label;
+    std::string efficiency_heading;
+};
+
+void add_resource_fields(table::Fields<UsageRow>& fields, ResourceUse UsageAmounts::* resource,
+                         const ResourceNames& names, double scale) {
+    const auto add = [&](std::string name, Unit unit, std::string meaning, std::string heading, auto get) {
+        add_usage_field(fields, std::move(name), unit, std::move(meaning), std::move(heading),
+                        [resource, get](const UsageRow& row) { return get(row.*resource); });
+    };
+    using Use = const ResourceUse&;
+    add(names.hours, Unit::hours, "Allocated", names.label,
+        [scale](Use use) { return in_hours(use.allocated, scale); });
+    add("used_" + names.hours, Unit::hours, "Used, where that was measured", "USED " + names.label,
+        [scale](Use use) { return use.measured.ratio() ? in_hours(use.measured.used, scale) : Cell(); });
+    add("wasted_" + names.hours, Unit::hours, "Allocated but not used, where that was measured",
+        "IDLE " + names.label,
+        [scale](Use use) { return use.measured.ratio() ? in_hours(use.wasted, scale) : Cell(); });
+    add(names.efficiency, Unit::fraction, "Used over allocated, weighted by hours", names.efficiency_heading,
+        [](Use use) { return Cell(use.measured.ratio()); });
+    add(names.measured, Unit::fraction, "Share of the allocated hours whose use is known", "MEASURED",
+        [](Use use) { return Cell(Share{use.measured.allocated, use.allocated.value_or(0)}.ratio()); });
+}
+
+}  // namespace
+
+table::Column key_column(UsageKey key) {
+    const std::string name(usage_key_names[static_cast<std::size_t>(key)]);
+    std::string heading = name;
+    for (char& letter : heading) letter = letter == '_' ? ' ' : static_cast<char>(letter - 'a' + 'A');
+    return {name, Type::text, Unit::none, "What the row is about", heading};
+}
+
+table::Fields<UsageRow> usage_fields(const std::vector<UsageKey>& by) {
+    using Row = const UsageRow&;
+    table::Fields<UsageRow> fields;
+    for (std::size_t index = 0; index < by.size(); ++index) {
+        fields.push_back(
+            {key_column(by[index]), [index](Row row) { return table::unless_empty(row.keys[index]); }});
+    }
+    add_usage_field(fields, "jobs", Unit::count, "Jobs, each counted in one row", "JOBS",
+                    [](Row row) { return row.jobs; });
+    add_usage_field(fields, "active_jobs", Unit::count, "Jobs with any share in the row", "ACTIVE",
+                    [](Row row) { return row.active_jobs; });
+    add_resource_fields(fields, &UsageAmounts::cpu,
+                        {"core_hours", "cpu_efficiency", "cpu_measured_share", "CORE-H", "CPU EFF"}, 1);
+    add_resource_fields(fields, &UsageAmounts::gpu,
+                        {"gpu_hours", "gpu_utilization", "gpu_measured_share", "GPU-H", "GPU USE"}, 1);
+    add_resource_fields(fields, &UsageAmounts::memory,
+                        {"mem_gib_hours", "mem_efficiency", "mem_measured_share", "GIB-H", "MEM EFF"}, gib);
+    add_usage_field(fields, "failed_core_hours", Unit::hours,
+                    "Allocated to jobs that failed or were killed at a limit", "FAILED CORE-H",
+                    [](Row row) { return in_hours(row.failed_core_s); });
+    add_usage_field(fields, "requeued_core_hours", Unit::hours, "Allocated to runs that were requeued",
+                    "REQUEUED", [](Row row) { return in_hours(row.requeued_core_s); });
+    for (std::size_t index = 0; index < wait_percents.size(); ++index) {
+        const std::string number = std::to_string(wait_percents[index]);
+        add_usage_field(fields, "wait_p" + number + "_s", Unit::seconds,
+                        number + "% of runs started within this time", "WAIT P" + number,
+                        [index](Row row) { return row.wait_percentiles[index]; });
+    }
+    add_usage_field(fields, "energy_j", Unit::joules, "Energy, where it was measured", "ENERGY",
+                    [](Row row) { return row.energy_j.get(); });
+    return fields;
+}
+
+table::Fields<UsageRow> brief_usage_fields(const std::vector<UsageKey>& by,
+                                           const std::vector<UsageRow>& rows) {
+    constexpr auto brief = std::to_array<std::string_view>(
+        {"wasted_core_hours", "cpu_efficiency", "cpu_measured_share", "gpu_hours", "gpu_utilization",
+         "mem_efficiency", "failed_core_hours", "requeued_core_hours", "wait_p50_s", "wait_p90_s",
+         "energy_j"});
+    const bool by_node = std::find(by.begin(), by.end(), UsageKey::node) != by.end();
+    auto fields = usage_fields(by);
+    std::erase_if(fields, [&](const table::Field<UsageRow>& field) {
+        const std::string& name = field.column.name;
+        if (field.column.type == Type::text || name == "core_hours" ||
+            name == (by_node ? "active_jobs" : "jobs"))
+            return false;
+        return std::find(brief.begin(), brief.end(), name) == brief.end() ||
+               std::all_of(rows.begin(), rows.end(),
+                           [&](const UsageRow& row) { return field.get(row).number().value_or(0) == 0; });
+    });
+    return fields;
+}
+
+}  // namespace sextant::analysis

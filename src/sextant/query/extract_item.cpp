@@ -1,0 +1,187 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "sextant/model/scan.hpp"
+#include "sextant/query/extract_tables.hpp"
+
+namespace sextant::profile {
+namespace {
+
+using table::Type;
+using table::Unit;
+
+struct Extreme {
+    double value = 0;
+    const SeriesRef* holder = nullptr;
+};
+
+/// All series of a step at one moment.
+struct Moment {
+    Instant time = 0;
+    std::int64_t count = 0;
+    double sum = 0;
+    Extreme min;
+    Extreme max;
+
+    void add(double value, const SeriesRef& holder) {
+        if (std::isnan(value)) return;
+        if (count == 0 || value < min.value) min = {value, &holder};
+        if (count == 0 || value > max.value) max = {value, &holder};
+        sum += value;
+        ++count;
+    }
+};
+
+std::optional<std::size_t> field_called(const Series& series, std::string_view name) {
+    for (std::size_t index = 0; index < series.fields->size(); ++index) {
+        const Field& field = (*series.fields)[index];
+        if (field.kind != FieldKind::clock && field.is_called(name)) return index;
+    }
+    return std::nullopt;
+}
+
+// Every sample's time is a moment, so each moment's interval lies within one interval of the series.
+// A level holds until the next sample, a rate stands for the interval before it, and an amount is
+// shared out over that interval so that nothing is lost or counted twice.
+void add_series(const SeriesRef& where, const Samples& samples, std::size_t field,
+                std::vector<Moment>& moments) {
+    const Field& described = (*samples.fields)[field];
+    const bool is_rate = described.kind == FieldKind::rate || described.kind == FieldKind::power;
+    const std::vector<double>& values = samples.values[field];
+    auto moment = std::ranges::lower_bound(moments, samples.time.front(), {}, &Moment::time);
+    for (std::size_t row = 0; row < values.size(); ++row) {
+        for (; moment != moments.end() && moment->time <= samples.time[row]; ++moment) {
+            double value = values[row];
+            if (row > 0 && described.adds_over_time()) {
+                const Instant share = moment->time - std::prev(moment)->time;
+                const Instant interval = samples.time[row] - samples.time[row - 1];
+                if (share != interval) value *= static_cast<double>(share) / static_cast<double>(interval);
+            } else if (row > 0 && !is_rate && moment->time < samples.time[row]) {
+                value = values[row - 1];
+            }
+            moment->add(value, where);
+        }
+    }
+}
+
+table::Schema item_schema(const Field& field) {
+    const auto value = [&](const char* name, const char* meaning) {
+        return table::Column{fmt::format("{}_{}", field.key, name), Type::real, field.unit, meaning};
+    };
+    return {step_column(),
+            {"elapsed_s", Type::integer, Unit::none, "Seconds since the step began on its first node"},
+            {"epoch_s", Type::integer, Unit::none, "Unix time"},
+            {"count", Type::integer, Unit::count, "Tasks or nodes with a value at this moment"},
+            value("min", "Least value"),
+            {"min_node", Type::text, Unit::none, "Who held it"},
+            {"min_rank", Type::integer, Unit::none, "Who held it"},
+            value("max", "Greatest value"),
+            {"max_node", Type::text, Unit::none, "Who held it"},
+            {"max_rank", Type::integer, Unit::none, "Who held it"},
+            value("sum", "Sum over tasks or nodes"),
+            value("mean", "Mean over tasks or nodes"),
+            {"peak", Type::boolean, Unit::none, "The step's first moment with the largest sum"}};
+}
+
+/// One step's item. It takes two passes, so that memory follows the moments and not the samples.
+class StepItem {
+public:
+    StepItem(const Profile& profile, std::span<const SeriesRef> series, const std::string& field,
+             const Context& context)
+        : step_(series.front().step->id.name()) {
+        std::vector<Instant> times;
+        std::vector<Instant> joined;
+        for_each_cleaned(profile, series, Repeats::fold, context,
+                         [&](const SeriesRef& where, const Samples& samples) {
+                             report_caveats(where, samples.caveats, context.diagnostics);
+                             if (samples.size() > 0) start_ = std::min(start_, samples.start);
+                             if (samples.time == times) return;
+                             joined.clear();
+                             std::ranges::set_union(times, samples.time, std::back_inserter(joined));
+                             times.swap(joined);
+                         });
+        for (const Instant time : times) moments_.push_back({time});
+        for_each_cleaned(
+            profile, series, Repeats::fold, context, [&](const SeriesRef& where, const Samples& samples) {
+                if (samples.size() == 0 || moments_.empty() || samples.time.front() < moments_.front().time)
+                    return;
+                add_series(where, samples, *field_called(*where.series, field), moments_);
+            });
+    }
+
+    void write(Moments wanted, const table::Schema& schema, table::Writer& writer) const {
+        const auto peak = std::ranges::max_element(
+            moments_, {}, [](const Moment& one) { return std::pair(one.count > 0, one.sum); });
+        table::Batch batch(schema);
+        for (const Moment& moment : moments_) {
+            const bool is_peak = &moment == &*peak && moment.count > 0;
+            if (wanted == Moments::all || is_peak) add_row(moment, is_peak, batch);
+            if (batch.rows() < table::rows_per_batch) continue;
+            writer.write(batch);
+            batch.clear();
+        }
+        writer.write(batch);
+    }
+
+private:
+    void add_row(const Moment& moment, bool is_peak, table::Batch& batch) const {
+        using table::Cell;
+        const bool known = moment.count > 0;
+        const auto value = [&](double number) { return known ? Cell(number) : Cell(); };
+        const auto node = [&](const Extreme& one) { return known ? Cell(one.holder->node->name) : Cell(); };
+        const auto rank = [&](const Extreme& one) { return known ? Cell(one.holder->series->rank) : Cell(); };
+        batch.add_row({step_, moment.time - start_, moment.time, moment.count, value(moment.min.value),
+                       node(moment.min), rank(moment.min), value(moment.max.value), node(moment.max),
+                       rank(moment.max), value(moment.sum),
+                       value(moment.sum / static_cast<double>(std::max<std::int64_t>(1, moment.count))),
+                       is_peak});
+    }
+
+    std::string step_;
+    Instant start_ = INT64_MAX;
+    std::vector<Moment> moments_;
+};
+
+[[noreturn]] void refuse_unknown_item(std::span<const SeriesRef> series, const std::string& field) {
+    std::vector<std::string_view> names;
+    std::string listed;
+    for (const SeriesRef& one : series) {
+        for (const Field& known : *one.series->fields) {
+            if (known.kind == FieldKind::clock || std::ranges::find(names, known.name) != names.end())
+                continue;
+            listed += (names.empty() ? "" : ", ") + known.name;
+            names.push_back(known.name);
+        }
+    }
+    throw Error(fmt::format("no field '{}' to compare; there are {}", field, listed));
+}
+
+}  // namespace
+
+void extract_item(const Profile& profile, std::span<const SeriesRef> series, const std::string& field,
+                  Moments moments, const Context& context, const OpenTable& open) {
+    std::vector<SeriesRef> holders;
+    std::ranges::copy_if(series, std::back_inserter(holders),
+                         [&](const SeriesRef& one) { return field_called(*one.series, field).has_value(); });
+    if (holders.empty()) refuse_unknown_item(series, field);
+    // Tasks and Filesystem both have a ReadMB, which must not be added together.
+    const auto kind_of = [](const SeriesRef& one) { return one.series->kind; };
+    const SeriesKind kind = kind_of(*std::ranges::min_element(holders, {}, kind_of));
+    if (std::erase_if(holders, [&](const SeriesRef& one) { return kind_of(one) != kind; }) > 0) {
+        context.diagnostics.note(fmt::format(
+            "several series have {}; using {}, unless --series names another", field, name_of(kind)));
+    }
+    const Series& first = *holders.front().series;
+    const table::Schema schema = item_schema((*first.fields)[*field_called(first, field)]);
+    table::Writer& writer = open(schema);
+    for (auto from = holders.begin(); from != holders.end();) {
+        const auto to =
+            std::find_if(from, holders.end(), [&](const SeriesRef& one) { return one.step != from->step; });
+        StepItem(profile, {from, to}, field, context).write(moments, schema, writer);
+        from = to;
+    }
+}
+
+}  // namespace sextant::profile

@@ -1,0 +1,239 @@
+#include "sextant/query/extract_tables.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "sextant/analysis/timeline/statistics.hpp"
+#include "sextant/import/slurm_profile/repairs.hpp"
+#include "sextant/model/samples.hpp"
+#include "sextant/model/scan.hpp"
+
+namespace sextant::profile {
+namespace {
+
+using table::Type;
+using table::Unit;
+
+enum class Statistic { sample, sum, last, min, max, mean, integral };
+
+/// A column that is worked out from one field.
+struct FieldColumn {
+    table::Column column;
+    Statistic statistic = Statistic::sample;
+};
+
+Type type_of(const Field& field) {
+    const bool whole = field.unit == Unit::bytes || field.unit == Unit::count;
+    return whole && field.kind != FieldKind::unknown ? Type::integer : Type::real;
+}
+
+std::vector<FieldColumn> sample_columns(const Field& field) {
+    return {{{field.key, type_of(field), field.unit, field.meaning}}};
+}
+
+std::vector<FieldColumn> total_columns(const Field& field) {
+    const auto column = [&](const char* suffix, Statistic statistic, const char* remark) {
+        const Type type = statistic == Statistic::mean ? Type::real : type_of(field);
+        return FieldColumn{{field.key + suffix, type, field.unit, field.meaning + remark}, statistic};
+    };
+    if (field.adds_over_time()) return {column("", Statistic::sum, ": total")};
+    if (field.kind == FieldKind::running_mean) return {column("", Statistic::last, ": last value")};
+    std::vector columns = {column("_min", Statistic::min, ": least"),
+                           column("_mean", Statistic::mean, ": mean over time"),
+                           column("_max", Statistic::max, ": greatest")};
+    if (field.kind == FieldKind::power) {
+        const std::string sensor = field.key.substr(0, field.key.rfind("power_w"));
+        columns.push_back({{sensor + "energy_j", Type::real, Unit::joules, "Power integrated over time"},
+                           Statistic::integral});
+    }
+    return columns;
+}
+
+/// The columns of all selected series together, and which of its fields gives each series' value.
+class ColumnPlan {
+public:
+    struct Source {
+        std::size_t field;
+        Statistic statistic;
+    };
+    using Sources = std::vector<std::optional<Source>>;
+
+    ColumnPlan(std::span<const SeriesRef> series, const table::Schema& leading,
+               std::vector<FieldColumn> (*columns_of)(const Field&))
+        : ranked_(std::ranges::any_of(series,
+                                      [](const SeriesRef& one) { return one.series->rank.has_value(); })) {
+        schema_ = {step_column(),
+                   {"node", Type::text, Unit::none, "Host name"},
+                   {"series", Type::text, Unit::none, "Tasks, Energy, Network or Filesystem"}};
+        if (ranked_) schema_.push_back({"rank", Type::integer, Unit::none, "Task number within the step"});
+        schema_.insert(schema_.end(), leading.begin(), leading.end());
+        first_field_column_ = schema_.size();
+        for (const SeriesRef& one : series) {
+            if (const auto [entry, added] = sources_.try_emplace(one.series->fields.get()); added) {
+                add_fields(*entry->first, columns_of, entry->second);
+            }
+        }
+        for (auto& [fields, sources] : sources_) sources.resize(schema_.size() - first_field_column_);
+    }
+
+    [[nodiscard]] const table::Schema& schema() const { return schema_; }
+    [[nodiscard]] const Sources& sources(const Series& series) const {
+        return sources_.at(series.fields.get());
+    }
+
+    /// Fills the columns that say whose rows these are, and returns the index of the next.
+    std::size_t identify(const SeriesRef& where, std::size_t rows, table::Batch& batch) const {
+        const std::string step = where.step->id.name();
+        for (std::size_t row = 0; row < rows; ++row) {
+            batch.column(0).push_text(step);
+            batch.column(1).push_text(where.node->name);
+            batch.column(2).push_text(where.series->label());
+            if (ranked_ && where.series->rank) batch.column(3).push_integer(*where.series->rank);
+            if (ranked_ && !where.series->rank) batch.column(3).push_unknown();
+        }
+        return ranked_ ? 4 : 3;
+    }
+
+private:
+    void add_fields(const FieldList& fields, std::vector<FieldColumn> (*columns_of)(const Field&),
+                    Sources& sources) {
+        for (std::size_t field = 0; field < fields.size(); ++field) {
+            if (fields[field].kind == FieldKind::clock) continue;
+            for (FieldColumn& wanted : columns_of(fields[field])) {
+                const std::size_t position = position_of(std::move(wanted.column));
+                sources.resize(std::max(sources.size(), position + 1));
+                // Recorded joules come before, and win over, integrated watts.
+                if (!sources[position]) sources[position] = Source{field, wanted.statistic};
+            }
+        }
+    }
+
+    std::size_t position_of(table::Column column) {
+        const auto find = [&] {
+            return static_cast<std::size_t>(std::ranges::find(schema_, column.name, &table::Column::name) -
+                                            schema_.begin());
+        };
+        if (find() < first_field_column_) column.name = "field_" + column.name;
+        const std::size_t index = find();
+        if (index == schema_.size()) schema_.push_back(std::move(column));
+        return index - first_field_column_;
+    }
+
+    bool ranked_;
+    table::Schema schema_;
+    std::size_t first_field_column_ = 0;
+    std::map<const FieldList*, Sources> sources_;
+};
+
+void add_sample_rows(const ColumnPlan& plan, const SeriesRef& where, const Samples& samples,
+                     table::Batch& batch) {
+    std::size_t next = plan.identify(where, samples.size(), batch);
+    for (const Instant time : samples.time) {
+        batch.column(next).push_integer(time - samples.start);
+        batch.column(next + 1).push_integer(time);
+    }
+    next += 2;
+    for (const auto& source : plan.sources(*where.series)) {
+        table::ColumnData& column = batch.column(next++);
+        if (source) column.push_numbers(samples.values[source->field]);
+        for (std::size_t row = 0; !source && row < samples.size(); ++row) column.push_unknown();
+    }
+}
+
+double statistic_of(Statistic statistic, const Spread& spread) {
+    if (statistic == Statistic::min) return spread.min;
+    if (statistic == Statistic::max) return spread.max;
+    return statistic == Statistic::mean ? spread.mean : spread.integral;
+}
+
+void add_total_row(const ColumnPlan& plan, const SeriesRef& where, const Samples& samples,
+                   std::size_t recorded_rows, table::Batch& batch) {
+    std::size_t next = plan.identify(where, 1, batch);
+    const bool sampled = samples.size() > 0;
+    batch.column(next++).push(recorded_rows);
+    batch.column(next++).push(sampled ? samples.time.back() - samples.start : table::Cell());
+    batch.column(next++).push(sampled ? samples.time.back() - samples.time.front() : table::Cell());
+    std::optional<std::size_t> spread_field;
+    Spread spread{};
+    for (const auto& source : plan.sources(*where.series)) {
+        double value = unknown_value;
+        if (source && source->statistic == Statistic::sum) {
+            value = sum_of(samples.values[source->field]);
+        } else if (source && source->statistic == Statistic::last) {
+            value = last_of(samples.values[source->field]);
+        } else if (source) {
+            if (spread_field != source->field)
+                spread = spread_of(samples.values[source->field], samples.time);
+            spread_field = source->field;
+            value = statistic_of(source->statistic, spread);
+        }
+        batch.column(next++).push(value);
+    }
+}
+
+using AddRows =
+    std::function<void(const SeriesRef&, const Samples&, std::size_t recorded_rows, table::Batch&)>;
+
+void write_rows(const Profile& profile, std::span<const SeriesRef> series, Repeats repeats,
+                const Context& context, const table::Schema& schema, table::Writer& writer,
+                const AddRows& add_rows) {
+    struct Worker {
+        table::Batch batch;
+        Samples samples;
+        std::string encoded;
+        std::vector<std::pair<std::size_t, Caveats>> caveats;
+    };
+    std::vector<Worker> workers(context.threads, Worker{table::Batch(schema)});
+    const auto visit = [&](std::size_t index, unsigned worker_index, const RawTable& raw) {
+        Worker& worker = workers[worker_index];
+        clean(series[index], raw, repeats, worker.samples);
+        if (worker.samples.caveats.any()) worker.caveats.emplace_back(index, worker.samples.caveats);
+        add_rows(series[index], worker.samples, raw.rows(), worker.batch);
+        // Encoded rows are not needed again, and dropping them keeps a long run's memory down.
+        const std::size_t encoded_before = worker.encoded.size();
+        writer.encode(worker.batch, worker.encoded);
+        if (worker.encoded.size() > encoded_before) worker.batch.clear();
+    };
+    Caveats reported;
+    const auto flush = [&](unsigned worker_index) {
+        Worker& worker = workers[worker_index];
+        for (const auto& [index, caveats] : worker.caveats) {
+            report_caveats(series[index], caveats & ~reported, context.diagnostics);
+            reported |= caveats;
+        }
+        writer.append(worker.batch, worker.encoded);
+        worker.batch.clear();
+        worker.encoded.clear();
+        worker.caveats.clear();
+    };
+    scan(profile, series, context, {visit, flush});
+}
+
+}  // namespace
+
+void extract_samples(const Profile& profile, std::span<const SeriesRef> series, const Context& context,
+                     const OpenTable& open) {
+    const ColumnPlan plan(
+        series,
+        {{"elapsed_s", Type::integer, Unit::none, "Seconds since the step began on this node"},
+         {"epoch_s", Type::integer, Unit::none, "Unix time"}},
+        sample_columns);
+    write_rows(profile, series, Repeats::keep, context, plan.schema(), open(plan.schema()),
+               [&](const SeriesRef& where, const Samples& samples, std::size_t /*recorded_rows*/,
+                   table::Batch& batch) { add_sample_rows(plan, where, samples, batch); });
+}
+
+void extract_totals(const Profile& profile, std::span<const SeriesRef> series, const Context& context,
+                    const OpenTable& open) {
+    const ColumnPlan plan(
+        series,
+        {{"samples", Type::integer, Unit::count, "Rows recorded"},
+         {"elapsed_s", Type::integer, Unit::seconds, "From the step's start to the last sample"},
+         {"covered_s", Type::integer, Unit::seconds, "From the first sample to the last"}},
+        total_columns);
+    write_rows(profile, series, Repeats::fold, context, plan.schema(), open(plan.schema()),
+               [&](const SeriesRef& where, const Samples& samples, std::size_t recorded_rows,
+                   table::Batch& batch) { add_total_row(plan, where, samples, recorded_rows, batch); });
+}
+
+}  // namespace sextant::profile

@@ -1,0 +1,189 @@
+#include "sextant/render/html/page.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "sextant/render/html/assets.hpp"
+#include "sextant/render/html/chart_json.hpp"
+#include "sextant/render/markup.hpp"
+#include "sextant/table/text_writer.hpp"
+
+namespace sextant::render {
+namespace {
+
+constexpr std::size_t palette_size = 8;
+
+double percent_of(double part, double whole) {
+    const double share = part / whole;
+    return std::isfinite(share) ? 100 * std::clamp(share, 0.0, 1.0) : 0;
+}
+
+double bar_total(const Bar& bar) {
+    double total = NAN;
+    for (const double part : bar.parts) {
+        if (std::isfinite(part)) total = (std::isnan(total) ? 0 : total) + part;
+    }
+    return total;
+}
+
+const char* alignment(const table::Column& column) {
+    return column.type == table::Type::integer || column.type == table::Type::real ? "number" : "text";
+}
+
+std::string cell_markup(const table::Cell& cell, const table::Column& column, const Zone& zone) {
+    const auto number = cell.number();
+    const Tone tone = number && column.tone != nullptr ? column.tone(*number) : Tone::plain;
+    std::string key;
+    if (number) key = fmt::format(R"( data-key="{}")", *number);
+    if (!cell.known()) key = " data-unknown";
+    return fmt::format(R"(<td class="{} {}"{}>{}</td>)", alignment(column), tone_class(tone), key,
+                       escape_markup(table::display(cell, column, zone)));
+}
+
+}  // namespace
+
+Page::Page(std::string_view title, std::string_view subtitle)
+    : title_(escape_markup(title)), subtitle_(escape_markup(subtitle)) {}
+
+void Page::section(std::string_view heading) {
+    const std::string text = escape_markup(heading);
+    navigation_ += fmt::format(R"(<a href="#section-{}">{}</a>)", ++sections_, text);
+    body_ += fmt::format("<h2 id=\"section-{}\">{}</h2>\n", sections_, text);
+}
+
+void Page::paragraph(std::string_view text) {
+    body_ += fmt::format("<p>{}</p>\n", escape_markup(text));
+}
+
+void Page::tiles(const std::vector<Tile>& tiles) {
+    body_ += "<dl class=\"tiles\">\n";
+    for (const auto& tile : tiles) {
+        body_ += fmt::format(R"(<div class="tile {}"><dt>{}</dt><dd><strong>{}</strong>)",
+                             tone_class(tile.tone), escape_markup(tile.label), escape_markup(tile.value));
+        if (tile.fraction) {
+            body_ += fmt::format(R"(<span class="gauge"><span style="width:{:.1f}%"></span></span>)",
+                                 percent_of(*tile.fraction, 1));
+        }
+        body_ += fmt::format("<small>{}</small></dd></div>\n", escape_markup(tile.detail));
+    }
+    body_ += "</dl>\n";
+}
+
+void Page::notices(const std::vector<Notice>& notices) {
+    body_ += "<ul class=\"notices\">\n";
+    for (const auto& notice : notices) {
+        body_ +=
+            fmt::format(R"(<li class="{}"><div class="head"><span class="badge">{}</span><h3>{}</h3>)",
+                        tone_class(notice.tone), escape_markup(notice.badge), escape_markup(notice.title));
+        if (notice.span) {
+            body_ += fmt::format(R"(<button type="button" data-from="{}" data-to="{}">{}</button>)",
+                                 notice.span->from, notice.span->to, escape_markup(notice.span->label));
+        }
+        body_ += fmt::format("</div><p>{}</p>", escape_markup(notice.text));
+        if (!notice.remedy.empty())
+            body_ += fmt::format(R"(<p class="remedy">{}</p>)", escape_markup(notice.remedy));
+        body_ += "</li>\n";
+    }
+    body_ += "</ul>\n";
+}
+
+void Page::code(const std::vector<std::string>& lines) {
+    body_ += R"(<div class="code"><pre>)";
+    for (const auto& line : lines) body_ += escape_markup(line) + '\n';
+    body_ += "</pre><button type=\"button\" data-copy>Copy</button></div>\n";
+}
+
+void Page::bars(const BarChart& chart) {
+    bar_figure(chart, "bars");
+}
+
+void Page::histogram(const BarChart& chart) {
+    bar_figure(chart, "histogram");
+}
+
+void Page::bar_figure(const BarChart& chart, std::string_view style) {
+    body_ += fmt::format(R"(<figure class="{}"><figcaption>{})", style, escape_markup(chart.title));
+    for (std::size_t part = 0; part < chart.part_labels.size(); ++part) {
+        body_ += fmt::format(R"(<span class="key"><i class="c{}"></i>{}</span>)", part % palette_size,
+                             escape_markup(chart.part_labels[part]));
+    }
+    body_ += "</figcaption><ol>\n";
+    double top = 0;
+    for (const auto& bar : chart.bars) top = std::max(top, bar_total(bar));
+    for (const auto& bar : chart.bars) {
+        body_ +=
+            fmt::format(R"(<li><span class="label">{}</span><span class="track">)", escape_markup(bar.label));
+        for (std::size_t part = 0; part < bar.parts.size(); ++part) {
+            if (!(bar.parts[part] > 0)) continue;
+            body_ += fmt::format(R"(<i class="c{}" style="flex-basis:{:.2f}%" title="{}"></i>)",
+                                 part % palette_size, percent_of(bar.parts[part], top),
+                                 format_quantity(bar.parts[part], chart.unit));
+        }
+        body_ += fmt::format(
+            "</span><span class=\"value\">{}</span></li>\n",
+            escape_markup(bar.text.empty() ? format_quantity(bar_total(bar), chart.unit) : bar.text));
+    }
+    body_ += "</ol></figure>\n";
+}
+
+void Page::time_charts(const TimeCharts& charts) {
+    if (charts.edges.size() < 2) return;
+    has_time_charts_ = true;
+    body_ += R"(<div class="time-charts"><noscript><p>The charts need JavaScript.</p></noscript>)";
+    body_ += fmt::format("<script type=\"application/json\">{}</script></div>\n", chart_json(charts));
+}
+
+void Page::table(std::string_view caption, const table::Schema& schema, const table::Batch& rows,
+                 const Zone& zone) {
+    body_ += fmt::format(R"(<div class="table" tabindex="0" role="region" aria-label="{0}">)"
+                         R"(<table><caption>{0}</caption><thead><tr>)",
+                         escape_markup(caption));
+    for (const auto& column : schema) {
+        body_ +=
+            fmt::format(R"(<th scope="col" class="{}" title="{}"><button type="button">{}</button></th>)",
+                        alignment(column), escape_markup(column.meaning),
+                        escape_markup(column.heading.empty() ? column.name : column.heading));
+    }
+    body_ += "</tr></thead><tbody>\n";
+    for (std::size_t row = 0; row < rows.rows(); ++row) {
+        body_ += "<tr>";
+        for (std::size_t index = 0; index < schema.size(); ++index) {
+            body_ += cell_markup(rows.column(index).cell(row), schema[index], zone);
+        }
+        body_ += "</tr>\n";
+    }
+    body_ += "</tbody></table></div>\n";
+}
+
+std::string Page::finish() const {
+    std::string scripts = fmt::format("<script>{}</script>\n", assets::page_script);
+    if (has_time_charts_) {
+        scripts += fmt::format("<script>/* uPlot\n{}*/\n{}</script>\n<script>{}</script>\n",
+                               assets::chart_licence, assets::chart_script, assets::charts_script);
+    }
+    return fmt::format(R"(<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:">
+<link rel="icon" href="data:,">
+<title>{0}</title>
+<style>{1}{2}</style>
+</head>
+<body>
+<header><h1>{0}</h1><p>{3}</p><nav>{4}<button type="button" id="theme">Light / dark</button></nav></header>
+<main>
+{5}</main>
+<footer>Made by Sextant {6}</footer>
+{7}</body>
+</html>
+)",
+                       title_, has_time_charts_ ? assets::chart_style : "", assets::page_style, subtitle_,
+                       navigation_, body_, SEXTANT_VERSION, scripts);
+}
+
+}  // namespace sextant::render

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sextant/base/time/instant.hpp"
+#include "sextant/render/chart.hpp"
+#include "sextant/table/fields.hpp"
+
+namespace sextant::render {
+
+/// One headline figure.
+struct Tile {
+    std::string label;
+    std::string value;
+    std::string detail;
+    std::optional<double> fraction;  ///< Drawn as a gauge.
+    Tone tone = Tone::plain;
+};
+
+/// A finding or remark.
+struct Notice {
+    Tone tone = Tone::plain;
+    std::string badge;  ///< Says in a word what the tone's colour says.
+    std::string title;
+    std::string text;
+    std::string remedy;
+    std::optional<Span> span;  ///< Adds a button that zooms the time charts to it.
+};
+
+/// Builds one self-contained HTML page from top to bottom. All text is escaped.
+class Page {
+public:
+    Page(std::string_view title, std::string_view subtitle);
+
+    /// Starts a section, and adds it to the page's navigation.
+    void section(std::string_view heading);
+    void paragraph(std::string_view text);
+    void tiles(const std::vector<Tile>& tiles);
+    void notices(const std::vector<Notice>& notices);
+    /// Lines to paste, with a button that copies them.
+    void code(const std::vector<std::string>& lines);
+    /// Horizontal bars, for named things.
+    void bars(const BarChart& chart);
+    /// Upright bars, for ordered bins.
+    void histogram(const BarChart& chart);
+    /// Charts that zoom together.
+    void time_charts(const TimeCharts& charts);
+    /// A table that sorts by any column.
+    void table(std::string_view caption, const table::Schema& schema, const table::Batch& rows,
+               const Zone& zone);
+
+    template <typename Record, typename Records>
+    void records(std::string_view caption, const table::Fields<Record>& fields, const Records& all,
+                 const Zone& zone) {
+        table(caption, schema_of(fields), batch_of(fields, all), zone);
+    }
+
+    /// The whole document.
+    [[nodiscard]] std::string finish() const;
+
+private:
+    void bar_figure(const BarChart& chart, std::string_view style);
+
+    std::string title_;
+    std::string subtitle_;
+    std::string navigation_;
+    std::string body_;
+    std::size_t sections_ = 0;
+    bool has_time_charts_ = false;
+};
+
+}  // namespace sextant::render

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "sextant/datafile/model.hpp"
+
+namespace sextant::render {
+
+/// What `stat` found in one file, as a self-contained page.
+std::string stat_page(const datafile::FileStats& stats);
+
+}  // namespace sextant::render

@@ -1,0 +1,199 @@
+#include "sextant/render/job_view.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "sextant/analysis/timeline/phases.hpp"
+#include "sextant/base/text/strings.hpp"
+#include "sextant/base/text/unicode.hpp"
+#include "sextant/base/text/units.hpp"
+
+namespace sextant::render {
+namespace {
+
+using analysis::FindingCode;
+using analysis::JobReport;
+
+/// A figure is coloured by the findings about it, so that the two never disagree.
+Tone tone_from_findings(const JobReport& report, std::initializer_list<FindingCode> codes,
+                        std::optional<double> share) {
+    constexpr double good_share = 0.6;
+    for (const auto code : codes) {
+        if (const auto* finding = report.finding(code)) {
+            return finding->severity == analysis::Severity::critical ? Tone::bad : Tone::caution;
+        }
+    }
+    return share >= good_share ? Tone::good : Tone::plain;
+}
+
+std::string outcome_sentence(const JobReport& report, const Zone& zone) {
+    const auto& run = report.run();
+    const auto elapsed = report.last_run.elapsed_s;
+    std::string text(state_name(run.state));
+    if (report.job && !run.started)
+        return text + (accounting::is_active(run.state) ? ", not started." : ", never started.");
+    if (text.empty()) text = report.job ? "Ran" : "Profiled";
+    const bool ended = run.state != accounting::State::unknown && !accounting::is_active(run.state);
+    if (elapsed) text += (ended ? " after " : " for ") + format_duration(*elapsed);
+    const auto start = run.start ? run.start.get() : report.row.start;
+    if (start) text += ", from " + zone.format_clock(*start);
+    if (report.last_run.wait_s > 0.0) text += ", having waited " + format_duration(*report.last_run.wait_s);
+    return text + ".";
+}
+
+std::string allocation_sentence(const JobReport& report) {
+    const auto& run = report.run();
+    std::vector<std::string> parts;
+    if (run.nodes) parts.push_back(count_of(*run.nodes, run.exclusive ? "whole node" : "node"));
+    if (!run.nodes && report.profile) parts.push_back(count_of(report.profile->summary.nodes.size(), "node"));
+    if (run.nodes && !run.node_list.empty())
+        parts.back() += " (" + shorten(printable(run.node_list.view()), 40) + ")";
+    if (run.cpus) parts.push_back(count_of(*run.cpus, "CPU"));
+    if (run.gpus.value_or(0) > 0) parts.push_back(count_of(*run.gpus, "GPU"));
+    if (run.mem_alloc_bytes) parts.push_back(format_bytes(*run.mem_alloc_bytes));
+    if (!run.partition.empty()) parts.push_back(fmt::format("partition {}", run.partition.view()));
+    if (!run.user.empty()) parts.push_back(fmt::format("user {}", run.user.view()));
+    return parts.empty() ? "" : fmt::format("{}.", fmt::join(parts, ", "));
+}
+
+const char* memory_wording(accounting::MemorySource source) {
+    switch (source) {
+        case accounting::MemorySource::profile:
+            return "at once";
+        case accounting::MemorySource::max_rss:
+            return "in the largest task";
+        case accounting::MemorySource::max_rss_times_tasks:
+            return "at most";
+        case accounting::MemorySource::jobstats:
+            return "in summed node peaks";
+        default:
+            return "in summed task peaks";
+    }
+}
+
+/// Shows the share if it is known, and otherwise the amount.
+Tile share_tile(const char* label, std::optional<double> share, std::string amount, std::string whole,
+                std::string remark, Tone tone) {
+    if (!share) return {label, std::move(amount), std::move(remark), {}, tone};
+    return {label, format_percent(*share),
+            std::string(trim(fmt::format("{} of {} {}", amount, whole, remark))), share, tone};
+}
+
+}  // namespace
+
+std::string job_title(const JobReport& report) {
+    std::string title = report.id.empty() ? "Job" : "Job " + report.id;
+    if (!report.run().name.empty()) title += ": " + shorten(printable(report.run().name.view()), 56);
+    return title;
+}
+
+std::vector<std::string> job_outline(const JobReport& report, const Zone& zone) {
+    std::vector<std::string> sentences{outcome_sentence(report, zone), allocation_sentence(report)};
+    std::erase(sentences, "");
+    return sentences;
+}
+
+std::vector<Tile> efficiency_tiles(const JobReport& report) {
+    const auto& run = report.last_run;
+    std::vector<Tile> tiles;
+    if (run.cpu_s && run.elapsed_s > 0.0) {
+        const double cores = *run.cpu_s / *run.elapsed_s;
+        tiles.push_back(
+            share_tile("CPU", run.cpu_efficiency, format_number(cores),
+                       count_of(static_cast<std::uint64_t>(run.cpus.value_or(0)), "CPU"),
+                       run.cpu_efficiency ? "busy on average" : "CPUs busy on average",
+                       tone_from_findings(report, {FindingCode::low_cpu, FindingCode::serial_program},
+                                          run.cpu_efficiency)));
+    }
+    if (run.mem_peak_bytes) {
+        const auto codes = {FindingCode::out_of_memory, FindingCode::memory_near_limit,
+                            FindingCode::memory_over_request};
+        tiles.push_back(share_tile("Memory", run.mem_efficiency, format_bytes(*run.mem_peak_bytes),
+                                   format_bytes(run.mem_alloc_bytes.value_or(0)),
+                                   memory_wording(run.mem_source),
+                                   tone_from_findings(report, codes, run.mem_efficiency)));
+    }
+    if (run.time_efficiency && run.elapsed_s) {
+        tiles.push_back(
+            share_tile("Time", run.time_efficiency, format_duration(*run.elapsed_s),
+                       format_duration(report.run().limit_s.value_or(0)), "",
+                       tone_from_findings(report, {FindingCode::timeout, FindingCode::time_over_request},
+                                          run.time_efficiency)));
+    }
+    if (run.gpu_utilization && run.gpus > 0.0) {
+        tiles.push_back(share_tile("GPU", run.gpu_utilization,
+                                   format_number(*run.gpu_utilization * *run.gpus),
+                                   count_of(static_cast<std::uint64_t>(*run.gpus), "GPU"), "busy on average",
+                                   tone_from_findings(report, {FindingCode::idle_gpu}, run.gpu_utilization)));
+    }
+    return tiles;
+}
+
+std::vector<Tile> amount_tiles(const JobReport& report) {
+    const auto& run = report.last_run;
+    std::vector<Tile> tiles;
+    if (run.read_bytes && run.written_bytes) {
+        tiles.push_back({"I/O", format_bytes(*run.read_bytes + *run.written_bytes),
+                         fmt::format("{} read, {} written", format_bytes(*run.read_bytes),
+                                     format_bytes(*run.written_bytes))});
+    }
+    if (report.profile) {
+        const auto& usage = report.profile->summary.usage;
+        if (usage.network_out_bytes && usage.network_in_bytes) {
+            tiles.push_back(
+                {"Network", format_bytes(*usage.network_out_bytes),
+                 fmt::format("sent, {} received (whole nodes)", format_bytes(*usage.network_in_bytes))});
+        }
+    }
+    if (run.energy_j > 0.0) {
+        tiles.push_back({"Energy", format_metric(*run.energy_j, "J"),
+                         format_metric(*run.energy_j / 3600, "Wh") + " (whole nodes)"});
+    }
+    return tiles;
+}
+
+Tone tone_of(analysis::Severity severity) {
+    if (severity == analysis::Severity::critical) return Tone::bad;
+    return severity == analysis::Severity::warning ? Tone::caution : Tone::faint;
+}
+
+std::string no_findings_text(const JobReport& report) {
+    return report.job && report.profile ? "Nothing stands out." : "Nothing stands out in the data given.";
+}
+
+std::vector<std::string> request_lines(const analysis::Advice& advice) {
+    std::size_t widest = 0;
+    for (const auto& request : advice.requests) widest = std::max(widest, request.line().size());
+    std::vector<std::string> lines;
+    lines.reserve(advice.requests.size());
+    for (const auto& request : advice.requests)
+        lines.push_back(fmt::format("{:<{}}  # {}", request.line(), widest, request.basis));
+    return lines;
+}
+
+std::vector<Span> phase_spans(const analysis::Timeline& timeline) {
+    using analysis::Activity;
+    std::vector<Span> spans;
+    for (const auto& phase : analysis::job_phases(timeline)) {
+        Tone tone = Tone::plain;
+        if (phase.activity == Activity::compute) tone = Tone::good;
+        if (phase.activity == Activity::serial) tone = Tone::caution;
+        if (phase.activity == Activity::idle) tone = Tone::faint;
+        spans.push_back({std::string(activity_name(phase.activity)), phase.span.from, phase.span.to, tone});
+    }
+    return spans;
+}
+
+table::Fields<analysis::StepReport> step_columns(std::initializer_list<std::string_view> names) {
+    table::Fields<analysis::StepReport> chosen;
+    for (const auto name : names) {
+        for (const auto& field : analysis::step_report_fields()) {
+            if (field.column.name == name) chosen.push_back(field);
+        }
+    }
+    return chosen;
+}
+
+}  // namespace sextant::render

@@ -1,0 +1,160 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "sextant/base/text/strings.hpp"
+#include "sextant/base/text/units.hpp"
+#include "sextant/render/job_view.hpp"
+#include "sextant/render/terminal/text_chart.hpp"
+#include "sextant/table/text_writer.hpp"
+
+namespace sextant::render {
+namespace {
+
+using analysis::JobReport;
+
+constexpr std::size_t screen_width = 80;
+constexpr std::size_t label_width = 8;
+constexpr std::size_t spark_width = 56;
+constexpr std::size_t gauge_width = 16;
+constexpr std::size_t most_steps_shown = 20;
+constexpr std::size_t most_findings_of_a_kind = 6;
+
+class JobScreen {
+public:
+    JobScreen(const JobReport& report, const table::WriterOptions& options)
+        : report_(report), options_(options), terminal_(options.terminal) {}
+
+    std::string render() {
+        text_ = terminal_.paint(for_terminal(job_title(report_), terminal_), Tone::strong) + '\n';
+        for (const auto& sentence : job_outline(report_, options_.zone)) prose(sentence);
+        add_figures();
+        if (report_.profile) add_curves(report_.profile->timeline);
+        add_steps();
+        add_findings();
+        add_advice();
+        if (!report_.hints.empty()) text_ += '\n';
+        for (const auto& hint : report_.hints) prose(hint);
+        return std::move(text_);
+    }
+
+private:
+    void prose(std::string_view text, std::string_view lead = "", std::size_t indent = 0) {
+        text_ += wrap(for_terminal(text, terminal_), lead, indent, screen_width);
+    }
+
+    void heading(std::string_view text) { text_ += '\n' + terminal_.paint(text, Tone::strong) + '\n'; }
+
+    void row(std::string_view label, std::string_view rest) {
+        text_ += fmt::format("{:<{}}{}", label, label_width, rest);
+        text_.erase(text_.find_last_not_of(' ') + 1);
+        text_ += '\n';
+    }
+
+    void add_figures() {
+        auto tiles = efficiency_tiles(report_);
+        for (auto& tile : amount_tiles(report_)) tiles.push_back(std::move(tile));
+        if (!tiles.empty()) text_ += '\n';
+        for (const auto& tile : tiles) {
+            const std::string value = terminal_.paint(fmt::format("{:>9}", tile.value), tile.tone);
+            const std::string bar =
+                tile.fraction ? gauge(*tile.fraction, gauge_width, tile.tone, terminal_) + "  " : "";
+            row(tile.label, fmt::format("{}  {}{}", value, bar, tile.detail));
+        }
+    }
+
+    void add_curves(const analysis::Timeline& timeline) {
+        if (timeline.length_s < 2 || (timeline.cores.mean.empty() && timeline.power.mean.empty())) return;
+        const auto curve = [&](const char* label, const std::vector<double>& values, table::Unit unit,
+                               const char* suffix = "") {
+            if (values.empty()) return;
+            row(label, fmt::format("{} max {}{}", sparkline(values, spark_width, terminal_),
+                                   format_quantity(largest(values), unit), suffix));
+        };
+        auto io = timeline.read_rate.peak;
+        for (std::size_t index = 0; index < std::min(io.size(), timeline.write_rate.peak.size()); ++index) {
+            io[index] = std::max({io[index], timeline.write_rate.peak[index],
+                                  timeline.read_rate.mean[index] + timeline.write_rate.mean[index]});
+        }
+        text_ += '\n';
+        curve("CPU", timeline.cores.peak, table::Unit::none, " CPUs");
+        curve("Memory", timeline.memory.peak, table::Unit::bytes);
+        if (largest(timeline.gpus.peak) > 0) curve("GPU", timeline.gpus.peak, table::Unit::none, " GPUs");
+        curve("I/O", io, table::Unit::bytes_per_second);
+        curve("Power", timeline.power.peak, table::Unit::watts);
+        const double length = timeline.grid.edge(timeline.grid.count);
+        const std::string phases = span_strip(phase_spans(timeline), length, spark_width, terminal_);
+        if (!phases.empty()) row("Phases", phases);
+        row("", terminal_.paint(
+                    fmt::format("{:<8}{:^{}}{:>8}", "0", format_duration(std::floor(timeline.length_s / 2)),
+                                spark_width - 16, format_duration(timeline.length_s)),
+                    Tone::faint));
+    }
+
+    void add_steps() {
+        if (report_.steps.empty()) return;
+        const auto fields = step_columns({"step", "tasks", "elapsed_s", "cpu_s", "mem_peak_bytes",
+                                          "read_bytes", "written_bytes", "energy_j"});
+        const std::size_t shown = std::min(report_.steps.size(), most_steps_shown);
+        text_ += '\n' + table::render_text(schema_of(fields),
+                                           batch_of(fields, std::span(report_.steps).first(shown)), options_);
+        if (shown < report_.steps.size()) {
+            prose(fmt::format("... and {}; --table steps lists all.",
+                              count_of(report_.steps.size() - shown, "more step")));
+        }
+    }
+
+    /// Neighbours of one kind share a title and a remedy.
+    void add_findings() {
+        heading("Findings");
+        const auto& findings = report_.findings;
+        if (findings.empty()) prose(no_findings_text(report_), "  ", 2);
+        for (std::size_t first = 0, last = 0; first < findings.size(); first = last) {
+            const auto& finding = findings[first];
+            while (last < findings.size() && findings[last].code == finding.code &&
+                   findings[last].severity == finding.severity)
+                ++last;
+            const char* mark = finding.severity == analysis::Severity::note ? "-" : "!";
+            const Tone tone =
+                finding.severity == analysis::Severity::note ? Tone::strong : tone_of(finding.severity);
+            const std::string title = fmt::format("{} {}:", mark, code_title(finding.code));
+            const std::size_t shown = std::min(last - first, most_findings_of_a_kind);
+            if (shown == 1) {
+                const std::string body = for_terminal(title.substr(2) + ' ' + finding.message, terminal_);
+                text_ +=
+                    terminal_.paint(title, tone) + wrap(body, "  ", 2, screen_width).substr(title.size());
+            } else {
+                text_ += terminal_.paint(title, tone) + '\n';
+                for (std::size_t index = first; index < first + shown; ++index)
+                    prose(findings[index].message, "  ", 2);
+            }
+            if (first + shown < last)
+                prose(fmt::format("And {} more; --table findings lists all.", last - first - shown), "  ", 2);
+            prose(finding.remedy, terminal_.unicode ? "  → " : "  > ", 4);
+        }
+    }
+
+    void add_advice() {
+        const auto& advice = report_.advice;
+        if (advice.requests.empty() && advice.notes.empty()) return;
+        heading("Next time");
+        for (const auto& line : request_lines(advice)) text_ += line + '\n';
+        std::string notes;
+        for (const auto& note : advice.notes) notes += note + ' ';
+        if (!notes.empty()) prose(notes);
+    }
+
+    const JobReport& report_;
+    const table::WriterOptions& options_;
+    const Terminal& terminal_;
+    std::string text_;
+};
+
+}  // namespace
+
+std::string job_screen(const JobReport& report, const table::WriterOptions& options) {
+    return JobScreen(report, options).render();
+}
+
+}  // namespace sextant::render

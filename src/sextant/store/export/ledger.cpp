@@ -1,0 +1,156 @@
+#include "sextant/store/export/ledger.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace sextant::store {
+namespace {
+
+using table::Cell;
+using table::Type;
+
+/// A dump read in the wrong time zone is off by less than this, and no cluster reuses an id so soon.
+constexpr Instant same_job_within_s = 26 * 3600;
+
+bool agree(const std::string& first, const std::string& second) {
+    return first.empty() || second.empty() || first == second;
+}
+
+/// The time between two jobs' lives: 0 if they overlap, or if there is no telling.
+Instant gap_between(const Entry& one, const Entry& other) {
+    const auto gap = [](const Entry& early, const Entry& late) {
+        return early.last && late.first ? *late.first - *early.last : 0;
+    };
+    return std::max({Instant{0}, gap(one, other), gap(other, one)});
+}
+
+class Matcher {
+public:
+    explicit Matcher(const EntryView& stored) : stored_(stored), taken_(stored.size) {
+        for (std::size_t index = 0; index < stored.size; ++index) {
+            const Entry entry = stored.at(index);
+            by_id_.emplace(entry.id, index);
+            if (entry.raw_id && std::to_string(*entry.raw_id) != entry.id) {
+                by_id_.emplace(std::to_string(*entry.raw_id), index);
+            }
+        }
+    }
+
+    std::optional<std::size_t> same_beginning(const Entry& job) {
+        return take(job, job.id,
+                    [&](const Entry& entry) { return entry.id == job.id && entry.first == job.first; });
+    }
+
+    std::optional<std::size_t> same_period(const Entry& job) {
+        const auto fits = [&](const Entry& entry) {
+            // A profile's owner is only the name of its folder.
+            return (!job.record || !entry.record || agree(entry.user, job.user)) &&
+                   (!job.raw_id || !entry.raw_id || job.raw_id == entry.raw_id);
+        };
+        const auto found = take(job, job.id, fits);
+        return !found && job.raw_id ? take(job, std::to_string(*job.raw_id), fits) : found;
+    }
+
+    /// Slurm lists an array's waiting tasks as one job, whose record passes to one of them. Only raw ids say
+    /// which.
+    std::optional<std::size_t> waiting_tasks_of(const Entry& job) {
+        const std::size_t mark = job.id.find('_');
+        if (job.raw_id || mark == std::string::npos) return std::nullopt;
+        return take(job, job.id.substr(0, mark), [](const Entry& entry) {
+            return entry.id.ends_with(']') && entry.record && !entry.record->ended;
+        });
+    }
+
+private:
+    template <typename Fits>
+    std::optional<std::size_t> take(const Entry& job, const std::string& id, const Fits& fits) {
+        std::optional<std::size_t> best;
+        Instant least = same_job_within_s;
+        for (auto [at, end] = by_id_.equal_range(id); at != end; ++at) {
+            if (taken_[at->second]) continue;
+            const Entry entry = stored_.at(at->second);
+            const Instant gap = gap_between(job, entry);
+            if (gap >= least || !agree(entry.cluster, job.cluster) || !fits(entry)) continue;
+            best = at->second;
+            least = gap;
+        }
+        if (best) taken_[*best] = true;
+        return best;
+    }
+
+    const EntryView& stored_;
+    std::vector<bool> taken_;
+    std::unordered_multimap<std::string, std::size_t> by_id_;
+};
+
+template <typename Whole, typename Part>
+Cell part_of(const std::optional<Whole>& whole, Part Whole::* part) {
+    return whole ? Cell(*whole.*part) : Cell();
+}
+
+}  // namespace
+
+const table::Fields<Entry>& ledger_fields() {
+    using Of = const Entry&;
+    static const table::Fields<Entry> fields{
+        {{"job_key", Type::text}, [](Of entry) { return entry.key; }},
+        {{"id", Type::text}, [](Of entry) { return entry.id; }},
+        {{"raw_id", Type::integer}, [](Of entry) { return entry.raw_id; }},
+        {{"cluster", Type::text}, [](Of entry) { return entry.cluster; }},
+        {{"user", Type::text}, [](Of entry) { return entry.user; }},
+        {{"first", Type::integer}, [](Of entry) { return entry.first; }},
+        {{"last", Type::integer}, [](Of entry) { return entry.last; }},
+        {{"record_as_of", Type::integer}, [](Of entry) { return part_of(entry.record, &RecordAge::as_of); }},
+        {{"record_ended", Type::boolean}, [](Of entry) { return part_of(entry.record, &RecordAge::ended); }},
+        {{"record_detail", Type::integer},
+         [](Of entry) { return part_of(entry.record, &RecordAge::detail); }},
+        {{"profile_bytes", Type::integer},
+         [](Of entry) { return part_of(entry.profile, &ProfileStamp::bytes); }},
+        {{"profile_modified", Type::integer},
+         [](Of entry) { return part_of(entry.profile, &ProfileStamp::modified); }},
+        {{"samples", Type::integer}, [](Of entry) { return entry.samples; }},
+        {{"damaged", Type::boolean}, [](Of entry) { return entry.damaged; }},
+        {{"joined", Type::boolean}, [](Of entry) { return entry.joined; }},
+    };
+    return fields;
+}
+
+Entry entry_at(const table::Batch& batch, std::size_t row) {
+    std::size_t next = 0;
+    const auto text = [&] { return std::string(batch.column(next++).text(row)); };
+    const auto number = [&] {
+        const table::ColumnData& column = batch.column(next++);
+        return column.known(row) ? std::optional(column.integer(row)) : std::nullopt;
+    };
+    Entry entry{text(), text(), number(), text(), text(), number(), number()};
+    const auto as_of = number();
+    const RecordAge age{as_of.value_or(0), number() == 1, number().value_or(0)};
+    if (as_of) entry.record = age;
+    const auto bytes = number();
+    const ProfileStamp stamp{bytes.value_or(0), number().value_or(0)};
+    if (bytes) entry.profile = stamp;
+    entry.samples = number().value_or(0);
+    entry.damaged = number() == 1;
+    entry.joined = number() == 1;
+    return entry;
+}
+
+std::string key_for(const Entry& entry) {
+    std::string key = entry.cluster.empty() ? entry.id : entry.cluster + ":" + entry.id;
+    return entry.first ? key + "@" + std::to_string(*entry.first) : key;
+}
+
+Matches match_entries(const EntryView& incoming, const EntryView& stored) {
+    Matches matches(incoming.size);
+    if (incoming.size == 0 || stored.size == 0) return matches;
+    Matcher matcher(stored);
+    // Surer rules go first, so that a looser one cannot take another job's entry.
+    for (const auto rule : {&Matcher::same_beginning, &Matcher::same_period, &Matcher::waiting_tasks_of}) {
+        for (std::size_t index = 0; index < incoming.size; ++index) {
+            if (!matches[index]) matches[index] = (matcher.*rule)(incoming.at(index));
+        }
+    }
+    return matches;
+}
+
+}  // namespace sextant::store

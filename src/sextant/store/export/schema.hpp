@@ -1,0 +1,30 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+
+#include "sextant/table/column.hpp"
+
+namespace sextant::store {
+
+/// Raise it with any change to the columns, and teach the stores to bring an older export up to date:
+/// tests/data/export holds one of every version. A column is never removed, renamed or given another meaning.
+inline constexpr std::int64_t schema_version = 1;
+
+enum class Table { jobs, steps, samples, findings, ledger };
+inline constexpr std::array all_tables{Table::jobs, Table::steps, Table::samples, Table::findings,
+                                       Table::ledger};
+inline constexpr std::size_t table_count = all_tables.size();
+
+constexpr std::size_t index_of(Table table) {
+    return static_cast<std::size_t>(table);
+}
+
+/// "jobs"; the ledger is "_ledger", which Spark and pandas pass over.
+std::string name_of(Table table);
+
+/// The first column is always job_key.
+const table::Schema& schema_of(Table table);
+
+}  // namespace sextant::store

@@ -1,0 +1,129 @@
+#include "sextant/store/export/sources.hpp"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "sextant/base/error.hpp"
+#include "sextant/base/io/progress.hpp"
+#include "sextant/base/parallel/loops.hpp"
+#include "sextant/base/text/strings.hpp"
+#include "sextant/input/open_profile.hpp"
+#include "sextant/model/selection.hpp"
+
+namespace sextant::store {
+namespace {
+
+template <typename... Values>
+std::int64_t count_known(const Values&... values) {
+    return (std::int64_t{values.get().has_value()} + ...);
+}
+
+RecordAge age_of(const accounting::Job& job) {
+    const accounting::Run& run = job.last();
+    RecordAge age{.ended = !accounting::is_active(run.state)};
+    age.as_of = run.start.value_or(run.submit.value_or(0)) + run.elapsed_s.value_or(0);
+    for (const accounting::Run* each : job.runs) {
+        age.detail += each->step_count +
+                      count_known(each->name, each->user, each->group, each->account, each->partition,
+                                  each->qos, each->cluster, each->node_list, each->raw_id, each->submit,
+                                  each->start, each->end, each->cpus, each->nodes, each->gpus, each->limit_s,
+                                  each->cpu_s, each->mem_alloc_bytes, each->mem_peak_bytes, each->energy_j,
+                                  each->read_bytes, each->gpu_busy_s, each->exit_code);
+    }
+    return age;
+}
+
+ProfileStamp stamp_of(const profile::JobFiles& files) {
+    ProfileStamp stamp;
+    for (const std::string& path : files.paths) {
+        struct stat file{};
+        if (::stat(path.c_str(), &file) != 0) continue;  // Opening it will say why.
+        stamp.bytes += file.st_size;
+        stamp.modified = std::max<Instant>(stamp.modified, file.st_mtime);
+    }
+    return stamp;
+}
+
+void look_inside(ProfileSource& source, const Zone& zone) {
+    Diagnostics unheard;  // Exporting the job reports the same.
+    const profile::Profile profile = profile::open_profile(*source.files, {unheard, 1, zone});
+    for (const profile::Step& step : profile.steps) {
+        if (!source.first || (step.start && step.start < source.first)) source.first = step.start;
+        source.last = std::max(source.last, step.start);
+    }
+    for (const profile::SeriesRef& where : profile::select(profile)) {
+        source.samples += static_cast<std::int64_t>(where.series->rows);
+    }
+}
+
+}  // namespace
+
+Entry entry_of(const accounting::Job& job) {
+    using Kind = accounting::JobId::Kind;
+    const accounting::Run& run = job.last();
+    Entry entry{.id = run.id_text(), .raw_id = run.raw_id.get()};
+    if (!entry.raw_id && (run.id.kind == Kind::plain || run.id.kind == Kind::array_range))
+        entry.raw_id = run.id.number;
+    entry.cluster = run.cluster.view();
+    entry.user = run.user.view();
+    entry.first = job.first().submit ? job.first().submit.get() : job.first().start.get();
+    entry.record = age_of(job);
+    if (entry.record->ended && entry.first) {
+        entry.last = std::max(run.end.value_or(0), entry.record->as_of + run.suspended_s.value_or(0));
+    }
+    entry.owner = entry.raw_id ? position_of(static_cast<std::uint32_t>(*entry.raw_id))
+                               : position_of(run.id.number, run.id.index);
+    return entry;
+}
+
+Entry entry_named_by(const profile::JobFiles& files) {
+    Entry entry{.id = files.id, .raw_id = parse_integer(files.id)};
+    if (entry.id.empty()) entry.id = files.paths.front().substr(files.paths.front().rfind('/') + 1);
+    std::uint32_t letters = 0;
+    for (const unsigned char letter : entry.id) letters = letters * 31 + letter;
+    entry.owner = position_of(entry.raw_id ? static_cast<std::uint32_t>(*entry.raw_id) : letters);
+    return entry;
+}
+
+Entry entry_of(const ProfileSource& source) {
+    Entry entry = entry_named_by(*source.files);
+    entry.first = source.first;
+    entry.last = source.last;
+    entry.profile = source.stamp;
+    entry.samples = source.samples;
+    return entry;
+}
+
+std::vector<ProfileSource> survey_profiles(const std::vector<const profile::JobFiles*>& profiles,
+                                           const Entries& stored, const Context& context) {
+    std::unordered_multimap<std::int64_t, const Entry*> sound;
+    for (const Entry& entry : stored) {
+        if (entry.profile && entry.raw_id && !entry.damaged) sound.emplace(*entry.raw_id, &entry);
+    }
+    std::vector<ProfileSource> sources(profiles.size());
+    Progress progress("Looking at profiles", profiles.size());
+    parallel_for(profiles.size(), context.threads, [&](std::size_t index, unsigned /*worker*/) {
+        progress.advance();
+        ProfileSource& source = sources[index] = {profiles[index], stamp_of(*profiles[index])};
+        const Entry named = entry_named_by(*source.files);
+        for (auto [at, end] = sound.equal_range(named.raw_id.value_or(-1)); at != end; ++at) {
+            const Entry& known = *at->second;
+            if (known.profile != source.stamp) continue;
+            source = {source.files, source.stamp, known.first, known.last, known.samples};
+            return;
+        }
+        try {
+            look_inside(source, context.zone);
+        } catch (const Error& error) {
+            context.diagnostics.damage(fmt::format("job {}: {}", named.id, error.what()));
+            source.files = nullptr;
+        }
+    });
+    std::erase_if(sources, [](const ProfileSource& source) { return source.files == nullptr; });
+    return sources;
+}
+
+}  // namespace sextant::store
