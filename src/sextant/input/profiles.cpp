@@ -15,10 +15,6 @@ namespace {
 
 constexpr int deepest_folder = 4;
 
-bool is_job_number(std::string_view text) {
-    return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
-}
-
 std::string_view base_name(std::string_view path) {
     return path.substr(path.rfind('/') + 1);
 }
@@ -98,28 +94,6 @@ private:
 };
 
 }  // namespace
-
-std::optional<NodeStepName> parse_node_step_name(std::string_view path) {
-    std::string_view name = base_name(path);
-    if (!name.ends_with(".h5")) return std::nullopt;
-    name.remove_suffix(3);
-    const std::size_t first = name.find('_');
-    const std::size_t second = first == std::string_view::npos ? first : name.find('_', first + 1);
-    if (second == std::string_view::npos || second + 1 == name.size()) return std::nullopt;
-    const std::string_view job = name.substr(0, first);
-    const std::string_view spelling = name.substr(first + 1, second - first - 1);
-    const auto step = StepId::parse(spelling);
-    if (!is_job_number(job) || !step) return std::nullopt;
-    return NodeStepName{std::string(job), *step, std::string(spelling), std::string(name.substr(second + 1))};
-}
-
-std::string job_in_name(std::string_view path) {
-    if (const auto parts = parse_node_step_name(path)) return parts->job;
-    const std::string_view name = base_name(path);
-    if (!name.starts_with("job_") || !name.ends_with(".h5")) return {};
-    const std::string_view id = name.substr(4, name.size() - 7);
-    return is_job_number(id) ? std::string(id) : std::string();
-}
 
 std::vector<JobFiles> find_jobs(const std::vector<std::string>& inputs, const std::string& job_id,
                                 Diagnostics& diagnostics, std::vector<std::string>* other_files) {

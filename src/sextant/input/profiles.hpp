@@ -6,24 +6,10 @@
 #include <vector>
 
 #include "sextant/base/diagnostics.hpp"
-#include "sextant/model/step_id.hpp"
+#include "sextant/import/slurm_profile/file_names.hpp"
 
 // Profiles hold no job id, and node-step files no step: both are only in file names.
 namespace sextant::profile {
-
-/// The parts of "<job>_<step>_<node>.h5".
-struct NodeStepName {
-    std::string job;
-    StepId step;
-    std::string step_spelling;
-    std::string node;  ///< May hold '_', '.' and even ".h5".
-};
-
-/// Takes a name or a path.
-std::optional<NodeStepName> parse_node_step_name(std::string_view path);
-
-/// Empty unless the name is one that Slurm or sh5util gives.
-std::string job_in_name(std::string_view path);
 
 /// The files of one job: node-step files, merged files, or both.
 struct JobFiles {

@@ -12,6 +12,7 @@
 #include "sextant/base/io/users.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/hdf5/file.hpp"
+#include "sextant/import/sacct/live.hpp"
 #include "sextant/import/slurm_profile/gather_conf.hpp"
 #include "sextant/input/open_profile.hpp"
 

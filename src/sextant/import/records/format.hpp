@@ -5,10 +5,11 @@
 #include <string_view>
 #include <vector>
 
+#include "sextant/base/context.hpp"
 #include "sextant/base/io/input_stream.hpp"
-#include "sextant/input/jobs.hpp"
+#include "sextant/import/records/options.hpp"
 
-// What a reader of one format is given. Formats are listed in read.cpp.
+// What a reader of one format is given. Formats are listed in input/recognise.cpp.
 namespace sextant::accounting {
 
 /// A step as a record gives it. What it adds to Step serves only to work out totals, and is not kept.

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "sextant/import/records/options.hpp"
 #include "sextant/import/sacct/columns.hpp"
-#include "sextant/input/jobs.hpp"
 
 namespace sextant::accounting {
 

@@ -2,7 +2,9 @@
 
 #include <functional>
 
-#include "sextant/input/jobs.hpp"
+#include "sextant/base/context.hpp"
+#include "sextant/base/io/input_stream.hpp"
+#include "sextant/import/records/options.hpp"
 
 namespace sextant::accounting {
 
@@ -10,5 +12,8 @@ namespace sextant::accounting {
 /// Throws Error if there is no sacct, or it fails.
 void query_sacct(const ReadOptions& options, const Context& context,
                  const std::function<void(InputStream&)>& read);
+
+/// True if there is an sacct on PATH that is not this program's stand-in.
+bool live_sacct_available();
 
 }  // namespace sextant::accounting
