@@ -42,22 +42,21 @@ void take_from_profile(Figures& figures, const profile::Usage& usage, bool memor
 
 std::vector<StepReport> join_steps(const JobReport& report) {
     std::vector<StepReport> steps;
-    std::map<std::string, std::size_t> places;
+    std::map<StepId, std::size_t> places;
     for (const auto& record : report.run().steps()) {
-        StepReport step{.step = record.id.text(), .record = &record, .figures = figures_of(record)};
+        StepReport step{.id = record.id, .record = &record, .figures = figures_of(record)};
         step.nodes = record.nodes.get();
         step.tasks = record.tasks.get();
         if (record.start && report.run().start)
             step.start_s = static_cast<double>(*record.start - *report.run().start);
-        // A profile names the part of a heterogeneous step without its "+1".
-        places[step.step.substr(0, step.step.find('+'))] = steps.size();
+        places[record.id.whole()] = steps.size();
         steps.push_back(std::move(step));
     }
     if (!report.profile) return steps;
     for (const auto& sampled : report.profile->summary.steps) {
-        const auto place = places.find(sampled.id.name());
+        const auto place = places.find(sampled.id);
         const bool known = place != places.end() && !sampled.from_earlier_run;
-        auto& step = known ? steps[place->second] : steps.emplace_back(StepReport{.step = sampled.id.name()});
+        auto& step = known ? steps[place->second] : steps.emplace_back(StepReport{.id = sampled.id});
         step.sampled = sampled;
         if (!step.nodes) step.nodes = static_cast<std::int64_t>(sampled.nodes.size());
         if (!step.tasks) step.tasks = sampled.tasks;

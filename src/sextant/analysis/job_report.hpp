@@ -23,7 +23,7 @@ struct ProfileDigest {
 
 /// One step, from whichever sources have it.
 struct StepReport {
-    std::string step;
+    StepId id;
     const accounting::Step* record = nullptr;
     std::optional<profile::StepSummary> sampled;
     Figures figures;

@@ -32,12 +32,12 @@ void note_steps_without_series(const profile::Profile& profile, profile::Selecti
                                const std::vector<profile::SeriesRef>& chosen, Diagnostics& diagnostics) {
     if (!selection.ranks.empty()) return;
     selection.series.clear();
-    std::set<profile::StepId> lacking;
+    std::set<StepId> lacking;
     for (const profile::SeriesRef& one : select(profile, selection)) lacking.insert(one.step->id);
     for (const profile::SeriesRef& one : chosen) lacking.erase(one.step->id);
     std::vector<std::string> names;
     names.reserve(lacking.size());
-    for (const profile::StepId& step : lacking) names.push_back(step.name());
+    for (const StepId& step : lacking) names.push_back(step.name());
     if (names.empty()) return;
     diagnostics.note(fmt::format("no {} samples in step {}: too short, or not profiled",
                                  chosen.front().series->label(), fmt::join(names, ", ")));

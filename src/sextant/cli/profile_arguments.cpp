@@ -13,7 +13,7 @@ std::optional<TypedJob> TypedJob::parse(const std::string& text) {
     TypedJob job{.id = text.substr(0, dot)};
     if (job.id.empty() || job.id.find_first_not_of("0123456789_+,") != std::string::npos) return std::nullopt;
     if (dot != std::string::npos) {
-        job.step = profile::StepId::parse(text.substr(dot + 1));
+        job.step = StepId::parse(text.substr(dot + 1));
         if (!job.step) return std::nullopt;
     }
     if (parse_integer(job.id)) return job;

@@ -11,7 +11,7 @@ namespace sextant::cli {
 /// An argument such as 1025 or 1025.batch.
 struct TypedJob {
     std::string id;
-    std::optional<profile::StepId> step;
+    std::optional<StepId> step;
 
     /// Empty unless the text looks like one. For an array task's id or the like that names no file, throws
     /// UsageError, which says how to find the raw id.
@@ -21,7 +21,7 @@ struct TypedJob {
 /// The "[ID] INPUT..." of a command that reads profiles.
 struct ProfileArguments {
     std::string job_id;
-    std::optional<profile::StepId> step;  ///< From an ID such as 1025.1.
+    std::optional<StepId> step;  ///< From an ID such as 1025.1.
     std::vector<std::string> inputs;
 
     /// The first argument is an ID if it looks like one and is not the only input. Throws UsageError.

@@ -97,7 +97,7 @@ std::string sacct_status(const SacctRow& row) {
 }
 
 std::string sacct_id(const SacctRow& row) {
-    return row.step != nullptr ? fmt::format("{}.{}", row.job.id, row.step->step_id().text())
+    return row.step != nullptr ? fmt::format("{}.{}", row.job.id, row.step->step_id().name())
                                : std::to_string(row.job.id);
 }
 

@@ -29,9 +29,9 @@ void say_as_sh5util(std::string_view message) {
     }
 }
 
-std::optional<profile::StepId> requested_step(const Sh5utilOptions& options) {
+std::optional<StepId> requested_step(const Sh5utilOptions& options) {
     if (options.step.empty()) return std::nullopt;
-    if (const auto step = profile::StepId::parse(options.step)) return step;
+    if (const auto step = StepId::parse(options.step)) return step;
     throw Error(
         fmt::format("Failed to parse job ID \"{}.{}\": no step has such a name", options.job, options.step));
 }

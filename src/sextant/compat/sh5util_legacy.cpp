@@ -216,8 +216,7 @@ std::vector<LegacyStep> read_legacy_selection(const Sh5utilOptions& options, con
     std::vector<LegacyStep> steps;
     for (const legacy::NodePlace& place : legacy::find_nodes(file)) {
         const std::string& step = place.step.empty() ? named_step : place.step;
-        if (!options.step.empty() && profile::StepId::parse(step) != profile::StepId::parse(options.step))
-            continue;
+        if (!options.step.empty() && StepId::parse(step) != StepId::parse(options.step)) continue;
         if (!options.node.empty() && place.node != options.node) continue;
         if (steps.empty() || steps.back().name != step) steps.push_back({step, {}});
         legacy::Node& node = steps.back().nodes.emplace_back(legacy::read_node(file, place, context));

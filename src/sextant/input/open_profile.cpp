@@ -46,7 +46,7 @@ OpenedFile open_one(const std::string& path, const Context& context) {
 void name_step_from_path(Step& step, const std::string& path, Diagnostics& diagnostics) {
     const auto name = parse_node_step_name(path);
     if (!name) diagnostics.note(path + ": the name is not JOB_STEP_NODE.h5, so the step is taken to be 0");
-    step.id = name ? name->step : StepId();
+    step.id = name ? name->step : StepId{StepId::Kind::numbered};
     step.stored_name = name ? merged_group_name(name->step_spelling) : "0";
 }
 

@@ -61,14 +61,6 @@ std::string_view source_name(MemorySource source) {
     return names.at(static_cast<std::size_t>(source));
 }
 
-std::string StepId::text() const {
-    constexpr std::array<const char*, 5> names{"", "batch", "extern", "interactive", "?"};
-    std::string result =
-        kind == Kind::numbered ? std::to_string(number) : names.at(static_cast<std::size_t>(kind));
-    if (het_part) result += fmt::format("+{}", *het_part);
-    return result;
-}
-
 std::span<const Step> Run::steps() const {
     return detail ? std::span<const Step>(detail->steps) : std::span<const Step>();
 }

@@ -10,6 +10,7 @@
 
 #include "sextant/base/time/instant.hpp"
 #include "sextant/model/compact.hpp"
+#include "sextant/model/step_id.hpp"
 
 // A job has one run for each time it was queued, and a run has steps. Sizes are bytes, durations seconds.
 namespace sextant::accounting {
@@ -51,18 +52,6 @@ struct JobId {
     Kind kind = Kind::plain;
 
     bool operator==(const JobId&) const = default;
-};
-
-struct StepId {
-    enum class Kind : std::uint8_t { numbered, batch, external, interactive, unknown };
-
-    Kind kind = Kind::unknown;
-    std::uint32_t number = 0;
-    Maybe<std::uint32_t> het_part;
-
-    /// "0", "batch", "extern", "interactive", "0+1"
-    [[nodiscard]] std::string text() const;
-    bool operator==(const StepId&) const = default;
 };
 
 /// The largest or smallest value among a step's tasks, and where it occurred.

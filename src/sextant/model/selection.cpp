@@ -14,7 +14,7 @@ namespace {
 
 bool selects(const Selection& selection, const Step& step) {
     if (selection.named_steps.empty() && selection.numbered_steps.empty()) return true;
-    if (step.id.role == StepId::Role::numbered) return selection.numbered_steps.contains(step.id.number);
+    if (step.id.kind == StepId::Kind::numbered) return selection.numbered_steps.contains(step.id.number);
     return std::ranges::find(selection.named_steps, step.id) != selection.named_steps.end();
 }
 
@@ -54,7 +54,7 @@ bool NumberRanges::contains(std::int64_t number) const {
 void Selection::add_steps(std::string_view text) {
     for (const std::string_view piece : split(text, ",")) {
         const auto id = StepId::parse(to_lower(piece));
-        if (id && id->role != StepId::Role::numbered) {
+        if (id && id->kind != StepId::Kind::numbered) {
             named_steps.push_back(*id);
         } else if (piece.find_first_not_of("0123456789-") == std::string_view::npos) {
             numbered_steps.add(piece);

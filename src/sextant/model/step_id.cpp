@@ -1,8 +1,11 @@
 #include "sextant/model/step_id.hpp"
 
+#include <array>
+#include <tuple>
+
 #include "sextant/base/text/strings.hpp"
 
-namespace sextant::profile {
+namespace sextant {
 namespace {
 
 // Slurm keeps its special steps at the top of the unsigned 32-bit range, and sh5util prints them signed.
@@ -18,32 +21,31 @@ std::optional<std::int64_t> signed_step_number(std::string_view text) {
 
 std::optional<StepId> StepId::parse(std::string_view text) {
     const auto number = signed_step_number(text);
-    if (text == "batch" || number == -2 || number == -5) return StepId{Role::batch};
-    if (text == "extern" || number == -1 || number == -4) return StepId{Role::external};
-    if (text == "interactive" || number == -6) return StepId{Role::interactive};
+    if (text == "batch" || number == -2 || number == -5) return StepId{Kind::batch};
+    if (text == "extern" || number == -1 || number == -4) return StepId{Kind::external};
+    if (text == "interactive" || number == -6) return StepId{Kind::interactive};
     if (!number || *number < 0) return std::nullopt;
-    return StepId{Role::numbered, static_cast<std::uint32_t>(*number)};
+    return StepId{Kind::numbered, static_cast<std::uint32_t>(*number)};
 }
 
 std::string StepId::name() const {
-    switch (role) {
-        case Role::batch:
-            return "batch";
-        case Role::external:
-            return "extern";
-        case Role::interactive:
-            return "interactive";
-        case Role::numbered:
-            break;
-    }
-    return std::to_string(number);
+    constexpr std::array names{"batch", "extern", "interactive", "", "?"};
+    std::string text =
+        kind == Kind::numbered ? std::to_string(number) : names.at(static_cast<std::size_t>(kind));
+    if (het_part) text += "+" + std::to_string(*het_part);
+    return text;
+}
+
+std::strong_ordering StepId::operator<=>(const StepId& other) const {
+    return std::tuple(kind, number, het_part.get()) <=>
+           std::tuple(other.kind, other.number, other.het_part.get());
 }
 
 std::string merged_group_name(std::string_view spelling) {
     const auto step = StepId::parse(spelling);
-    if (step && step->role == StepId::Role::batch) return "batch";
+    if (step && step->kind == StepId::Kind::batch) return "batch";
     const auto number = signed_step_number(spelling);
     return number ? std::to_string(*number) : std::string(spelling);
 }
 
-}  // namespace sextant::profile
+}  // namespace sextant

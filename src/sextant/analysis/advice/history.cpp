@@ -32,7 +32,7 @@ std::optional<double> fullest_node_peak(const Run& run) {
 
 bool may_have_several_tasks(const Run& run) {
     const auto uncounted = [](const accounting::Step& step) {
-        return step.id.kind == accounting::StepId::Kind::numbered && !step.tasks;
+        return step.id.kind == StepId::Kind::numbered && !step.tasks;
     };
     return run.nodes.value_or(1) > 1 || run.tasks.value_or(1) > 1 ||
            (run.cpus.value_or(1) > 1 && std::ranges::any_of(run.steps(), uncounted));

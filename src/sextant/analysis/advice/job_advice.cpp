@@ -111,7 +111,8 @@ void advise_job_cpus(const JobReport& report, const Thresholds& thresholds, Advi
     const auto& timeline = report.profile->timeline;
     double tasks = 1;
     for (const auto& step : report.steps) {
-        if (step.step != "extern") tasks = std::max(tasks, static_cast<double>(step.tasks.value_or(1)));
+        if (step.id.kind != StepId::Kind::external)
+            tasks = std::max(tasks, static_cast<double>(step.tasks.value_or(1)));
     }
     const double busiest = busiest_task_cores(timeline);
     // Sampling jitter puts a single thread a little over one core.

@@ -121,7 +121,7 @@ Figures figures_of(const accounting::Step& step) {
 std::optional<double> node_memory_bound(const accounting::Run& run, const accounting::Step& step) {
     const double nodes = std::max(1, step.nodes.value_or(run.nodes.value_or(1)));
     // Where the tasks are not counted, srun may have started one on each CPU.
-    const bool launched = step.id.kind == accounting::StepId::Kind::numbered;
+    const bool launched = step.id.kind == StepId::Kind::numbered;
     const double tasks = step.tasks.value_or(launched ? step.cpus.value_or(run.cpus.value_or(1)) : 1);
     double bytes = step.mem_total_bytes.value_or(0) > 0 ? *step.mem_total_bytes : HUGE_VAL;
     if (step.max_rss.value.value_or(0) > 0)

@@ -188,7 +188,7 @@ RowFields place_fields() {
         {{"run", Type::integer, Unit::none, "Which run of the job, from 1", "Run"},
          [](const JobRow& row) { return row.run_number; }},
         {{"step", Type::text, Unit::none, "The step's number or kind", "Step"},
-         [](const JobRow& row) { return row.step == nullptr ? Cell() : Cell(row.step->id.text()); }},
+         [](const JobRow& row) { return row.step == nullptr ? Cell() : Cell(row.step->id.name()); }},
     };
 }
 
@@ -236,7 +236,7 @@ const Record& JobRow::record() const {
 
 std::string JobRow::id() const {
     if (is_folded(*this)) return std::to_string(run->id.number);
-    return step == nullptr ? run->id_text() : run->id_text().append(".").append(step->id.text());
+    return step == nullptr ? run->id_text() : run->id_text().append(".").append(step->id.name());
 }
 
 JobRow row_of(const accounting::Job& job) {

@@ -18,7 +18,7 @@ const accounting::Step* first_step_in(const accounting::Run& run, State state) {
     const accounting::Step* found = nullptr;
     for (const auto& step : run.steps()) {
         // The batch step only passes on the failure of a step that it launched.
-        if (step.state == state && (found == nullptr || found->id.kind != accounting::StepId::Kind::numbered))
+        if (step.state == state && (found == nullptr || found->id.kind != StepId::Kind::numbered))
             found = &step;
     }
     return found;
@@ -59,10 +59,10 @@ void add_ending(JobReport& report) {
         const auto limit = report.node_memory_bytes();
         auto& finding = add(FindingCode::out_of_memory,
                             fmt::format("{} was killed for lack of memory{}.",
-                                        starved != nullptr ? "Step " + starved->id.text() : "The job",
+                                        starved != nullptr ? "Step " + starved->id.name() : "The job",
                                         limit ? ", with " + format_bytes(*limit) + " on each node" : ""),
                             "Ask for more memory, or spread the ranks over more nodes.");
-        if (starved != nullptr) finding.step = starved->id.text();
+        if (starved != nullptr) finding.step = starved->id.name();
         finding.amount = limit;
         finding.amount_unit = "bytes";
         return;
@@ -72,7 +72,7 @@ void add_ending(JobReport& report) {
         auto& finding = add(FindingCode::failed, fmt::format("The job {}{}.", how_it_exited(run), after),
                             "The job's output file should say why.");
         if (failed == nullptr) return;
-        finding.step = failed->id.text();
+        finding.step = failed->id.name();
         finding.message = fmt::format("Step {} {}.", *finding.step, how_it_exited(*failed));
         if (run.state == State::completed) {
             finding.severity = Severity::warning;
@@ -85,7 +85,7 @@ void add_requeue(JobReport& report) {
     std::vector<std::string> stale;
     std::set<std::string> outlived;
     for (const auto& step : report.steps) {
-        if (step.sampled && step.sampled->from_earlier_run) stale.push_back(step.step);
+        if (step.sampled && step.sampled->from_earlier_run) stale.push_back(step.id.name());
         if (step.sampled)
             outlived.insert(step.sampled->outlived_nodes.begin(), step.sampled->outlived_nodes.end());
     }
@@ -174,12 +174,12 @@ void add_missing_data(JobReport& report) {
         auto lost = hosts_of(*step.record);
         const std::size_t listed = lost.size();
         std::erase_if(lost, [&](const std::string& node) {
-            return present.contains(node) || known.contains({step.step, node});
+            return present.contains(node) || known.contains({step.id.name(), node});
         });
         // With no name in common, the two sources spell the nodes differently.
         if (lost.empty() || lost.size() == listed) continue;
-        add(step.step, compress_hosts(lost), "the step ran there, but its file is not in the profile");
-        named_by_record.insert(step.step);
+        add(step.id.name(), compress_hosts(lost), "the step ran there, but its file is not in the profile");
+        named_by_record.insert(step.id.name());
     }
     for (const auto& gap : report.profile->gaps) {
         const auto step = gap.step ? std::optional(gap.step->name()) : std::nullopt;
@@ -209,8 +209,8 @@ void add_suspect_data(JobReport& report, const Thresholds& thresholds) {
         for (const auto& step : report.steps) {
             if (!step.sampled || !step.sampled->caveats[static_cast<std::size_t>(caveat)]) continue;
             report.findings.push_back({FindingCode::suspect_data, Severity::note,
-                                       fmt::format("The profile of step {} has {}.", step.step, what), remedy,
-                                       step.step});
+                                       fmt::format("The profile of step {} has {}.", step.id.name(), what),
+                                       remedy, step.id.name()});
             break;
         }
     }

@@ -34,7 +34,8 @@ std::map<std::string, double> cpu_by_node(const JobReport& report) {
         if (node.usage.cpu_s) cpu_s[node.name] = *node.usage.cpu_s;
     }
     for (const auto& step : report.steps) {
-        if (step.record == nullptr || step.step == "extern" || (step.sampled && step.sampled->usage.cpu_s))
+        if (step.record == nullptr || step.id.kind == StepId::Kind::external ||
+            (step.sampled && step.sampled->usage.cpu_s))
             continue;
         for (const auto& host : hosts_of(*step.record)) cpu_s.erase(host);
     }
@@ -46,7 +47,7 @@ std::vector<std::string> nodes_without_steps(const JobReport& report, const Thre
     const auto& run = report.run();
     std::set<std::string> used;
     for (const auto& step : run.steps()) {
-        const bool external = step.id.kind == accounting::StepId::Kind::external;
+        const bool external = step.id.kind == StepId::Kind::external;
         if (external && step.cpu_s.value_or(0) < thresholds.busy_cores * step.elapsed_s.value_or(1)) continue;
         const auto hosts = hosts_of(step);
         if (hosts.empty()) return {};
@@ -75,7 +76,7 @@ bool ran_serially(const JobReport& report, double cores) {
     if (cores < 0.8 || cores > 1.05) return false;
     if (!report.profile) {
         return std::all_of(report.steps.begin(), report.steps.end(), [](const StepReport& step) {
-            return step.step == "extern" || step.tasks.value_or(1) == 1;
+            return step.id.kind == StepId::Kind::external || step.tasks.value_or(1) == 1;
         });
     }
     const auto& timeline = report.profile->timeline;

@@ -17,7 +17,7 @@ Instant origin_of(const profile::Profile& profile, const accounting::Run* run) {
     for (const auto& step : profile.steps) {
         if (step.from_earlier_run || !step.start) continue;
         first = std::min(first.value_or(*step.start), *step.start);
-        has_batch = has_batch || step.id.role == profile::StepId::Role::batch;
+        has_batch = has_batch || step.id.kind == StepId::Kind::batch;
     }
     if (run == nullptr || !run->start) return first.value_or(0);
     const bool within_run = first >= *run->start && first <= run->end.value_or(first.value_or(0));
@@ -60,7 +60,7 @@ analysis::ProfileDigest digest_profile(const profile::Profile& profile, const ac
             if (where.node->from_earlier_run || samples.size() == 0) return;
             if (current != &step) {
                 current = &step;
-                builder.begin_step(step.id.name(), step.id.role == profile::StepId::Role::numbered,
+                builder.begin_step(step.id.name(), step.id.kind == StepId::Kind::numbered,
                                    step.start.value_or(samples.start));
             }
             add_series(builder, where, samples);

@@ -49,7 +49,7 @@ std::optional<FileContent> read_legacy_layout(hdf5::File& file, const Context& c
     FileContent content;
     for (const legacy::NodePlace& place : legacy::find_nodes(file)) {
         content.merged = !place.step.empty();
-        const auto id = content.merged ? StepId::parse(place.step) : StepId();
+        const auto id = content.merged ? StepId::parse(place.step) : StepId{StepId::Kind::numbered};
         if (!id) {
             context.diagnostics.damage(
                 fmt::format("{}: {}: skipped: it is not in a step", file.path(), place.group.path));

@@ -18,7 +18,7 @@ constexpr Instant clock_slack_s = 10;
 
 /// Within one run no two nodes of a step have the same place. A batch script has only one.
 std::optional<std::int64_t> place_in_step(const Step& step, const Node& node) {
-    return step.id.role == StepId::Role::batch ? 0 : node.index;
+    return step.id.kind == StepId::Kind::batch ? 0 : node.index;
 }
 
 bool has_rival_nodes(const Step& step) {
@@ -77,7 +77,7 @@ void mark_earlier_runs(Profile& profile) {
     for (Step& step : profile.steps) {
         changed_nodes = changed_nodes || has_rival_nodes(step);
         // The extern step may start well before the batch step.
-        const bool external = step.id.role == StepId::Role::external;
+        const bool external = step.id.kind == StepId::Kind::external;
         if (changed_nodes) date_each_node(profile, step, external ? std::nullopt : run_start);
         for (auto node = step.nodes.begin(); !step.start && node != step.nodes.end(); ++node) {
             step.start = start_of(profile, *node);

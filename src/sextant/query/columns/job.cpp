@@ -59,7 +59,7 @@ table::Fields<StepReport> make_step_report_fields() {
     };
     table::Fields<StepReport> fields{
         {{"step", Type::text, Unit::none, "Its number, or batch, extern or interactive", "Step"},
-         [](Row row) { return row.step; }},
+         [](Row row) { return row.id.name(); }},
         {{"name", Type::text, Unit::none, "The program it ran", "Name"},
          [](Row row) { return row.record != nullptr ? Cell(row.record->name.get()) : Cell(); }},
         {{"state", Type::text, Unit::none, "How it ended", "State"},

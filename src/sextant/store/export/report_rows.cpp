@@ -87,7 +87,7 @@ void add_sampled_step(Store& store, const Entry& entry, const analysis::JobRepor
                .end = sampled.usage.end,
                .run_number = sampled.from_earlier_run ? std::nullopt : report.row.runs,
                .figures = step.figures};
-    add_step(store, entry, step.step, row, compress_hosts(sampled.nodes));
+    add_step(store, entry, step.id.name(), row, compress_hosts(sampled.nodes));
 }
 
 }  // namespace
@@ -124,10 +124,10 @@ void add_job(Store& store, const Entry& entry, const analysis::JobReport& report
 void add_steps(Store& store, const Entry& entry, const analysis::JobReport& report) {
     // The report has only the last run's records.
     const std::size_t earlier_runs = report.job ? report.job->runs.size() - 1 : 0;
-    std::vector<std::string> earlier_steps;
+    std::vector<StepId> earlier_steps;
     for (std::size_t run = 0; run < earlier_runs; ++run) {
         for (const accounting::Step& step : report.job->runs[run]->steps()) {
-            add_step(store, entry, earlier_steps.emplace_back(step.id.text()),
+            add_step(store, entry, earlier_steps.emplace_back(step.id).name(),
                      analysis::row_of(*report.job, run, step), step.node_list.get());
         }
     }
@@ -135,8 +135,8 @@ void add_steps(Store& store, const Entry& entry, const analysis::JobReport& repo
         if (step.record != nullptr) {
             JobRow row = analysis::row_of(*report.job, earlier_runs, *step.record);
             row.figures = step.figures;
-            add_step(store, entry, step.step, row, step.record->node_list.get());
-        } else if (!step.sampled->from_earlier_run || std::ranges::count(earlier_steps, step.step) == 0) {
+            add_step(store, entry, step.id.name(), row, step.record->node_list.get());
+        } else if (!step.sampled->from_earlier_run || std::ranges::count(earlier_steps, step.id) == 0) {
             add_sampled_step(store, entry, report, step);
         }
     }
