@@ -213,6 +213,17 @@ def test_the_number_of_events(shape, limit):
     assert f"the limit is {limit}" in refusal("stat", "events.h5", "--partition", "4", status=1)
 
 
+@pytest.mark.parametrize("events", [9_000_000, 60_000_000])
+def test_more_events_than_a_small_file_can_tell_apart(events):
+    chunk = 1_000_000
+    with h5py.File("events.h5", "w") as file:
+        for name in ("run", "subrun", "evt"):
+            column = file.create_dataset(f"spill/{name}", (events, 1), "u1", chunks=(chunk, 1), compression=9)
+            for row in range(0, events, chunk):
+                column.id.write_direct_chunk((row, 0), zlib.compress(bytes(chunk)))
+    assert "the limit is 8,000,000 for a file of its size" in refusal("stat", "events.h5", status=3)
+
+
 def test_a_legacy_series_made_of_links_to_one_dataset():
     path = Path("501_0_cn01.h5")
     path.write_bytes((LEGACY / "node-step/root" / path.name).read_bytes())

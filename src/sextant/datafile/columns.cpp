@@ -59,7 +59,7 @@ IntegerRows::IntegerRows(OpenFiles& files, const std::vector<const Column*>& col
 }
 
 std::span<const std::int64_t> IntegerRows::next() {
-    const std::uint64_t count = std::min(most_rows, rows_ - position_);
+    const std::uint64_t count = std::min(max_rows, rows_ - position_);
     values_.resize(count * width_);
     if (count == 0) return {};
     std::int64_t* out = values_.data();

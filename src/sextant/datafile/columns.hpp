@@ -24,14 +24,14 @@ struct Column {
 /// Streams integer columns side by side, as rows of 64-bit values. Memory follows the chunk size.
 class IntegerRows {
 public:
-    static constexpr std::uint64_t most_rows = 2048;
+    static constexpr std::uint64_t max_rows = 2048;
 
     IntegerRows(OpenFiles& files, const std::vector<const Column*>& columns);
 
     /// Of the shortest column.
     [[nodiscard]] std::uint64_t rows() const { return rows_; }
     [[nodiscard]] std::size_t width() const { return width_; }
-    /// The next `most_rows` rows, or those that are left. Valid until the next call.
+    /// The next `max_rows` rows, or those that are left. Valid until the next call.
     std::span<const std::int64_t> next();
 
 private:

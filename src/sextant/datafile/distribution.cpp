@@ -37,10 +37,10 @@ double Distribution::outlier_fence() const {
     return upper + 3 * (upper - lower);
 }
 
-Histogram Distribution::histogram(std::size_t most_bins) const {
+Histogram Distribution::histogram(std::size_t max_bins) const {
     if (empty()) return {};
     std::uint64_t width = 1;
-    while (max() / width - min() / width >= most_bins) width *= 2;
+    while (max() / width - min() / width >= max_bins) width *= 2;
     return histogram_from(min() - min() % width, width);
 }
 

@@ -32,8 +32,8 @@ public:
     /// Values above this are outliers: the upper quartile plus three times the spread between the quartiles.
     [[nodiscard]] double outlier_fence() const;
 
-    /// At most `most_bins` bins (at least 2), whose width is a power of two. No bins without values.
-    [[nodiscard]] Histogram histogram(std::size_t most_bins) const;
+    /// At most `max_bins` bins (at least 2), whose width is a power of two. No bins without values.
+    [[nodiscard]] Histogram histogram(std::size_t max_bins) const;
     /// Bins of one width, from `first` (at most min()) to the largest value.
     [[nodiscard]] Histogram histogram_from(std::uint64_t first, std::uint64_t width) const;
 

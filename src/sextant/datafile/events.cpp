@@ -14,9 +14,11 @@
 namespace sextant::datafile {
 namespace {
 
-constexpr std::uint64_t most_events = 200'000'000;
-constexpr std::uint64_t most_id_numbers = 3 * most_events;
-constexpr std::uint64_t most_id_parts = 16;
+constexpr std::uint64_t max_events = 200'000'000;
+/// Deflate packs 300 equal IDs into a byte, and each event takes about 60 bytes of memory.
+constexpr std::uint64_t max_events_of_small_file = 8'000'000;
+constexpr std::uint64_t usual_id_parts = 3;
+constexpr std::uint64_t max_id_parts = 16;
 
 /// The members of one kind. What cannot be read is passed over, as the walk has reported it.
 template <typename Visit>
@@ -48,7 +50,7 @@ const Column* column_named(const TableColumns& table, std::string_view name) {
 
 bool can_identify(const Column* column) {
     return column != nullptr && column->holds_integers() && column->width() > 0 &&
-           column->width() <= most_id_parts;
+           column->width() <= max_id_parts;
 }
 
 class EventAnalysis {
@@ -68,6 +70,7 @@ public:
             can_identify(column_named(event_table_, "run")) &&
             can_identify(column_named(event_table_, "subrun"))) {
             id.columns.insert(id.columns.begin(), {"run", "subrun"});
+            id_is_inferred_ = true;
         }
         for (const std::string& name : id.columns) {
             const Column* column = column_named(event_table_, name);
@@ -75,18 +78,18 @@ public:
             if (column == nullptr) throw MissingEventId(place + ": there is no such column", false);
             if (!can_identify(column)) {
                 throw MissingEventId(
-                    fmt::format("{}: an event ID must be 1 to {} integers a row", place, most_id_parts),
+                    fmt::format("{}: an event ID must be 1 to {} integers a row", place, max_id_parts),
                     false);
             }
             event_table_.ids.push_back(column);
         }
-        const std::string& path = group->object.path;
-        list_tables(*files_.find(files_.root(), path.substr(0, path.rfind('/'))), *group);
+        event_group_ = *group;
     }
 
     Events run() {
-        read_ids();
-        const EventIndex index(events_.ids, events_.id_width);
+        EventIndex index = read_ids();
+        if (index.duplicates().count > 0 && add_overlay_ids()) index = read_ids();
+        list_tables();
         events_.bytes.assign(index.events(), 0);
         events_.keys_checked = !request_.trust_keys;
         if (index.duplicates().count > 0) {
@@ -102,14 +105,29 @@ public:
     }
 
 private:
+    /// NOvA's simulation uses each event number again in every cycle and batch.
+    bool add_overlay_ids() {
+        if (!id_is_inferred_) return false;
+        std::vector<const Column*>& ids = event_table_.ids;
+        const std::size_t before = ids.size();
+        for (const char* name : {"cycle", "batch"}) {
+            const Column* column = column_named(event_table_, name);
+            if (can_identify(column) && column != ids.back()) ids.insert(ids.end() - 1, column);
+        }
+        return ids.size() > before;
+    }
+
     /// The tables are the event table and the groups beside it.
-    void list_tables(const Located& parent, const Located& event_group) {
+    void list_tables() {
+        const std::string& path = event_group_.object.path;
+        const Located parent =
+            files_.find(files_.root(), path.substr(0, path.rfind('/'))).value_or(files_.root());
         const auto identity = [](const Located& group) {
             return std::pair(group.file, group.object.address);
         };
-        std::set seen{identity(event_group)};
+        std::set seen{identity(event_group_)};
         for_each_member(files_, parent, hdf5::ObjectKind::group, [&](const Located& group) {
-            if (group.object.path != event_group.object.path && !seen.insert(identity(group)).second) return;
+            if (group.object.path != path && !seen.insert(identity(group)).second) return;
             assign_roles(tables_.emplace_back(list_columns(files_, group)));
         });
     }
@@ -140,21 +158,28 @@ private:
         }
     }
 
-    void read_ids() {
+    /// Every part of every ID is held in memory.
+    void require_events_within(std::uint64_t events, const IntegerRows& ids, std::string_view scope) const {
+        const std::uint64_t limit = std::min(events, usual_id_parts * events / ids.width());
+        if (ids.rows() <= limit) return;
+        throw Error(fmt::format("{}: {}: has {} events; the limit is {}{}", stats_.path, events_.id_dataset,
+                                format_count(ids.rows()), format_count(limit), scope));
+    }
+
+    EventIndex read_ids() {
         IntegerRows ids(files_.handles(), event_table_.ids);
         events_.id_dataset = event_table_.ids.back()->dataset.object.path;
         events_.id_width = ids.width();
-        // Every part of every ID is held in memory.
-        const std::uint64_t limit = std::min(most_events, most_id_numbers / ids.width());
-        if (ids.rows() > limit) {
-            throw Error(fmt::format("{}: {}: has {} events; the limit is {}", stats_.path, events_.id_dataset,
-                                    format_count(ids.rows()), format_count(limit)));
-        }
+        require_events_within(max_events, ids, "");
+        const std::uint64_t file_bytes = std::min(stats_.file_bytes + stats_.linked_file_bytes, max_events);
+        require_events_within(std::max(max_events_of_small_file, file_bytes), ids, " for a file of its size");
         std::span<const std::int64_t> some = ids.next();
         // Only now has the reader judged whether the declared size can be true.
+        events_.ids.clear();
         events_.ids.reserve(ids.rows() * ids.width());
         for (; !some.empty(); some = ids.next())
             events_.ids.insert(events_.ids.end(), some.begin(), some.end());
+        return {events_.ids, events_.id_width};
     }
 
     void check_tables(const EventIndex& index) {
@@ -174,8 +199,8 @@ private:
         std::vector<std::vector<Finding>> findings(tables_.size());
         std::vector<std::string> failures(tables_.size());
         Progress progress("Checking keys", tables_.size());
-        parallel_for(order.size(), threads, [&](std::size_t turn, unsigned worker) {
-            const std::size_t i = order[turn];
+        parallel_for(order.size(), threads, [&](std::size_t position, unsigned worker) {
+            const std::size_t i = order[position];
             try {
                 checks[worker].run(tables_[i], events_.tables[i]);
                 add_rows(checks[worker].rows_by_event(), i);
@@ -231,7 +256,9 @@ private:
     const StatRequest& request_;
     const Context& context_;
     FileStats& stats_;
+    Located event_group_;
     TableColumns event_table_;
+    bool id_is_inferred_ = false;
     std::deque<TableColumns> tables_;
     Events events_;
     std::mutex bytes_mutex_;

@@ -25,6 +25,7 @@ Examined examine_alone(hdf5::File& file, const hdf5::Object& object, bool list_d
             result.text_failure = std::string(error.what()) + "; its text is not counted";
         }
     }
+    result.sources = dataset.sources;
     result.waste = judge_chunks(dataset, result.sizes.stored_bytes);
     result.graph = on_heap(compound_graph(dataset));
     if (!result.graph) siblings.add(object.name(), dataset.shape, dataset.logical_bytes());
@@ -56,8 +57,8 @@ Examined examine(hdf5::File& file, const hdf5::Object& object, bool list_dataset
         return {.failure = error.what()};
     }
 
-    constexpr std::size_t most_examined_together = 256;
-    if (result.links.size() > most_examined_together) return result;
+    constexpr std::size_t max_examined_together = 256;
+    if (result.links.size() > max_examined_together) return result;
     result.members.reserve(result.links.size());
     for (const hdf5::Link& link : result.links) {
         result.members.push_back(

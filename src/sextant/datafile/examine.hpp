@@ -23,6 +23,7 @@ struct Examined {
     std::string text_failure;  ///< Measuring text needs the filters, which the other sizes do not.
     std::optional<ChunkWaste> waste;
     std::unique_ptr<DatasetInfo> listing;
+    std::vector<hdf5::ValueSource> sources;
 
     // Of a group.
     std::vector<hdf5::Link> links;

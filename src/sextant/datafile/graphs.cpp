@@ -1,6 +1,7 @@
 #include "sextant/datafile/graphs.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 namespace sextant::datafile {
 namespace {
@@ -33,15 +34,37 @@ void GraphShape::add(std::string_view name, const hdf5::Shape& shape, std::uint6
     } else if (shape.empty()) {
         return;
     } else if (role == "x" || role.starts_with("x_")) {
-        has_features_ = true;
-        graph_.hits += shape[0];
+        features_.push_back({std::string(name.substr(0, name.size() - role.size())),
+                             std::string(role == "x" ? "" : role.substr(role.rfind('_') + 1)), shape[0]});
     } else if (role.starts_with('y')) {
         graph_.label_rows = graph_.label_rows.value_or(0) + shape[0];
     }
 }
 
+/// A model adds arrays such as `x_semantic` for the same hits, and features for nodes that are no hits.
+std::uint64_t GraphShape::count_hits() {
+    const bool has_hit_store =
+        std::ranges::any_of(features_, [](const Features& each) { return each.store == "hit/"; });
+    std::erase_if(features_, [&](const Features& each) {
+        return has_hit_store ? each.store != "hit/" : each.store == "sp/" || each.store == "evt/";
+    });
+    std::ranges::sort(features_, {}, [](const Features& each) { return std::tie(each.store, each.suffix); });
+    std::uint64_t hits = 0;
+    const Features* counted = nullptr;
+    for (const Features& each : features_) {
+        const bool same_hits =
+            counted != nullptr && counted->store == each.store &&
+            (!each.store.empty() || counted->suffix.empty() || counted->suffix == each.suffix);
+        if (same_hits) continue;
+        hits += each.rows;
+        counted = &each;
+    }
+    return hits;
+}
+
 std::optional<Graph> GraphShape::finish(const hdf5::Object& object) {
-    if (!has_edges_ && !(has_features_ && is_event_name(object.name()))) return std::nullopt;
+    if (!has_edges_ && (features_.empty() || !is_event_name(object.name()))) return std::nullopt;
+    graph_.hits = count_hits();
     graph_.name = object.path == "/" ? object.path : object.path.substr(1);
     return std::move(graph_);
 }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "sextant/datafile/model.hpp"
 
@@ -16,9 +18,18 @@ public:
     std::optional<Graph> finish(const hdf5::Object& object);
 
 private:
+    /// An array named `x` or `x_*`.
+    struct Features {
+        std::string store;
+        std::string suffix;  ///< After the last underscore: a plane, or what a model predicted.
+        std::uint64_t rows = 0;
+    };
+
+    [[nodiscard]] std::uint64_t count_hits();
+
     Graph graph_;
+    std::vector<Features> features_;
     bool has_edges_ = false;
-    bool has_features_ = false;
 };
 
 /// Every shape is in the compound's type, so no values are read.

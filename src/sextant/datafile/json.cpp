@@ -8,7 +8,7 @@ namespace {
 using table::JsonBuilder;
 
 void add_distribution(JsonBuilder& json, std::string_view name, const Distribution& values) {
-    constexpr std::size_t most_bins = 32;
+    constexpr std::size_t max_bins = 32;
     json.key(name).begin_object();
     if (values.empty()) {
         json.member("min", {}).member("median", {}).member("max", {});
@@ -19,7 +19,7 @@ void add_distribution(JsonBuilder& json, std::string_view name, const Distributi
             gap % 2 == 0 ? table::Cell(values.median_low() + gap / 2) : table::Cell(values.median());
         json.member("min", values.min()).member("median", median).member("max", values.max());
     }
-    const Histogram histogram = values.histogram(most_bins);
+    const Histogram histogram = values.histogram(max_bins);
     json.member("sum", values.sum()).key("histogram").begin_object();
     json.member("first", histogram.first).member("width", histogram.width).key("counts").begin_array();
     for (const std::uint64_t count : histogram.counts) json.value(count);
@@ -32,7 +32,7 @@ void add_split(JsonBuilder& json, const Events& events, const Split& split) {
 }
 
 void add_events(JsonBuilder& json, const Events& events) {
-    constexpr std::size_t most_lacking_named = 20;
+    constexpr std::size_t max_lacking_named = 20;
     json.begin_object().member("id_dataset", events.id_dataset);
     json.key("keys_checked").value(events.keys_checked, table::Type::boolean);
     json.member("count", events.count()).member("non_empty", events.non_empty_bytes.sorted().size());
@@ -42,7 +42,7 @@ void add_events(JsonBuilder& json, const Events& events) {
     const auto table_fields = event_table_fields(events);
     for (const EventTable& table : events.tables) {
         json.begin_object().members(table_fields, table).key("first_lacking").begin_array();
-        for (const std::size_t event : first_lacking(events, table, most_lacking_named))
+        for (const std::size_t event : first_lacking(events, table, max_lacking_named))
             json.value(events.id_text(event));
         json.end_array().end_object();
     }

@@ -107,8 +107,7 @@ void KeyCheck::count_from_ids() {
 
 void KeyCheck::count_from_seq() {
     IntegerRows keys(files_, {seq_});
-    for (std::uint64_t row = 0; row < keys.rows(); row += IntegerRows::most_rows)
-        count_rows(keys.next(), row);
+    for (std::uint64_t row = 0; row < keys.rows(); row += IntegerRows::max_rows) count_rows(keys.next(), row);
     report("wrong_keys", seq_->dataset.object, strays_, "with a key beyond the event table");
 }
 

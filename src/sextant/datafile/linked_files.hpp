@@ -53,13 +53,17 @@ public:
     Located follow(const Located& group, const hdf5::Link& link);
     /// Nothing if a name on the path is absent.
     std::optional<Located> find(const Located& group, std::string_view path);
+    /// Throws Error with the reason unless this source of a dataset in the first file is there.
+    void require_source(const hdf5::ValueSource& source);
+    [[nodiscard]] Diagnostics& diagnostics() const { return diagnostics_; }
 
 private:
     LinkedFiles(hdf5::File first, Diagnostics& diagnostics);
 
     Located follow(const Located& group, const hdf5::Link& link, unsigned& hops_left);
     std::optional<Located> find(Located place, std::string_view path, unsigned& hops_left);
-    const LinkedFile& target_file(const LinkedFile& from, const std::string& name);
+    const LinkedFile& target_file(const LinkedFile& from, const std::string& name,
+                                  const char* prefix_variable);
     const std::vector<hdf5::Link>& links_of(const Located& group);
 
     Diagnostics& diagnostics_;

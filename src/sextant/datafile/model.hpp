@@ -13,7 +13,8 @@ namespace sextant::datafile {
 
 /// Something wrong with the file.
 struct Finding {
-    /// orphan_rows, duplicate_ids, unsorted_rows, wrong_keys, unequal_columns, missing_link or unreadable.
+    /// orphan_rows, duplicate_ids, unsorted_rows, wrong_keys, unequal_columns, missing_link,
+    /// missing_source or unreadable.
     std::string code;
     std::string table;  ///< Of a key finding: "spill".
     std::string path;   ///< The object at fault: "/spill/evt.seq".
@@ -87,7 +88,7 @@ struct EventTable {
 };
 
 /// Consecutive events for one rank.
-struct RankShare {
+struct RankRange {
     std::uint64_t rank = 0;
     std::uint64_t first_event = 0;
     std::uint64_t events = 0;
@@ -95,7 +96,7 @@ struct RankShare {
 };
 
 struct Split {
-    std::vector<RankShare> ranks;
+    std::vector<RankRange> ranks;
     std::uint64_t max_bytes = 0;
     std::optional<double> imbalance;  ///< The largest rank's bytes over the mean.
 };
@@ -125,7 +126,7 @@ struct Graph {
     std::string name;  ///< Its path, without the first slash.
     std::uint64_t bytes = 0;
     std::uint64_t edges = 0;
-    std::uint64_t hits = 0;                   ///< Rows of its feature arrays.
+    std::uint64_t hits = 0;                   ///< Nodes that have features.
     std::optional<std::uint64_t> label_rows;  ///< Rows of its label arrays, if it has any.
     std::string empty_edge_arrays;            ///< Their names, between commas.
 };

@@ -64,7 +64,7 @@ Cell tables_lacking(const Events& events, std::size_t event) {
 
 }  // namespace
 
-std::vector<TreeEntry> size_tree(const FileStats& stats, std::size_t most_depth) {
+std::vector<TreeEntry> size_tree(const FileStats& stats, std::size_t max_depth) {
     // Groups and datasets are numbered together, groups first.
     const std::size_t groups = stats.groups.size();
     const auto sizes = [&](std::size_t i) -> const Sizes& {
@@ -82,7 +82,7 @@ std::vector<TreeEntry> size_tree(const FileStats& stats, std::size_t most_depth)
         const bool is_group = index < groups;
         tree.push_back({is_group ? stats.group_path(index) : stats.datasets[index - groups].path, is_group,
                         sizes(index)});
-        if (!is_group || depth == most_depth) continue;
+        if (!is_group || depth == max_depth) continue;
         std::vector<std::size_t>& below = members[index];
         std::stable_sort(below.begin(), below.end(), [&](std::size_t first, std::size_t second) {
             return std::pair(sizes(first).stored_bytes, sizes(first).logical_bytes) >
@@ -199,7 +199,7 @@ table::Fields<Graph> graph_fields() {
     return {
         {text_column("name", "Graph", "Its path, without the first slash"), &Graph::name},
         {bytes_column("bytes", "Size", "Logical bytes of its arrays"), &Graph::bytes},
-        {count_column("hits", "Hits", "Rows of its feature arrays"), &Graph::hits},
+        {count_column("hits", "Hits", "Hits that have features"), &Graph::hits},
         {count_column("edges", "Edges", "Edges in all its edge arrays"), &Graph::edges},
         {count_column("label_rows", "Label rows", "Rows of its label arrays"), &Graph::label_rows},
         {text_column("empty_edge_arrays", "Empty edge arrays", "Edge arrays without edges"),
@@ -240,14 +240,14 @@ table::Fields<EventTable> event_table_fields(const Events& events) {
     };
 }
 
-table::Fields<RankShare> rank_fields(const Events& events) {
+table::Fields<RankRange> rank_fields(const Events& events) {
     return {
-        {index_column("rank", "Rank", "From 0"), &RankShare::rank},
-        {index_column("first_event", "First event", "Index of its first event"), &RankShare::first_event},
-        {count_column("events", "Events", "Consecutive events that it takes"), &RankShare::events},
-        {bytes_column("bytes", "Size", "Bytes of those events"), &RankShare::bytes},
+        {index_column("rank", "Rank", "From 0"), &RankRange::rank},
+        {index_column("first_event", "First event", "Index of its first event"), &RankRange::first_event},
+        {count_column("events", "Events", "Consecutive events that it takes"), &RankRange::events},
+        {bytes_column("bytes", "Size", "Bytes of those events"), &RankRange::bytes},
         {text_column("first_id", "First ID", "ID of its first event"),
-         [&](const RankShare& share) {
+         [&](const RankRange& share) {
              return share.events == 0 ? Cell() : Cell(events.id_text(share.first_event));
          }},
     };

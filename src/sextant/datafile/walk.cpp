@@ -1,8 +1,10 @@
 #include "sextant/datafile/walk.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "sextant/base/io/progress.hpp"
@@ -78,7 +80,8 @@ private:
         if (is_group) {
             add_group(examined, pending);
         } else {
-            add_leaf(examined, pending.parent, [&] { return pending.place.object.path; });
+            add_leaf(examined, *pending.place.file, pending.parent,
+                     [&] { return pending.place.object.path; });
         }
     }
 
@@ -96,7 +99,7 @@ private:
             if (member == nullptr || member->kind == hdf5::ObjectKind::group) {
                 queue_link(place, link, group);
             } else if (first_visit(place.file, link.address)) {
-                add_leaf(*member, group, [&] { return place.object.path_of(link.name); });
+                add_leaf(*member, *place.file, group, [&] { return place.object.path_of(link.name); });
             }
         }
     }
@@ -121,7 +124,7 @@ private:
 
     /// Few datasets ever need their path, so it is made on demand.
     template <typename MakePath>
-    void add_leaf(Examined& examined, std::size_t group, const MakePath& path) {
+    void add_leaf(Examined& examined, const LinkedFile& file, std::size_t group, const MakePath& path) {
         const Sizes& sizes = examined.sizes;
         if (sizes.logical_bytes > INT64_MAX - total_.logical_bytes ||
             sizes.stored_bytes > INT64_MAX - total_.stored_bytes) {
@@ -140,6 +143,7 @@ private:
             stats_.findings.push_back(
                 {.code = "unreadable", .path = path(), .message = examined.text_failure});
         }
+        if (!examined.sources.empty()) check_sources(examined.sources, file, path());
         total_ += sizes;
         stats_.groups[group].sizes += sizes;
         stats_.strings += examined.strings;
@@ -155,6 +159,31 @@ private:
             }
         }
         if (sizes.logical_bytes > size_to_beat_) add_candidate({path(), sizes});
+    }
+
+    /// libhdf5 reads a missing source of a virtual dataset as fill values, with no error.
+    void check_sources(const std::vector<hdf5::ValueSource>& sources, const LinkedFile& file,
+                       const std::string& path) {
+        constexpr std::size_t max_named = 10;
+        if (!source_files_ || source_files_->root().file->path != file.path)
+            source_files_.emplace(file.path, files_.diagnostics());
+        std::uint64_t missing = 0;
+        std::vector<std::string> causes;
+        for (const hdf5::ValueSource& source : sources) {
+            try {
+                source_files_->require_source(source);
+            } catch (const Error& error) {
+                if (++missing <= max_named) causes.emplace_back(error.what());
+            }
+        }
+        if (missing == 0) return;
+        causes.erase(std::unique(causes.begin(), causes.end()), causes.end());
+        if (missing > max_named) causes.push_back(fmt::format("and {} more", missing - max_named));
+        stats_.findings.push_back({.code = "missing_source",
+                                   .path = path,
+                                   .count = missing,
+                                   .message = fmt::format("{}: {}: values are missing: {}", stats_.path, path,
+                                                          fmt::join(causes, "; "))});
     }
 
     void add_candidate(NamedSizes dataset) {
@@ -204,6 +233,7 @@ private:
     }
 
     LinkedFiles& files_;
+    std::optional<LinkedFiles> source_files_;  ///< Apart from `files_`, as their sizes are not counted.
     const StatRequest& request_;
     FileStats stats_;
     Sizes total_;

@@ -1,6 +1,9 @@
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <cstring>
+#include <optional>
+#include <set>
 
 #include "sextant/hdf5/library.hpp"
 #include "sextant/hdf5/reader.hpp"
@@ -131,11 +134,43 @@ Type convert_type(hid_t id, unsigned depth) {
     return type;
 }
 
+/// Nothing for a pattern: "%b" stands for a block's number, and any count of blocks is valid. "%%" is "%".
+std::optional<std::string> virtual_name(decltype(&H5Pget_virtual_filename) get, hid_t properties,
+                                        std::size_t index) {
+    std::string written(static_cast<std::size_t>(succeed(get(properties, index, nullptr, 0))), '\0');
+    succeed(get(properties, index, written.data(), written.size() + 1));
+    std::string name;
+    for (std::size_t i = 0; i < written.size(); ++i) {
+        if (written[i] == '%' && written[++i] == 'b') return std::nullopt;
+        name += written[i];
+    }
+    return name;
+}
+
+std::vector<ValueSource> value_sources(hid_t properties, bool is_virtual) {
+    std::set<ValueSource> sources;
+    std::size_t mappings = 0;
+    if (is_virtual) succeed(H5Pget_virtual_count(properties, &mappings));
+    for (std::size_t i = 0; i < mappings; ++i) {
+        const auto file = virtual_name(H5Pget_virtual_filename, properties, i);
+        const auto path = virtual_name(H5Pget_virtual_dsetname, properties, i);
+        if (file && path) sources.insert({*file, *path});
+    }
+    const auto raw_files = static_cast<unsigned>(succeed(H5Pget_external_count(properties)));
+    for (unsigned i = 0; i < raw_files; ++i) {
+        std::array<char, PATH_MAX + 1> name{};
+        succeed(H5Pget_external(properties, i, PATH_MAX, name.data(), nullptr, nullptr));
+        sources.insert({name.data(), ""});
+    }
+    return {sources.begin(), sources.end()};
+}
+
 void convert_layout(hid_t properties, Dataset& dataset) {
     const H5D_layout_t layout = succeed(H5Pget_layout(properties));
     if (layout == H5D_COMPACT) dataset.layout = Layout::compact;
     if (layout == H5D_VIRTUAL) dataset.layout = Layout::virtual_view;
     dataset.lies_elsewhere = layout == H5D_VIRTUAL || succeed(H5Pget_external_count(properties)) > 0;
+    if (dataset.lies_elsewhere) dataset.sources = value_sources(properties, layout == H5D_VIRTUAL);
     if (layout == H5D_CHUNKED) {
         dataset.layout = Layout::chunked;
         std::array<hsize_t, H5S_MAX_RANK> extents{};

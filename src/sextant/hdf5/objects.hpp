@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -135,6 +136,14 @@ struct Storage {
     Bytes fill;  ///< One element, or empty for zeros.
 };
 
+/// Where some values of a virtual dataset, or of one with external storage, are kept.
+struct ValueSource {
+    std::string file;  ///< As written; "." is the dataset's own.
+    std::string path;  ///< Of the dataset in that file; empty for a file of raw values.
+
+    auto operator<=>(const ValueSource&) const = default;
+};
+
 struct Dataset {
     static constexpr std::uint64_t unlimited = ~std::uint64_t{0};
 
@@ -147,7 +156,8 @@ struct Dataset {
     Shape chunk;
     std::vector<Filter> filters;
     Storage storage;
-    bool lies_elsewhere = false;  ///< Virtual, or with external storage: its values are in other files.
+    bool lies_elsewhere = false;       ///< Virtual, or with external storage: its values are in other files.
+    std::vector<ValueSource> sources;  ///< Each once, without those that a pattern names.
 
     /// The first dimension; a scalar is one row.
     [[nodiscard]] std::uint64_t rows() const { return shape.empty() ? elements : shape[0]; }

@@ -32,9 +32,9 @@ public:
         if (depth > deepest || !take_attributes(group, tree.attributes)) return false;
         tree.name = group.name();
         for (const Link& link : file_.links(group)) {
-            constexpr std::size_t most_objects =
+            constexpr std::size_t max_objects =
                 1'000'000;  // Shared groups can make a small file a huge tree.
-            if (link.kind != LinkKind::hard || ++objects_ > most_objects) return false;
+            if (link.kind != LinkKind::hard || ++objects_ > max_objects) return false;
             const Object child{link.address, group.path_of(link.name)};
             const ObjectKind kind = file_.kind(child);
             if (kind == ObjectKind::named_type) return false;

@@ -29,7 +29,7 @@ TEST(Partition, IsOptimalCoversEveryEventAndStarvesNoRank) {
             RC_ASSERT(partition.best.max_bytes == best_by_search(bytes, ranks));
             RC_ASSERT(partition.best.ranks.size() == ranks);
             std::uint64_t next = 0;
-            for (const RankShare& share : partition.best.ranks) {
+            for (const RankRange& share : partition.best.ranks) {
                 RC_ASSERT(share.first_event == next);
                 RC_ASSERT(share.events > 0U || ranks > count);
                 next += share.events;

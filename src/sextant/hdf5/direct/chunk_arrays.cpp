@@ -23,7 +23,7 @@ public:
         page_entries_ = power_of_two(header, header.u8());
         const std::uint64_t entries = header.u64();
         const std::uint64_t block = header.u64();
-        if (entries > most_entries) header.fail("has an impossible shape");
+        if (entries > max_entries) header.fail("has an impossible shape");
         if (block == no_address) return;
         if (pages_of(entries) == 0) {
             visit_entries(open_block(block, entries * entry_size_, "FADB"), 0, entries);
@@ -79,11 +79,11 @@ public:
 
 private:
     static constexpr const char* what = "its array of chunks";
-    static constexpr std::uint64_t most_entries = std::uint64_t{1} << 48U;
+    static constexpr std::uint64_t max_entries = std::uint64_t{1} << 48U;
     static constexpr std::uint64_t block_overhead = 18;
 
     static std::uint64_t power_of_two(const Cursor& in, unsigned bits) {
-        if (bits >= std::bit_width(most_entries)) in.fail("has an impossible shape");
+        if (bits >= std::bit_width(max_entries)) in.fail("has an impossible shape");
         return std::uint64_t{1} << bits;
     }
     static Bytes copy_of(const Cursor& in) { return {in.rest().begin(), in.rest().end()}; }

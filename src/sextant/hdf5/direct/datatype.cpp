@@ -210,8 +210,8 @@ std::shared_ptr<const Type> TypeCache::get(View message, bool shared) {
     // A compound of arrays is a graph, whose type is its own.
     const auto is_array = [](const Member& member) { return member.type.kind == TypeClass::array; };
     if (std::any_of(type->members.begin(), type->members.end(), is_array)) return type;
-    constexpr std::size_t most_types = 32;
-    if (known_.size() == most_types) known_.clear();
+    constexpr std::size_t max_types = 32;
+    if (known_.size() == max_types) known_.clear();
     known_.emplace(as_text(message), type);
     return type;
 }

@@ -54,13 +54,13 @@ private:
 
     /// A pointer to a child holds counts, each just wide enough for the most that could be below it.
     void derive_pointer_sizes(std::uint64_t node_size, unsigned depth) {
-        std::uint64_t most_below = (node_size - overhead) / record_size;
-        count_width_ = field_width(most_below);
+        std::uint64_t max_below = (node_size - overhead) / record_size;
+        count_width_ = field_width(max_below);
         pointer_sizes_.push_back(0);
         for (unsigned level = 1; level <= depth; ++level) {
-            const std::uint64_t pointer = 8 + count_width_ + (level > 1 ? field_width(most_below) : 0);
-            const std::uint64_t most_here = (node_size - overhead - pointer) / (record_size + pointer);
-            most_below = (most_here + 1) * most_below + most_here;
+            const std::uint64_t pointer = 8 + count_width_ + (level > 1 ? field_width(max_below) : 0);
+            const std::uint64_t max_here = (node_size - overhead - pointer) / (record_size + pointer);
+            max_below = (max_here + 1) * max_below + max_here;
             pointer_sizes_.push_back(pointer);
         }
     }

@@ -22,7 +22,8 @@ enum class MessageType : std::uint16_t {
     continuation = 0x10,
     symbol_table = 0x11,
     attribute_info = 0x15,
-    last_known = 0x18,
+    cache_image = 0x18,
+    last_known = cache_image,
 };
 
 struct Message {

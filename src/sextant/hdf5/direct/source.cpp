@@ -10,6 +10,7 @@
 #include <cstdlib>
 
 #include "sextant/base/text/units.hpp"
+#include "sextant/hdf5/direct/header.hpp"
 
 namespace sextant::hdf5 {
 namespace {
@@ -120,7 +121,7 @@ void Source::parse_superblock(View bytes, bool ignore_lock) {
     const unsigned flags = in.u8();
     if (version < 2) in.skip(version == 0 ? 8 : 12);
     const std::uint64_t declared_base = in.number(address_width);
-    in.skip(address_width);
+    const std::uint64_t extension = in.number(address_width);
     end_ = in.number(address_width) - declared_base;
     if (version < 2) {
         const std::uint64_t driver = in.number(address_width);
@@ -142,6 +143,13 @@ void Source::parse_superblock(View bytes, bool ignore_lock) {
         throw Damage(fmt::format("file is truncated: it has {} of its {} bytes", format_count(file_size_),
                                  format_count(base_ + end_)),
                      Fault::truncated);
+    }
+    if (version >= 2 && obstacle_ == nullptr && extension != no_address) {
+        // The image holds the newest copy of each header, whose own address may never have been written.
+        BlockCache cache(*this);
+        Header header;
+        header.load(cache, extension);
+        if (header.find(MessageType::cache_image) != nullptr) obstacle_ = "a metadata cache image";
     }
 }
 
@@ -186,8 +194,8 @@ void BlockCache::load(std::uint64_t first, std::uint64_t last) {
     if (!arena_) arena_ = std::make_unique_for_overwrite<std::byte[]>(std::min(end, slots * block_size));
 
     // Read as far ahead as the reader has just come in a straight line; read a small file whole.
-    std::uint64_t ahead = end <= most_ahead * block_size ? most_ahead : 0;
-    while (ahead < most_ahead && ahead < first && holds(first - ahead - 1)) ++ahead;
+    std::uint64_t ahead = end <= max_ahead * block_size ? max_ahead : 0;
+    while (ahead < max_ahead && ahead < first && holds(first - ahead - 1)) ++ahead;
     while (last + 1 < first + ahead && (last + 1) % slots != 0 && (last + 1) * block_size < end &&
            !holds(last + 1)) {
         ++last;

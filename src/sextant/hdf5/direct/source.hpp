@@ -64,7 +64,7 @@ public:
 private:
     static constexpr std::uint64_t block_size = 16 * 1024;
     static constexpr std::uint64_t slots = 64;
-    static constexpr std::uint64_t most_ahead = 8;
+    static constexpr std::uint64_t max_ahead = 8;
 
     [[nodiscard]] bool holds(std::uint64_t block) const { return resident_[block % slots] == block; }
     void load(std::uint64_t first, std::uint64_t last);
