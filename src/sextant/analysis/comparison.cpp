@@ -83,18 +83,4 @@ Comparison compare_jobs(const JobReport& a, const JobReport& b) {
     return result;
 }
 
-const table::Fields<ComparedFigure>& compared_fields() {
-    using table::Type;
-    using table::Unit;
-    using Row = const ComparedFigure&;
-    static const table::Fields<ComparedFigure> fields{
-        {{"figure", Type::text, Unit::none, "What is compared, with its unit"},
-         [](Row row) { return row.name; }},
-        {{"a", Type::real, Unit::none, "The first job's"}, [](Row row) { return row.a; }},
-        {{"b", Type::real, Unit::none, "The second job's"}, [](Row row) { return row.b; }},
-        {{"ratio", Type::real, Unit::none, "b over a"}, [](Row row) { return row.ratio(); }},
-    };
-    return fields;
-}
-
 }  // namespace sextant::analysis

@@ -33,6 +33,4 @@ struct Comparison {
 /// Compares the last runs of two jobs, on the assumption that they did the same work.
 Comparison compare_jobs(const JobReport& a, const JobReport& b);
 
-const table::Fields<ComparedFigure>& compared_fields();
-
 }  // namespace sextant::analysis

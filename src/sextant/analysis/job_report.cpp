@@ -6,8 +6,7 @@
 #include <cstdlib>
 #include <map>
 
-#include "sextant/analysis/findings/job_findings.hpp"
-#include "sextant/analysis/findings/rank_findings.hpp"
+#include "sextant/analysis/findings/rule.hpp"
 #include "sextant/analysis/timeline/phases.hpp"
 #include "sextant/base/text/units.hpp"
 
@@ -127,19 +126,6 @@ void add_profile_figures(JobReport& report) {
     }
 }
 
-void add_rank_findings(JobReport& report, const Thresholds& thresholds) {
-    const auto add = [&](const std::vector<Finding>& found) {
-        report.findings.insert(report.findings.end(), found.begin(), found.end());
-    };
-    auto& timeline = report.profile->timeline;
-    find_phases(timeline, thresholds);
-    add(find_waiting(timeline, thresholds));
-    for (const auto& step : timeline.steps) {
-        add(find_imbalance(step, thresholds));
-        add(find_growth(step, report.node_memory_bytes(), thresholds));
-    }
-}
-
 void add_hints(JobReport& report) {
     const auto& run = report.run();
     if (!report.job) {
@@ -185,9 +171,8 @@ std::optional<double> JobReport::least_cpus() const {
     return cpus;
 }
 
-const Finding* JobReport::finding(FindingCode code) const {
-    const auto found =
-        std::find_if(findings.begin(), findings.end(), [&](const Finding& one) { return one.code == code; });
+const Finding* JobReport::finding(std::string_view code) const {
+    const auto found = std::ranges::find(findings, &rule_named(code), &Finding::rule);
     return found == findings.end() ? nullptr : &*found;
 }
 
@@ -209,13 +194,8 @@ JobReport explain_job(const accounting::Job* job, std::optional<ProfileDigest> p
     if (report.profile) add_profile_figures(report);
     report.fullest_node = find_fullest_node(report);
 
-    if (report.profile) add_rank_findings(report, thresholds);
-    add_outcome_findings(report, thresholds);
-    add_resource_findings(report, thresholds);
-    std::stable_sort(report.findings.begin(), report.findings.end(),
-                     [](const Finding& one, const Finding& other) {
-                         return std::pair(one.severity, one.code) < std::pair(other.severity, other.code);
-                     });
+    if (report.profile) find_phases(report.profile->timeline, thresholds);
+    apply_rules(report, thresholds);
     report.advice = advise_job(report, thresholds);
     add_hints(report);
     return report;

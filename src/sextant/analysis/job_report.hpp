@@ -75,21 +75,23 @@ struct JobReport {
     [[nodiscard]] std::span<const profile::NodeSummary> nodes() const {
         return profile ? std::span(profile->summary.nodes) : std::span<const profile::NodeSummary>();
     }
+    /// Likewise.
+    [[nodiscard]] std::span<const StepTimeline> step_timelines() const {
+        return profile ? std::span(profile->timeline.steps) : std::span<const StepTimeline>();
+    }
     /// The memory granted on each node.
     [[nodiscard]] std::optional<double> node_memory_bytes() const;
     /// The CPUs allocated; failing that those of the widest step, which may be fewer.
     [[nodiscard]] std::optional<double> least_cpus() const;
-    [[nodiscard]] const Finding* finding(FindingCode code) const;
+    /// The first with this code; null if there is none.
+    [[nodiscard]] const Finding* finding(std::string_view code) const;
 };
 
 /// Joins a job's record and profile; either may be absent. Read the job with ReadOptions::keep_steps.
 JobReport explain_job(const accounting::Job* job, std::optional<ProfileDigest> profile,
                       const Thresholds& thresholds = {});
 
-/// The columns of `sextant jobs`, and those that only a profile adds.
-const table::Fields<JobReport>& report_fields();
-const table::Fields<StepReport>& step_report_fields();
-const table::Fields<profile::NodeSummary>& node_report_fields();
-const table::Fields<Request>& advice_fields();
+/// Needs the findings.
+Advice advise_job(const JobReport& report, const Thresholds& thresholds);
 
 }  // namespace sextant::analysis

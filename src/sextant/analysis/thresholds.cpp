@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <vector>
 
+#include "sextant/analysis/findings/rule.hpp"
 #include "sextant/base/error.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/unicode.hpp"
@@ -26,15 +28,6 @@ constexpr auto settings = std::to_array<Setting>({
     {"busy_cores", &Thresholds::busy_cores, 0.001, 1000,
      "cores that count as work, and as a material difference between ranks"},
     {"idle_cores", &Thresholds::idle_cores, 0, 1000, "cores below which a rank or node is idle"},
-    {"imbalance_ratio", &Thresholds::imbalance_ratio, 1.01, 1000,
-     "CPU time against the median rank's, or its inverse"},
-    {"imbalance_deviations", &Thresholds::imbalance_deviations, 0, 1000,
-     "robust standard deviations from the median rank"},
-    {"growth_min_samples", &Thresholds::growth_min_samples, 12, 1e9,
-     "samples a rank needs before growth is judged"},
-    {"growth_min_mib", &Thresholds::growth_min_mib, 0, 1e9, "least growth after start-up"},
-    {"growth_min_share", &Thresholds::growth_min_share, 0, 1000,
-     "least growth, as a share of the memory held before"},
     {"phase_min_s", &Thresholds::phase_min_s, 0, 1e9, "shortest serial or I/O phase to report"},
     {"phase_min_share", &Thresholds::phase_min_share, 0, 1,
      "share of the job that such phases must take together"},
@@ -45,59 +38,74 @@ constexpr auto settings = std::to_array<Setting>({
     {"io_mib_per_s", &Thresholds::io_mib_per_s, 0.001, 1e9, "I/O of the mean rank in an I/O phase"},
     {"io_cpu_share", &Thresholds::io_cpu_share, 0, 1,
      "CPU use in an I/O phase, as a share of that when computing"},
-    {"low_cpu", &Thresholds::low_cpu, 0, 1, "CPU efficiency below this is low"},
     {"suspect_cpu", &Thresholds::suspect_cpu, 1, 1000, "CPU efficiency above this is suspect"},
-    {"low_gpu", &Thresholds::low_gpu, 0, 1, "GPU utilisation below this is idle"},
     {"waste_core_hours", &Thresholds::waste_core_hours, 0, 1e9,
      "unused core-hours that turn a note into a warning"},
-    {"low_memory", &Thresholds::low_memory, 0, 1, "memory efficiency below this is an over-request"},
-    {"unused_memory_mib", &Thresholds::unused_memory_mib, 0, 1e9, "least unused memory on a node to report"},
-    {"high_memory", &Thresholds::high_memory, 0, 10, "share of a node's memory that is near the limit"},
-    {"low_time", &Thresholds::low_time, 0, 1, "share of the time limit below which it is an over-request"},
-    {"unused_time_s", &Thresholds::unused_time_s, 0, 1e9, "least unused time to report"},
     {"memory_margin", &Thresholds::memory_margin, 1, 100, "advised memory over the peak"},
     {"time_margin", &Thresholds::time_margin, 1, 100, "advised time over the elapsed time"},
     {"retry_factor", &Thresholds::retry_factor, 1, 100, "advised request over one that ran out"},
 });
-static_assert(sizeof(Thresholds) == settings.size() * sizeof(double), "every threshold needs a setting");
 
-void apply_setting(std::string_view line, const std::string& place, Thresholds& thresholds) {
+struct BoundSetting {
+    Threshold threshold;
+    double* value;
+};
+
+/// Every threshold, with the place of its value in `thresholds`.
+std::vector<BoundSetting> settings_of(Thresholds& thresholds) {
+    std::vector<BoundSetting> all;
+    all.reserve(settings.size());
+    for (const auto& [name, member, lowest, highest, meaning] : settings)
+        all.push_back({{name, Thresholds().*member, lowest, highest, meaning}, &(thresholds.*member)});
+    for (const Rule* rule : all_rules()) {
+        for (const Threshold* own : rule->thresholds)
+            all.push_back({*own, &thresholds.configured.try_emplace(own, own->preset).first->second});
+    }
+    return all;
+}
+
+void apply_setting(std::string_view line, const std::string& place, const std::vector<BoundSetting>& known) {
     const auto equals = line.find('=');
     if (equals == std::string_view::npos) throw Error(place + ": expected NAME = NUMBER");
     const auto name = trim(line.substr(0, equals));
-    const auto* setting = std::find_if(settings.begin(), settings.end(), [&](const Setting& known) {
-        return equal_ignoring_case(known.name, name);
-    });
-    if (setting == settings.end()) {
+    const auto setting = std::ranges::find_if(
+        known, [&](const BoundSetting& one) { return equal_ignoring_case(one.threshold.name, name); });
+    if (setting == known.end()) {
         throw Error(fmt::format("{}: no threshold is named '{}'\n  `sextant job --show-config` lists them",
                                 place, shorten(printable(name), 40)));
     }
+    const Threshold& threshold = setting->threshold;
     const auto value = parse_real(trim(line.substr(equals + 1)));
-    if (!value || *value < setting->lowest || *value > setting->highest) {
-        throw Error(fmt::format("{}: {} must be a number from {} to {}", place, setting->name,
-                                setting->lowest, setting->highest));
+    if (!value || *value < threshold.lowest || *value > threshold.highest) {
+        throw Error(fmt::format("{}: {} must be a number from {} to {}", place, threshold.name,
+                                threshold.lowest, threshold.highest));
     }
-    thresholds.*setting->member = *value;
+    *setting->value = *value;
 }
 
 }  // namespace
 
+double Thresholds::operator[](const Threshold& threshold) const {
+    const auto found = configured.find(&threshold);
+    return found == configured.end() ? threshold.preset : found->second;
+}
+
 Thresholds parse_thresholds(std::string_view text, std::string_view source, Thresholds base) {
+    const auto known = settings_of(base);
     std::size_t number = 0;
     for (const auto whole_line : split(text, "\n")) {
         ++number;
         const auto line = trim(whole_line.substr(0, whole_line.find('#')));
-        if (!line.empty()) apply_setting(line, fmt::format("{}: line {}", source, number), base);
+        if (!line.empty()) apply_setting(line, fmt::format("{}: line {}", source, number), known);
     }
     return base;
 }
 
-std::string format_thresholds(const Thresholds& thresholds) {
+std::string format_thresholds(Thresholds thresholds) {
     std::string text;
-    for (const auto& setting : settings) {
-        text += fmt::format("{:<27} # {}\n", fmt::format("{} = {}", setting.name, thresholds.*setting.member),
-                            setting.meaning);
-    }
+    for (const auto& [threshold, value] : settings_of(thresholds))
+        text +=
+            fmt::format("{:<27} # {}\n", fmt::format("{} = {}", threshold.name, *value), threshold.meaning);
     return text;
 }
 

@@ -1,23 +1,26 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 
 namespace sextant::analysis {
 
-/// The numbers behind findings and advice that a site may tune. docs/findings.md explains each.
+/// A number that a site may tune, declared beside the one rule that uses it.
+struct Threshold {
+    std::string_view name;
+    double preset;
+    double lowest;
+    double highest;
+    std::string_view meaning;
+};
+
+/// The values in force. The members are those that several rules, or the advice, share.
 struct Thresholds {
     double min_elapsed_s = 20;
     double min_samples = 10;
     double busy_cores = 0.05;
     double idle_cores = 0.005;
-
-    double imbalance_ratio = 1.3;
-    double imbalance_deviations = 5;
-
-    double growth_min_samples = 20;
-    double growth_min_mib = 32;
-    double growth_min_share = 0.1;
 
     double phase_min_s = 10;
     double phase_min_share = 0.05;
@@ -26,25 +29,22 @@ struct Thresholds {
     double io_mib_per_s = 1;
     double io_cpu_share = 0.5;
 
-    double low_cpu = 0.5;
     double suspect_cpu = 1.1;
-    double low_gpu = 0.15;
     double waste_core_hours = 1;
-    double low_memory = 0.35;
-    double unused_memory_mib = 1024;
-    double high_memory = 0.85;
-    double low_time = 0.2;
-    double unused_time_s = 1200;
 
     double memory_margin = 1.2;
     double time_margin = 1.5;
     double retry_factor = 2;
+
+    std::map<const Threshold*, double> configured;  ///< Of single rules.
+
+    double operator[](const Threshold& threshold) const;
 };
 
 /// Applies lines of "name = number"; # starts a comment. Throws Error naming `source` and the line.
 Thresholds parse_thresholds(std::string_view text, std::string_view source, Thresholds base = {});
 
 /// A configuration file that sets every threshold to these values.
-std::string format_thresholds(const Thresholds& thresholds);
+std::string format_thresholds(Thresholds thresholds);
 
 }  // namespace sextant::analysis

@@ -1,5 +1,6 @@
 #include "sextant/jobs.hpp"
 
+#include "sextant/analysis/findings/rule.hpp"
 #include "sextant/analysis/job_report.hpp"
 #include "sextant/analysis/timeline/digest.hpp"
 #include "sextant/api/call.hpp"
@@ -54,7 +55,7 @@ std::vector<Finding> findings_of(const Job* job, const Profile* profile) {
                                               record != nullptr ? &record->last() : nullptr, context);
         }
         for (const analysis::Finding& one : analysis::explain_job(record, std::move(digest)).findings) {
-            found.push_back({std::string(code_name(one.code)), std::string(severity_name(one.severity)),
+            found.push_back({std::string(one.rule->code), std::string(severity_name(one.severity)),
                              one.message, one.remedy, one.step, one.node, one.rank, one.from_s, one.to_s});
         }
     });

@@ -3,6 +3,7 @@
 #include "sextant/base/error.hpp"
 #include "sextant/cli/command.hpp"
 #include "sextant/cli/job_loader.hpp"
+#include "sextant/query/columns/job.hpp"
 #include "sextant/query/job_json.hpp"
 #include "sextant/render/job_view.hpp"
 #include "sextant/render/svg/figure.hpp"

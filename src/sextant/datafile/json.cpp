@@ -1,6 +1,7 @@
 #include "sextant/datafile/json.hpp"
 
 #include "sextant/datafile/tables.hpp"
+#include "sextant/query/columns/job.hpp"
 
 namespace sextant::datafile {
 namespace {

@@ -1,5 +1,7 @@
 #include "sextant/datafile/tables.hpp"
 
+#include "sextant/query/columns/job.hpp"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 

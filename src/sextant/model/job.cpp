@@ -61,6 +61,13 @@ std::string_view source_name(MemorySource source) {
     return names.at(static_cast<std::size_t>(source));
 }
 
+MemoryPeak peak_of(const Step& step) {
+    if (step.mem_total_bytes.value_or(0) > 0) return {step.mem_total_bytes, MemorySource::step_total};
+    if (step.max_rss.value.value_or(0) <= 0) return {};
+    if (step.tasks.value_or(0) <= 0) return {step.max_rss.value, MemorySource::max_rss};
+    return {*step.max_rss.value * *step.tasks, MemorySource::max_rss_times_tasks};
+}
+
 std::span<const Step> Run::steps() const {
     return detail ? std::span<const Step>(detail->steps) : std::span<const Step>();
 }

@@ -128,6 +128,14 @@ enum class MemorySource : std::uint8_t {
 /// "max_rss", "max_rss_x_tasks", "tres_usage", "jobstats", "profile"; empty for none.
 std::string_view source_name(MemorySource source);
 
+struct MemoryPeak {
+    Maybe<double> bytes;
+    MemorySource source = MemorySource::none;
+};
+
+/// The best figure that a step's record allows for all its tasks together.
+MemoryPeak peak_of(const Step& step);
+
 /// The parts of a run that most runs lack, or that are kept only on request.
 struct RunDetail {
     std::vector<Step> steps;

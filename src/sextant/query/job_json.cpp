@@ -1,6 +1,7 @@
 #include "sextant/query/job_json.hpp"
 
 #include "sextant/analysis/timeline/phases.hpp"
+#include "sextant/query/columns/job.hpp"
 
 namespace sextant::query {
 namespace {

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "sextant/analysis/findings/rule.hpp"
 #include "sextant/base/text/units.hpp"
 #include "sextant/render/job_view.hpp"
 #include "sextant/render/terminal/text_chart.hpp"
@@ -31,8 +32,7 @@ std::string ratio_text(const ComparedFigure& figure) {
 std::string finding_codes(const JobReport& report) {
     std::vector<std::string_view> names;
     for (const auto& finding : report.findings) {
-        if (names.empty() || names.back() != code_name(finding.code))
-            names.push_back(code_name(finding.code));
+        if (names.empty() || names.back() != finding.rule->code) names.push_back(finding.rule->code);
     }
     return names.empty() ? "none" : fmt::format("{}", fmt::join(names, ", "));
 }

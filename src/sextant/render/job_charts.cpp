@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sextant/analysis/findings/rule.hpp"
 #include "sextant/render/job_view.hpp"
 
 namespace sextant::render {
@@ -65,15 +66,11 @@ void add_lanes_and_marks(TimeCharts& charts, const JobReport& report) {
     std::vector<Span> found;
     for (const auto& finding : report.findings) {
         if (!finding.from_s || !finding.to_s) continue;
-        const bool io = finding.code == analysis::FindingCode::io_phase;
-        Span span{io ? "I/O" : std::string(code_title(finding.code)), *finding.from_s, *finding.to_s,
-                  tone_of(finding.severity)};
+        const auto& rule = *finding.rule;
+        Span span{std::string(rule.span_label.empty() ? rule.title : rule.span_label), *finding.from_s,
+                  *finding.to_s, tone_of(finding.severity)};
         if (finding.rank) span.label = fmt::format("{}: rank {}", span.label, *finding.rank);
-        // Shading a fault that lasts most of the run would hide the short ones.
-        if (finding.code != analysis::FindingCode::imbalance &&
-            finding.code != analysis::FindingCode::memory_growth) {
-            charts.marks.push_back(span);
-        }
+        if (rule.shaded) charts.marks.push_back(span);
         found.push_back(std::move(span));
     }
     add_packed_lanes(charts.lanes, "Findings", std::move(found));

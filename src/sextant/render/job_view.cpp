@@ -5,25 +5,25 @@
 
 #include <algorithm>
 
+#include "sextant/analysis/findings/rule.hpp"
 #include "sextant/analysis/timeline/phases.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/unicode.hpp"
 #include "sextant/base/text/units.hpp"
+#include "sextant/query/columns/job.hpp"
 
 namespace sextant::render {
 namespace {
 
-using analysis::FindingCode;
 using analysis::JobReport;
+using analysis::Resource;
 
 /// A figure is coloured by the findings about it, so that the two never disagree.
-Tone tone_from_findings(const JobReport& report, std::initializer_list<FindingCode> codes,
-                        std::optional<double> share) {
+Tone tone_from_findings(const JobReport& report, Resource resource, std::optional<double> share) {
     constexpr double good_share = 0.6;
-    for (const auto code : codes) {
-        if (const auto* finding = report.finding(code)) {
-            return finding->severity == analysis::Severity::critical ? Tone::bad : Tone::caution;
-        }
+    for (const auto& finding : report.findings) {
+        if (finding.rule->about == resource)
+            return finding.severity == analysis::Severity::critical ? Tone::bad : Tone::caution;
     }
     return share >= good_share ? Tone::good : Tone::plain;
 }
@@ -100,33 +100,27 @@ std::vector<Tile> efficiency_tiles(const JobReport& report) {
     std::vector<Tile> tiles;
     if (run.cpu_s && run.elapsed_s > 0.0) {
         const double cores = *run.cpu_s / *run.elapsed_s;
-        tiles.push_back(
-            share_tile("CPU", run.cpu_efficiency, format_number(cores),
-                       count_of(static_cast<std::uint64_t>(run.cpus.value_or(0)), "CPU"),
-                       run.cpu_efficiency ? "busy on average" : "CPUs busy on average",
-                       tone_from_findings(report, {FindingCode::low_cpu, FindingCode::serial_program},
-                                          run.cpu_efficiency)));
+        tiles.push_back(share_tile("CPU", run.cpu_efficiency, format_number(cores),
+                                   count_of(static_cast<std::uint64_t>(run.cpus.value_or(0)), "CPU"),
+                                   run.cpu_efficiency ? "busy on average" : "CPUs busy on average",
+                                   tone_from_findings(report, Resource::cpu, run.cpu_efficiency)));
     }
     if (run.mem_peak_bytes) {
-        const auto codes = {FindingCode::out_of_memory, FindingCode::memory_near_limit,
-                            FindingCode::memory_over_request};
         tiles.push_back(share_tile("Memory", run.mem_efficiency, format_bytes(*run.mem_peak_bytes),
                                    format_bytes(run.mem_alloc_bytes.value_or(0)),
                                    memory_wording(run.mem_source),
-                                   tone_from_findings(report, codes, run.mem_efficiency)));
+                                   tone_from_findings(report, Resource::memory, run.mem_efficiency)));
     }
     if (run.time_efficiency && run.elapsed_s) {
-        tiles.push_back(
-            share_tile("Time", run.time_efficiency, format_duration(*run.elapsed_s),
-                       format_duration(report.run().limit_s.value_or(0)), "",
-                       tone_from_findings(report, {FindingCode::timeout, FindingCode::time_over_request},
-                                          run.time_efficiency)));
+        tiles.push_back(share_tile("Time", run.time_efficiency, format_duration(*run.elapsed_s),
+                                   format_duration(report.run().limit_s.value_or(0)), "",
+                                   tone_from_findings(report, Resource::time, run.time_efficiency)));
     }
     if (run.gpu_utilization && run.gpus > 0.0) {
         tiles.push_back(share_tile("GPU", run.gpu_utilization,
                                    format_number(*run.gpu_utilization * *run.gpus),
                                    count_of(static_cast<std::uint64_t>(*run.gpus), "GPU"), "busy on average",
-                                   tone_from_findings(report, {FindingCode::idle_gpu}, run.gpu_utilization)));
+                                   tone_from_findings(report, Resource::gpu, run.gpu_utilization)));
     }
     return tiles;
 }

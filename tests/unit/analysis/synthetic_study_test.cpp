@@ -6,7 +6,7 @@
 #include <cmath>
 #include <random>
 
-#include "sextant/analysis/job_report.hpp"
+#include "sextant/analysis/findings/rule.hpp"
 #include "sextant/analysis/timeline/builder.hpp"
 #include "sextant/base/text/units.hpp"
 
@@ -127,15 +127,14 @@ struct StudyScore {
 };
 
 void score_job(std::uint64_t seed, Planted planted, StudyScore& score) {
-    constexpr std::array expected{FindingCode::failed, FindingCode::imbalance, FindingCode::imbalance,
-                                  FindingCode::memory_growth, FindingCode::serial_phase};
+    constexpr std::array expected{"failed", "imbalance", "imbalance", "memory_growth", "serial_phase"};
     SyntheticJob job(seed, planted);
     bool found = false;
     bool wrong = false;
     for (const auto& finding : explain_job(nullptr, ProfileDigest{.timeline = job.timeline()}).findings) {
-        if (finding.code == FindingCode::io_phase) continue;
-        const bool right =
-            finding.code == expected.at(static_cast<std::size_t>(planted)) && finding.rank == job.culprit();
+        if (finding.rule->code == "io_phase") continue;
+        const bool right = finding.rule->code == expected.at(static_cast<std::size_t>(planted)) &&
+                           finding.rank == job.culprit();
         (right ? found : wrong) = true;
     }
     ++score.jobs;

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "sextant/analysis/advice/rounding.hpp"
-#include "sextant/analysis/findings/job_findings.hpp"
+#include "sextant/analysis/job_report.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/units.hpp"
 
@@ -22,7 +22,7 @@ Request count_request(const char* option, double count, std::string basis) {
 void advise_job_memory(const JobReport& report, bool ran_to_end, const Thresholds& thresholds,
                        Advice& advice) {
     const auto limit = report.node_memory_bytes();
-    if (report.finding(FindingCode::out_of_memory) != nullptr) {
+    if (report.finding("out_of_memory") != nullptr) {
         if (!limit) return;
         const double bytes = round_up_memory(*limit * thresholds.retry_factor);
         advice.requests.push_back({"mem", spell_memory(bytes),
@@ -35,7 +35,7 @@ void advise_job_memory(const JobReport& report, bool ran_to_end, const Threshold
     const auto& fullest = *report.fullest_node;
     const double bytes = round_up_memory(fullest.bytes * thresholds.memory_margin);
     // Only a whole run, fully recorded, can show that less would do.
-    const bool complete = ran_to_end && report.finding(FindingCode::missing_data) == nullptr;
+    const bool complete = ran_to_end && report.finding("missing_data") == nullptr;
     if (!complete && !(limit && bytes > *limit)) return;
     if (!fullest.exact && limit && fullest.bytes > *limit) {
         advice.notes.emplace_back(
@@ -53,7 +53,7 @@ void advise_job_memory(const JobReport& report, bool ran_to_end, const Threshold
          fmt::format("fullest node's peak {}{} {}", fullest.exact ? "" : "at most ",
                      format_bytes(fullest.bytes), margin_text(thresholds.memory_margin)),
          bytes, !complete});
-    if (report.finding(FindingCode::memory_growth) != nullptr) {
+    if (report.finding("memory_growth") != nullptr) {
         advice.notes.emplace_back("Memory grew during the run, so a longer one will need more.");
     }
 }
@@ -91,22 +91,22 @@ double busiest_task_cores(const Timeline& timeline) {
     return cores;
 }
 
-void advise_job_cpus(const JobReport& report, const Thresholds& thresholds, Advice& advice) {
+void advise_job_cpus(const JobReport& report, Advice& advice) {
     const auto& run = report.run();
-    if (report.finding(FindingCode::serial_program) != nullptr) {
+    if (report.finding("serial_program") != nullptr) {
         if (run.nodes.value_or(1) > 1)
             advice.requests.push_back(count_request("nodes", 1, "the program is serial"));
         advice.requests.push_back(count_request("ntasks", 1, "about one CPU was busy"));
         advice.requests.push_back(count_request("cpus-per-task", 1, "about one CPU was busy"));
         return;
     }
-    const auto idle = idle_nodes(report, thresholds).size();
-    if (report.finding(FindingCode::idle_node) != nullptr && run.nodes &&
-        static_cast<std::size_t>(*run.nodes) > idle) {
+    const Finding* idle_nodes = report.finding("idle_node");
+    const auto idle = static_cast<std::size_t>(idle_nodes != nullptr ? idle_nodes->amount.value_or(0) : 0);
+    if (idle > 0 && run.nodes && static_cast<std::size_t>(*run.nodes) > idle) {
         advice.requests.push_back(count_request("nodes", *run.nodes - static_cast<double>(idle),
                                                 count_of(idle, "node") + " did no work"));
     }
-    if (report.finding(FindingCode::low_cpu) == nullptr || !report.profile || !run.cpus) return;
+    if (report.finding("low_cpu") == nullptr || !report.profile || !run.cpus) return;
     if (report.last_run.mem_source != accounting::MemorySource::profile) return;
     const auto& timeline = report.profile->timeline;
     double tasks = 1;
@@ -135,15 +135,13 @@ Advice advise_job(const JobReport& report, const Thresholds& thresholds) {
     Advice advice;
     const auto& run = report.run();
     if (report.job && (!run.started || accounting::is_active(run.state))) return advice;
-    const bool cut_short = report.finding(FindingCode::failed) != nullptr ||
-                           report.finding(FindingCode::out_of_memory) != nullptr;
+    const bool cut_short = report.finding("failed") != nullptr || report.finding("out_of_memory") != nullptr;
     const bool ran_to_end =
         !cut_short && (run.state == accounting::State::completed || run.state == accounting::State::unknown);
 
-    if (ran_to_end) advise_job_cpus(report, thresholds, advice);
+    if (ran_to_end) advise_job_cpus(report, advice);
     advise_job_memory(report, ran_to_end, thresholds, advice);
-    advise_job_time(report, ran_to_end && report.finding(FindingCode::missing_data) == nullptr, thresholds,
-                    advice);
+    advise_job_time(report, ran_to_end && report.finding("missing_data") == nullptr, thresholds, advice);
     if (!ran_to_end) {
         advice.notes.emplace_back(
             "The run was cut short, so what it used is only a lower bound on what it needs.");

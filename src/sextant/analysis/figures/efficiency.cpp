@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "sextant/import/records/format.hpp"
-
 namespace sextant::analysis {
 namespace {
 

@@ -1,12 +1,20 @@
 #include <fmt/format.h>
 
-#include "sextant/analysis/findings/rank_findings.hpp"
+#include <algorithm>
+#include <cmath>
+
+#include "sextant/analysis/findings/common.hpp"
+#include "sextant/analysis/findings/rule.hpp"
 #include "sextant/analysis/robust.hpp"
 #include "sextant/base/text/strings.hpp"
-#include "sextant/base/text/units.hpp"
 
-namespace sextant::analysis {
+namespace sextant::analysis::rules::imbalance {
 namespace {
+
+constexpr Threshold min_ratio{"imbalance_ratio", 1.3, 1.01, 1000,
+                              "CPU time against the median rank's, or its inverse"};
+constexpr Threshold min_deviations{"imbalance_deviations", 5, 0, 1000,
+                                   "robust standard deviations from the median rank"};
 
 /// Turns a median absolute deviation into the standard deviation of normal data.
 constexpr double deviations_per_mad = 1.4826;
@@ -72,9 +80,9 @@ std::vector<std::size_t> outlying_ranks(const Workload& work, bool above, const 
     for (std::size_t rank = 0; rank < work.cpu_s.size(); ++rank) {
         const double more = above ? work.cpu_s[rank] : work.median;
         const double less = above ? work.median : work.cpu_s[rank];
-        const double ratio = thresholds.imbalance_ratio;
+        const double ratio = thresholds[min_ratio];
         const bool stands_out =
-            more - less >= thresholds.imbalance_deviations * work.deviation || more >= ratio * ratio * less;
+            more - less >= thresholds[min_deviations] * work.deviation || more >= ratio * ratio * less;
         if (more >= ratio * less && stands_out && more - less >= thresholds.busy_cores * work.seconds)
             ranks.push_back(rank);
     }
@@ -96,7 +104,7 @@ bool fills_one_node(const StepTimeline& step, const std::vector<std::size_t>& ra
 Finding imbalance_finding(const StepTimeline& step, const Workload& work, std::size_t rank, bool whole_node) {
     const auto& track = step.ranks[rank];
     const TimeSpan span = work.span_of_difference(rank);
-    auto finding = finding_at(FindingCode::imbalance, step, span, &track);
+    auto finding = finding_at(step, span, &track);
     std::string subject = describe_rank(step, track);
     if (whole_node) {
         finding.rank.reset();
@@ -116,20 +124,18 @@ Finding imbalance_finding(const StepTimeline& step, const Workload& work, std::s
     return finding;
 }
 
-}  // namespace
-
-std::vector<Finding> find_imbalance(const StepTimeline& step, const Thresholds& thresholds) {
+Findings find_imbalance(const StepTimeline& step, const Thresholds& thresholds) {
     if (step.ranks.size() < 2 || !step.launched) return {};
     const Workload work(step, thresholds);
     if (work.seconds / step.interval_s < thresholds.min_samples) return {};
 
-    std::vector<Finding> findings;
+    Findings findings;
     for (const bool above : {true, false}) {
         const auto ranks = outlying_ranks(work, above, thresholds);
         if (ranks.empty()) continue;
         if (fills_one_node(step, ranks)) {
             findings.push_back(imbalance_finding(step, work, ranks.front(), true));
-        } else if (ranks.size() > most_ranks_named) {
+        } else if (ranks.size() > max_ranks_named) {
             findings.push_back(imbalance_finding(step, work, ranks.front(), false));
             findings.back().message += fmt::format(
                 " {} also did much {}.", count_of(ranks.size() - 1, "other rank"), above ? "more" : "less");
@@ -140,4 +146,21 @@ std::vector<Finding> find_imbalance(const StepTimeline& step, const Thresholds& 
     return findings;
 }
 
-}  // namespace sextant::analysis
+Findings find(const JobReport& report, const Thresholds& thresholds) {
+    Findings findings;
+    for (const auto& step : report.step_timelines()) append(findings, find_imbalance(step, thresholds));
+    return findings;
+}
+
+}  // namespace
+
+extern const Rule rule{
+    .code = "imbalance",
+    .title = "Imbalance",
+    .needs = {.profile = true},
+    .thresholds = {&min_ratio, &min_deviations},
+    .shaded = false,
+    .find = find,
+};
+
+}  // namespace sextant::analysis::rules::imbalance

@@ -66,13 +66,6 @@ bool implies_a_start(State state) {
 
 }  // namespace
 
-MemoryPeak peak_of(const Step& step) {
-    if (step.mem_total_bytes.value_or(0) > 0) return {step.mem_total_bytes, MemorySource::step_total};
-    if (step.max_rss.value.value_or(0) <= 0) return {};
-    if (step.tasks.value_or(0) <= 0) return {step.max_rss.value, MemorySource::max_rss};
-    return {*step.max_rss.value * *step.tasks, MemorySource::max_rss_times_tasks};
-}
-
 [[gnu::flatten]] void RunBuilder::add_step(const StepReading& reading) {
     const Step step = completed_step(reading);
     ++run.step_count;

@@ -42,14 +42,6 @@ private:
 /// Older releases give a job that was cancelled while it waited a start equal to its end.
 void forget_start_without_nodes(Run& run, bool no_nodes);
 
-struct MemoryPeak {
-    Maybe<double> bytes;
-    MemorySource source = MemorySource::none;
-};
-
-/// The best figure that a step's record allows for all its tasks together.
-MemoryPeak peak_of(const Step& step);
-
 struct Reading;
 
 /// What a reader holds back until all inputs are read, because one run's records may lie in several.

@@ -1,4 +1,4 @@
-#include "sextant/analysis/job_report.hpp"
+#include "sextant/query/columns/job.hpp"
 
 namespace sextant::analysis {
 namespace {
@@ -144,6 +144,18 @@ const table::Fields<Request>& advice_fields() {
          [](Row row) { return row.lower_bound; }},
         {{"basis", Type::text, Unit::none, "What it rests on"}, [](Row row) { return row.basis; }},
         {{"line", Type::text, Unit::none, "The line for a job script"}, [](Row row) { return row.line(); }},
+    };
+    return fields;
+}
+
+const table::Fields<ComparedFigure>& compared_fields() {
+    using Row = const ComparedFigure&;
+    static const table::Fields<ComparedFigure> fields{
+        {{"figure", Type::text, Unit::none, "What is compared, with its unit"},
+         [](Row row) { return row.name; }},
+        {{"a", Type::real, Unit::none, "The first job's"}, [](Row row) { return row.a; }},
+        {{"b", Type::real, Unit::none, "The second job's"}, [](Row row) { return row.b; }},
+        {{"ratio", Type::real, Unit::none, "b over a"}, [](Row row) { return row.ratio(); }},
     };
     return fields;
 }

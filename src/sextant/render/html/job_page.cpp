@@ -3,7 +3,9 @@
 
 #include <algorithm>
 
+#include "sextant/analysis/findings/rule.hpp"
 #include "sextant/base/text/strings.hpp"
+#include "sextant/query/columns/job.hpp"
 #include "sextant/render/job_view.hpp"
 
 namespace sextant::render {
@@ -38,7 +40,7 @@ void add_findings(Page& page, const analysis::JobReport& report, bool zoomable) 
     const analysis::Finding* previous = nullptr;
     for (const auto& finding : report.findings) {
         // Findings with one remedy, such as the many phases of I/O, share a card.
-        if (previous != nullptr && previous->code == finding.code && !finding.rank &&
+        if (previous != nullptr && previous->rule == finding.rule && !finding.rank &&
             previous->severity == finding.severity && previous->remedy == finding.remedy) {
             notices.back().text += ' ' + finding.message;
             notices.back().span.reset();
@@ -47,7 +49,7 @@ void add_findings(Page& page, const analysis::JobReport& report, bool zoomable) 
         previous = &finding;
         notices.push_back({tone_of(finding.severity),
                            std::string(severity_name(finding.severity)),
-                           std::string(code_title(finding.code)),
+                           std::string(finding.rule->title),
                            finding.message,
                            finding.remedy,
                            {}});

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sextant/analysis/findings/rule.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/units.hpp"
 #include "sextant/render/job_view.hpp"
@@ -112,13 +113,13 @@ private:
         if (findings.empty()) prose(no_findings_text(report_), "  ", 2);
         for (std::size_t first = 0, last = 0; first < findings.size(); first = last) {
             const auto& finding = findings[first];
-            while (last < findings.size() && findings[last].code == finding.code &&
+            while (last < findings.size() && findings[last].rule == finding.rule &&
                    findings[last].severity == finding.severity)
                 ++last;
             const char* mark = finding.severity == analysis::Severity::note ? "-" : "!";
             const Tone tone =
                 finding.severity == analysis::Severity::note ? Tone::strong : tone_of(finding.severity);
-            const std::string title = fmt::format("{} {}:", mark, code_title(finding.code));
+            const std::string title = fmt::format("{} {}:", mark, finding.rule->title);
             const std::size_t shown = std::min(last - first, most_findings_of_a_kind);
             if (shown == 1) {
                 const std::string body = for_terminal(title.substr(2) + ' ' + finding.message, terminal_);

@@ -1,11 +1,14 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 #include <numeric>
 #include <span>
 
-#include "sextant/analysis/findings/rank_findings.hpp"
+#include "sextant/analysis/findings/common.hpp"
+#include "sextant/analysis/findings/rule.hpp"
 #include "sextant/analysis/robust.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/units.hpp"
@@ -13,8 +16,14 @@
 // A rank's life is cut into equal parts, and each is judged by its floor, the least memory held in it.
 // Buffers that come and go leave the floor alone; loading raises it early; one more allocation raises it
 // once. A leak keeps raising it, late into the run.
-namespace sextant::analysis {
+namespace sextant::analysis::rules::memory_growth {
 namespace {
+
+constexpr Threshold min_samples{"growth_min_samples", 20, 12, 1e9,
+                                "samples a rank needs before growth is judged"};
+constexpr Threshold min_mib{"growth_min_mib", 32, 0, 1e9, "least growth after start-up"};
+constexpr Threshold min_share{"growth_min_share", 0.1, 0, 1000,
+                              "least growth, as a share of the memory held before"};
 
 constexpr std::size_t life_parts = 12;
 constexpr std::size_t start_up_parts = 2;
@@ -96,7 +105,7 @@ bool keeps_climbing(const std::array<Floor, life_parts>& floors, std::size_t top
 }
 
 std::optional<Growth> growth_of(const RankTrack& track, const Grid& grid, const Thresholds& thresholds) {
-    if (static_cast<double>(track.samples) < thresholds.growth_min_samples) return std::nullopt;
+    if (static_cast<double>(track.samples) < thresholds[min_samples]) return std::nullopt;
     const auto found = floors_of(track.memory);
     if (!found) return std::nullopt;
     const auto& floors = *found;
@@ -105,12 +114,11 @@ std::optional<Growth> growth_of(const RankTrack& track, const Grid& grid, const 
         std::max_element(floors.begin() + start_up_parts, floors.end(), by_bytes) - floors.begin();
     const double before = floors[start_up_parts].bytes;
     const double gained = floors.at(top).bytes - before;
-    if (gained <= std::max(thresholds.growth_min_mib * mib, thresholds.growth_min_share * before))
-        return std::nullopt;
+    if (gained <= std::max(thresholds[min_mib] * mib, thresholds[min_share] * before)) return std::nullopt;
     const double halfway = floors[life_parts / 2 - 1].bytes;
     const double swing = largest_drop(track.memory, floors[start_up_parts].index, floors.at(top).index);
-    const double least_late = std::max(
-        {thresholds.growth_min_mib * mib / 2, thresholds.growth_min_share * halfway, swing_margin * swing});
+    const double least_late =
+        std::max({thresholds[min_mib] * mib / 2, thresholds[min_share] * halfway, swing_margin * swing});
     if (!keeps_climbing(floors, top, least_late)) return std::nullopt;
 
     std::vector<std::size_t> rising;
@@ -155,7 +163,7 @@ Finding growth_finding(const StepTimeline& step, const Growth& growth) {
     const auto& track = *growth.track;
     const TimeSpan span{step.grid.edge(growth.first),
                         std::min(step.span.to, step.grid.edge(growth.last + 1))};
-    auto finding = finding_at(FindingCode::memory_growth, step, span, &track);
+    auto finding = finding_at(step, span, &track);
     finding.message =
         fmt::format("{} grew by {}/s {}, reaching {}.", describe_rank(step, track), format_bytes(growth.rate),
                     describe_span(span), format_bytes(track.memory[growth.last]));
@@ -165,10 +173,8 @@ Finding growth_finding(const StepTimeline& step, const Growth& growth) {
     return finding;
 }
 
-}  // namespace
-
-std::vector<Finding> find_growth(const StepTimeline& step, std::optional<double> node_limit_bytes,
-                                 const Thresholds& thresholds) {
+Findings find_growth(const StepTimeline& step, std::optional<double> node_limit_bytes,
+                     const Thresholds& thresholds) {
     std::vector<Growth> growths;
     for (const auto& track : step.ranks) {
         if (const auto growth = growth_of(track, step.grid, thresholds)) growths.push_back(*growth);
@@ -176,11 +182,11 @@ std::vector<Finding> find_growth(const StepTimeline& step, std::optional<double>
     std::stable_sort(growths.begin(), growths.end(),
                      [](const auto& one, const auto& other) { return one.rate > other.rate; });
 
-    std::vector<Finding> findings;
+    Findings findings;
     for (const auto& growth : growths) {
         auto& finding = findings.emplace_back(growth_finding(step, growth));
         if (node_limit_bytes) finding.message += limit_forecast(step, growth, growths, *node_limit_bytes);
-        if (growths.size() > most_ranks_named) {
+        if (growths.size() > max_ranks_named) {
             finding.message += fmt::format(" {} also grew.", count_of(growths.size() - 1, "other rank"));
             break;
         }
@@ -188,4 +194,22 @@ std::vector<Finding> find_growth(const StepTimeline& step, std::optional<double>
     return findings;
 }
 
-}  // namespace sextant::analysis
+Findings find(const JobReport& report, const Thresholds& thresholds) {
+    Findings findings;
+    for (const auto& step : report.step_timelines())
+        append(findings, find_growth(step, report.node_memory_bytes(), thresholds));
+    return findings;
+}
+
+}  // namespace
+
+extern const Rule rule{
+    .code = "memory_growth",
+    .title = "Memory growth",
+    .needs = {.profile = true},
+    .thresholds = {&min_samples, &min_mib, &min_share},
+    .shaded = false,
+    .find = find,
+};
+
+}  // namespace sextant::analysis::rules::memory_growth

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "sextant/analysis/findings/rule.hpp"
+
+// What several rules share.
+namespace sextant::analysis {
+
+/// Past this many ranks with one fault in one step, a single finding names the worst.
+inline constexpr std::size_t max_ranks_named = 3;
+
+void append(Findings& findings, const Findings& more);
+
+/// A finding that points at a step, a time span and, if given, a rank.
+Finding finding_at(const StepTimeline& step, TimeSpan span, const RankTrack* track);
+/// A finding whose amount is a fraction.
+Finding ratio_finding(Severity severity, double ratio, std::string message, std::string remedy);
+Finding fullest_node_finding(Severity severity, const FullestNode& fullest, double limit, std::string remedy);
+
+/// "Rank 5 (step 1, node03)"; "The batch step (node01)"
+std::string describe_rank(const StepTimeline& step, const RankTrack& track);
+/// "from 35s to 3m00s"
+std::string describe_span(TimeSpan span);
+/// " after 3m00s", or nothing.
+std::string after_elapsed(const accounting::Run& run);
+
+/// A launched step is preferred, since the batch step only passes on its failure. Null if there is none.
+const accounting::Step* first_step_in(const accounting::Run& run, accounting::State state);
+
+Severity severity_of_waste(double unused_core_s, const Thresholds& thresholds);
+
+struct CpuUse {
+    double cpus = 0;
+    double busy = 0;                     ///< On average.
+    Severity severity = Severity::note;  ///< Of leaving the rest unused.
+};
+
+/// Nothing where unused CPUs cannot be judged.
+std::optional<CpuUse> cpu_use(const JobReport& report, const Thresholds& thresholds);
+
+}  // namespace sextant::analysis

@@ -1,0 +1,87 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "sextant/analysis/findings/rule.hpp"
+#include "sextant/base/text/strings.hpp"
+#include "sextant/model/hostlist.hpp"
+
+namespace sextant::analysis::rules::idle_node {
+namespace {
+
+/// CPU seconds by node, for the nodes that were measured throughout.
+std::map<std::string, double> cpu_by_node(const JobReport& report) {
+    std::map<std::string, double> cpu_s;
+    for (const auto& node : report.run().jobstats()) {
+        if (node.cpu_s) cpu_s[node.node] = *node.cpu_s;
+    }
+    if (!cpu_s.empty() || !report.profile || report.finding("missing_data") != nullptr) return cpu_s;
+    for (const auto& node : report.profile->summary.nodes) {
+        if (node.usage.cpu_s) cpu_s[node.name] = *node.usage.cpu_s;
+    }
+    for (const auto& step : report.steps) {
+        if (step.record == nullptr || step.id.kind == StepId::Kind::external ||
+            (step.sampled && step.sampled->usage.cpu_s))
+            continue;
+        for (const auto& host : hosts_of(*step.record)) cpu_s.erase(host);
+    }
+    return cpu_s;
+}
+
+/// Work started over ssh is counted in the extern step, or not at all.
+std::vector<std::string> nodes_without_steps(const JobReport& report, const Thresholds& thresholds) {
+    const auto& run = report.run();
+    std::set<std::string> used;
+    for (const auto& step : run.steps()) {
+        const bool external = step.id.kind == StepId::Kind::external;
+        if (external && step.cpu_s.value_or(0) < thresholds.busy_cores * step.elapsed_s.value_or(1)) continue;
+        const auto hosts = hosts_of(step);
+        if (hosts.empty()) return {};
+        used.insert(hosts.begin(), hosts.end());
+    }
+    auto unused = hosts_of(run);
+    std::erase_if(unused, [&](const std::string& host) { return used.empty() || used.contains(host); });
+    return unused;
+}
+
+std::vector<std::string> idle_nodes(const JobReport& report, const Thresholds& thresholds) {
+    auto idle = report.run().jobstats().empty() ? nodes_without_steps(report, thresholds)
+                                                : std::vector<std::string>();
+    const auto cpu_s = cpu_by_node(report);
+    const double elapsed = report.last_run.elapsed_s.value_or(0);
+    const bool any_busy = std::any_of(cpu_s.begin(), cpu_s.end(), [&](const auto& node) {
+        return node.second >= thresholds.busy_cores * elapsed;
+    });
+    for (const auto& [node, seconds] : cpu_s) {
+        const bool listed = std::find(idle.begin(), idle.end(), node) != idle.end();
+        if (any_busy && !listed && seconds <= thresholds.idle_cores * elapsed / 2) idle.push_back(node);
+    }
+    return idle;
+}
+
+Findings find(const JobReport& report, const Thresholds& thresholds) {
+    const auto idle = idle_nodes(report, thresholds);
+    if (idle.empty()) return {};
+    Finding finding{Severity::warning,
+                    fmt::format("{} did no work that Slurm saw: {}.", count_of(idle.size(), "node"),
+                                compress_hosts(idle)),
+                    "Start the program with srun so that it uses every node, or ask for fewer."};
+    finding.node = compress_hosts(idle);
+    finding.amount = static_cast<double>(idle.size());
+    finding.amount_unit = "count";
+    return {finding};
+}
+
+}  // namespace
+
+extern const Rule rule{
+    .code = "idle_node",
+    .title = "Idle node",
+    .needs = {.ended = true},
+    .reads = {"missing_data"},
+    .find = find,
+};
+
+}  // namespace sextant::analysis::rules::idle_node

@@ -1,0 +1,41 @@
+#include <fmt/format.h>
+
+#include "sextant/analysis/findings/common.hpp"
+#include "sextant/analysis/findings/phase_findings.hpp"
+#include "sextant/analysis/findings/rule.hpp"
+#include "sextant/base/text/units.hpp"
+
+namespace sextant::analysis::rules::io_phase {
+namespace {
+
+Finding io_finding(const StepTimeline& step, const Phase& phase) {
+    const bool reads = phase.activity == Activity::read;
+    double bytes = 0;
+    for (const auto& track : step.ranks)
+        bytes += phase_sum(reads ? track.read_rate : track.write_rate, phase, step);
+    auto finding = finding_at(step, phase.span, nullptr);
+    finding.severity = Severity::note;
+    finding.message =
+        fmt::format("Step {} {} {} {}, at {}/s.", step.name, reads ? "read" : "wrote", format_bytes(bytes),
+                    describe_span(phase.span), format_bytes(bytes / phase.span.length()));
+    finding.remedy = "CPUs wait meanwhile. Move less data, less often, or use faster storage.";
+    finding.amount = bytes;
+    finding.amount_unit = "bytes";
+    return finding;
+}
+
+Findings find(const JobReport& report, const Thresholds& thresholds) {
+    return phase_findings(report, thresholds, {Activity::read, Activity::write}, io_finding);
+}
+
+}  // namespace
+
+extern const Rule rule{
+    .code = "io_phase",
+    .title = "Waiting on I/O",
+    .needs = {.profile = true},
+    .span_label = "I/O",
+    .find = find,
+};
+
+}  // namespace sextant::analysis::rules::io_phase

@@ -1,0 +1,39 @@
+#include <fmt/format.h>
+
+#include "sextant/analysis/findings/common.hpp"
+#include "sextant/analysis/findings/rule.hpp"
+#include "sextant/base/text/units.hpp"
+
+namespace sextant::analysis::rules::memory_over_request {
+namespace {
+
+constexpr Threshold low_use{"low_memory", 0.35, 0, 1, "memory efficiency below this is an over-request"};
+constexpr Threshold min_unused_mib{"unused_memory_mib", 1024, 0, 1e9,
+                                   "least unused memory on a node to report"};
+
+Findings find(const JobReport& report, const Thresholds& thresholds) {
+    const auto limit = report.node_memory_bytes();
+    if (!limit || !report.fullest_node) return {};
+    const auto& fullest = *report.fullest_node;
+    const double share = fullest.bytes / *limit;
+    if (report.run().exclusive || share >= thresholds[low_use] ||
+        *limit - fullest.bytes < thresholds[min_unused_mib] * mib)
+        return {};
+    const auto severity = severity_of_waste(report.last_run.core_s.value_or(0) * (1 - share), thresholds);
+    return {fullest_node_finding(severity, fullest, *limit,
+                                 "Unused memory keeps other jobs off the node, and yours in the queue.")};
+}
+
+}  // namespace
+
+extern const Rule rule{
+    .code = "memory_over_request",
+    .title = "Too much memory requested",
+    .needs = {.ended = true, .completed = true},
+    .yields_to = {"out_of_memory", "memory_near_limit"},
+    .thresholds = {&low_use, &min_unused_mib},
+    .about = Resource::memory,
+    .find = find,
+};
+
+}  // namespace sextant::analysis::rules::memory_over_request

@@ -1,0 +1,40 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "sextant/analysis/findings/common.hpp"
+#include "sextant/analysis/findings/phase_findings.hpp"
+#include "sextant/analysis/findings/rule.hpp"
+#include "sextant/base/text/strings.hpp"
+
+namespace sextant::analysis::rules::serial_phase {
+namespace {
+
+Finding serial_finding(const StepTimeline& step, const Phase& phase) {
+    const auto& worker =
+        *std::max_element(step.ranks.begin(), step.ranks.end(), [&](const auto& one, const auto& other) {
+            return phase_sum(one.cores, phase, step) < phase_sum(other.cores, phase, step);
+        });
+    auto finding = finding_at(step, phase.span, &worker);
+    finding.message = fmt::format("{} worked alone {} while {} waited.", describe_rank(step, worker),
+                                  describe_span(phase.span), count_of(step.ranks.size() - 1, "other rank"));
+    finding.remedy = "Share this work among the ranks, or move it to a small job of its own.";
+    finding.amount = phase.span.length();
+    finding.amount_unit = "s";
+    return finding;
+}
+
+Findings find(const JobReport& report, const Thresholds& thresholds) {
+    return phase_findings(report, thresholds, {Activity::serial}, serial_finding);
+}
+
+}  // namespace
+
+extern const Rule rule{
+    .code = "serial_phase",
+    .title = "Serial phase",
+    .needs = {.profile = true},
+    .find = find,
+};
+
+}  // namespace sextant::analysis::rules::serial_phase

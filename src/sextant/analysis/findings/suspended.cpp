@@ -1,0 +1,58 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "sextant/analysis/findings/common.hpp"
+#include "sextant/analysis/findings/rule.hpp"
+#include "sextant/base/text/units.hpp"
+
+namespace sextant::analysis::rules::suspended {
+namespace {
+
+/// A stretch in which none of a step's tasks was sampled.
+std::optional<TimeSpan> common_gap(const StepTimeline& step) {
+    constexpr double fewest_missed_samples = 5;
+    if (step.ranks.empty()) return std::nullopt;
+    TimeSpan gap = step.span;
+    for (const auto& track : step.ranks) {
+        gap = {std::max(gap.from, track.longest_gap.from), std::min(gap.to, track.longest_gap.to)};
+    }
+    return gap.length() > fewest_missed_samples * step.interval_s ? std::optional(gap) : std::nullopt;
+}
+
+Findings find(const JobReport& report, const Thresholds& /*thresholds*/) {
+    std::optional<TimeSpan> gap;
+    if (report.profile) {
+        for (const auto& step : report.profile->timeline.steps) {
+            const auto own = common_gap(step);
+            if (own && (!gap || own->length() > gap->length())) gap = own;
+        }
+    }
+    const auto recorded = report.run().suspended_s;
+    if (recorded ? *recorded == 0 : !gap) return {};
+
+    Finding finding{
+        Severity::note,
+        {},
+        "Suspended time does not count against the limit, but it does in the program's own timings."};
+    finding.amount = recorded ? *recorded : gap->length();
+    finding.amount_unit = "s";
+    finding.message = recorded ? fmt::format("The job was suspended for {}.", format_duration(*recorded))
+                               : "The job seems to have been suspended.";
+    if (gap) {
+        finding.message += fmt::format(" No task was sampled {}.", describe_span(*gap));
+        finding.from_s = gap->from;
+        finding.to_s = gap->to;
+    }
+    return {finding};
+}
+
+}  // namespace
+
+extern const Rule rule{
+    .code = "suspended",
+    .title = "Suspended",
+    .find = find,
+};
+
+}  // namespace sextant::analysis::rules::suspended

@@ -1,0 +1,37 @@
+#include <fmt/format.h>
+
+#include "sextant/analysis/findings/common.hpp"
+#include "sextant/analysis/findings/rule.hpp"
+
+namespace sextant::analysis::rules::timeout {
+namespace {
+
+Findings find(const JobReport& report, const Thresholds& /*thresholds*/) {
+    const auto& run = report.run();
+    if (run.state == accounting::State::deadline) {
+        return {{.severity = Severity::critical,
+                 .message = run.started
+                                ? fmt::format("The job was stopped at its deadline{}.", after_elapsed(run))
+                                : "The job could not start in time for its deadline.",
+                 .remedy = "Give a later --deadline, or a shorter --time, which is easier to fit in."}};
+    }
+    if (run.state != accounting::State::timeout) return {};
+    return {
+        {.severity = Severity::critical,
+         .message = fmt::format("The job was stopped at its time limit{}.", after_elapsed(run)),
+         .remedy = "Ask for more time, or write checkpoints. If it should have been done, look for a hang.",
+         .amount = run.limit_s.get(),
+         .amount_unit = "s"}};
+}
+
+}  // namespace
+
+extern const Rule rule{
+    .code = "timeout",
+    .title = "Out of time",
+    .needs = {.record = true},
+    .about = Resource::time,
+    .find = find,
+};
+
+}  // namespace sextant::analysis::rules::timeout
