@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cassert>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -22,7 +23,10 @@ public:
     Maybe(std::optional<Number> value) : value_(value.value_or(unknown)) {}
 
     explicit operator bool() const { return value_ != unknown; }
-    Number operator*() const { return value_; }
+    Number operator*() const {
+        assert(value_ != unknown);
+        return value_;
+    }
     [[nodiscard]] Number value_or(Number fallback) const { return *this ? value_ : fallback; }
     [[nodiscard]] std::optional<Number> get() const { return *this ? std::optional(value_) : std::nullopt; }
     bool operator==(const Maybe&) const = default;
@@ -67,19 +71,29 @@ private:
     friend class TextPool;
     explicit Text(const char* stored) : stored_(stored) {}
 
-    const char* stored_ = nullptr;  ///< The length, then the letters.
+    const char* stored_ = nullptr;  ///< The length, then the bytes.
 };
 
 /// Keeps strings, and shares those that recur. Equal strings need not have one address. For one thread.
 class TextPool {
 public:
-    Text keep(std::string_view text) { return text.empty() ? Text() : keep_letters(text); }
+    Text keep(std::string_view text) { return text.empty() ? Text() : find_or_store(text); }
 
 private:
-    Text keep_letters(std::string_view text);
+    static constexpr std::size_t cache_slots = std::size_t{1} << 14U;
 
-    std::vector<Text> recent_ = std::vector<Text>(std::size_t{1} << 14U);
-    std::vector<std::uint8_t> tags_ = std::vector<std::uint8_t>(recent_.size());
+    /// Small enough that all of them stay in the CPU's cache, which the strings do not.
+    struct SlotTag {
+        std::uint8_t hash_bits : 7 = 0;  ///< Rules out most other strings without comparing them.
+        bool was_reused : 1 = false;
+    };
+
+    Text find_or_store(std::string_view text);
+    Text store(std::string_view text);
+
+    /// A cache of one string per slot, not a set: millions of unique job names cost no growing table.
+    std::vector<Text> cached_ = std::vector<Text>(cache_slots);
+    std::vector<SlotTag> tags_ = std::vector<SlotTag>(cache_slots);
     std::vector<std::vector<char>> pages_;
 };
 

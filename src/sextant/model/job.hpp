@@ -91,7 +91,7 @@ struct Step : Record {
     StepId id;
     Maybe<std::int32_t> tasks;
     Maybe<double> mem_total_bytes;  ///< The sum of its tasks' peaks.
-    Maybe<double> gpu_busy;         ///< Utilisation summed over GPUs: 1.5 is one and a half GPUs.
+    Maybe<double> gpu_busy;         ///< Peak utilisation summed over GPUs: 1.5 is one and a half GPUs.
     Maybe<double> gpu_mem_bytes;
     Extreme max_rss;
     Extreme max_vm;
@@ -140,8 +140,16 @@ MemoryPeak peak_of(const Step& step);
 struct RunDetail {
     std::vector<Step> steps;
     std::vector<NodeStats> jobstats;
-    Text array_tasks;  ///< "1-20%4", for an array_range.
+    Text array_tasks;      ///< "1-20%4", for an array_range.
+    Text comment;          ///< Kept only with the steps.
+    Maybe<double> core_s;  ///< CPUTime, where the record lacks the CPUs or the elapsed time.
 };
+
+/// Whether a run had its nodes to itself, as recorded.
+enum class Exclusive : std::uint8_t { unknown, no, yes };
+
+/// What wrote a record. Workflow engines read the kernel's high-water mark of memory; Slurm takes samples.
+enum class Origin : std::uint8_t { slurm, nextflow, snakemake };
 
 struct Run : Record {
     Text user;  ///< The uid, where no name is recorded. Likewise the group.
@@ -152,8 +160,10 @@ struct Run : Record {
     Text cluster;
     Text gpu_types;  ///< "a100=2,v100=1"; see gpus_by_type().
     Maybe<Instant> submit;
-    Maybe<double> mem_peak_bytes;
-    Maybe<double> gpu_busy_s;  ///< GPU-seconds of work.
+    Maybe<double> mem_peak_bytes;  ///< Of its largest step.
+    /// The largest sum of the peaks of steps that ran at once. Unknown if the record does not say which did.
+    Maybe<double> mem_together_bytes;
+    Maybe<double> gpu_busy_s;  ///< GPU-seconds, had each step stayed at its peak utilisation.
     Maybe<double> gpu_mem_bytes;
     std::unique_ptr<RunDetail> detail;
     JobId id;
@@ -167,11 +177,38 @@ struct Run : Record {
     std::uint32_t step_count = 0;      ///< Also when steps are not kept.
     std::uint32_t source = 0;          ///< Which input it came from.
     MemorySource mem_source = MemorySource::none;
-    bool started = false;
-    /// Slurm says so, or it got well over twice the CPUs it asked for, which hardware threads do not explain.
-    bool exclusive = false;
-    bool only_batch_step = true;  ///< No step was launched with srun.
+    Exclusive exclusive = Exclusive::unknown;
+    Origin origin = Origin::slurm;
+    bool started : 1 = false;
+    bool only_batch_step : 1 = true;      ///< No step was launched with srun.
+    bool step_out_of_memory : 1 = false;  ///< A step was killed for memory, whatever the run's own state.
+    bool cpu_is_partial : 1 = false;      ///< A signal ended it or a step, so cpu_s may lack child processes.
+    bool shares_gpu : 1 = false;          ///< It held shards or an MPS share, which `gpus` does not count.
+    bool mem_per_cpu : 1 = false;         ///< It is known to have asked for memory per CPU.
+    bool had_impossible_value : 1 = false;  ///< A reading that cannot be true was left unknown.
 
+    [[nodiscard]] bool uses_gpu() const { return gpus.value_or(0) > 0 || shares_gpu; }
+    /// It got well over twice the CPUs it asked for, which hardware threads do not explain. Whole nodes do,
+    /// but so do a site's rules on CPUs per GPU and memory per CPU.
+    [[nodiscard]] bool got_extra_cpus() const {
+        const std::int64_t asked = requested_cpus.value_or(0);
+        return asked > 0 && cpus.value_or(0) > (2 * asked) + 2;
+    }
+    /// As recorded, else a guess.
+    [[nodiscard]] bool may_have_whole_nodes() const {
+        return exclusive == Exclusive::unknown ? got_extra_cpus() : exclusive == Exclusive::yes;
+    }
+    /// CPUs allocated times seconds elapsed.
+    [[nodiscard]] std::optional<double> core_s() const {
+        if (elapsed_s && cpus) return static_cast<double>(*elapsed_s) * *cpus;
+        return detail ? detail->core_s.get() : std::nullopt;
+    }
+    /// From when it was eligible until it started: the wait that the cluster caused.
+    [[nodiscard]] std::optional<double> eligible_wait_s() const {
+        if (!held_s || !submit || !start || *start < *submit + *held_s) return std::nullopt;
+        return static_cast<double>(*start - *submit - *held_s);
+    }
+    [[nodiscard]] std::string_view comment() const { return detail ? detail->comment.view() : ""; }
     /// The time that its limit had to cover.
     [[nodiscard]] std::optional<double> time_needed_s() const {
         return elapsed_s ? std::optional(static_cast<double>(*elapsed_s) + earlier_sizes_s) : std::nullopt;

@@ -46,7 +46,7 @@ std::string outcome_sentence(const JobReport& report, const Zone& zone) {
 std::string allocation_sentence(const JobReport& report) {
     const auto& run = report.run();
     std::vector<std::string> parts;
-    if (run.nodes) parts.push_back(count_of(*run.nodes, run.exclusive ? "whole node" : "node"));
+    if (run.nodes) parts.push_back(count_of(*run.nodes, run.may_have_whole_nodes() ? "whole node" : "node"));
     if (!run.nodes && report.profile) parts.push_back(count_of(report.profile->summary.nodes.size(), "node"));
     if (run.nodes && !run.node_list.empty())
         parts.back() += " (" + shorten(printable(run.node_list.view()), 40) + ")";

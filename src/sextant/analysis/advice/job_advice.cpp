@@ -42,7 +42,7 @@ void advise_job_memory(const JobReport& report, bool ran_to_end, const Threshold
             "Accounting gives too loose a bound on memory to advise from. A profile would tell.");
         return;
     }
-    if (report.run().exclusive) {
+    if (report.run().may_have_whole_nodes()) {
         advice.notes.push_back(
             fmt::format("On whole nodes unused memory costs nothing. On shared ones, --mem={} would do.",
                         spell_memory(bytes)));
@@ -123,7 +123,7 @@ void advise_job_cpus(const JobReport& report, Advice& advice) {
     advice.requests.push_back(count_request("ntasks", tasks, "as in the widest step"));
     advice.requests.push_back(count_request(
         "cpus-per-task", per_task, fmt::format("no task used more than {} cores", format_number(busiest))));
-    if (run.exclusive) {
+    if (run.may_have_whole_nodes()) {
         advice.notes.push_back(fmt::format("Without --exclusive the job would hold {:.0f} CPUs, not {}.",
                                            tasks * per_task, *run.cpus));
     }

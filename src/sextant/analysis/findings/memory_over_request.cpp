@@ -16,7 +16,7 @@ Findings find(const JobReport& report, const Thresholds& thresholds) {
     if (!limit || !report.fullest_node) return {};
     const auto& fullest = *report.fullest_node;
     const double share = fullest.bytes / *limit;
-    if (report.run().exclusive || share >= thresholds[low_use] ||
+    if (report.run().may_have_whole_nodes() || share >= thresholds[low_use] ||
         *limit - fullest.bytes < thresholds[min_unused_mib] * mib)
         return {};
     const auto severity = severity_of_waste(report.last_run.core_s.value_or(0) * (1 - share), thresholds);

@@ -7,9 +7,9 @@
 
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/unicode.hpp"
+#include "sextant/import/records/lines.hpp"
 #include "sextant/import/records/tres.hpp"
 #include "sextant/import/records/values.hpp"
-#include "sextant/import/sacct/layout.hpp"
 
 namespace sextant::accounting {
 namespace {
@@ -161,7 +161,7 @@ private:
     void finish_record() {
         const bool whole =
             record_.ends_with(' ') || record_.find(" ExitCode=", record_.rfind(' ')) != nowhere;
-        if (!trim(record_).empty() && !record_.starts_with('#')) take(record_, whole);
+        if (!trim(record_).empty() && !record_.starts_with('#') && !is_prompt(record_)) take(record_, whole);
         record_.clear();
     }
 

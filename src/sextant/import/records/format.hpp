@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -8,39 +7,10 @@
 #include "sextant/base/context.hpp"
 #include "sextant/base/io/input_stream.hpp"
 #include "sextant/import/records/options.hpp"
+#include "sextant/import/records/run_builder.hpp"
 
 // What a reader of one format is given. Formats are listed in input/recognise.cpp.
 namespace sextant::accounting {
-
-/// A step as a record gives it. What it adds to Step serves only to work out totals, and is not kept.
-struct StepReading : Step {
-    enum Measure : std::uint8_t { rss, vm, cpu, read, written, measures };
-
-    Extreme max_read;
-    Extreme max_written;
-    std::array<Maybe<double>, measures> means;  ///< Over the tasks.
-};
-
-/// Builds one run: fill `run`, add each step once in its final state, then take the result.
-class RunBuilder {
-public:
-    explicit RunBuilder(bool keep_steps) : keep_steps_(keep_steps) {}
-
-    Run run;
-
-    /// Folds the step's memory, GPU use, I/O, CPU time and energy into the run.
-    void add_step(const StepReading& reading);
-    /// Works out what was not given (elapsed, started, CPU time from the steps), and starts afresh.
-    Run finish();
-
-private:
-    bool keep_steps_;
-    Record step_sums_;
-    Maybe<double> spanning_energy_j_;
-};
-
-/// Older releases give a job that was cancelled while it waited a start equal to its end.
-void forget_start_without_nodes(Run& run, bool no_nodes);
 
 struct Reading;
 

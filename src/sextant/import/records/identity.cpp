@@ -70,7 +70,7 @@ void fill_description(Run& kept, const Run& other) {
     kept.nodes.fill(other.nodes);
     kept.gpus.fill(other.gpus);
     kept.mem_alloc_bytes.fill(other.mem_alloc_bytes);
-    kept.exclusive |= other.exclusive;
+    if (kept.exclusive == Exclusive::unknown) kept.exclusive = other.exclusive;
 }
 
 void fill_outcome(Run& kept, Run& other) {

@@ -4,7 +4,11 @@
 #include <simdjson.h>
 
 #include <algorithm>
+#include <cmath>
 #include <memory>
+#include <utility>
+
+#include "sextant/import/records/identity.hpp"
 
 namespace sextant::accounting {
 namespace {
@@ -61,7 +65,43 @@ void read_gpu_amounts(simdjson::dom::element entry, const char* key,
     }
 }
 
+// jobstats writes by job id, so each run of a requeued job may carry the data of the one that ended last.
+bool is_of_another_run(const Run& run, std::optional<double> watched_s) {
+    if (!watched_s || !run.elapsed_s || !(is_interruption(run.state) || is_active(run.state))) return false;
+    const double held_s = static_cast<double>(*run.elapsed_s) + run.suspended_s.value_or(0);
+    return std::abs(*watched_s - held_s) > 10 + (0.02 * held_s);
+}
+
+// jobstats stores only the nodes, and the readings, that Prometheus answered for.
+Maybe<double> sum_over_all_nodes(const Run& run, std::optional<double> NodeStats::* amount) {
+    if (std::cmp_less(run.jobstats().size(), run.nodes.value_or(1))) return {};
+    double sum = 0;
+    for (const NodeStats& node : run.jobstats()) {
+        const std::optional<double> part = node.*amount;
+        if (!part) return {};
+        sum += *part;
+    }
+    return sum;
+}
+
 }  // namespace
+
+void prefer_jobstats(Run& run) {
+    if (run.jobstats().empty()) return;
+    if (const Maybe<double> cpu_s = sum_over_all_nodes(run, &NodeStats::cpu_s)) {
+        run.cpu_s = cpu_s;
+        run.cpu_is_partial = false;
+    }
+    std::int32_t gpus = 0;
+    for (const NodeStats& node : run.jobstats()) gpus += static_cast<std::int32_t>(node.gpus.size());
+    if (gpus > 0 && !run.shares_gpu) run.gpus.raise_to(gpus);
+    const Maybe<double> used = sum_over_all_nodes(run, &NodeStats::mem_used_bytes);
+    if (!used) return;
+    run.mem_peak_bytes = run.mem_together_bytes = used;
+    run.mem_source = MemorySource::jobstats;
+    const Maybe<double> granted = sum_over_all_nodes(run, &NodeStats::mem_total_bytes);
+    if (granted.value_or(0) > 0) run.mem_alloc_bytes = granted;
+}
 
 bool read_jobstats(std::string_view comment, Run& run) {
     // "JS1:Short" and "JS1:None" hold no data, and a fixed-width column cuts the rest.
@@ -71,8 +111,10 @@ bool read_jobstats(std::string_view comment, Run& run) {
     simdjson::dom::object nodes;
     const std::string json = from_gzip(from_base64(comment.substr(4)));
     if (json.empty()) return comment.ends_with('+');
-    const auto status = parser.parse(json)["nodes"].get(nodes);
+    const auto document = parser.parse(json);
+    const auto status = document["nodes"].get(nodes);
     if (status != simdjson::SUCCESS) return status == simdjson::NO_SUCH_FIELD;
+    if (is_of_another_run(run, amount_in(document["total_time"]))) return true;
     for (const auto field : nodes) {
         NodeStats node{std::string(field.key), amount_in(field.value["cpus"]),
                        amount_in(field.value["total_time"]), amount_in(field.value["used_memory"]),

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "sextant/import/records/run_builder.hpp"
 #include "sextant/model/job.hpp"
 
 // Trackable resources: Slurm's lists of what was requested, allocated or used.
@@ -10,7 +11,8 @@ namespace sextant::accounting {
 
 struct Tres {
     bool listed = false;  ///< The whole list was read, so what it lacks is absent.
-    Maybe<double> cpu;    ///< A count; in a list of usage, seconds.
+    bool shares_gpu = false;
+    Maybe<double> cpu;  ///< A count; in a list of usage, seconds.
     Maybe<double> mem_bytes;
     Maybe<double> nodes;
     Maybe<double> energy;
@@ -36,6 +38,11 @@ void take_size(Record& record, const Tres& tres);
 /// Fills a run from its two lists. The request stands in where the allocation is not recorded.
 void take_resources(Run& run, const Tres& allocated, const Tres& requested, TextPool& pool);
 /// Fills a step from its totals of usage, in and out.
-void take_usage(Step& step, const Tres& in, const Tres& out);
+void take_usage(StepReading& step, const Tres& in, const Tres& out);
+/// Totals of usage from the mean over the tasks, or from the maximum if there is one task.
+Tres total_of_tasks(const Tres& mean, const Tres& max, Maybe<std::int32_t> tasks);
+
+/// True if a type in Run::gpu_types has a MIG slice's size, as a100_3g.40gb does. Slurm cannot measure those.
+bool holds_mig_slice(std::string_view gpu_types);
 
 }  // namespace sextant::accounting

@@ -1,8 +1,11 @@
 #include "sextant/import/records/values.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <cstring>
 #include <ctime>
 #include <utility>
 
@@ -13,10 +16,10 @@ namespace {
 
 /// Takes leading digits, at most 18. -1 if there are none.
 [[gnu::always_inline]] inline std::int64_t take_digits(std::string_view& text) {
-    const std::size_t most = std::min<std::size_t>(text.size(), 18);
+    const std::size_t max_length = std::min<std::size_t>(text.size(), 18);
     std::int64_t value = 0;
     std::size_t length = 0;
-    for (; length < most && text[length] >= '0' && text[length] <= '9'; ++length) {
+    for (; length < max_length && text[length] >= '0' && text[length] <= '9'; ++length) {
         value = value * 10 + (text[length] - '0');
     }
     text.remove_prefix(length);
@@ -77,12 +80,54 @@ Stamp parse_iso_stamp(std::string_view text) {
     return with_offset(known_midnight + hour * 3600 + minute * 60 + second, text.substr(19));
 }
 
-Stamp parse_other_stamp(std::string_view text) {
+// Over 18 digits, or with an exponent.
+[[gnu::noinline]] Maybe<double> parse_long_number(std::string_view text) {
+    return parse_real(text);
+}
+
+/// The start of "25/12/2026 12:39" or "12-25-2026 12:39".
+struct YearLastDate {
+    std::int64_t first = 0;
+    std::int64_t second = 0;
+    std::int64_t year = 0;
+    std::string_view time;  ///< With the blank before it.
+
+    [[nodiscard]] DateOrder only_order() const {
+        if ((first > 12) == (second > 12)) return DateOrder::unknown;
+        return first > 12 ? DateOrder::day_first : DateOrder::month_first;
+    }
+};
+
+std::optional<YearLastDate> parse_year_last_date(std::string_view text) {
+    YearLastDate date;
+    date.first = take_digits(text);
+    const char separator = text.starts_with('-') ? '-' : '/';
+    if (date.first < 1 || date.first > 31 || !take_letter(text, separator)) return std::nullopt;
+    date.second = take_digits(text);
+    if (date.second < 1 || date.second > 31 || !take_letter(text, separator)) return std::nullopt;
+    date.year = take_digits(text);
+    date.time = text;
+    const bool has_time =
+        (take_letter(text, ' ') || take_letter(text, 'T')) && take_digits(text) >= 0 && text.starts_with(':');
+    return date.year >= 1970 && date.year <= 9999 && has_time ? std::optional(date) : std::nullopt;
+}
+
+// Empty if the order of day and month is open.
+std::string with_year_first(const YearLastDate& date, DateOrder order) {
+    if (order == DateOrder::unknown) order = date.only_order();
+    if (order == DateOrder::unknown && date.first != date.second) return {};
+    const bool day_first = order == DateOrder::day_first;
+    return fmt::format("{}-{}-{}{}", date.year, day_first ? date.second : date.first,
+                       day_first ? date.first : date.second, date.time);
+}
+
+[[gnu::noinline]] Stamp parse_other_stamp(std::string_view text, DateOrder order) {
     static constexpr std::array days{"%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y",
                                      "%d-%b-%Y", "%b %d %Y", "%b %d, %Y"};
     static constexpr std::array times{"T%H:%M:%S", "T%H:%M", " %I:%M:%S %p", " %I:%M %p",
                                       " %H:%M:%S", " %H:%M", "-%H:%M:%S"};
-    const std::string terminated(text);
+    const auto year_last = parse_year_last_date(text);
+    const std::string terminated = year_last ? with_year_first(*year_last, order) : std::string(text);
     std::tm fields{};
     const auto whole = [&](const char* from, const char* pattern) {
         fields.tm_sec = 0;
@@ -130,12 +175,13 @@ bool take_task_range(std::string_view& text, RecordId& id) {
 }  // namespace
 
 [[gnu::flatten]] Maybe<double> parse_scaled(std::string_view text, double base) {
+    const std::string_view all = text;
     const std::int64_t whole = take_digits(text);
     if (whole < 0) return {};
     auto value = static_cast<double>(whole);
     if (take_letter(text, '.')) value += take_fraction(text);
     if (text.empty()) return value;
-    if (text.size() > 1) return {};
+    if (text.size() > 1 || text[0] <= '9') return parse_long_number(all);
     for (const char suffix : {'K', 'M', 'G', 'T', 'P'}) {
         value *= base;
         if (text[0] == suffix || text[0] == suffix - 'A' + 'a') return value;
@@ -144,8 +190,8 @@ bool take_task_range(std::string_view& text, RecordId& id) {
 }
 
 [[gnu::flatten]] Maybe<double> parse_duration(std::string_view text) {
-    if (text.size() == 8 && text[2] == ':' &&
-        text[5] == ':') {  // The usual shape, with no loop to mispredict.
+    // The usual shape, with no loop to mispredict.
+    if (text.size() == 8 && text[2] == ':' && text[5] == ':') {
         const int hours = two_digits(text, 0);
         const int minutes = two_digits(text, 3);
         const int rest = two_digits(text, 6);
@@ -168,14 +214,27 @@ bool take_task_range(std::string_view& text, RecordId& id) {
     return text.empty() ? Maybe(seconds) : Maybe<double>();
 }
 
-[[gnu::flatten]] Stamp parse_stamp(std::string_view text) {
+[[gnu::flatten]] Stamp parse_stamp(std::string_view text, DateOrder order) {
     if (text.size() >= 19 && text[4] == '-' && text[7] == '-' && (text[10] == 'T' || text[10] == ' ') &&
         text[13] == ':' && text[16] == ':') {
         if (const Stamp stamp = parse_iso_stamp(text); stamp.seconds) return stamp;
     }
     if (const auto seconds = parse_digits(text))
         return text.size() == 9 || text.size() == 10 ? Stamp{seconds} : Stamp{};
-    return text.size() > 12 && text.size() < 40 ? parse_other_stamp(text) : Stamp{};
+    return text.size() > 12 && text.size() < 40 ? parse_other_stamp(text, order) : Stamp{};
+}
+
+std::optional<DateOrder> date_order_in(std::string_view text) {
+    std::optional<DateOrder> order;
+    for (std::size_t at = 1; at < text.size(); ++at) {
+        if (text[at] != '/' && text[at] != '-') continue;
+        const auto date = parse_year_last_date(text.substr(text.find_last_not_of("0123456789", at - 1) + 1));
+        if (!date) continue;
+        if (order.value_or(DateOrder::unknown) == DateOrder::unknown) order = date->only_order();
+        if (date->only_order() != DateOrder::unknown && date->only_order() != order)
+            return DateOrder::unknown;
+    }
+    return order;
 }
 
 void set_period(Record& record, const Stamp& start, const Stamp& end, const Zone& zone) {
@@ -230,6 +289,12 @@ std::optional<State> parse_state(std::string_view text) {
         if (text == name) return state;
     }
     return std::nullopt;
+}
+
+Exclusive parse_exclusive(std::string_view text) {
+    const auto is = [&](std::string_view word) { return equal_ignoring_case(text, word); };
+    if (is("NODE") || is("TOPO") || is("YES")) return Exclusive::yes;
+    return is("NO") || is("USER") || is("MCS") ? Exclusive::no : Exclusive::unknown;
 }
 
 bool parse_exit_code(std::string_view text, Record& record) {
@@ -296,8 +361,8 @@ bool read_record_id(std::string_view text, RecordId& id) {
 }  // namespace
 
 std::optional<RecordId> parse_record_id(std::string_view text) {
-    std::optional<RecordId> id(
-        std::in_place);  // Filled where it is returned: a copy costs as much as the parse.
+    // Filled in place: a copy costs as much as the parse.
+    std::optional<RecordId> id(std::in_place);
     if (!read_record_id(text, *id)) id.reset();
     return id;
 }

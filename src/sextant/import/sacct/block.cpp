@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "sextant/import/records/jobstats.hpp"
+#include "sextant/import/records/lines.hpp"
 #include "sextant/import/sacct/cells.hpp"
 
 namespace sextant::accounting {
@@ -29,7 +31,7 @@ public:
             if (rows_.read(line) == Outcome::good) {
                 take_row();
             } else if (!is_decoration(line)) {
-                mend(line, text);
+                join_lines(line, text);
             }
             ++result_.lines;
         }
@@ -41,15 +43,15 @@ public:
 private:
     static constexpr std::size_t most_lines_per_record = 256;
 
-    // Blank rows, rules, comments and repeated headers.
+    // Blank rows, rules, comments, prompts, and repeated headers, which may follow a byte order mark.
     [[nodiscard]] bool is_decoration(std::string_view line) const {
-        if (line.starts_with("\xef\xbb\xbf")) line.remove_prefix(3);
-        return line == layout_.header || line.starts_with('#') ||
+        return (!layout_.header.empty() && line.ends_with(layout_.header)) || line.starts_with('#') ||
+               is_prompt(line) ||
                line.find_first_not_of(" \t-,;\"\x1a" + layout_.delimiter) == std::string_view::npos;
     }
 
     // A newline in free text spreads a record over several lines.
-    void mend(std::string_view line, std::string_view& rest) {
+    void join_lines(std::string_view line, std::string_view& rest) {
         std::string cause = rows_.cause();
         const bool starts_row = rows_.saw_id();
         if (!starts_row && after_good_row_ && may_hold(layout_.columns.back().meaning, "") &&
@@ -88,12 +90,30 @@ private:
 
     // A narrow column cuts "12345678_12.batch" before its dot, and a spreadsheet saves "1001.0" as 1001.
     [[nodiscard]] std::optional<StepId> step_in_disguise(const RecordId& id, const SacctRow& row) const {
-        if (!open_ || row.has_job_values() || !(id.cut || id.job == builder_.run.id)) return std::nullopt;
-        if (id.cut && id.job.number != builder_.run.id.number) return std::nullopt;
+        const Run& run = builder_.run;
+        if (!open_ || row.has_job_values() || !(id.cut || id.job == run.id)) return std::nullopt;
+        if (id.cut && id.job.number != run.id.number) return std::nullopt;
         if (row.name() == "batch" || row.name() == "extern") return parse_step_id(row.name());
-        const bool job_had_values = !builder_.run.user.empty() || !builder_.run.partition.empty();
-        if (!job_had_values) return std::nullopt;
-        return id.cut ? StepId{} : StepId{StepId::Kind::numbered};
+        const bool job_had_values = !run.user.empty() || !run.partition.empty();
+        if (id.cut) return job_had_values ? std::optional(StepId{}) : std::nullopt;
+        const bool is_step_zero = job_had_values || (layout_.quoted && !step_numbers_.contains(0) &&
+                                                     row.fits_within(run, reading_.context.zone));
+        return is_step_zero ? std::optional(StepId{StepId::Kind::numbered}) : std::nullopt;
+    }
+
+    // A spreadsheet saves step 1007.10 as 1007.1, which then comes a second time, after 1007.9.
+    void restore_trailing_zeros(std::uint32_t& number) {
+        std::uint64_t whole = number;
+        while (whole > 0 && step_numbers_.contains(whole)) whole *= 10;
+        if (whole > number && step_numbers_.contains(whole - 1)) number = static_cast<std::uint32_t>(whole);
+        step_numbers_.insert(number);
+    }
+
+    // Where every id is a number, pandas saves job 1001 as 1001.0.
+    [[nodiscard]] bool is_job_with_decimals(const RecordId& id, const SacctRow& row) const {
+        return layout_.quoted && row.has_job_values() && !row.has_step_values() &&
+               id.step == StepId{StepId::Kind::numbered} &&
+               !(open_ && id.job == builder_.run.id && !had_decimals_);
     }
 
     void take_row() {
@@ -101,19 +121,25 @@ private:
         const RecordId id = row.id().value_or(RecordId{});
         after_good_row_ = true;
         if (result_.vague_time.empty() && !row.vague_time().empty()) result_.vague_time = row.vague_time();
-        if (const auto step = id.step ? id.step : step_in_disguise(id, row)) {
+        if (auto step = id.step ? id.step : step_in_disguise(id, row);
+            step && !is_job_with_decimals(id, row)) {
             const Run& run = builder_.run;
             if (!open_ || !(id.cut || id.job == run.id || Maybe(id.job.number) == run.raw_id)) {
                 if (lost_row_) return;  // Its job's row was skipped.
                 open_run(id);
             }
+            if (layout_.quoted && step->kind == StepId::Kind::numbered && !step->het_part)
+                restore_trailing_zeros(step->number);
             builder_.add_step(row.as_step(*step, reading_.options.keep_steps, reading_.context.zone, pool_));
         } else if (id.cut) {
             close_run();
             refuse("the job id is cut short; skipped. Ask sacct for JobID%30, or use -P");
         } else {
             open_run(id);
+            had_decimals_ = id.step.has_value();
             row.fill_run(builder_.run, reading_.context.zone, pool_);
+            if (reading_.options.keep_steps && !row.comment().empty())
+                builder_.run.details().comment = pool_.keep(row.comment());
             if (!read_jobstats(row.admin_comment(), builder_.run))
                 refuse("the jobstats data is damaged, and was not used");
             lost_row_ = false;
@@ -123,6 +149,7 @@ private:
     void open_run(const RecordId& id) {
         close_run();
         open_ = true;
+        if (!step_numbers_.empty()) step_numbers_.clear();
         builder_.run.id = id.job;
         if (id.job.kind == JobId::Kind::array_range)
             builder_.run.details().array_tasks = pool_.keep(id.tasks);
@@ -140,7 +167,9 @@ private:
     RowReader rows_;
     RunBuilder builder_;
     BlockResult result_;
+    std::set<std::uint64_t> step_numbers_;  ///< Of the open run, in a file that a spreadsheet saved.
     bool open_ = false;
+    bool had_decimals_ = false;
     bool after_good_row_ = false;
     bool lost_row_ = false;
 };
@@ -155,13 +184,23 @@ BlockResult read_block(std::string_view text, const SacctLayout& layout, const R
 std::size_t last_job_start(std::string_view text, const SacctLayout& layout, TextPool& pool) {
     RowReader rows(layout, pool);
     const bool jobs_are_marked = layout.has(Meaning::user) || layout.has(Meaning::partition);
+    // Without those columns, a spreadsheet's step 0 looks like a job, unless the row above has another id.
+    const bool may_be_step_zero = layout.quoted && !jobs_are_marked;
+    JobId candidate;
+    std::size_t candidate_start = 0;
     for (std::size_t end = text.size(); end > 1;) {
         const std::size_t start = text.rfind('\n', end - 2) + 1;
         std::string_view line = text.substr(start, end - start);
         end = start;
         if (rows.read(take_line(line)) != Outcome::good) continue;
         const RecordId id = rows.row().id().value_or(RecordId{});
-        if (!id.step && !id.cut && (!jobs_are_marked || rows.row().has_job_values())) return start;
+        if (candidate_start > 0 && id.job != candidate) return candidate_start;
+        const bool is_job =
+            !id.cut &&
+            (jobs_are_marked ? rows.row().has_job_values() && (!id.step || layout.quoted) : !id.step);
+        if (is_job && !may_be_step_zero && !id.step) return start;
+        candidate = id.job;
+        candidate_start = is_job ? start : 0;
     }
     return 0;
 }

@@ -82,24 +82,30 @@ bool same_cell(std::string_view first, std::string_view second) {
     return same_word(first.size() - word);
 }
 
-/// False if a step's value in this column has no bearing on its run. See RunBuilder::add_step().
+/// Whether a step's cell must be parsed even if it repeats the row above. See RunBuilder::add_step().
 bool bears_on_run(Meaning meaning, const SacctLayout& layout) {
+    // Where a spreadsheet has changed ids, the other cells tell steps from jobs.
+    if (layout.quoted) return true;
     switch (meaning) {
-        case Meaning::state:
         case Meaning::exit_code:
         case Meaning::submit:
         case Meaning::eligible:
         case Meaning::nodes:
-            return false;
-        case Meaning::start:
+        case Meaning::start:  // The value of the row above is carried over.
         case Meaning::end:
-        case Meaning::elapsed:
+            return false;
         case Meaning::cpus:
         case Meaning::allocated_tres:
-            return layout.has(Meaning::usage_in);  // GPU use is weighted by the step's length.
+            return layout.has(Meaning::usage_in) || layout.has(Meaning::task_usage);
         default:
             return true;
     }
+}
+
+/// What pandas, R, databases and spreadsheets write for an empty cell.
+bool stands_for_empty(std::string_view cell) {
+    constexpr std::array<std::string_view, 6> marks{"NaN", "NA", "<NA>", "#N/A", "NULL", "NaT"};
+    return std::ranges::find(marks, cell) != marks.end();
 }
 
 }  // namespace
@@ -176,7 +182,8 @@ bool RowReader::split_fixed(std::string_view record) {
 }
 
 [[gnu::flatten]] bool RowReader::take_cells() {
-    std::destroy_at(&row_);  // Assigning a fresh row would build it twice, and () would zero it first.
+    // Reset in place: `row_ = {}` would build a second row and copy it, for each of millions of lines.
+    std::destroy_at(&row_);
     new (&row_) SacctRow;
     const std::size_t count = layout_.columns.size();
     for (std::size_t index = 0; index < count; ++index) {
@@ -184,44 +191,56 @@ bool RowReader::split_fixed(std::string_view record) {
         if (cell.empty()) continue;
         // A step repeats much of the row above. What is valid and not needed is not parsed again.
         ColumnMemory& memory = memories_[index];
-        if (!memory.needed_of_steps && row_.is_step() && same_cell(cell, memory.valid_cell)) continue;
         const SacctColumn& column = layout_.columns[index];
+        if (!memory.needed_of_steps && row_.is_step() && same_cell(cell, memory.valid_cell)) {
+            if (Stamp* stamp = row_.period_stamp(column.meaning)) *stamp = memory.stamp;
+            continue;
+        }
         if ((cell.back() == ' ' || cell.front() == ' ') &&
             (layout_.padded || column.meaning != Meaning::name))
             cell = trim(cell);
+        if (layout_.quoted && column.meaning != Meaning::name && stands_for_empty(cell)) continue;
         if (!row_.set(column, cell, pool_)) {
             refused_column_ = index;
             return false;
         }
         memory.valid_cell = cell;
+        if (const Stamp* stamp = row_.period_stamp(column.meaning)) memory.stamp = *stamp;
     }
     return row_.has_id();
 }
 
-// Gives `column` and those after it their cells, with `extra` cells still to be absorbed.
-bool RowReader::rejoin(std::size_t column, std::size_t extra) {
-    const std::size_t count = layout_.columns.size();
-    if (column == count) return extra == 0;
-    const std::size_t all_extra = cells_.size() - count;
-    const std::size_t state = column * (all_extra + 1) + extra;
-    if (dead_ends_[state]) return false;
+// Whether these pieces, with the delimiters between them, make one cell of the column.
+bool RowReader::is_value_of(const SacctColumn& column, std::size_t first, std::size_t last) {
+    const std::string_view cell = joined_pieces(first, last);
+    if (may_hold(column.meaning, "")) return true;  // Free text.
+    if (last > first && cells_[last].empty()) return false;
+    if (!brackets_close(cell) || (column.meaning == Meaning::state && cell.empty())) return false;
+    SacctRow trial;
+    return trial.set(column, trim(cell), pool_);
+}
+
+// The row has split into more pieces than there are columns. This assigns the pieces from `piece` on to the
+// columns from `column` on, by depth-first search: each column takes as many as it can while the rest still
+// fit. Remembering dead ends keeps the search polynomial.
+bool RowReader::rejoin(std::size_t column, std::size_t piece) {
+    const std::size_t columns = layout_.columns.size();
+    if (column == columns) return piece == cells_.size();
+    const std::size_t surplus = cells_.size() - columns;
+    const auto state_of = [&](std::size_t at_column, std::size_t at_piece) {
+        return (at_column * (surplus + 1)) + (at_piece - at_column);
+    };
     const SacctColumn& kind = layout_.columns[column];
-    const std::size_t first = column + all_extra - extra;
-    const bool is_text = may_hold(kind.meaning, "");
-    const bool stretches = is_text || (may_hold(kind.meaning, layout_.delimiter) && !cells_[first].empty());
-    for (std::size_t taken = stretches ? extra + 1 : 1; taken-- > 0;) {
-        const std::string_view last = cells_[first + taken];
-        if (column + 1 < count ? dead_ends_[state + all_extra + 1 - taken] : taken != extra) continue;
-        const std::string_view cell(cells_[first].data(), last.data() + last.size());
-        if (!is_text && ((taken > 0 && last.empty()) || !brackets_close(cell))) continue;
-        if (kind.meaning == Meaning::state && cell.empty()) continue;
-        if (SacctRow trial;
-            !trial.set(kind, is_text ? cell : trim(cell), pool_) || !rejoin(column + 1, extra - taken))
-            continue;
-        joined_[column] = cell;
+    const bool may_join =
+        may_hold(kind.meaning, "") || (may_hold(kind.meaning, layout_.delimiter) && !cells_[piece].empty());
+    for (std::size_t end = (may_join ? column + surplus : piece) + 1; end > piece; --end) {
+        const bool is_open =
+            column + 1 < columns ? !dead_ends_[state_of(column + 1, end)] : end == cells_.size();
+        if (!is_open || !is_value_of(kind, piece, end - 1) || !rejoin(column + 1, end)) continue;
+        joined_[column] = joined_pieces(piece, end - 1);
         return true;
     }
-    dead_ends_[state] = true;
+    dead_ends_[state_of(column, piece)] = true;
     return false;
 }
 
@@ -254,7 +273,7 @@ RowReader::Outcome RowReader::read(std::string_view record) {
     if (quoted || extra > most_extra_cells) return Outcome::bad;
     joined_.resize(count);
     dead_ends_.assign(count * (extra + 1), false);
-    if (!rejoin(0, extra)) return Outcome::bad;
+    if (!rejoin(0, 0)) return Outcome::bad;
     cells_.swap(joined_);
     return take_cells() ? Outcome::good : Outcome::bad;
 }

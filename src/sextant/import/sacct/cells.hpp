@@ -9,8 +9,8 @@
 
 namespace sextant::accounting {
 
-/// Divides a record into cells and reads them. sacct quotes nothing, so a delimiter inside a name is
-/// told from a real one by which division leaves every other cell valid.
+/// Divides a record into cells and reads them. sacct quotes nothing, so if a name holds the delimiter, the
+/// surplus pieces are joined again in the way that leaves every cell valid.
 class RowReader {
 public:
     static constexpr std::size_t most_extra_cells = 1024;
@@ -32,6 +32,7 @@ public:
 private:
     struct ColumnMemory {
         std::string_view valid_cell;  ///< The last that was parsed.
+        Stamp stamp;                  ///< Its value, if it is a start or an end.
         bool needed_of_steps = true;
     };
 
@@ -39,7 +40,11 @@ private:
     bool split_quoted(std::string_view record);
     bool split_fixed(std::string_view record);
     bool take_cells();
-    bool rejoin(std::size_t column, std::size_t extra);
+    bool rejoin(std::size_t column, std::size_t piece);
+    [[nodiscard]] bool is_value_of(const SacctColumn& column, std::size_t first, std::size_t last);
+    [[nodiscard]] std::string_view joined_pieces(std::size_t first, std::size_t last) const {
+        return {cells_[first].data(), cells_[last].data() + cells_[last].size()};
+    }
 
     const SacctLayout& layout_;
     TextPool& pool_;
@@ -47,7 +52,7 @@ private:
     std::vector<ColumnMemory> memories_;
     std::vector<std::string_view> cells_;
     std::vector<std::string_view> joined_;
-    std::vector<bool> dead_ends_;
+    std::vector<bool> dead_ends_;  ///< For rejoin(), by column and count of surplus pieces used before it.
     std::string unquoted_;
     std::size_t refused_column_ = 0;
 };

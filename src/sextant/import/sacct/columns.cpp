@@ -56,6 +56,10 @@ constexpr auto sacct_columns = std::to_array<SacctColumn>({
     {"ReqGRES", Meaning::requested_gres, 12},
     {"TRESUsageInTot", Meaning::usage_in, 14},
     {"TRESUsageOutTot", Meaning::usage_out, 15},
+    {"TRESUsageInAve", Meaning::task_usage, 14, mean_in},
+    {"TRESUsageInMax", Meaning::task_usage, 14, max_in},
+    {"TRESUsageOutAve", Meaning::task_usage, 15, mean_out},
+    {"TRESUsageOutMax", Meaning::task_usage, 15, max_out},
     {"MaxRSS", Meaning::extreme_value, 10, 0},
     {"AveRSS", Meaning::extreme_mean, 10, 0},
     {"MaxRSSNode", Meaning::extreme_node, 10, 0},
@@ -78,7 +82,7 @@ constexpr auto sacct_columns = std::to_array<SacctColumn>({
     {"AveDiskWrite", Meaning::extreme_mean, 14, 4},
     {"MaxDiskWriteNode", Meaning::extreme_node, 16, 4},
     {"MaxDiskWriteTask", Meaning::extreme_task, 16, 4},
-    {"Comment", Meaning::free_text},
+    {"Comment", Meaning::comment},
     {"SystemComment", Meaning::free_text},
     {"WorkDir", Meaning::free_text},
     {"SubmitLine", Meaning::free_text},
@@ -117,6 +121,7 @@ bool may_hold(Meaning meaning, std::string_view delimiter) {
     switch (meaning) {
         case Meaning::free_text:
         case Meaning::name:
+        case Meaning::comment:
         case Meaning::admin_comment:
             return true;
         case Meaning::comma_list:
@@ -129,6 +134,7 @@ bool may_hold(Meaning meaning, std::string_view delimiter) {
         case Meaning::requested_gres:
         case Meaning::usage_in:
         case Meaning::usage_out:
+        case Meaning::task_usage:
             return delimiter == ",";
         case Meaning::state:
             return delimiter == " ";

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "sextant/import/records/values.hpp"
+
 namespace sextant::accounting {
 
 /// What a column of sacct text means to us.
@@ -24,6 +26,7 @@ enum class Meaning : std::uint8_t {
     qos,
     cluster,
     node_list,
+    comment,
     admin_comment,
     exclusive,
     state,
@@ -58,17 +61,21 @@ enum class Meaning : std::uint8_t {
     requested_gres,
     usage_in,
     usage_out,
+    task_usage,  ///< A mean or maximum over the tasks, as a list of resources.
     extreme_value,
     extreme_mean,
     extreme_node,
     extreme_task,
 };
 
+enum TaskUsage : std::uint8_t { mean_in, max_in, mean_out, max_out, task_usages };
+
 struct SacctColumn {
     std::string_view name;
     Meaning meaning = Meaning::ignored;
-    std::uint8_t width = 0;    ///< sacct's own, where we know it.
-    std::uint8_t extreme = 0;  ///< A StepReading::Measure.
+    std::uint8_t width = 0;                     ///< sacct's own, where we know it.
+    std::uint8_t extreme = 0;                   ///< A StepReading::Measure, or for task_usage a TaskUsage.
+    DateOrder date_order = DateOrder::unknown;  ///< As the file shows it.
 };
 
 /// In any case; a heading cut to a narrow column is found if only one name starts so. Null if unknown.

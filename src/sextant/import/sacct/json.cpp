@@ -174,6 +174,7 @@ StepReading step_of(Json source, TextPool& pool) {
     step.max_written = extreme_of(out, "max", "fs/disk", pool);
     step.means[StepReading::read] = mean_of(in, "fs/disk");
     step.means[StepReading::written] = mean_of(out, "fs/disk");
+    step.period = {step.start, step.end, step.elapsed_s};
     return step;
 }
 
@@ -229,7 +230,8 @@ void fill_json_run(Run& run, Json job, TextPool& pool) {
     if (run.submit && eligible) run.held_s = narrow<std::int32_t>(Maybe(*eligible - *run.submit));
     const double limit_minutes = job["time"]["limit"].number().value_or(0);
     if (limit_minutes > 0) run.limit_s = narrow<std::int32_t>(Maybe(limit_minutes * 60));
-    run.exclusive = job["exclusive"].text() == "NODE";
+    run.exclusive = parse_exclusive(job["exclusive"].text());
+    run.mem_per_cpu = job["required"]["memory_per_cpu"].number().value_or(0) > 0;
 
     const Tres allocated = tres_of(job["tres"]["allocated"], TresKind::granted);
     take_resources(run, allocated, tres_of(job["tres"]["requested"], TresKind::granted), pool);
@@ -247,6 +249,9 @@ std::string read_json_job(Json job, Reading& reading, RunQueue& queue) {
         return "the record's numbers are quoted as text, unlike Slurm's; skipped";
     if (!builder.run.raw_id || !job["time"]) return "the record has no job_id or no time; skipped";
     fill_json_run(builder.run, job, reading.pool());
+    if (const std::string_view comment = job["comment"]["job"].text();
+        reading.options.keep_steps && !comment.empty())
+        builder.run.details().comment = reading.pool().keep(comment);
     for (const Json step : job["steps"].items()) builder.add_step(step_of(step, reading.pool()));
     const bool sound = read_jobstats(job["comment"]["administrator"].text(), builder.run);
     queue.push(builder.finish());

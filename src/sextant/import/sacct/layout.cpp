@@ -122,13 +122,6 @@ bool SacctLayout::has(Meaning meaning) const {
     return std::ranges::any_of(columns, [&](const SacctColumn& column) { return column.meaning == meaning; });
 }
 
-std::string_view take_line(std::string_view& text) {
-    std::string_view line = text.substr(0, text.find('\n'));
-    text.remove_prefix(std::min(line.size() + 1, text.size()));
-    while (line.ends_with('\r')) line.remove_suffix(1);
-    return line;
-}
-
 std::optional<SacctLayout> layout_of_header(std::string_view text, const ReadOptions& options) {
     const std::string_view header = take_line(text);
     if (header.find("sacct ") != not_found) return std::nullopt;  // The command, pasted above its output.

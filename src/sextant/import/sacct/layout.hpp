@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "sextant/import/records/lines.hpp"
 #include "sextant/import/records/options.hpp"
 #include "sextant/import/sacct/columns.hpp"
 
@@ -30,9 +31,6 @@ struct SacctLayout {
 
     [[nodiscard]] bool has(Meaning meaning) const;
 };
-
-/// Takes a line off the text, without its LF or CRLF.
-std::string_view take_line(std::string_view& text);
 
 /// The layout that the text's first line declares, if it is a header.
 std::optional<SacctLayout> layout_of_header(std::string_view text, const ReadOptions& options);

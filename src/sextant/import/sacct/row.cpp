@@ -6,7 +6,7 @@
 
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/units.hpp"
-#include "sextant/import/records/format.hpp"
+#include "sextant/import/records/identity.hpp"
 
 namespace sextant::accounting {
 namespace {
@@ -18,13 +18,19 @@ bool means_no_value(std::string_view cell) {
     static constexpr std::array<std::string_view, 11> words{
         "Unknown", "None", "UNLIMITED", "Partition_Limit", "INVALID", "N/A",
         "NA",      "NaN",  "null",      "(null)",          "-"};
-    const bool cut_number = cell.ends_with('+');
-    return cut_number ||
+    // A narrow column cuts a number to "123+", and Slurm 15.08 prints "16?" for none.
+    return cell.ends_with('+') || cell.ends_with('?') ||
            std::ranges::any_of(words, [&](auto word) { return equal_ignoring_case(cell, word); });
 }
 
 Tres& made(std::optional<Tres>& tres) {
     return tres ? *tres : tres.emplace();
+}
+
+bool set_tres(std::optional<Tres>& tres, std::string_view cell) {
+    if (parse_tres(cell, made(tres))) return true;
+    tres.reset();
+    return means_no_value(cell) && cell.find('=') == std::string_view::npos;
 }
 
 const Tres& or_empty(const std::optional<Tres>& tres) {
@@ -41,6 +47,12 @@ bool store(Maybe<Number>& target, Maybe<double> value, double scale = 1) {
         target = *value * scale;
     }
     return true;
+}
+
+// A mark for no value is a valid cell, and stays unknown.
+bool store_below(Maybe<double>& target, Maybe<double> value, double limit) {
+    if (value && *value < limit) target = value;
+    return static_cast<bool>(value);
 }
 
 }  // namespace
@@ -92,7 +104,13 @@ bool SacctRow::set(const SacctColumn& column, std::string_view cell, TextPool& p
             admin_comment_ = cell;
             return true;
         case Meaning::exclusive:
-            exclusive_ = equal_ignoring_case(cell, "NODE") || cell == "YES";
+            exclusive_ = parse_exclusive(cell);
+            return true;
+        case Meaning::comment:
+            comment_ = cell;
+            return true;
+        case Meaning::task_usage:
+            (task_usage_ ? *task_usage_ : task_usage_.emplace()).at(column.extreme) = cell;
             return true;
         case Meaning::extreme_node:
             (values_.*step_extremes.at(column.extreme)).node = pool.keep(cell);
@@ -100,21 +118,21 @@ bool SacctRow::set(const SacctColumn& column, std::string_view cell, TextPool& p
         case Meaning::state:
             return set_state(cell);
         case Meaning::submit:
-            return set_stamp(submit_, cell);
+            return set_stamp(submit_, cell, column.date_order);
         case Meaning::eligible:
-            return set_stamp(eligible_, cell);
+            return set_stamp(eligible_, cell, column.date_order);
         case Meaning::start:
-            return set_stamp(start_, cell);
+            return set_stamp(start_, cell, column.date_order);
         case Meaning::end:
-            return set_stamp(end_, cell);
+            return set_stamp(end_, cell, column.date_order);
         case Meaning::allocated_tres:
-            return parse_tres(cell, made(allocated_));
+            return set_tres(allocated_, cell);
         case Meaning::requested_tres:
-            return parse_tres(cell, made(requested_));
+            return set_tres(requested_, cell);
         case Meaning::usage_in:
-            return parse_tres(cell, made(usage_in_));
+            return set_tres(usage_in_, cell);
         case Meaning::usage_out:
-            return parse_tres(cell, made(usage_out_));
+            return set_tres(usage_out_, cell);
         case Meaning::allocated_gres:
         case Meaning::requested_gres:
             if (Tres& tres = made(column.meaning == Meaning::allocated_gres ? allocated_ : requested_);
@@ -128,6 +146,7 @@ bool SacctRow::set(const SacctColumn& column, std::string_view cell, TextPool& p
 }
 
 bool SacctRow::set_number(const SacctColumn& column, std::string_view cell) {
+    constexpr double max_task_cpu_s = 4e9;  // Older releases mark no value with 2^32 - 2 seconds.
     Extreme& extreme = values_.*step_extremes.at(column.extreme);
     switch (column.meaning) {
         case Meaning::exit_code:
@@ -147,15 +166,15 @@ bool SacctRow::set_number(const SacctColumn& column, std::string_view cell) {
         case Meaning::core_time_raw:
             return store(core_s_, parse_scaled(cell));
         case Meaning::total_cpu:
-            return store(values_.cpu_s, parse_duration(cell));
+            return store_below(values_.cpu_s, parse_duration(cell), max_cpu_s);
         case Meaning::user_cpu:
-            return store(values_.user_cpu_s, parse_duration(cell));
+            return store_below(values_.user_cpu_s, parse_duration(cell), max_cpu_s);
         case Meaning::system_cpu:
-            return store(values_.system_cpu_s, parse_duration(cell));
+            return store_below(values_.system_cpu_s, parse_duration(cell), max_cpu_s);
         case Meaning::mean_cpu:
-            return store(values_.means[StepReading::cpu], parse_duration(cell));
+            return store_below(values_.means[StepReading::cpu], parse_duration(cell), max_task_cpu_s);
         case Meaning::min_cpu:
-            return store(values_.min_cpu.value, parse_duration(cell));
+            return store_below(values_.min_cpu.value, parse_duration(cell), max_task_cpu_s);
         case Meaning::cpus:
             return store(values_.cpus, parse_scaled(cell));
         case Meaning::requested_cpus:
@@ -171,15 +190,15 @@ bool SacctRow::set_number(const SacctColumn& column, std::string_view cell) {
         case Meaning::energy:
             return values_.energy_j || store(values_.energy_j, parse_scaled(cell, 1000));
         case Meaning::energy_raw:
-            return store(values_.energy_j, parse_scaled(cell, 1000)) || cell.size() > 18;
+            return store(values_.energy_j, parse_scaled(cell, 1000));
         case Meaning::unused_number: {
             Maybe<double> unused;
             return store(unused, parse_scaled(cell));
         }
         case Meaning::extreme_value:
-            return store(extreme.value, parse_scaled(cell));
+            return store_below(extreme.value, parse_scaled(cell), max_amount);
         case Meaning::extreme_mean:
-            return store(values_.means[column.extreme], parse_scaled(cell));
+            return store_below(values_.means[column.extreme], parse_scaled(cell), max_amount);
         case Meaning::extreme_task:
             return cell == "65534" || store(extreme.task, parse_scaled(cell));
         default:
@@ -199,8 +218,8 @@ bool SacctRow::set_state(std::string_view cell) {
     return state.has_value();
 }
 
-bool SacctRow::set_stamp(Stamp& target, std::string_view cell) {
-    target = parse_stamp(cell);
+bool SacctRow::set_stamp(Stamp& target, std::string_view cell, DateOrder order) {
+    target = parse_stamp(cell, order);
     if (target.seconds || means_no_value(cell) || cell == "0") return true;
     // SLURM_TIME_FORMAT allows "Ystday 12:42" or 03/04/24. The rest of such a row is still good.
     const bool broken_iso = cell.size() > 10 && cell[4] == '-' && cell[10] == 'T';
@@ -240,8 +259,26 @@ Maybe<double> SacctRow::requested_bytes(const Run& run) const {
     return bytes > 0 ? Maybe(bytes) : Maybe<double>();
 }
 
+bool SacctRow::fits_within(const Run& run, const Zone& zone) const {
+    constexpr std::int32_t cleanup_s = 60;  // A step that is killed ends after its job.
+    if (!run.start && run.state == State::pending) return false;
+    const bool active = is_active(run.state);
+    if (is_interruption(values_.state) && !is_interruption(run.state)) return false;
+    if (is_active(values_.state) && !active) return false;
+    if (run.elapsed_s && values_.elapsed_s.value_or(0) - (active ? 0 : cleanup_s) > *run.elapsed_s)
+        return false;
+    const Maybe<Instant> start = start_.in(zone);
+    if (!start || !run.start) return !is_interruption(run.state) || name_ != run.name.view();
+    return *start >= *run.start && *start < run.end.value_or(*run.start + run.elapsed_s.value_or(0) + 1);
+}
+
 void SacctRow::complete(const Zone& zone) {
     if (allocated_) take_size(values_, *allocated_);
+    if (core_s_ && !values_.cpus && !values_.elapsed_s && start_.seconds && end_.seconds) {
+        set_period(values_, start_, end_, zone);
+        values_.elapsed_s =
+            narrow<std::int32_t>(Maybe(*values_.end - *values_.start - values_.suspended_s.value_or(0)));
+    }
     if (core_s_ && values_.cpus.value_or(0) > 0 && !values_.elapsed_s)
         store(values_.elapsed_s, core_s_, 1.0 / *values_.cpus);
     if (core_s_ && values_.elapsed_s.value_or(0) > 0 && !values_.cpus)
@@ -272,6 +309,7 @@ void SacctRow::fill_run(Run& run, const Zone& zone, TextPool& pool) {
     run.requested_cpus = requested_cpus_;
     run.cancelled_by = cancelled_by_;
     run.exclusive = exclusive_;
+    run.mem_per_cpu = memory_per_ == 'c';
     run.nodes.fill(requested_nodes_);
     run.cpus.fill(requested_cpus_);
     if (memory_per_ != 0) run.mem_alloc_bytes.fill(requested_bytes(run));
@@ -279,15 +317,32 @@ void SacctRow::fill_run(Run& run, const Zone& zone, TextPool& pool) {
     run.mem_alloc_bytes.fill(requested_bytes(run));
     run.energy_j.fill(or_empty(allocated_).energy);
     forget_start_without_nodes(run, no_nodes);
+    if (core_s_ && !run.core_s()) {
+        run.details().core_s = core_s_;
+        run.started |= *core_s_ > 0;
+    }
+}
+
+void SacctRow::complete_usage() {
+    if (task_usage_) {
+        std::array<Tres, task_usages> lists;
+        for (std::size_t index = 0; index < lists.size(); ++index) {
+            if (!parse_tres((*task_usage_)[index], lists[index])) lists[index] = {};
+        }
+        if (values_.id.kind == StepId::Kind::batch) values_.tasks.fill(1);
+        if (!usage_in_) usage_in_ = total_of_tasks(lists[mean_in], lists[max_in], values_.tasks);
+        if (!usage_out_) usage_out_ = total_of_tasks(lists[mean_out], lists[max_out], values_.tasks);
+        values_.max_rss.value.fill(lists[max_in].mem_bytes);
+    }
+    take_usage(values_, or_empty(usage_in_), or_empty(usage_out_));
 }
 
 const StepReading& SacctRow::as_step(const StepId& id, bool described, const Zone& zone, TextPool& pool) {
-    complete(zone);
     values_.id = id;
-    if (usage_in_ || usage_out_) take_usage(values_, or_empty(usage_in_), or_empty(usage_out_));
-    if (!values_.cpu_s && !values_.user_cpu_s && values_.means[StepReading::cpu] && values_.tasks) {
-        values_.cpu_s = *values_.means[StepReading::cpu] * *values_.tasks;
-    }
+    values_.period = {start_.seconds, end_.seconds, values_.elapsed_s};
+    const bool has_usage = usage_in_ || usage_out_ || task_usage_;
+    if (described || has_usage) complete(zone);
+    if (has_usage) complete_usage();
     if (described) {
         values_.name = pool.keep(name_);
         values_.node_list = pool.keep(node_list_);

@@ -17,7 +17,6 @@ namespace {
 
 constexpr std::size_t block_size = std::size_t{1} << 18U;
 constexpr std::size_t largest_block = std::size_t{1} << 26U;
-constexpr std::size_t most_title_lines = 50;
 
 struct Header {
     SacctLayout layout;
@@ -27,7 +26,7 @@ struct Header {
 
 std::optional<Header> find_header(std::string_view head, const ReadOptions& options) {
     std::string_view rest = head;
-    for (std::uint64_t line = 0; line <= most_title_lines && !rest.empty(); ++line) {
+    for (std::uint64_t line = 0; line <= max_title_lines && !rest.empty(); ++line) {
         if (auto layout = layout_of_header(rest, options))
             return Header{std::move(*layout), head.size() - rest.size(), line};
         // A pasted command such as "sacct --state=FAILED" is a title; a row is not.
@@ -35,6 +34,13 @@ std::optional<Header> find_header(std::string_view head, const ReadOptions& opti
         if (!title.empty() && title[0] >= '0' && title[0] <= '9' && looks_like_rows(title)) break;
     }
     return std::nullopt;
+}
+
+// One date such as 25/12/2026 settles the order for all, and a dump that starts a month has none at first.
+void settle_date_order(SacctLayout& layout, InputStream& input) {
+    std::optional<DateOrder> order = date_order_in(input.peek(block_size / 16));
+    if (order) order = date_order_in(input.peek(largest_block));
+    for (SacctColumn& column : layout.columns) column.date_order = order.value_or(DateOrder::unknown);
 }
 
 /// Cuts a stream into blocks of whole jobs, each with one layout.
@@ -72,12 +78,14 @@ private:
 
     // Dumps with different columns may have been joined with cat. Switches to the new layout.
     std::size_t find_other_header(std::string_view block) {
-        // Searching for the rare letter first is several times faster than for the word.
+        // Searching for the rare J first is several times faster than for the word.
         for (std::size_t at = block.find('J'); at != std::string_view::npos; at = block.find('J', at + 1)) {
             if (!block.substr(at).starts_with("JobID")) continue;
             const std::size_t start = block.rfind('\n', at) + 1;
             auto layout = start == 0 ? std::nullopt : layout_of_header(block.substr(start), reading_.options);
             if (layout && layout->header != layout_->header && layout->columns.size() > 1) {
+                for (SacctColumn& column : layout->columns)
+                    column.date_order = layout_->columns[0].date_order;
                 layout_ = std::make_shared<SacctLayout>(std::move(*layout));
                 return start;
             }
@@ -104,7 +112,7 @@ void hand_over(BlockResult& result, std::uint64_t first_line, Reading& reading) 
         diagnostics.once(
             Diagnostics::Level::warning, "vague times in " + name,
             fmt::format("{}: times such as '{}' do not give the day beyond doubt, and are left unknown\n"
-                        "  Run sacct with SLURM_TIME_FORMAT=standard.",
+                        "  Save them as 2026-12-25T12:39:26, or run sacct with SLURM_TIME_FORMAT=standard.",
                         name, result.vague_time));
     }
     reading.add(std::move(result.runs));
@@ -120,10 +128,11 @@ void read_sacct_text(Reading& reading) {
     std::optional<Header> header = find_header(head, reading.options);
     if (!header) header = Header{layout_of_columns(head, reading.options, reading.input.name())};
     reading.input.skip(header->offset);
+    const unsigned threads = head.size() < std::size_t{1} << 16U ? 1 : std::max(reading.context.threads, 1U);
+    settle_date_order(header->layout, reading.input);
 
     BlockCutter cutter(reading, std::move(header->layout));
     Progress progress("Reading " + reading.input.name(), reading.input.size());
-    const unsigned threads = head.size() < std::size_t{1} << 16U ? 1 : std::max(reading.context.threads, 1U);
     reading.pool(threads - 1);
     std::deque<BlockResult> results;
     std::mutex mutex;

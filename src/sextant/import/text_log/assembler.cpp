@@ -192,6 +192,7 @@ void LogAssembler::step(std::uint32_t job_index, const LogRecord& record) {
     step->file = file_;
     if (step->finished()) {
         step->end = record.time;
+        step->elapsed = record.elapsed;
         step->shows_bytes = shows_bytes(record);
     }
     if (step->detail) take_detail(*step->detail, record);

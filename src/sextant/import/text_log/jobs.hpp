@@ -36,9 +36,10 @@ struct LogStep {
     std::uint32_t state = 0;
     std::uint32_t tasks = 0;
     std::uint32_t end = 0;
-    std::uint32_t file = 0;           ///< Which of the logs gave its usage.
+    std::uint32_t elapsed = 0;        ///< With time suspended.
+    std::uint32_t file : 31 = 0;      ///< Which of the logs gave its usage.
+    bool in_bytes : 1 = false;        ///< Written by 18.08 or later, so its CPU extreme is the maximum.
     std::optional<bool> shows_bytes;  ///< What its own figures say of the log's units.
-    bool in_bytes = false;  ///< Written by 18.08 or later, so its CPU extreme is the most, not the least.
     std::array<bool, log_rss + 1> below_mean{};  ///< Of its maxima of memory.
 
     [[nodiscard]] bool finished() const { return state >= log_state(State::completed); }

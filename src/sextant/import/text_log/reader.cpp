@@ -101,6 +101,7 @@ private:
         step.tasks = logged_count(logged.tasks);
         step.end = logged_instant(job.end_of(logged));
         step.state = logged_state(job.state_of(logged));
+        step.period = {Instant{logged.end} - logged.elapsed, Instant{logged.end}, {}};
         if (logged.finished()) add_usage(logged, step);
         if (logged.detail) add_detail(job, logged, step);
         return step;
