@@ -1,10 +1,13 @@
+import contextlib
+import os
 import signal
+import tempfile
 
 import pytest
 
 from browser import Browser
 from event_files import unpack_inputs
-from harness import SHARED
+from harness import BINARY, NOBODY, SHARED
 
 # A shell starts background jobs with SIGINT ignored, which the command under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -35,3 +38,23 @@ def browser(tmp_path_factory):
 def event_inputs(tmp_path_factory):
     """A folder with every event and graph file, unpacked."""
     return unpack_inputs(tmp_path_factory.mktemp("event-files"))
+
+
+@pytest.fixture
+def ordinary_user():
+    """Options to run as someone whom permissions bind, in a folder that they can reach."""
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        if os.geteuid() != 0:
+            yield {}
+            return
+        os.chown(folder, NOBODY, NOBODY)
+        # The build folder may be closed to that user, but an open descriptor is not.
+        with BINARY.open("rb") as program:
+            descriptor = program.fileno()
+            yield {
+                "user": NOBODY,
+                "group": NOBODY,
+                "extra_groups": [],
+                "pass_fds": [descriptor],
+                "executable": f"/proc/self/fd/{descriptor}",
+            }

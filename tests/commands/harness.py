@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parents[2]
 DATA = ROOT / "tests/data"
 SHARED = Path(os.environ.get("SEXTANT_SHARED", ROOT.parent / "shared")).resolve() / "data"
 BINARY = Path(os.environ.get("SEXTANT_BINARY", ROOT / "build/release/bin/sextant")).resolve()
+NOBODY = 65534
 # Sanitizers reserve terabytes of address space, so such a build cannot run under `ulimit -v`.
 SANITIZED = BINARY.parents[1].name in ("sanitizers", "tsan")
 

@@ -1,6 +1,5 @@
 """Whatever goes wrong, each sample is in a source or in a whole job file."""
 
-import contextlib
 import fcntl
 import os
 import resource
@@ -8,15 +7,13 @@ import shutil
 import signal
 import stat
 import subprocess
-import tempfile
 from pathlib import Path
 
 import pytest
 
-from harness import BINARY, environment, need_tool, sextant
+from harness import BINARY, NOBODY, environment, need_tool, sextant
 from job_files import SLURM, copy_job, nodes_of_job, nodes_of_sources
 
-NOBODY = 65534
 MERGE = ["merge", "1023", "-p", "profile", "--remove"]
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="skipped: only root can act for another user")
 
@@ -128,26 +125,6 @@ def test_file_size_limit(limit, flags):
     assert result.stderr == "sextant: job_1025.h5: cannot write: File too large\n"
     assert all(path.exists() for path in sources)
     assert os.listdir() == ["profile"]
-
-
-@pytest.fixture
-def ordinary_user():
-    """Options to run as someone whom permissions bind, in a folder that they can reach."""
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        if os.geteuid() != 0:
-            yield {}
-            return
-        os.chown(folder, NOBODY, NOBODY)
-        # The build folder may be closed to that user, but an open descriptor is not.
-        with BINARY.open("rb") as program:
-            descriptor = program.fileno()
-            yield {
-                "user": NOBODY,
-                "group": NOBODY,
-                "extra_groups": [],
-                "pass_fds": [descriptor],
-                "executable": f"/proc/self/fd/{descriptor}",
-            }
 
 
 def test_read_only_output_folder(ordinary_user, whole):

@@ -14,16 +14,16 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         static const compat::SacctTable table({"jobid", "jobname", "rss", "cputime", "start", "status"},
                                               Zone::utc(), false);
         accounting::TextPool pool;
-        auto input = InputStream::from_memory("log", text);
+        auto log = InputStream::from_memory("log", text);
         for (const auto& job :
-             accounting::read_log(input, {}, pool, context, [](const accounting::LogRemark&) {})) {
+             accounting::read_log(log, {}, pool, context, [](const accounting::LogRemark&) {})) {
             std::string shown = table.line(compat::sacct_row(job));
             for (const auto& step : job.steps) shown += compat::dump_usage(compat::sacct_row(job, step));
         }
         accounting::ReadOptions options;
         options.keep_steps = true;
         auto again = InputStream::from_memory("log", text);
-        accounting::read_jobs(again, options, context);
+        input::read_jobs(again, options, context);
     } catch (const Error&) {
         return 0;
     }

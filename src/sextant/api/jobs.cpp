@@ -1,10 +1,9 @@
 #include "sextant/jobs.hpp"
 
 #include "sextant/analysis/findings/rule.hpp"
-#include "sextant/analysis/job_report.hpp"
-#include "sextant/analysis/timeline/digest.hpp"
 #include "sextant/api/call.hpp"
-#include "sextant/input/jobs.hpp"
+#include "sextant/query/job.hpp"
+#include "sextant/query/records.hpp"
 
 namespace sextant::api {
 
@@ -49,12 +48,8 @@ std::vector<Finding> findings_of(const Job* job, const Profile* profile) {
     const accounting::Job* record = job != nullptr ? job->record->job : nullptr;
     std::vector<Finding> found;
     run_call(profile != nullptr ? profile->state().options : Options(), [&](const Context& context) {
-        std::optional<analysis::ProfileDigest> digest;
-        if (profile != nullptr) {
-            digest = analysis::digest_profile(profile->state().profile,
-                                              record != nullptr ? &record->last() : nullptr, context);
-        }
-        for (const analysis::Finding& one : analysis::explain_job(record, std::move(digest)).findings) {
+        const profile::Profile* sampled = profile != nullptr ? &profile->state().profile : nullptr;
+        for (const analysis::Finding& one : query::explain_job(record, sampled, {}, context).findings) {
             found.push_back({std::string(one.rule->code), std::string(severity_name(one.severity)),
                              one.message, one.remedy, one.step, one.node, one.rank, one.from_s, one.to_s});
         }
@@ -67,11 +62,12 @@ std::vector<Finding> findings_of(const Job* job, const Profile* profile) {
 std::vector<Job> read_jobs(const std::vector<std::string>& inputs, const Options& options,
                            const DumpFormat& format) {
     std::vector<Job> jobs;
+    if (inputs.empty()) return jobs;  // The library never runs sacct.
     run_call(options, [&](const Context& context) {
         const accounting::ReadOptions how{
             .columns = format.columns, .delimiter = format.delimiter, .keep_steps = true};
         const auto set =
-            std::make_shared<const accounting::JobSet>(accounting::read_jobs(inputs, {}, how, context));
+            std::make_shared<const accounting::JobSet>(query::read_records({inputs, how}, context));
         jobs.reserve(set->jobs.size());
         for (const accounting::Job& job : set->jobs) jobs.push_back(public_job(set, job));
     });

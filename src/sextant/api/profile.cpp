@@ -1,15 +1,15 @@
 #include "sextant/analysis/timeline/summary.hpp"
 #include "sextant/api/call.hpp"
-#include "sextant/input/open_profile.hpp"
 #include "sextant/model/selection.hpp"
+#include "sextant/query/extract.hpp"
 
 namespace sextant::api {
 
 Profile::Profile(const std::vector<std::string>& inputs, const std::string& raw_id, const Options& options) {
     run_call(options, [&](const Context& context) {
-        const profile::JobFiles files = profile::find_job(inputs, raw_id, context.diagnostics);
-        state_ = std::make_shared<const State>(State{profile::open_profile(files, context), options});
-        report_gaps_and_runs(state_->profile, context.diagnostics);
+        if (inputs.empty()) throw sextant::Error("a profile needs at least one input");
+        state_ = std::make_shared<const State>(
+            State{query::open_one_profile({.id = raw_id, .inputs = inputs}, context), options});
     });
 }
 

@@ -82,16 +82,11 @@ void AccountingFlags::declare_filters(Flags& flags) {
     flags.text("-E,--until", "TIME", until, "Before this time");
 }
 
-accounting::JobSet AccountingFlags::load(Session& session, const std::string& page) {
-    accounting::Filter& filter = options.filter;
-    filter.since = moment_of_flag("--since", since, session.context().zone);
-    filter.until = moment_of_flag("--until", until, session.context().zone);
-    if (filter.since && filter.until && *filter.until <= *filter.since)
-        throw UsageError("--until must be later than --since");
-    session.protect(inputs, {page});
-    accounting::JobSet set = accounting::read_jobs(inputs, options, session.context());
-    session.protect(set.files, {page});
-    return set;
+query::RecordsRequest AccountingFlags::request(const Zone& zone) const {
+    query::RecordsRequest request{inputs, options};
+    request.options.filter.since = moment_of_flag("--since", since, zone);
+    request.options.filter.until = moment_of_flag("--until", until, zone);
+    return request;
 }
 
 }  // namespace sextant::cli

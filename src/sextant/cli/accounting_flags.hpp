@@ -4,8 +4,7 @@
 #include <vector>
 
 #include "sextant/cli/flags.hpp"
-#include "sextant/cli/session.hpp"
-#include "sextant/input/jobs.hpp"
+#include "sextant/query/records.hpp"
 
 namespace sextant::cli {
 
@@ -23,8 +22,12 @@ struct AccountingFlags {
     /// -j, -u, -g, -A, -r, -s, -N, -S, -E, -a and --name, with their long forms.
     void declare_filters(Flags& flags);
 
-    /// Sets options.filter.since and .until in the session's zone, protects the inputs from -o, and reads.
-    accounting::JobSet load(Session& session, const std::string& page = {});
+    /// With --since and --until read in that zone.
+    [[nodiscard]] query::RecordsRequest request(const Zone& zone) const;
 };
+
+inline void declare_config(Flags& flags, std::string& path) {
+    flags.text("--config", "FILE", path, "Thresholds, over those of $SEXTANT_CONFIG or /etc/sextant.conf");
+}
 
 }  // namespace sextant::cli

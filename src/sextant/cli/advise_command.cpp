@@ -1,13 +1,9 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "sextant/base/error.hpp"
-#include "sextant/base/text/strings.hpp"
 #include "sextant/cli/accounting_flags.hpp"
 #include "sextant/cli/command.hpp"
-#include "sextant/query/columns/advise.hpp"
-#include "sextant/query/configuration.hpp"
+#include "sextant/query/advise.hpp"
 #include "sextant/render/settings/settings.hpp"
 
 namespace sextant::cli {
@@ -23,62 +19,43 @@ public:
 
     void declare(Flags& flags) override {
         records_.declare(flags);
-        flags.list("--group-by", "KEYS", group_by_,
+        flags.list("--group-by", "KEYS", request_.group_by,
                    "What makes jobs alike: user, group, account, partition, qos, name (default: user,name)");
-        flags.integer("--min-runs", "N", fewest_runs_, 1, 1'000'000,
+        flags.integer("--min-runs", "N", min_runs_, 1, 1'000'000,
                       "Give no advice from fewer runs (default: 5)");
         flags.choice("--emit", {"table", "sbatch", "snakemake", "nextflow"}, emit_,
                      "Print settings to paste");
-        flags.toggle("--replay", replay_, "Test the rule: judge each run on advice from the runs before it");
+        flags.toggle("--replay", request_.replay,
+                     "Test the rule: judge each run on advice from the runs before it");
+        declare_config(flags, request_.config);
     }
 
     void run(Session& session) override {
-        const analysis::HistoryQuery query = make_query();
-        if (emit_ != "table" && (replay_ || session.format() != table::Format::text)) {
+        if (emit_ != "table" && (request_.replay || !session.for_screen()))
             throw UsageError(fmt::format("--emit {} goes with neither --replay nor a table format", emit_));
-        }
-        records_.options.keep_steps = true;
-        const auto set = records_.load(session);
-        const auto recurring = analysis::find_recurring_jobs(set.jobs, query);
-        if (replay_) {
-            session.print_table(analysis::replay_fields(), analysis::replay_history(recurring, query));
-            return;
-        }
-        const auto advice = analysis::advise_from_history(recurring, query);
-        if (advice.size() < recurring.size()) {
-            session.diagnostics().note(fmt::format(
-                "no advice for {} with under {} to learn from; see --min-runs",
-                count_of(recurring.size() - advice.size(), "job group"), count_of(query.fewest_runs, "run")));
-        }
+        request_.records = records_.request(session.context().zone);
+        request_.min_runs = min_runs_;
+        request_.for_screen = session.for_screen();
+        session.plan_outputs(request_.records.inputs);
+        session.protect({request_.config});
+
+        const query::AdviseResult result = query::advise(request_, session.context());
+        session.protect(result.records.files);
         if (emit_ == "table") {
-            session.print_table(analysis::history_fields(query, session.format() == table::Format::text),
-                                advice);
+            query::write_advice(result, request_, session.tables());
         } else if (emit_ == "sbatch") {
-            session.output().write(render::sbatch_settings(advice));
+            session.output().write(render::sbatch_settings(result.advice));
         } else {
-            session.output().write(emit_ == "snakemake" ? render::snakemake_settings(advice)
-                                                        : render::nextflow_settings(advice));
+            session.output().write(emit_ == "snakemake" ? render::snakemake_settings(result.advice)
+                                                        : render::nextflow_settings(result.advice));
         }
     }
 
 private:
-    [[nodiscard]] analysis::HistoryQuery make_query() const {
-        using analysis::UsageKey;
-        analysis::HistoryQuery query{.thresholds = sextant::query::site_thresholds()};
-        if (fewest_runs_) query.fewest_runs = static_cast<std::size_t>(*fewest_runs_);
-        if (!group_by_.empty()) query.group_by = analysis::usage_keys_named(group_by_);
-        if (std::any_of(query.group_by.begin(), query.group_by.end(),
-                        [](UsageKey key) { return key > UsageKey::name || key == UsageKey::state; })) {
-            throw UsageError("--group-by takes user, group, account, partition, qos and name");
-        }
-        return query;
-    }
-
     AccountingFlags records_;
-    std::vector<std::string> group_by_;
-    std::optional<std::int64_t> fewest_runs_;
+    query::AdviseRequest request_;
+    std::optional<std::int64_t> min_runs_;
     std::string emit_ = "table";
-    bool replay_ = false;
 };
 
 }  // namespace

@@ -1,9 +1,5 @@
-#include <algorithm>
-
-#include "sextant/base/error.hpp"
 #include "sextant/cli/command.hpp"
-#include "sextant/cli/job_loader.hpp"
-#include "sextant/query/columns/job.hpp"
+#include "sextant/cli/job_flags.hpp"
 #include "sextant/query/job_json.hpp"
 #include "sextant/render/job_view.hpp"
 #include "sextant/render/svg/figure.hpp"
@@ -21,26 +17,23 @@ public:
     }
 
     void declare(Flags& flags) override {
-        flags.positionals("A B [INPUT...]", arguments_,
+        flags.positionals("A B [INPUT...]", jobs_.arguments,
                           "Two ids or files of one job each, then where to find the rest");
-        loader_.declare(flags);
+        jobs_.declare(flags);
     }
 
     void run(Session& session) override {
-        if (arguments_.size() < 2) throw UsageError("name two jobs, by id or by file");
-        if (std::find(arguments_.begin() + 2, arguments_.end(), "-") != arguments_.end()) {
-            throw UsageError("standard input cannot be searched for both jobs; save it to a file");
-        }
-        const query::LoadedJob first = load(arguments_[0], session);
-        const query::LoadedJob second = load(arguments_[1], session);
-        const auto& a = first.report;
-        const auto& b = second.report;
-        if (!loader_.svg.empty()) {
+        const query::CompareResult result = query::compare_jobs(jobs_.request(session), session.context());
+        session.protect(result.a.files);
+        session.protect(result.b.files);
+        const auto& a = result.a.report;
+        const auto& b = result.b.report;
+        if (!jobs_.svg.empty()) {
             const auto title = "A is " + render::job_title(a) + ". B is " + render::job_title(b) + ".";
-            write_file(loader_.svg, render::render_svg(title, render::comparison_charts(a, b)));
+            write_file(jobs_.svg, render::render_svg(title, render::comparison_charts(a, b)));
         }
-        if (!loader_.html.empty())
-            write_file(loader_.html, render::comparison_page(a, b, session.context().zone));
+        if (!jobs_.html.empty())
+            write_file(jobs_.html, render::comparison_page(a, b, session.context().zone));
 
         const auto format = session.format();
         if (format == table::Format::text) {
@@ -50,19 +43,12 @@ public:
             query::add_comparison_json(json, a, b);
             session.output().write(json.finish());
         } else {
-            session.print_table(analysis::compared_fields(), analysis::compare_jobs(a, b).figures);
+            query::write_comparison(result, session.tables());
         }
     }
 
 private:
-    query::LoadedJob load(const std::string& argument, Session& session) const {
-        query::JobQuery query{.shared_inputs = {arguments_.begin() + 2, arguments_.end()}};
-        query.take_id_or_input(argument);
-        return loader_.load(query, session);
-    }
-
-    std::vector<std::string> arguments_;
-    JobLoader loader_;
+    JobFlags jobs_;
 };
 
 }  // namespace

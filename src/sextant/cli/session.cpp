@@ -2,10 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cstdio>
-#include <filesystem>
-#include <set>
+#include <utility>
 
 #include "sextant/base/error.hpp"
 #include "sextant/base/io/paths.hpp"
@@ -13,13 +11,14 @@
 #include "sextant/base/parallel/loops.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/unicode.hpp"
+#include "sextant/query/outputs.hpp"
 
 namespace sextant::cli {
 namespace {
 
 // A file of a million bad rows must not flood the terminal; -v names them all.
-constexpr std::size_t most_damage_reports = 50;
-constexpr std::int64_t most_threads = 256;
+constexpr std::size_t max_damage_reports = 50;
+constexpr std::int64_t max_threads = 256;
 constexpr int status_damaged_input = 3;
 
 }  // namespace
@@ -32,7 +31,7 @@ void CommonFlags::declare(Flags& flags, bool prints_results) {
         flags.toggle("--raw-csv", raw_csv, "Put no apostrophe before CSV text that looks like a formula");
     }
     flags.text("--tz", "ZONE", zone, "Time zone of inputs that name none, and of output (default: local)");
-    flags.integer("--threads", "N", threads, 1, most_threads,
+    flags.integer("--threads", "N", threads, 1, max_threads,
                   "Threads to use (default: the CPUs allowed, up to 8)");
     flags.toggle("-v,--verbose", verbose, "Say how the work is done");
     flags.toggle("-q,--quiet", quiet, "Show no notes or progress");
@@ -53,22 +52,17 @@ table::Format Session::format() const {
         .value_or(table::Format::text);
 }
 
-void Session::protect(const std::vector<std::string>& inputs, std::vector<std::string> outputs) const {
-    outputs.push_back(flags_.output);
-    std::set<std::filesystem::path> taken;
-    for (const std::string& output : outputs) {
-        if (output.empty() || output == "-") continue;
-        const bool present = is_present(output);
-        if (present &&
-            std::ranges::any_of(inputs, [&](const auto& input) { return same_file(input, output); }))
-            throw UsageError(output + " is an input; choose another name for the output");
-        if (present && !is_file(output)) continue;
-        std::error_code failure;
-        const auto place =
-            std::filesystem::weakly_canonical(std::filesystem::absolute(follow_links(output)), failure);
-        if (!failure && !taken.insert(place).second)
-            throw UsageError(output + ": two outputs name the same file");
-    }
+void Session::plan_outputs(const std::vector<std::string>& inputs, const std::string& page,
+                           const std::string& figure) {
+    output_paths_ = {page, figure, flags_.output};
+    protect(inputs);
+    query::check_report_path(page, "HTML");
+    query::check_report_path(figure, "SVG");
+    query::check_report_path(flags_.output, format() == table::Format::parquet ? "Parquet" : "text");
+}
+
+void Session::protect(const std::vector<std::string>& inputs) const {
+    query::check_outputs_apart(inputs, output_paths_);
 }
 
 Output& Session::output() {
@@ -92,8 +86,8 @@ table::Writer& Session::open_table(const table::Schema& schema) {
 int Session::finish() {
     if (writer_) writer_->finish();
     if (output_) output_->commit();
-    if (damage_reports_ > most_damage_reports && !flags_.verbose) {
-        print_message(count_of(damage_reports_ - most_damage_reports, "more problem") +
+    if (damage_reports_ > max_damage_reports && !flags_.verbose) {
+        print_message(count_of(damage_reports_ - max_damage_reports, "more problem") +
                       " not shown; -v shows all");
     }
     return diagnostics_.damage_count() > 0 ? status_damaged_input : 0;
@@ -111,7 +105,7 @@ void Session::print_diagnostic(Diagnostics::Level level, std::string_view messag
             print_message(fmt::format("warning: {}", message));
             break;
         case Diagnostics::Level::damage:
-            if (++damage_reports_ <= most_damage_reports || flags_.verbose) print_message(message);
+            if (++damage_reports_ <= max_damage_reports || flags_.verbose) print_message(message);
             break;
     }
 }

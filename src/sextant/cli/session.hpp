@@ -9,7 +9,7 @@
 #include "sextant/base/context.hpp"
 #include "sextant/base/io/output.hpp"
 #include "sextant/cli/flags.hpp"
-#include "sextant/table/fields.hpp"
+#include "sextant/table/writer.hpp"
 
 namespace sextant::cli {
 
@@ -35,9 +35,14 @@ public:
     [[nodiscard]] Diagnostics& diagnostics() { return diagnostics_; }
     /// From --format, else the extension of -o, else text.
     [[nodiscard]] table::Format format() const;
+    [[nodiscard]] bool for_screen() const { return format() == table::Format::text; }
 
-    /// Throws UsageError if -o, or one of the other `outputs`, would replace an input or another output.
-    void protect(const std::vector<std::string>& inputs, std::vector<std::string> outputs = {}) const;
+    /// Before the work: throws UsageError if -o, `page` or `figure` has a misleading name, or would replace
+    /// an input, a data file or another output.
+    void plan_outputs(const std::vector<std::string>& inputs, const std::string& page = {},
+                      const std::string& figure = {});
+    /// The same for the inputs that the work has found. Nothing has been replaced before finish().
+    void protect(const std::vector<std::string>& inputs) const;
 
     /// Opened on first use, and committed by finish() if the command did not throw.
     Output& output();
@@ -45,9 +50,8 @@ public:
     /// The command's table. finish() ends it.
     table::Writer& open_table(const table::Schema& schema);
 
-    template <typename Record, typename Records>
-    void print_table(const table::Fields<Record>& fields, const Records& records) {
-        table::write_records(open_table(table::schema_of(fields)), fields, records);
+    [[nodiscard]] table::OpenTable tables() {
+        return [this](const table::Schema& schema) -> table::Writer& { return open_table(schema); };
     }
 
     /// Returns the exit status.
@@ -59,6 +63,7 @@ private:
     CommonFlags flags_;
     Diagnostics diagnostics_;
     Context context_;
+    std::vector<std::string> output_paths_;
     std::size_t damage_reports_ = 0;
     std::unique_ptr<Output> output_;
     std::unique_ptr<table::Writer> writer_;

@@ -1,9 +1,10 @@
-#include <numeric>
+#include <utility>
 
+#include "sextant/base/error.hpp"
 #include "sextant/cli/command.hpp"
 #include "sextant/datafile/json.hpp"
-#include "sextant/datafile/stat.hpp"
 #include "sextant/datafile/tables.hpp"
+#include "sextant/query/stat.hpp"
 #include "sextant/render/html/stat_page.hpp"
 #include "sextant/render/terminal/stat_screen.hpp"
 
@@ -21,11 +22,11 @@ public:
 
     void declare(Flags& flags) override {
         constexpr std::int64_t million = 1'000'000;
-        flags.positionals("FILE", files_, "HDF5 files");
+        flags.positionals("FILE", request_.files, "HDF5 files");
         flags.text("-e,--event-id", "DATASET", event_id_,
                    "The event table's ID column, or several between commas (found by itself for NOvA and "
                    "MicroBooNE)");
-        flags.toggle("--trust-keys", request_.trust_keys,
+        flags.toggle("--trust-keys", request_.options.trust_keys,
                      "Take event sizes from the stored keys without checking them");
         flags.integer("--partition", "N", ranks_, 1, million,
                       "Cut the events into N ranges of balanced size");
@@ -40,14 +41,14 @@ public:
     }
 
     void run(Session& session) override {
-        complete_request();
-        session.protect(files_, {html_});
-        // A table of ranks is all that a flat format can hold of a partition.
         const bool flat =
             session.format() == table::Format::csv || session.format() == table::Format::parquet;
-        if (tree_ || datasets_ || events_ || graphs_ || (flat && ranks_)) {
-            if (files_.size() > 1) throw UsageError("this table is of one file; name only one");
-            print_listing(session, stat(session, files_.front()));
+        complete_request(flat);
+        session.plan_outputs(request_.files, html_);
+        if (request_.table != Table::none) {
+            for_each_file(session, [&](const datafile::FileStats& stats) {
+                query::write_stat_table(stats, request_, session.tables());
+            });
         } else if (flat) {
             print_file_rows(session);
         } else {
@@ -56,48 +57,31 @@ public:
     }
 
 private:
-    void complete_request() {
-        if (files_.empty()) throw UsageError("name an HDF5 file");
-        if (!html_.empty() && files_.size() > 1) throw UsageError("a page is of one file; name only one");
+    using Table = query::StatRequest::Table;
+
+    void complete_request(bool flat) {
         tree_ = tree_ || depth_;
-        if (int{tree_} + int{datasets_} + int{events_} + int{graphs_} + int{ranks_.has_value()} > 1) {
+        if (int{tree_} + int{datasets_} + int{events_} + int{graphs_} + int{ranks_.has_value()} > 1)
             throw UsageError("choose one of --tree, --datasets, --events, --graphs and --partition");
-        }
-        if (!event_id_.empty()) request_.event_id = datafile::EventId::parse(event_id_);
-        request_.find_events = !html_.empty() || (!tree_ && !datasets_ && !graphs_);
-        request_.list_datasets = tree_ || datasets_;
-        request_.ranks = static_cast<std::uint64_t>(ranks_.value_or(0));
-        if (top_) request_.top = static_cast<std::size_t>(*top_);
+        if (tree_) request_.table = Table::tree;
+        if (datasets_) request_.table = Table::datasets;
+        if (events_) request_.table = Table::events;
+        if (graphs_) request_.table = Table::graphs;
+        // A table of ranks is all that a flat format can hold of a partition.
+        if (flat && ranks_) request_.table = Table::ranks;
+        request_.depth = depth_;
+        request_.for_page = !html_.empty();
+        if (!event_id_.empty()) request_.options.event_id = datafile::EventId::parse(event_id_);
+        request_.options.ranks = static_cast<std::uint64_t>(ranks_.value_or(0));
+        if (top_) request_.options.top = static_cast<std::size_t>(*top_);
     }
 
-    datafile::FileStats stat(Session& session, const std::string& path) const {
-        datafile::FileStats stats = datafile::stat_file(path, request_, session.context());
-        session.protect(stats.linked_files, {html_});
-        if (!html_.empty()) write_file(html_, render::stat_page(stats));
-        for (const datafile::Finding& finding : stats.findings) {
-            session.diagnostics().damage(finding.message + " [" + finding.code + "]");
-        }
-        return stats;
-    }
-
-    /// Of several files, one that cannot be read is named and passed over.
-    void for_each_file(Session& session, const std::function<void(const datafile::FileStats&)>& print) const {
-        bool any = false;
-        for (const std::string& path : files_) {
-            std::optional<datafile::FileStats> stats;
-            try {
-                stats = stat(session, path);
-            } catch (const UsageError&) {
-                throw;
-            } catch (const Error& error) {
-                if (files_.size() == 1) throw;
-                session.diagnostics().damage(error.what());
-                continue;
-            }
-            print(*stats);
-            any = true;
-        }
-        if (!any) throw Error("none of the files could be read");
+    void for_each_file(Session& session, const query::StatVisitor& print) const {
+        query::stat_files(request_, session.context(), [&](const datafile::FileStats& stats) {
+            session.protect(stats.linked_files);
+            if (!html_.empty()) write_file(html_, render::stat_page(stats));
+            print(stats);
+        });
     }
 
     void print_file_rows(Session& session) const {
@@ -111,7 +95,7 @@ private:
     void print_reports(Session& session) const {
         const table::WriterOptions options = session.writer_options();
         table::JsonBuilder document(options.zone);
-        if (files_.size() > 1) document.begin_array();
+        if (request_.files.size() > 1) document.begin_array();
         bool first = true;
         for_each_file(session, [&](const datafile::FileStats& stats) {
             if (options.format == table::Format::json) {
@@ -122,37 +106,15 @@ private:
                 session.output().write(line.finish());
             } else {
                 if (!std::exchange(first, false)) session.output().write("\n");
-                session.output().write(render::stat_text(stats, request_.top, options));
+                session.output().write(render::stat_text(stats, request_.options.top, options));
                 session.output().flush();
             }
         });
-        if (files_.size() > 1) document.end_array();
+        if (request_.files.size() > 1) document.end_array();
         if (options.format == table::Format::json) session.output().write(document.finish());
     }
 
-    void print_listing(Session& session, const datafile::FileStats& stats) const {
-        if (tree_) {
-            session.print_table(datafile::tree_fields(),
-                                size_tree(stats, static_cast<std::size_t>(depth_.value_or(INT64_MAX))));
-        } else if (datasets_) {
-            session.print_table(datafile::dataset_fields(), stats.datasets);
-        } else if (graphs_) {
-            if (!stats.graphs)
-                throw Error(stats.path + ": has no graphs: nothing in it holds an edge_index array");
-            session.print_table(datafile::graph_fields(), stats.graphs->all);
-        } else if (!stats.events) {
-            throw Error(stats.path + ": has no events; name their ID column with -e");
-        } else if (events_) {
-            std::vector<std::size_t> indexes(stats.events->count());
-            std::iota(indexes.begin(), indexes.end(), 0);
-            session.print_table(event_fields(*stats.events), indexes);
-        } else {
-            session.print_table(rank_fields(*stats.events), stats.events->partition->best.ranks);
-        }
-    }
-
-    std::vector<std::string> files_;
-    datafile::StatRequest request_;
+    query::StatRequest request_;
     std::string event_id_;
     std::string html_;
     std::optional<std::int64_t> ranks_;

@@ -1,7 +1,8 @@
-#include "sextant/base/parallel/loops.hpp"
+#include <utility>
+
 #include "sextant/cli/accounting_flags.hpp"
 #include "sextant/cli/command.hpp"
-#include "sextant/query/columns/usage.hpp"
+#include "sextant/query/usage.hpp"
 #include "sextant/render/html/usage_page.hpp"
 
 namespace sextant::cli {
@@ -27,25 +28,15 @@ public:
     }
 
     void run(Session& session) override {
-        if (by_.empty()) by_ = {"user"};
-        const auto keys = analysis::usage_keys_named(by_);
-        auto set = records_.load(session, html_);
-        const auto& filter = records_.options.filter;
-        const analysis::UsageQuery query{keys, filter.since, filter.until, session.context().zone};
-        auto rows = analysis::total_usage(set.jobs, query, session.context().threads);
+        const Context& context = session.context();
+        const query::UsageRequest request{records_.request(context.zone), by_, top_, session.for_screen()};
+        session.plan_outputs(request.records.inputs, html_);
+        query::UsageResult result = query::total_usage(request, context);
+        session.protect(result.records.files);
         if (!html_.empty())
-            write_file(html_, render::usage_page(set.jobs, query, rows, session.context().threads));
-        if (top_) analysis::keep_most_wasteful(rows, static_cast<std::size_t>(*top_));
-        if (top_ && !rows.empty() && !rows.front().cpu.measured.ratio()) {
-            session.diagnostics().note(
-                "no CPU time is recorded, so rows are ranked by hours lost to failures and requeues");
-        }
-        // Freeing millions of runs takes a while, so the threads share it.
-        parallel_for(set.run_storage.size(), session.context().threads,
-                     [&](std::size_t index, unsigned /*worker*/) { set.run_storage[index].clear(); });
-        const bool for_people = session.format() == table::Format::text;
-        session.print_table(
-            for_people ? analysis::brief_usage_fields(keys, rows) : analysis::usage_fields(keys), rows);
+            write_file(html_,
+                       render::usage_page(result.records.jobs, result.query, result.rows, context.threads));
+        query::write_usage(std::move(result), request, context, session.tables());
     }
 
 private:

@@ -1,9 +1,12 @@
 #include "sextant/compat/sh5util.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdio>
+#include <system_error>
 #include <tuple>
 
 #include "sextant/base/io/paths.hpp"
@@ -15,7 +18,8 @@
 #include "sextant/compat/sh5util_modes.hpp"
 #include "sextant/import/slurm_profile/gather_conf.hpp"
 #include "sextant/input/open_profile.hpp"
-#include "sextant/input/profile_folder.hpp"
+#include "sextant/input/walk.hpp"
+#include "sextant/query/outputs.hpp"
 #include "sextant/store/merge/merge.hpp"
 
 namespace sextant::compat {
@@ -61,7 +65,19 @@ void run_sh5util_merge(const Sh5utilOptions& options, const Context& context) {
                                   .keep_legacy_layout = true};
     say_as_sh5util("Merging node-step files into " + options.output);
     const std::string user = options.user.empty() ? current_user_name() : options.user;
-    request.sources = profile::list_node_step_files(*folder + "/" + user, request.job_id, request.step);
+    const std::string own_folder = *folder + "/" + user;
+    refuse_foreign_link(own_folder);
+    if (::access(own_folder.c_str(), R_OK | X_OK) != 0) {
+        throw Error(fmt::format("Cannot open {} job profile directory: {}", own_folder,
+                                std::generic_category().message(errno)));
+    }
+    // Slurm's program looks no deeper, and what it merges it deletes.
+    for (const input::FoundFile& file : input::walk(own_folder).files) {
+        const auto name = profile::parse_node_step_name(file.path);
+        if (name && name->is_of(request.job_id, request.step) &&
+            same_file(file.path.substr(0, file.path.rfind('/')), own_folder))
+            request.sources.push_back(file.path);
+    }
     if (request.sources.empty()) {
         const std::string message = fmt::format("No node-step files found for jobid {}", options.job);
         // With a job file in place, an earlier merge has simply taken them all.
@@ -131,6 +147,7 @@ Tables select_tables(const profile::Profile& profile, const Sh5utilOptions& opti
 
 /// Runs `write` on the output file, which appears only if all goes well, and prints what it returns.
 void write_sh5util_output(const std::string& path, const std::function<std::string(Output&)>& write) {
+    query::check_report_path(path, "text");
     std::optional<Output> output;
     try {
         output.emplace(path);

@@ -4,118 +4,121 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <filesystem>
+#include <map>
+#include <utility>
 
 #include "sextant/base/error.hpp"
+#include "sextant/base/io/paths.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/input/open_profile.hpp"
+#include "sextant/input/recognise.hpp"
 
-namespace sextant::profile {
+namespace sextant::input {
 namespace {
 
-constexpr int deepest_folder = 4;
+using profile::JobFiles;
 
-std::string_view base_name(std::string_view path) {
-    return path.substr(path.rfind('/') + 1);
+std::string describe_inputs(const std::vector<std::string>& given) {
+    return given.size() == 1 ? given.front() : count_of(given.size(), "input");
 }
 
-class JobFinder {
-public:
-    JobFinder(std::string wanted, Diagnostics& diagnostics, std::vector<std::string>* other_files)
-        : wanted_(std::move(wanted)), diagnostics_(diagnostics), other_files_(other_files) {}
-
-    void add_input(const std::string& path) {
-        if (path == "-")
-            throw UsageError("an HDF5 profile cannot be read from standard input; name its file");
-        std::error_code failure;
-        const auto status = std::filesystem::status(path, failure);
-        if (failure) throw Error(fmt::format("{}: cannot open: {}", path, failure.message()));
-        if (std::filesystem::is_directory(status)) return add_folder(path, 1);
-        const std::string id = job_in_name(path);
-        add_file(id.empty() ? wanted_ : id, path);
-    }
-
-    std::vector<JobFiles> take() {
-        std::ranges::sort(named_);
-        named_.erase(std::unique(named_.begin(), named_.end()), named_.end());
-        std::vector<JobFiles> jobs;
-        for (auto& [id, path] : named_) {
-            if (jobs.empty() || jobs.back().id != id) jobs.push_back({id, {}});
-            jobs.back().paths.push_back(std::move(path));
-        }
-        std::ranges::sort(jobs, natural_less, &JobFiles::id);
-        std::ranges::sort(unnamed_, natural_less);
-        for (std::string& path : unnamed_) jobs.push_back({{}, {std::move(path)}});
-        jobs.shrink_to_fit();
-        return jobs;
-    }
-
-private:
-    void add_file(const std::string& id, const std::string& path) {
-        if (!wanted_.empty() && id != wanted_) return;
-        if (id.empty()) return unnamed_.push_back(path);
-        named_.emplace_back(id, path);
-    }
-
-    void add_folder(const std::string& folder, int depth) {
-        std::error_code failure;
-        std::filesystem::directory_iterator entry(folder, failure);
-        for (; !failure && entry != std::filesystem::directory_iterator(); entry.increment(failure)) {
-            add_entry(*entry, depth);
-        }
-        if (!failure) return;
-        const std::string message = fmt::format("{}: cannot list: {}", folder, failure.message());
-        if (depth == 1) throw Error(message);
-        // In a cluster's profile folder, every other user's folder is closed to us.
-        if (failure == std::errc::permission_denied && !wanted_.empty()) return diagnostics_.detail(message);
-        diagnostics_.damage(message);
-    }
-
-    void add_entry(const std::filesystem::directory_entry& entry, int depth) {
-        const std::string& path = entry.path().native();
-        if (base_name(path).starts_with('.')) return;
-        std::error_code ignored;
-        if (!entry.is_symlink(ignored) && entry.is_directory(ignored)) {
-            if (depth < deepest_folder) add_folder(path, depth + 1);
-        } else if (const std::string id = job_in_name(path); !id.empty()) {
-            add_file(id, path);
-        } else if (wanted_.empty() && path.ends_with(".h5") && is_profile_file(path)) {
-            add_file({}, path);
-        } else if (other_files_ != nullptr && !path.ends_with(".h5") && entry.is_regular_file(ignored)) {
-            other_files_->push_back(path);
-        }
-    }
-
-    std::string wanted_;
-    Diagnostics& diagnostics_;
-    std::vector<std::string>* other_files_;
-    std::vector<std::pair<std::string, std::string>> named_;  ///< Job id and path.
-    std::vector<std::string> unnamed_;
-};
+/// HDF5 is read by offset, which a compressed stream does not allow.
+bool is_readable_in_place(const InputFile& file, Diagnostics& diagnostics) {
+    const std::string unpacked = unpacked_name(file.path);
+    if (unpacked == file.path) return true;
+    const std::string message = file.path + ": a compressed profile cannot be read; unpack it first";
+    if (file.named) throw Error(message);
+    if (!is_present(unpacked)) diagnostics.damage(message);
+    return false;
+}
 
 }  // namespace
 
-std::vector<JobFiles> find_jobs(const std::vector<std::string>& inputs, const std::string& job_id,
-                                Diagnostics& diagnostics, std::vector<std::string>* other_files) {
-    JobFinder finder(job_id, diagnostics, other_files);
-    for (const std::string& input : inputs) finder.add_input(input);
-    return finder.take();
+std::vector<JobFiles> group_profiles(const Inputs& inputs, const std::string& job_id,
+                                     Diagnostics& diagnostics) {
+    std::vector<std::pair<std::string, const std::string*>> with_id;
+    std::vector<std::string> without_id;
+    for (const InputFile& file : inputs.profiles) {
+        std::string id = profile::job_in_name(unpacked_name(file.path));
+        if (id.empty()) id = job_id;
+        if ((!job_id.empty() && id != job_id) || !is_readable_in_place(file, diagnostics)) continue;
+        if (id.empty()) {
+            without_id.push_back(file.path);
+        } else {
+            with_id.emplace_back(std::move(id), &file.path);
+        }
+    }
+    for (const InputFile& file : inputs.others) {
+        if (job_id.empty() && !file.named && profile::is_profile_file(file.path))
+            without_id.push_back(file.path);
+    }
+
+    std::ranges::sort(with_id, [](const auto& a, const auto& b) {
+        return a.first == b.first ? *a.second < *b.second : natural_less(a.first, b.first);
+    });
+    std::vector<JobFiles> jobs;
+    for (const auto& [id, path] : with_id) {
+        if (jobs.empty() || jobs.back().id != id) jobs.push_back({id, {}});
+        std::vector<std::string>& paths = jobs.back().paths;
+        if (paths.empty() || paths.back() != *path) paths.push_back(*path);
+    }
+    for (std::string& path : without_id) jobs.push_back({{}, {std::move(path)}});
+    jobs.shrink_to_fit();
+    return jobs;
 }
 
-JobFiles find_job(const std::vector<std::string>& inputs, const std::string& job_id,
-                  Diagnostics& diagnostics) {
-    constexpr std::size_t most_named = 8;
-    std::vector<JobFiles> jobs = find_jobs(inputs, job_id, diagnostics);
-    const std::string where = inputs.size() == 1 ? inputs.front() : count_of(inputs.size(), "input");
-    if (jobs.empty()) throw Error(where + ": no profile" + (job_id.empty() ? "" : " of job " + job_id));
+std::vector<JobFiles> find_profiles(Inputs inputs, const std::string& job_id, Diagnostics& diagnostics) {
+    for (const InputFile& file : inputs.others) {
+        if (file.path == "-")
+            throw UsageError("an HDF5 profile cannot be read from standard input; name its file");
+        if (file.named) inputs.profiles.push_back(file);
+    }
+    std::vector<JobFiles> jobs = group_profiles(inputs, job_id, diagnostics);
+    inputs.report_skipped(diagnostics, !job_id.empty() && !jobs.empty());
+    if (jobs.empty())
+        throw Error(describe_inputs(inputs.given) + ": no profile" +
+                    (job_id.empty() ? "" : " of job " + job_id));
+    return jobs;
+}
+
+JobFiles only_profile(std::vector<JobFiles> jobs, const std::vector<std::string>& given) {
+    constexpr std::size_t max_named = 8;
     if (jobs.size() == 1) return std::move(jobs.front());
     std::vector<std::string> names;
     for (const JobFiles& job : jobs) {
-        if (names.size() < most_named) names.push_back(job.id.empty() ? job.paths.front() : job.id);
+        if (names.size() < max_named) names.push_back(job.id.empty() ? job.paths.front() : job.id);
     }
-    throw UsageError(fmt::format("{}: {} jobs ({}{}); put the id of one before the inputs", where,
-                                 jobs.size(), fmt::join(names, ", "),
-                                 jobs.size() > most_named ? ", ..." : ""));
+    throw UsageError(fmt::format("{}: {} jobs ({}{}); put the id of one before the inputs",
+                                 describe_inputs(given), jobs.size(), fmt::join(names, ", "),
+                                 jobs.size() > max_named ? ", ..." : ""));
 }
 
-}  // namespace sextant::profile
+std::vector<std::string> find_node_step_files(const std::string& folder, const std::string& job_id,
+                                              const std::optional<StepId>& step, Diagnostics& diagnostics) {
+    refuse_foreign_link(folder);
+    Inputs inputs({folder});
+    std::map<std::pair<std::ptrdiff_t, std::string>, std::vector<std::string>> by_depth_and_folder;
+    for (const InputFile& file : inputs.profiles) {
+        const auto name = profile::parse_node_step_name(unpacked_name(file.path));
+        if (!name || !name->is_of(job_id, step)) continue;
+        if (!is_readable_in_place(file, diagnostics)) continue;
+        const std::string parent = file.path.substr(0, file.path.rfind('/'));
+        by_depth_and_folder[{std::ranges::count(parent, '/'), parent}].push_back(file.path);
+    }
+    inputs.report_skipped(diagnostics, !by_depth_and_folder.empty());
+    if (by_depth_and_folder.empty()) return {};
+
+    auto nearest = by_depth_and_folder.extract(by_depth_and_folder.begin());
+    for (const auto& [place, paths] : by_depth_and_folder) {
+        if (place.first == nearest.key().first) {
+            throw Error(fmt::format(
+                "job {} has files in two folders, such as {} and {}\n  Name the one to merge with -p.",
+                job_id, nearest.mapped().front(), paths.front()));
+        }
+        diagnostics.warning(fmt::format("{}: its files of job {} are left out; name it to merge them too",
+                                        place.second, job_id));
+    }
+    return std::move(nearest.mapped());
+}
+
+}  // namespace sextant::input

@@ -2,13 +2,12 @@
 
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "sextant/base/diagnostics.hpp"
 #include "sextant/import/slurm_profile/file_names.hpp"
+#include "sextant/input/inputs.hpp"
 
-// Profiles hold no job id, and node-step files no step: both are only in file names.
 namespace sextant::profile {
 
 /// The files of one job: node-step files, merged files, or both.
@@ -17,15 +16,26 @@ struct JobFiles {
     std::vector<std::string> paths;
 };
 
-/// Groups profile files by job, in numeric order. An input is a file or a folder; folders are listed once,
-/// four levels deep, without following links to folders. With `job_id`, only that job is returned, and
-/// a named file whose name gives no id is taken to belong to it. Throws Error for a missing input.
-/// The folders' files that are not HDF5 go to `other_files`, so that no one need list them again.
-std::vector<JobFiles> find_jobs(const std::vector<std::string>& inputs, const std::string& job_id,
-                                Diagnostics& diagnostics, std::vector<std::string>* other_files = nullptr);
-
-/// The one job in the inputs. Throws Error if there is none, and UsageError if there are several.
-JobFiles find_job(const std::vector<std::string>& inputs, const std::string& job_id,
-                  Diagnostics& diagnostics);
-
 }  // namespace sextant::profile
+
+namespace sextant::input {
+
+/// Groups profile files by job, in numeric order. With `job_id`, only that job is returned, and a named file
+/// whose name gives no id is taken to belong to it.
+std::vector<profile::JobFiles> group_profiles(const Inputs& inputs, const std::string& job_id,
+                                              Diagnostics& diagnostics);
+
+/// The same for a command that reads nothing else: every named file must be a profile. Throws Error if there
+/// is none.
+std::vector<profile::JobFiles> find_profiles(Inputs inputs, const std::string& job_id,
+                                             Diagnostics& diagnostics);
+
+/// Throws UsageError if there are several. `given` are the inputs, for that message.
+profile::JobFiles only_profile(std::vector<profile::JobFiles> jobs, const std::vector<std::string>& given);
+
+/// The node-step files of a job in the one folder, nearest to `folder`, that has any. Throws Error if two are
+/// as near, since they may be of different jobs that had the same id.
+std::vector<std::string> find_node_step_files(const std::string& folder, const std::string& job_id,
+                                              const std::optional<StepId>& step, Diagnostics& diagnostics);
+
+}  // namespace sextant::input

@@ -62,4 +62,9 @@ void write_records(Writer& writer, const Fields<Record>& fields, const Records& 
     writer.write(batch);
 }
 
+template <typename Record, typename Records>
+void write_table(const OpenTable& open, const Fields<Record>& fields, const Records& records) {
+    write_records(open(schema_of(fields)), fields, records);
+}
+
 }  // namespace sextant::table

@@ -17,7 +17,7 @@ std::optional<Format> format_named(std::string_view name) {
     if (lower == "csv") return Format::csv;
     if (lower == "json") return Format::json;
     if (lower == "jsonl" || lower == "ndjson") return Format::jsonl;
-    if (lower == "parquet") return Format::parquet;
+    if (lower == "parquet" || lower == "pq") return Format::parquet;
     return std::nullopt;
 }
 

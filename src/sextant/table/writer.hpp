@@ -44,6 +44,9 @@ public:
     void write(const Batch& batch);
 };
 
+/// How a query hands over its table, once it knows the columns. Whoever made the writer finishes it.
+using OpenTable = std::function<Writer&(const Schema&)>;
+
 std::unique_ptr<Writer> make_writer(Output& output, const Schema& schema, const WriterOptions& options);
 
 /// Fills and encodes `count` batches on several threads, and writes them in order.

@@ -15,6 +15,11 @@ struct NodeStepName {
     StepId step;
     std::string step_spelling;
     std::string node;  ///< May hold '_', '.' and even ".h5".
+
+    /// With no step, any will do.
+    [[nodiscard]] bool is_of(std::string_view job_id, const std::optional<StepId>& step_id) const {
+        return job == job_id && (!step_id || step == *step_id);
+    }
 };
 
 /// Takes a name or a path.

@@ -1,55 +1,25 @@
 #include "sextant/store/export/export.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "sextant/analysis/timeline/digest.hpp"
 #include "sextant/base/error.hpp"
-#include "sextant/base/io/paths.hpp"
 #include "sextant/base/io/progress.hpp"
 #include "sextant/base/parallel/loops.hpp"
-#include "sextant/base/text/strings.hpp"
 #include "sextant/input/open_profile.hpp"
-#include "sextant/query/job_search.hpp"
 #include "sextant/store/export/plan.hpp"
 #include "sextant/store/export/report_rows.hpp"
 #include "sextant/store/export/sample_rows.hpp"
-#include "sextant/table/parquet.hpp"
 
 namespace sextant::store {
 namespace {
 
-struct Inputs {
-    accounting::JobSet jobs;
-    std::vector<profile::JobFiles> profiles;
-};
-
-Inputs read_inputs(const ExportRequest& request, const Context& context) {
-    std::vector<std::string> record_inputs;
-    std::vector<std::string> profile_inputs;
-    for (const std::string& input : request.inputs) {
-        const bool profiles = input != "-" && (is_folder(input) || query::is_profile_input(input));
-        (profiles ? profile_inputs : record_inputs).push_back(input);
-    }
-    // One listing serves both readers: on Lustre, listing an archive can take longer than reading it.
-    std::vector<std::string> other_files;
-    Inputs inputs{.profiles = profile::find_jobs(profile_inputs, {}, context.diagnostics, &other_files)};
-    std::ranges::sort(other_files, natural_less);
-    accounting::ReadOptions options = request.reading;
-    options.keep_steps = true;
-    inputs.jobs = accounting::read_jobs(record_inputs, other_files, options, context);
-    if (record_inputs.empty() && inputs.jobs.jobs.empty() && inputs.profiles.empty()) {
-        throw Error(fmt::format("{}: no job records and no profiles", fmt::join(request.inputs, ", ")));
-    }
-    return inputs;
-}
-
 /// One job between being read, on any thread, and being written, in order.
 class JobExport {
 public:
-    JobExport(Change change, const ExportRequest& request, const Context& outer)
+    JobExport(Change change, const ExportTarget& target, const Context& outer)
         : change_(std::move(change)),
           diagnostics_([this, &outer](Diagnostics::Level level, std::string_view message) {
               // Lesser remarks would be repeated for thousands of jobs; those that matter become findings.
@@ -58,7 +28,7 @@ public:
                   fmt::format("job {}: {}", change_.entry.id, message));
           }),
           context_{diagnostics_, 1, outer.zone} {
-        report_ = analysis::explain_job(change_.job, read_profile(), request.thresholds);
+        report_ = analysis::explain_job(change_.job, read_profile(), target.thresholds);
     }
 
     void write_to(Store& store) {
@@ -94,13 +64,13 @@ private:
     analysis::JobReport report_;
 };
 
-/// Where each turn of a worker starts, and then the end. A turn is one profiled job, or many without a
+/// Where each batch starts, and then the end. A batch is one profiled job, or many without a
 /// profile.
-std::vector<std::size_t> divide_into_turns(const Plan& plan) {
-    constexpr std::size_t most_jobs_per_turn = 256;
+std::vector<std::size_t> divide_into_batches(const Plan& plan) {
+    constexpr std::size_t max_jobs_per_batch = 256;
     std::vector<std::size_t> starts;
     for (std::size_t index = 0; index < plan.size(); ++index) {
-        if (index == 0 || plan.reads_profile(index - 1) || index - starts.back() == most_jobs_per_turn) {
+        if (index == 0 || plan.reads_profile(index - 1) || index - starts.back() == max_jobs_per_batch) {
             starts.push_back(index);
         }
     }
@@ -108,17 +78,17 @@ std::vector<std::size_t> divide_into_turns(const Plan& plan) {
     return starts;
 }
 
-void apply_changes(const Plan& plan, Store& store, const ExportRequest& request, const Context& context) {
-    const std::vector<std::size_t> starts = divide_into_turns(plan);
+void apply_changes(const Plan& plan, Store& store, const ExportTarget& target, const Context& context) {
+    const std::vector<std::size_t> starts = divide_into_batches(plan);
     std::vector<std::vector<std::unique_ptr<JobExport>>> waiting(context.threads);
     Progress progress("Exporting jobs", plan.size());
-    const auto read = [&](std::size_t turn, unsigned worker) {
+    const auto read = [&](std::size_t batch, unsigned worker) {
         waiting[worker].clear();
-        for (std::size_t index = starts[turn]; index < starts[turn + 1]; ++index) {
-            waiting[worker].push_back(std::make_unique<JobExport>(plan.change(index), request, context));
+        for (std::size_t index = starts[batch]; index < starts[batch + 1]; ++index) {
+            waiting[worker].push_back(std::make_unique<JobExport>(plan.change(index), target, context));
         }
     };
-    const auto write = [&](std::size_t /*turn*/, unsigned worker) {
+    const auto write = [&](std::size_t /*batch*/, unsigned worker) {
         for (const auto& job : waiting[worker]) job->write_to(store);
         progress.advance(waiting[worker].size());
     };
@@ -128,15 +98,14 @@ void apply_changes(const Plan& plan, Store& store, const ExportRequest& request,
 
 }  // namespace
 
-ExportResult export_jobs(const ExportRequest& request, const Context& context) {
-    const bool parquet = request.kind == ExportRequest::Kind::parquet;
-    if (parquet) table::require_parquet();
-    const Inputs inputs = read_inputs(request, context);
+ExportResult export_jobs(const accounting::JobSet& jobs, const std::vector<profile::JobFiles>& profiles,
+                         const ExportTarget& target, const Context& context) {
+    const bool parquet = target.kind == ExportTarget::Kind::parquet;
     const auto store =
-        parquet ? open_parquet_store(request.output, request.shard) : open_sqlite_store(request.output);
+        parquet ? open_parquet_store(target.output, target.shard) : open_sqlite_store(target.output);
     const Entries stored = store->read_ledger();
-    const Plan plan(inputs.jobs, inputs.profiles, stored, request.shard, context);
-    apply_changes(plan, *store, request, context);
+    const Plan plan(jobs, profiles, stored, target.shard, context);
+    apply_changes(plan, *store, target, context);
     return {plan.added(), plan.size() - plan.added(), plan.unchanged()};
 }
 

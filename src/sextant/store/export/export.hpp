@@ -5,16 +5,15 @@
 
 #include "sextant/analysis/thresholds.hpp"
 #include "sextant/base/context.hpp"
-#include "sextant/input/jobs.hpp"
+#include "sextant/input/profiles.hpp"
+#include "sextant/model/job.hpp"
 #include "sextant/store/export/shard.hpp"
 
 namespace sextant::store {
 
-struct ExportRequest {
+struct ExportTarget {
     enum class Kind { parquet, sqlite };
 
-    std::vector<std::string> inputs;  ///< Job records and profiles: files, folders and "-".
-    accounting::ReadOptions reading;
     analysis::Thresholds thresholds;
     std::string output;
     Kind kind = Kind::parquet;
@@ -30,6 +29,7 @@ struct ExportResult {
 
 /// Creates the export, or adds what it lacks. A damaged job is reported, and exported as far as it can be
 /// read.
-ExportResult export_jobs(const ExportRequest& request, const Context& context);
+ExportResult export_jobs(const accounting::JobSet& jobs, const std::vector<profile::JobFiles>& profiles,
+                         const ExportTarget& target, const Context& context);
 
 }  // namespace sextant::store

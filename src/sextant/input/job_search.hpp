@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sextant/base/context.hpp"
+#include "sextant/import/records/options.hpp"
+#include "sextant/input/profiles.hpp"
+#include "sextant/model/job.hpp"
+
+namespace sextant::input {
+
+/// Which job is wanted, and where to look.
+struct JobLocator {
+    std::string id;  ///< Empty if the inputs hold just one job.
+    std::vector<std::string> inputs;
+    /// Searched only once the job is known, so that they may hold many.
+    std::vector<std::string> shared_inputs;
+
+    /// Takes an argument as the id if it looks like one and is not a file, else as an input.
+    void take_id_or_input(const std::string& argument);
+    /// Reads "[ID] INPUT...".
+    static JobLocator from(const std::vector<std::string>& arguments);
+};
+
+/// At least one of `job` and `profile` is there.
+struct FoundJob {
+    accounting::JobSet records;
+    const accounting::Job* job = nullptr;  ///< Points into `records`.
+    std::optional<profile::JobFiles> profile;
+};
+
+/// Finds a job's record, with its steps, and its profile. With no inputs it asks sacct and looks in Slurm's
+/// profile folder. Throws Error if it finds neither.
+FoundJob find_job(const JobLocator& locator, const accounting::ReadOptions& options, const Context& context);
+
+}  // namespace sextant::input

@@ -1,0 +1,63 @@
+#include "sextant/input/recognise.hpp"
+
+#include <array>
+
+#include "sextant/base/error.hpp"
+#include "sextant/base/io/input_stream.hpp"
+#include "sextant/base/io/paths.hpp"
+#include "sextant/hdf5/file.hpp"
+#include "sextant/import/jobcomp/reader.hpp"
+#include "sextant/import/sacct/json.hpp"
+#include "sextant/import/sacct/text.hpp"
+#include "sextant/import/text_log/reader.hpp"
+
+namespace sextant::input {
+namespace {
+
+// sacct text comes last, as --columns makes it accept any text.
+const std::array records_formats{
+    &accounting::sacct_json_format,
+    &accounting::jobcomp_format,
+    &accounting::text_log_format,
+    &accounting::sacct_text_format,
+};
+
+}  // namespace
+
+const accounting::Format* records_format_of(std::string_view head, const accounting::ReadOptions& options) {
+    for (const accounting::Format* format : records_formats) {
+        if (format->recognises(head, options)) return format;
+    }
+    return nullptr;
+}
+
+bool starts_as_hdf5(std::string_view head) {
+    return head.starts_with("\x89HDF\r\n");
+}
+
+Kind kind_of_file(const std::string& path) {
+    if (path == "-" || !is_file(path)) return Kind::other;
+    try {
+        if (hdf5::is_hdf5_file(path)) return Kind::hdf5;
+        InputStream input(path);
+        const std::string_view head = input.peek(head_size);
+        if (starts_as_hdf5(head)) return Kind::hdf5;
+        if (head.starts_with("SQLite format 3")) return Kind::sqlite;
+        if (head.starts_with("PAR1")) return Kind::parquet;
+        return records_format_of(head, {}) != nullptr ? Kind::job_records : Kind::other;
+    } catch (const Error&) {
+        return Kind::other;
+    }
+}
+
+bool is_for_profile_reader(const std::string& path) {
+    const Kind kind = kind_of_file(path);
+    return kind == Kind::hdf5 || (kind == Kind::other && path.ends_with(".h5") && is_file(path));
+}
+
+std::string unpacked_name(const std::string& path) {
+    const bool packed = path.ends_with(".gz") || path.ends_with(".zst") || path.ends_with(".xz");
+    return packed ? path.substr(0, path.rfind('.')) : path;
+}
+
+}  // namespace sextant::input

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "sextant/import/records/format.hpp"
+
+// The one place that tells what a file is.
+namespace sextant::input {
+
+/// How much of a text is looked at.
+inline constexpr std::size_t head_size = std::size_t{1} << 16U;
+
+/// The format of job records that starts so; null if there is none.
+const accounting::Format* records_format_of(std::string_view head, const accounting::ReadOptions& options);
+
+bool starts_as_hdf5(std::string_view head);
+
+enum class Kind { other, hdf5, job_records, sqlite, parquet };
+
+/// From the content, once it is unpacked. What cannot be read, or is not a regular file, is `other`.
+Kind kind_of_file(const std::string& path);
+
+/// Whether a named file is for the profile reader. That includes one that is only named like HDF5, so that
+/// the reader can say what is wrong with it.
+bool is_for_profile_reader(const std::string& path);
+
+/// The name without the .gz, .zst or .xz that it may end in.
+std::string unpacked_name(const std::string& path);
+
+}  // namespace sextant::input

@@ -1,0 +1,55 @@
+#include "sextant/query/advise.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "sextant/base/error.hpp"
+#include "sextant/base/text/strings.hpp"
+#include "sextant/query/columns/advise.hpp"
+#include "sextant/query/configuration.hpp"
+
+namespace sextant::query {
+namespace {
+
+analysis::HistoryQuery history_query(const AdviseRequest& request) {
+    constexpr std::array<std::string_view, 6> allowed{"user", "group", "account", "partition", "qos", "name"};
+    analysis::HistoryQuery query{.thresholds = site_thresholds(request.config)};
+    if (request.min_runs) query.fewest_runs = *request.min_runs;
+    if (!request.group_by.empty()) query.group_by = analysis::usage_keys_named(request.group_by);
+    for (const analysis::UsageKey key : query.group_by) {
+        if (std::ranges::count(allowed, analysis::usage_key_names[static_cast<std::size_t>(key)]) == 0)
+            throw UsageError("--group-by takes user, group, account, partition, qos and name");
+    }
+    return query;
+}
+
+}  // namespace
+
+AdviseResult advise(const AdviseRequest& request, const Context& context) {
+    AdviseResult result{.query = history_query(request)};
+    RecordsRequest records = request.records;
+    records.options.keep_steps = true;
+    result.records = read_records(records, context);
+    result.recurring = analysis::find_recurring_jobs(result.records.jobs, result.query);
+    if (request.replay) {
+        result.replay = analysis::replay_history(result.recurring, result.query);
+        return result;
+    }
+    result.advice = analysis::advise_from_history(result.recurring, result.query);
+    if (result.advice.size() < result.recurring.size()) {
+        context.diagnostics.note(
+            fmt::format("no advice for {} with under {} to learn from; see --min-runs",
+                        count_of(result.recurring.size() - result.advice.size(), "job group"),
+                        count_of(result.query.fewest_runs, "run")));
+    }
+    return result;
+}
+
+void write_advice(const AdviseResult& result, const AdviseRequest& request, const table::OpenTable& open) {
+    if (request.replay) return write_table(open, analysis::replay_fields(), result.replay);
+    write_table(open, analysis::history_fields(result.query, request.for_screen), result.advice);
+}
+
+}  // namespace sextant::query

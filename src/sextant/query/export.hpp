@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sextant/base/context.hpp"
+#include "sextant/import/records/options.hpp"
+#include "sextant/store/export/export.hpp"
+
+namespace sextant::query {
+
+struct ExportRequest {
+    std::vector<std::string> arguments;  ///< "[ID] INPUT...": job records and profiles.
+    accounting::ReadOptions options;
+    std::string output;
+    std::string format;  ///< "parquet" or "sqlite"; if empty, from the output's name.
+    store::Shard shard;
+    std::string config;  ///< A file of thresholds, over the site's.
+};
+
+store::ExportResult export_jobs(const ExportRequest& request, const Context& context);
+
+}  // namespace sextant::query

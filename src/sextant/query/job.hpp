@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sextant/analysis/job_report.hpp"
+#include "sextant/input/job_search.hpp"
+#include "sextant/table/writer.hpp"
+
+namespace sextant::query {
+
+struct JobRequest {
+    std::vector<std::string> arguments;  ///< "[ID] INPUT..."; to compare, "A B [INPUT...]".
+    accounting::ReadOptions options;
+    std::string config;  ///< A file of thresholds, over the site's.
+};
+
+/// A report, and the records that it points into.
+struct JobResult {
+    accounting::JobSet records;
+    analysis::JobReport report;
+    std::vector<std::string> files;  ///< All that were read.
+};
+
+struct CompareResult {
+    JobResult a;
+    JobResult b;
+};
+
+JobResult explain_job(const JobRequest& request, const Context& context);
+/// For a job and a profile that the caller has already read. Either may be null.
+analysis::JobReport explain_job(const accounting::Job* job, const profile::Profile* profile,
+                                const analysis::Thresholds& thresholds, const Context& context);
+CompareResult compare_jobs(const JobRequest& request, const Context& context);
+
+/// `name` is job, steps, nodes, findings or advice.
+void write_job_table(const analysis::JobReport& report, std::string_view name, const table::OpenTable& open);
+void write_comparison(const CompareResult& result, const table::OpenTable& open);
+
+}  // namespace sextant::query

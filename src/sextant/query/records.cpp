@@ -1,0 +1,22 @@
+#include "sextant/query/records.hpp"
+
+#include "sextant/base/error.hpp"
+#include "sextant/input/jobs.hpp"
+
+namespace sextant::query {
+
+accounting::JobSet read_records(const RecordsRequest& request, const Context& context) {
+    const accounting::Filter& filter = request.options.filter;
+    if (filter.since && filter.until && *filter.until <= *filter.since)
+        throw UsageError("--until must be later than --since");
+    if (request.inputs.empty()) return input::ask_sacct(request.options, context);
+
+    input::Inputs inputs(request.inputs);
+    inputs.report_skipped(context.diagnostics);
+    for (const input::InputFile& file : inputs.profiles) {
+        if (file.named) inputs.others.push_back(file);
+    }
+    return input::read_jobs(inputs.others, request.options, context);
+}
+
+}  // namespace sextant::query

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sextant/base/context.hpp"
+#include "sextant/import/records/options.hpp"
+#include "sextant/model/job.hpp"
+
+namespace sextant::query {
+
+/// Where job records come from, and which are wanted.
+struct RecordsRequest {
+    std::vector<std::string> inputs;  ///< Files, folders and "-". With none, sacct is asked.
+    accounting::ReadOptions options;
+};
+
+accounting::JobSet read_records(const RecordsRequest& request, const Context& context);
+
+}  // namespace sextant::query
