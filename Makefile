@@ -12,8 +12,9 @@ DEMO = tests/data/slurm-22.05
 all:
 	@$(BUILD)
 
-demo: all
-	$(BIN)/sextant job 1025 $(DEMO)/profile $(DEMO)/accounting/parsable2-all.txt --tz Europe/Berlin --html build/job-1025.html
+demo:
+	@$(BUILD) sextant
+	$(WITH) build $(BIN)/sextant job 1025 $(DEMO)/profile $(DEMO)/accounting/parsable2-all.txt --tz Europe/Berlin --html build/job-1025.html
 
 test:
 	@$(BUILD) all unit_tests fuzzers

@@ -15,7 +15,6 @@ dependencies:
   - zstd
   - liblzma-devel
   - libsqlite
-  - howardhinnant_date
   - libabseil
   - libutf8proc
   - gtest

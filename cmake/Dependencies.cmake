@@ -29,8 +29,6 @@ find_package(CLI11 QUIET)
 sextant_require(CLI11_FOUND "CLI11 2 (Debian: libcli11-dev, Spack: cli11)")
 find_package(simdjson QUIET)
 sextant_require(simdjson_FOUND "simdjson 3 or later (Debian: libsimdjson-dev, Spack: simdjson)")
-find_package(date QUIET)
-sextant_require(date_FOUND "Howard Hinnant's date (Debian: libhowardhinnant-date-dev, Spack: date+tz)")
 find_package(absl QUIET CONFIG)
 sextant_require(absl_FOUND "Abseil (Debian: libabsl-dev, Spack: abseil-cpp)")
 sextant_find_c_library(utf8proc utf8proc.h "utf8proc (Debian: libutf8proc-dev, Spack: utf8proc)")
@@ -46,6 +44,8 @@ if(missing)
 endif()
 
 add_library(sextant_dependencies INTERFACE)
+# Abseil names a dozen libraries, and each one that is loaded slows every start.
+target_link_options(sextant_dependencies INTERFACE LINKER:--as-needed)
 target_link_libraries(sextant_dependencies INTERFACE
-  HDF5::HDF5 fmt::fmt simdjson::simdjson date::date-tz absl::time system::utf8proc system::deflate system::z system::zstd system::lzma
+  HDF5::HDF5 fmt::fmt simdjson::simdjson absl::time system::utf8proc system::deflate system::z system::zstd system::lzma
   system::sqlite3 Threads::Threads ${CMAKE_DL_LIBS})

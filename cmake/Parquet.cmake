@@ -20,4 +20,3 @@ target_compile_definitions(sextant_parquet PRIVATE SEXTANT_VERSION="${PROJECT_VE
 target_link_libraries(sextant_parquet PRIVATE system::parquet system::arrow)
 set_target_properties(sextant_parquet PROPERTIES
   PREFIX "" OUTPUT_NAME parquet LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/sextant)
-add_dependencies(sextant sextant_parquet)

@@ -29,7 +29,7 @@ copy_licence() {
     elif [[ $name =~ ^lib(gcc|stdcxx|gomp)$ ]]; then
         cp -L "$environment"/share/licenses/gcc*/RUNTIME.LIBRARY.EXCEPTION "$licenses/$name/" 2>/dev/null || true
         cp /usr/share/common-licenses/GPL-3 "$licenses/$name/" 2>/dev/null || true
-    elif [[ ! $name =~ ^(libsqlite|tzdata)$ ]]; then # Those two are in the public domain.
+    elif [[ $name != libsqlite ]]; then # That is in the public domain.
         echo "warning: the licence text of $name is no longer in conda's package cache" >&2
     fi
 }
@@ -45,11 +45,6 @@ while read -r name path; do
     install -m 644 "$path" "$bundle/$name"
     environment=${path%/lib/*}
     if [ -d "$environment/conda-meta" ]; then files_of[$environment]+="\"${path#"$environment"/}\""$'\n'; fi
-    # conda's build of the time zone library reads ../share/zoneinfo beside itself, never the system's.
-    if [[ $name = libdate-tz.* && -d $environment/share/zoneinfo ]]; then
-        mkdir -p "$prefix/lib/sextant/share"
-        cp -RL "$environment/share/zoneinfo" "$prefix/lib/sextant/share/"
-    fi
 done <<< "$libraries"
 
 for environment in "${!files_of[@]}"; do

@@ -9,18 +9,25 @@ LAYERS = [
     "base",
     "hdf5",
     "table",
-    "profile",
-    "accounting",
+    "model",
+    "import",
+    "input",
     "datafile",
     "analysis",
-    "lookup",
-    "archive",
-    "report",
+    "store",
+    "query",
+    "render",
     "compat",
     "api",
     "cli",
 ]
-LIBRARY_OWNERS = {"hdf5.h": "hdf5", "H5": "hdf5", "sqlite3.h": "table", "CLI/": "cli", "date/": "base"}
+LIBRARY_OWNERS = {"hdf5.h": "hdf5", "H5": "hdf5", "sqlite3.h": "table", "CLI/": "cli", "absl/": "base"}
+# What a folder may not include, though it comes earlier.
+BARRED = {
+    "model": {"hdf5"},
+    "analysis": {"hdf5", "import", "input", "datafile"},
+    "render": {"hdf5", "import", "input", "store"},
+}
 INCLUDE = re.compile(r'^#include [<"](.+)[>"]', re.MULTILINE)
 
 
@@ -28,9 +35,10 @@ def faults(source: Path, layer: str) -> Iterator[str]:
     if layer not in LAYERS:
         yield f"{source}: its folder is not one of {', '.join(LAYERS)}"
         return
+    allowed = set(LAYERS[: LAYERS.index(layer) + 1]) - BARRED.get(layer, set())
     for header in INCLUDE.findall(source.read_text()):
         parts = header.split("/")
-        if parts[0] == "sextant" and len(parts) > 2 and parts[1] not in LAYERS[: LAYERS.index(layer) + 1]:
+        if parts[0] == "sextant" and len(parts) > 2 and parts[1] not in allowed:
             yield f"{source}: {layer}/ may not include {header}"
         for start, owner in LIBRARY_OWNERS.items():
             if header.startswith(start) and layer != owner:

@@ -18,7 +18,7 @@ case $group in
 build)
     specification=$root/environment.yml
     debian_packages=(g++ cmake ninja-build libhdf5-dev libdeflate-dev zlib1g-dev libzstd-dev liblzma-dev
-        libcli11-dev libfmt-dev libsimdjson-dev libhowardhinnant-date-dev libabsl-dev libutf8proc-dev libsqlite3-dev libgtest-dev
+        libcli11-dev libfmt-dev libsimdjson-dev libabsl-dev libutf8proc-dev libsqlite3-dev libgtest-dev
         libgmock-dev librapidcheck-dev tzdata)
     programs=("${CXX:-c++}" cmake ninja)
     ;;
@@ -56,6 +56,7 @@ from_conda() {
     local tool
     tool=$prefix/bin/$(uname -m)-conda-linux-gnu
     printf 'export CC=%q CXX=%q CMAKE_PREFIX_PATH=%q HDF5_ROOT=%q\n' "$tool-gcc" "$tool-g++" "$prefix" "$prefix"
+    [[ -d /usr/share/zoneinfo ]] || printf 'export TZDIR=%q\n' "$prefix/share/zoneinfo"
 }
 
 from_apt() {

@@ -18,3 +18,19 @@ def test_offsets_follow_the_seasons(zone):
     assert [row["submit"] for row in rows] == [
         datetime.fromtimestamp(at, ZoneInfo(zone)).isoformat() for at in instants
     ]
+
+
+@pytest.mark.parametrize(
+    ("setting", "zone"),
+    [
+        ("Europe/Berlin", "Europe/Berlin"),
+        (":America/New_York", "America/New_York"),
+        ("CET-1CEST,M3.5.0,M10.5.0/3", "Europe/Berlin"),
+        ("<+1030>-10:30<+11>-11,M10.1.0,M4.1.0", "Australia/Lord_Howe"),
+    ],
+)
+def test_clock_readings_are_read_in_the_local_zone(setting, zone):
+    clocks = [datetime.fromtimestamp(at, ZoneInfo(zone)) for at in range(1704067200, 1735689600, 1800)]
+    dump = "JobID|Submit\n" + "".join(f"{number}|{at:%FT%T}\n" for number, at in enumerate(clocks, 1))
+    rows = sextant_json("jobs", "-", "--fields", "submit", stdin=dump, env={"TZ": setting})
+    assert [row["submit"] for row in rows] == [at.replace(fold=0).isoformat() for at in clocks]

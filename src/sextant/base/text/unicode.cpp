@@ -1,42 +1,26 @@
 #include "sextant/base/text/unicode.hpp"
 
 #include <fmt/format.h>
+#include <utf8proc.h>
 
 #include <algorithm>
-#include <clocale>
-#include <cwchar>
 
 namespace sextant {
 namespace {
 
-// The C library's width tables, whatever locale the user has.
 std::size_t columns_of(char32_t value) {
-    if (value < 0x300) return 1;
-    static const locale_t utf8 = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-    if (utf8 == nullptr) return 1;
-    const locale_t previous = ::uselocale(utf8);
-    const int width = ::wcwidth(static_cast<wchar_t>(value));
-    ::uselocale(previous);
-    return width < 0 ? 1 : static_cast<std::size_t>(width);
+    return value < 0x7F ? 1 : static_cast<std::size_t>(utf8proc_charwidth(static_cast<utf8proc_int32_t>(value)));
 }
 
 }  // namespace
 
 CodePoint decode_utf8(std::string_view text) {
-    const auto lead = static_cast<unsigned char>(text.front());
-    if (lead < 0x80) return {lead, 1, true};
-    const CodePoint broken{lead, 1, false};
-    const std::size_t length = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-    if (lead < 0xC2 || lead > 0xF4 || text.size() < length) return broken;
-    char32_t value = lead & (0x7FU >> length);
-    for (std::size_t index = 1; index < length; ++index) {
-        const auto next = static_cast<unsigned char>(text[index]);
-        if ((next & 0xC0U) != 0x80) return broken;
-        value = (value << 6U) | (next & 0x3FU);
-    }
-    const bool overlong = (length == 3 && value < 0x800) || (length == 4 && value < 0x10000);
-    const bool surrogate = value >= 0xD800 && value <= 0xDFFF;
-    return overlong || surrogate || value > 0x10FFFF ? broken : CodePoint{value, length, true};
+    const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+    if (bytes[0] < 0x80) return {bytes[0], 1, true};
+    utf8proc_int32_t value = 0;
+    const auto length = utf8proc_iterate(bytes, static_cast<utf8proc_ssize_t>(text.size()), &value);
+    if (length < 0) return {bytes[0], 1, false};
+    return {static_cast<char32_t>(value), static_cast<std::size_t>(length), true};
 }
 
 bool is_control(char32_t value) {
@@ -45,7 +29,7 @@ bool is_control(char32_t value) {
 }
 
 std::string printable(std::string_view text) {
-    if (std::ranges::all_of(text, [](char letter) { return letter >= ' ' && letter <= '~'; })) {
+    if (std::ranges::all_of(text, [](char byte) { return byte >= ' ' && byte <= '~'; })) {
         return std::string(text);
     }
     std::string shown;

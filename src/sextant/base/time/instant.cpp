@@ -1,21 +1,20 @@
 #include "sextant/base/time/instant.hpp"
 
-#include <date/date.h>
-#include <date/tz.h>
+#include <absl/time/civil_time.h>
+#include <absl/time/time.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <cstdlib>
 #include <ctime>
-#include <functional>
 #include <mutex>
 #include <optional>
 
 #include "sextant/base/error.hpp"
 #include "sextant/base/text/strings.hpp"
-#include "sextant/base/time/summer_time.hpp"
 
 namespace sextant {
 namespace {
@@ -23,24 +22,6 @@ namespace {
 constexpr std::int64_t seconds_per_day = 86400;
 constexpr Instant earliest_instant = -62135596800;  // 0001-01-01
 constexpr Instant latest_instant = 253402300799;    // 9999-12-31
-
-using OffsetLookup = std::function<OffsetPeriod(Instant)>;
-
-OffsetLookup fixed_offset(int offset) {
-    return [offset](Instant) { return OffsetPeriod{earliest_instant, latest_instant + 1, offset}; };
-}
-
-OffsetLookup offsets_of(const date::time_zone* zone) {
-    return [zone, rule = SummerTime::of_zone(zone->name())](Instant instant) {
-        const auto info = zone->get_info(date::sys_seconds(std::chrono::seconds(instant)));
-        const OffsetPeriod listed{info.begin.time_since_epoch().count(), info.end.time_since_epoch().count(),
-                                  static_cast<int>(info.offset.count())};
-        if (!rule || listed.end <= latest_instant) return listed;
-        OffsetPeriod period = rule->period_at(instant);
-        period.begin = std::max(period.begin, listed.begin);
-        return period;
-    };
-}
 
 std::optional<int> parse_offset(std::string_view name) {
     if (name == "UTC" || name == "utc" || name == "Z") return 0;
@@ -51,94 +32,84 @@ std::optional<int> parse_offset(std::string_view name) {
     return static_cast<int>((name[0] == '-' ? -60 : 60) * (*hours * 60 + *minutes));
 }
 
-// Empty if there is no such zone.
-OffsetLookup find_zone(const std::string& name) {
-    if (const auto offset = parse_offset(name)) return fixed_offset(*offset);
-    try {
-        return offsets_of(date::locate_zone(name));
-    } catch (const std::runtime_error&) {
-        return {};
-    }
+std::optional<absl::TimeZone> find_zone(const std::string& name) {
+    if (const auto offset = parse_offset(name)) return absl::FixedTimeZone(*offset);
+    absl::TimeZone zone;
+    return absl::LoadTimeZone(name, &zone) ? std::optional(zone) : std::nullopt;
 }
 
-int c_library_offset(std::time_t instant) {
-    std::tm fields{};
-    return ::localtime_r(&instant, &fields) == nullptr ? 0 : static_cast<int>(fields.tm_gmtoff);
-}
-
-// The C library tells only offsets, so the period is searched for, and only as far as instant_of looks.
-OffsetPeriod c_library_period(Instant instant) {
-    const int offset = c_library_offset(instant);
-    Instant end = instant + 3 * seconds_per_day;
-    for (Instant same = c_library_offset(end) == offset ? end : instant; end - same > 1;) {
-        const Instant middle = same + (end - same) / 2;
-        (c_library_offset(middle) == offset ? same : end) = middle;
-    }
-    return {end, end, offset};  // Empty, so that it is never reused for a later instant.
-}
-
-// The C library takes over for what the zone database does not know, such as TZ=CET-1CEST.
-OffsetLookup find_local_zone() {
-    if (const char* setting = std::getenv("TZ")) {
-        if (OffsetLookup lookup = find_zone(setting + (setting[0] == ':' ? 1 : 0))) return lookup;
-        ::tzset();
-        return c_library_period;
-    }
-    try {
-        return offsets_of(date::current_zone());
-    } catch (const std::runtime_error&) {
-        return c_library_period;
-    }
+absl::TimeZone find_local_zone() {
+    const char* setting = std::getenv("TZ");
+    if (setting == nullptr) return absl::LocalTimeZone();
+    if (const auto zone = find_zone(setting + (setting[0] == ':' ? 1 : 0))) return *zone;
+    // A bare POSIX rule, such as CET-1CEST, is left to the C library.
+    ::tzset();
+    return find_zone("libc:localtime").value_or(absl::UTCTimeZone());
 }
 
 }  // namespace
 
 class Zone::Rules {
 public:
-    /// Without a lookup, the local zone is found on first use: reading the zone database takes milliseconds.
-    explicit Rules(OffsetLookup lookup = {}) : lookup_(std::move(lookup)) {}
+    /// Without a zone, the local one is found on first use.
+    explicit Rules(std::optional<absl::TimeZone> zone = {}) : zone_(zone.value_or(absl::TimeZone())), local_(!zone) {}
 
-    OffsetPeriod period_at(Instant instant) {
-        // Records come in runs of nearby times, so the last answer is nearly always right.
-        thread_local std::uint64_t cached_for = 0;
-        thread_local OffsetPeriod cached;
-        instant = std::clamp(instant, earliest_instant, latest_instant);
-        if (cached_for != serial_ || instant < cached.begin || instant >= cached.end) {
-            std::call_once(loaded_, [this] {
-                if (!lookup_) lookup_ = find_local_zone();
-            });
-            cached = lookup_(instant);
-            cached_for = serial_;
+    const absl::TimeZone& zone() {
+        std::call_once(loaded_, [this] {
+            if (local_) zone_ = find_local_zone();
+        });
+        return zone_;
+    }
+
+    int offset_at(Instant instant) { return zone().At(absl::FromUnixSeconds(instant)).offset; }
+
+    /// The offset, if the clocks do not change within a day of this time. A dump has millions of times on few
+    /// days, so each thread caches the answer for blocks of 18 hours.
+    std::optional<int> steady_offset(std::int64_t seconds) {
+        struct Entry {
+            std::uint64_t rules = 0;
+            std::int64_t block = 0;
+            std::optional<int> offset;
+        };
+        constexpr unsigned block_bits = 16;
+        thread_local std::array<Entry, 1024> cache;
+        const std::int64_t block = seconds >> block_bits;
+        Entry& entry = cache[static_cast<std::size_t>(block) % cache.size()];
+        if (entry.rules != serial_ || entry.block != block) {
+            const int before = offset_at((block << block_bits) - seconds_per_day);
+            const int after = offset_at(((block + 1) << block_bits) + seconds_per_day);
+            entry = {serial_, block, before == after ? std::optional(before) : std::nullopt};
         }
-        return cached;
+        return entry.offset;
     }
 
 private:
     static inline std::atomic<std::uint64_t> last_serial = 0;
     std::uint64_t serial_ = ++last_serial;
     std::once_flag loaded_;
-    OffsetLookup lookup_;
+    absl::TimeZone zone_;
+    bool local_;
 };
 
 bool is_valid(const CivilTime& time) {
     const auto within = [](int value, int low, int high) { return value >= low && value <= high; };
     return within(time.year, 1, 9999) && within(time.month, 1, 12) && within(time.day, 1, 31) &&
            within(time.hour, 0, 23) && within(time.minute, 0, 59) && within(time.second, 0, 60) &&
-           (date::year(time.year) / time.month / time.day).ok();
+           (std::chrono::year(time.year) / time.month / time.day).ok();
 }
 
 std::int64_t to_seconds(const CivilTime& time) {
-    const auto month = date::year(time.year) / 1 + date::months(time.month - 1);
-    const std::int64_t days = date::sys_days(month / 1).time_since_epoch().count() + time.day - 1;
+    const auto month = std::chrono::year(time.year) / 1 + std::chrono::months(time.month - 1);
+    const std::int64_t days = std::chrono::sys_days(month / 1).time_since_epoch().count() + time.day - 1;
     return days * seconds_per_day + std::int64_t{time.hour} * 3600 + std::int64_t{time.minute} * 60 +
            time.second;
 }
 
 CivilTime to_civil(std::int64_t seconds) {
-    const date::sys_seconds point{
+    const std::chrono::sys_seconds point{
         std::chrono::seconds(std::clamp(seconds, earliest_instant, latest_instant))};
-    const auto midnight = date::floor<date::days>(point);
-    const date::year_month_day day(midnight);
+    const auto midnight = std::chrono::floor<std::chrono::days>(point);
+    const std::chrono::year_month_day day(midnight);
     const auto rest = static_cast<int>((point - midnight).count());
     return {static_cast<int>(day.year()),
             static_cast<int>(static_cast<unsigned>(day.month())),
@@ -153,33 +124,30 @@ Zone Zone::local() {
 }
 
 Zone Zone::utc() {
-    return Zone(std::make_shared<Rules>(fixed_offset(0)));
+    return Zone(std::make_shared<Rules>(absl::UTCTimeZone()));
 }
 
 Zone Zone::named(const std::string& name) {
-    OffsetLookup lookup = find_zone(name);
-    if (!lookup) {
+    const auto zone = find_zone(name);
+    if (!zone) {
         throw UsageError(
-            fmt::format("unknown time zone '{}'; use a name like Europe/Berlin, UTC or +01:00", name));
+            fmt::format("unknown time zone '{}'; use a name like Europe/Berlin, UTC or +01:00\n  Names are looked up in $TZDIR, else in /usr/share/zoneinfo.", name));
     }
-    return Zone(std::make_shared<Rules>(std::move(lookup)));
+    return Zone(std::make_shared<Rules>(zone));
 }
 
 int Zone::offset_at(Instant instant) const {
-    return rules_->period_at(instant).offset;
+    instant = std::clamp(instant, earliest_instant, latest_instant);
+    if (const auto offset = rules_->steady_offset(instant)) return *offset;
+    return rules_->offset_at(instant);
 }
 
 Instant Zone::instant_of(std::int64_t clock_seconds, bool later) const {
     clock_seconds = std::clamp(clock_seconds, earliest_instant, latest_instant);
-    // No offset reaches a day, so the answer lies in the period a day earlier or the next one.
-    const OffsetPeriod before = rules_->period_at(clock_seconds - seconds_per_day);
-    const Instant early = clock_seconds - before.offset;
-    if (clock_seconds + seconds_per_day < before.end) return early;
-    const Instant late = clock_seconds - rules_->period_at(before.end).offset;
-    const bool early_exists = early < before.end;
-    const bool late_exists = late >= before.end;
-    if (early_exists && !(later && late_exists)) return early;
-    return late_exists ? late : before.end;
+    if (const auto offset = rules_->steady_offset(clock_seconds)) return clock_seconds - *offset;
+    const auto found = rules_->zone().At(absl::CivilSecond(1970) + clock_seconds);
+    if (found.kind == absl::TimeZone::TimeInfo::SKIPPED) return absl::ToUnixSeconds(found.trans);
+    return absl::ToUnixSeconds(later ? found.post : found.pre);
 }
 
 std::string Zone::format_iso(Instant instant) const {
