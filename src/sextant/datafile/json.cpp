@@ -1,7 +1,6 @@
 #include "sextant/datafile/json.hpp"
 
 #include "sextant/datafile/tables.hpp"
-#include "sextant/query/columns/job.hpp"
 
 namespace sextant::datafile {
 namespace {

@@ -1,7 +1,5 @@
 #include "sextant/datafile/tables.hpp"
 
-#include "sextant/query/columns/job.hpp"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 

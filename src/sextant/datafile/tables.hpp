@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "sextant/datafile/model.hpp"
-#include "sextant/query/columns/job.hpp"
 #include "sextant/table/fields.hpp"
 
 // The columns of everything that `stat` prints.

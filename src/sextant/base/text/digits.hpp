@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <cstring>
 
-// Printing numbers is most of the work of a large CSV. Each function returns the end of what it wrote, and may
-// overwrite three bytes past it.
+// Printing numbers is most of the work of a large CSV. Each function returns the end of what it wrote, and
+// may overwrite three bytes past it.
 namespace sextant {
 
 /// "0000" to "9999", and padding.

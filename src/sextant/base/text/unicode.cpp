@@ -9,7 +9,8 @@ namespace sextant {
 namespace {
 
 std::size_t columns_of(char32_t value) {
-    return value < 0x7F ? 1 : static_cast<std::size_t>(utf8proc_charwidth(static_cast<utf8proc_int32_t>(value)));
+    return value < 0x7F ? 1
+                        : static_cast<std::size_t>(utf8proc_charwidth(static_cast<utf8proc_int32_t>(value)));
 }
 
 }  // namespace

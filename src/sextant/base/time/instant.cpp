@@ -52,7 +52,8 @@ absl::TimeZone find_local_zone() {
 class Zone::Rules {
 public:
     /// Without a zone, the local one is found on first use.
-    explicit Rules(std::optional<absl::TimeZone> zone = {}) : zone_(zone.value_or(absl::TimeZone())), local_(!zone) {}
+    explicit Rules(std::optional<absl::TimeZone> zone = {})
+        : zone_(zone.value_or(absl::TimeZone())), local_(!zone) {}
 
     const absl::TimeZone& zone() {
         std::call_once(loaded_, [this] {
@@ -131,7 +132,9 @@ Zone Zone::named(const std::string& name) {
     const auto zone = find_zone(name);
     if (!zone) {
         throw UsageError(
-            fmt::format("unknown time zone '{}'; use a name like Europe/Berlin, UTC or +01:00\n  Names are looked up in $TZDIR, else in /usr/share/zoneinfo.", name));
+            fmt::format("unknown time zone '{}'; use a name like Europe/Berlin, UTC or +01:00\n  Names are "
+                        "looked up in $TZDIR, else in /usr/share/zoneinfo.",
+                        name));
     }
     return Zone(std::make_shared<Rules>(zone));
 }
