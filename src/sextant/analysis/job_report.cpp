@@ -25,18 +25,18 @@ void take_from_profile(Figures& figures, const profile::Usage& usage, bool memor
     if (!figures.elapsed_s) figures.elapsed_s = usage.elapsed_s();
     if (!figures.core_s && figures.cpus && figures.elapsed_s)
         figures.core_s = *figures.cpus * *figures.elapsed_s;
-    if (usage.cpu_s && figures.cpu_s.value_or(0) < *usage.cpu_s) {
-        figures.cpu_s = usage.cpu_s;
+    if (usage["cpu_s"] && figures.cpu_s.value_or(0) < *usage["cpu_s"]) {
+        figures.cpu_s = usage["cpu_s"];
         figures.cpu_efficiency = quotient(figures.cpu_s, figures.core_s);
     }
-    if (usage.mem_peak_bytes && memory_too) {
-        figures.mem_peak_bytes = usage.mem_peak_bytes;
+    if (usage["rss_bytes"] && memory_too) {
+        figures.mem_peak_bytes = usage["rss_bytes"];
         figures.mem_source = MemorySource::profile;
         figures.mem_efficiency = quotient(figures.mem_peak_bytes, figures.mem_alloc_bytes);
     }
-    if (usage.energy_j) figures.energy_j = usage.energy_j;
-    if (usage.read_bytes) figures.read_bytes = usage.read_bytes;
-    if (usage.write_bytes) figures.written_bytes = usage.write_bytes;
+    if (usage["energy_j"]) figures.energy_j = usage["energy_j"];
+    if (usage["read_bytes"]) figures.read_bytes = usage["read_bytes"];
+    if (usage["write_bytes"]) figures.written_bytes = usage["write_bytes"];
 }
 
 std::vector<StepReport> join_steps(const JobReport& report) {
@@ -60,8 +60,8 @@ std::vector<StepReport> join_steps(const JobReport& report) {
         if (!step.nodes) step.nodes = static_cast<std::int64_t>(sampled.nodes.size());
         if (!step.tasks) step.tasks = sampled.tasks;
         if (!step.figures.cpus && sampled.cpus) step.figures.cpus = static_cast<double>(*sampled.cpus);
-        if (sampled.usage.start)
-            step.start_s = static_cast<double>(*sampled.usage.start - report.profile->timeline.origin);
+        if (sampled.usage.start())
+            step.start_s = static_cast<double>(*sampled.usage.start() - report.profile->timeline.origin);
         take_from_profile(step.figures, sampled.usage, true);
     }
     return steps;
@@ -69,7 +69,7 @@ std::vector<StepReport> join_steps(const JobReport& report) {
 
 /// False if a step that the profile lacks held more than the profile's peak.
 bool profile_has_peak(const JobReport& report) {
-    const auto peak = report.profile->summary.usage.mem_peak_bytes;
+    const auto peak = report.profile->summary.usage["rss_bytes"];
     return peak && std::none_of(report.steps.begin(), report.steps.end(), [&](const StepReport& step) {
                return step.figures.mem_source != MemorySource::profile && step.figures.mem_peak_bytes > *peak;
            });
@@ -95,7 +95,7 @@ std::optional<FullestNode> find_fullest_node(const JobReport& report) {
         if (bytes && (!fullest || *bytes > fullest->bytes)) fullest = FullestNode{*bytes, std::string(node)};
     };
     if (report.last_run.mem_source == MemorySource::profile) {
-        for (const auto& node : report.profile->summary.nodes) consider(node.usage.mem_peak_bytes, node.name);
+        for (const auto& node : report.profile->summary.nodes) consider(node.usage["rss_bytes"], node.name);
         // Accounting may have caught a spike between the profile's samples.
         for (const auto& step : report.run().steps())
             consider(step.max_rss.value.get(), step.max_rss.node.view());
@@ -112,10 +112,10 @@ void add_profile_figures(JobReport& report) {
     auto& whole = report.row.figures;
     const bool ran_once = report.row.runs.value_or(1) == 1;
     if (ran_once) take_from_profile(whole, digest.summary.usage, memory_too);
-    if (!report.row.start) report.row.start = digest.summary.usage.start;
-    if (!report.job) report.row.end = digest.summary.usage.end;
+    if (!report.row.start) report.row.start = digest.summary.usage.start();
+    if (!report.job) report.row.end = digest.summary.usage.end();
 
-    const auto& busy = digest.timeline.gpus.mean;
+    const auto& busy = digest.timeline["gpu_utilization"].mean;
     if (!report.last_run.gpu_utilization && !busy.empty()) {
         double sum = 0;
         for (const double gpus : busy) sum += gpus;
@@ -143,7 +143,7 @@ void add_hints(JobReport& report) {
         report.hints.emplace_back(
             "The record has no steps, which hold the memory use. Run sacct without -X.");
     }
-    if (report.profile && report.profile->timeline.cores.mean.empty()) {
+    if (report.profile && report.profile->timeline["cpu_s"].mean.empty()) {
         report.hints.emplace_back(
             "The profile has no task samples. Use --profile=all, and for a short job --acctg-freq=task=1.");
     }

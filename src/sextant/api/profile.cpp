@@ -22,8 +22,8 @@ std::vector<StepUsage> Profile::steps() const {
     run_call(state_->options, [&](const Context& context) {
         for (const profile::StepSummary& step : summarise(state_->profile, context).steps) {
             const profile::Usage& used = step.usage;
-            all.push_back({step.id.name(), step.nodes, step.tasks, used.elapsed_s(), used.cpu_s,
-                           used.mem_peak_bytes, used.read_bytes, used.write_bytes, used.energy_j});
+            all.push_back({step.id.name(), step.nodes, step.tasks, used.elapsed_s(), used["cpu_s"],
+                           used["rss_bytes"], used["read_bytes"], used["write_bytes"], used["energy_j"]});
         }
     });
     return all;
@@ -33,8 +33,13 @@ void Profile::for_each_series(const std::function<void(const Series&)>& visit) c
     run_call(state_->options, [&](const Context& context) {
         const auto show = [&](const profile::SeriesRef& where, const profile::Samples& samples) {
             report_caveats(where, samples.caveats, context.diagnostics);
-            Series series{where.step->id.name(), where.node->name, std::string(where.series->label()),
-                          where.series->rank, samples.time};
+            Series series{where.step->id.name(),
+                          where.node->name,
+                          std::string(where.series->kind_name()),
+                          where.series->rank(),
+                          {}};
+            for (const FineInstant time : samples.time)
+                series.time.push_back(static_cast<std::int64_t>(time));
             for (std::size_t index = 0; index < samples.values.size(); ++index) {
                 const profile::Field& field = (*samples.fields)[index];
                 if (field.kind != profile::FieldKind::clock)
@@ -42,7 +47,7 @@ void Profile::for_each_series(const std::function<void(const Series&)>& visit) c
             }
             visit(series);
         };
-        for_each_cleaned(state_->profile, select(state_->profile), profile::Repeats::fold, context, show);
+        for_each_cleaned(select(state_->profile), profile::Repeats::fold, context, show);
     });
 }
 

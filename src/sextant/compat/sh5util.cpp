@@ -104,8 +104,8 @@ std::string describe_unmatched(const Sh5utilOptions& options) {
 }
 
 bool is_selected_table(const profile::Series& series, const Sh5utilOptions& options) {
-    if (!options.wants_tasks()) return series.name == options.series || series.label() == options.series;
-    return series.rank && (options.rank().empty() || options.rank() == std::to_string(*series.rank));
+    if (!options.wants_tasks()) return series.name == options.series || series.kind_name() == options.series;
+    return series.rank() && (options.rank().empty() || options.rank() == std::to_string(*series.rank()));
 }
 
 /// In byte order of step, node and rank. Empty if no node matches.
@@ -137,8 +137,8 @@ Tables select_tables(const profile::Profile& profile, const Sh5utilOptions& opti
     }
     std::ranges::sort(tables, [](const profile::SeriesRef& first, const profile::SeriesRef& second) {
         if (first.node == second.node)
-            return std::to_string(first.series->rank.value_or(0)) <
-                   std::to_string(second.series->rank.value_or(0));
+            return std::to_string(first.series->rank().value_or(0)) <
+                   std::to_string(second.series->rank().value_or(0));
         return std::tie(first.step->stored_name, first.node->name) <
                std::tie(second.step->stored_name, second.node->name);
     });
@@ -186,8 +186,8 @@ void run_on_current_layout(const Sh5utilOptions& options, const Context& context
     }
     if (options.mode == Sh5utilMode::list) return print_field_names(common_fields(tables));
     write_sh5util_output(options.output, [&](Output& output) {
-        if (options.mode == Sh5utilMode::item) return write_item(profile, tables, options, context, output);
-        write_extract(profile, tables, options, context, output);
+        if (options.mode == Sh5utilMode::item) return write_item(tables, options, context, output);
+        write_extract(tables, options, context, output);
         return std::string();
     });
 }

@@ -94,8 +94,8 @@ std::vector<std::string> common_fields(const Tables& tables) {
     return names;
 }
 
-void write_extract(const profile::Profile& profile, const Tables& tables, const Sh5utilOptions& options,
-                   const Context& context, Output& output) {
+void write_extract(const Tables& tables, const Sh5utilOptions& options, const Context& context,
+                   Output& output) {
     std::vector<std::string> names = common_fields(tables);
     if (options.totals)
         std::ranges::stable_partition(names, [](const auto& name) { return name == "ElapsedTime"; });
@@ -106,12 +106,11 @@ void write_extract(const profile::Profile& profile, const Tables& tables, const 
     const auto format = [&](std::size_t index, unsigned worker, const profile::RawTable& table) {
         const profile::SeriesRef& where = tables[index];
         std::string prefix = where.step->stored_name + "," + where.node->name;
-        if (with_rank) prefix += "," + std::to_string(where.series->rank.value_or(0));
+        if (with_rank) prefix += "," + std::to_string(where.series->rank().value_or(0));
         (options.totals ? put_totals : put_samples)(texts[worker], prefix, table,
                                                     locate_fields(*where.series->fields, names));
     };
-    profile::scan(profile, tables, context,
-                  {format, [&](unsigned worker) { texts[worker].flush_to(output); }});
+    profile::scan(tables, context, {format, [&](unsigned worker) { texts[worker].flush_to(output); }});
 }
 
 }  // namespace sextant::compat

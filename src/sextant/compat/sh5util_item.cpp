@@ -18,8 +18,9 @@ std::size_t position_of_item(const profile::SeriesRef& table, const std::string&
     const auto field =
         std::ranges::find_if(fields, [&](const auto& one) { return names_item(item, one.name); });
     if (field != fields.end()) return static_cast<std::size_t>(field - fields.begin());
-    throw Sh5utilFailure(Sh5utilFailure::no_such_data, fmt::format("error: Item {} not found in series {}",
-                                                                   item, table.series->dataset.object.path));
+    throw Sh5utilFailure(Sh5utilFailure::no_such_data,
+                         fmt::format("error: Item {} not found in series {}", item,
+                                     table.node->source->place_of(*table.series)));
 }
 
 /// One step's lines: line n combines row n of each table that has one.
@@ -29,14 +30,14 @@ public:
     ItemStep(StepTables tables, std::vector<std::size_t> layout, const Sh5utilOptions& options)
         : tables_(tables), layout_(std::move(layout)), options_(options), columns_(tables.size()) {}
 
-    void read(const profile::Profile& profile, const Context& context) {
+    void read(const Context& context) {
         const bool with_rank = options_.wants_tasks() && options_.rank().empty();
         std::mutex mutex;
         const auto keep = [&](std::size_t index, unsigned, const profile::RawTable& table) {
             const profile::SeriesRef& where = tables_[index];
             Column& column = columns_[index];
             column.holder = with_rank
-                                ? fmt::format(",{} {}", where.series->rank.value_or(0), where.node->name)
+                                ? fmt::format(",{} {}", where.series->rank().value_or(0), where.node->name)
                                 : "," + where.node->name;
             const std::size_t item = position_of_item(where, options_.item);
             const std::size_t time = position_of_item(where, "ElapsedTime");
@@ -49,7 +50,7 @@ public:
             const std::scoped_lock lock(mutex);
             keep_times(index, table, time);
         };
-        profile::scan(profile, tables_, context, {keep, {}});
+        profile::scan(tables_, context, {keep, {}});
     }
 
     /// Returns the step's line for standard output.
@@ -180,8 +181,8 @@ std::vector<std::size_t> ItemColumns::tables_of(std::size_t step) const {
     return tables;
 }
 
-std::string write_item(const profile::Profile& profile, const Tables& tables, const Sh5utilOptions& options,
-                       const Context& context, Output& output) {
+std::string write_item(const Tables& tables, const Sh5utilOptions& options, const Context& context,
+                       Output& output) {
     const std::vector<StepTables> steps = split_by_step(tables);
     const std::string prefix = options.wants_tasks() && options.rank().empty() ? "" : options.series + " ";
     ItemColumns columns;
@@ -199,7 +200,7 @@ std::string write_item(const profile::Profile& profile, const Tables& tables, co
 
     std::string peaks;
     const auto write_step = [&](auto step) {
-        step.read(profile, context);
+        step.read(context);
         peaks += step.write(context.threads, output);
     };
     for (std::size_t step = 0; step < steps.size(); ++step) {

@@ -19,10 +19,10 @@ using Tables = std::vector<profile::SeriesRef>;
 
 /// The fields that all tables have, in the first one's order.
 std::vector<std::string> common_fields(const Tables& tables);
-void write_extract(const profile::Profile& profile, const Tables& tables, const Sh5utilOptions& options,
-                   const Context& context, Output& output);
-std::string write_item(const profile::Profile& profile, const Tables& tables, const Sh5utilOptions& options,
-                       const Context& context, Output& output);
+void write_extract(const Tables& tables, const Sh5utilOptions& options, const Context& context,
+                   Output& output);
+std::string write_item(const Tables& tables, const Sh5utilOptions& options, const Context& context,
+                       Output& output);
 
 // Slurm 2.6 to 14.11.
 struct LegacyStep {

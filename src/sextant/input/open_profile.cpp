@@ -23,14 +23,12 @@ struct OpenedFile {
     std::optional<FileContent> content;
     std::string failure;
     std::string short_reason = "its file is unreadable";
-    hdf5::FileIdentity identity;
 };
 
 OpenedFile open_one(const std::string& path, const Context& context) {
     try {
         hdf5::File file(path, context.diagnostics);
-        if (auto content = read_any_layout(file, context))
-            return {.content = std::move(content), .identity = file.identity()};
+        if (auto content = read_any_layout(file, context)) return {.content = std::move(content)};
         return {std::nullopt, path + ": not a Slurm profile: its root holds neither steps nor one node"};
     } catch (const hdf5::FileError& error) {
         if (error.fault() == hdf5::Fault::locked)
@@ -57,25 +55,25 @@ std::uint64_t rows_of(const Node& node) {
 }
 
 // Sorts the nodes. Of one that several files hold, it keeps the latest run, and of that the fullest copy.
-void settle_nodes(Step& step, const Profile& profile, Diagnostics& diagnostics) {
+void settle_nodes(Step& step, Diagnostics& diagnostics) {
     std::ranges::stable_sort(step.nodes, natural_less, &Node::name);
     std::vector<Node> kept;
     kept.reserve(step.nodes.size());
     for (Node& node : step.nodes) {
-        std::ranges::sort(node.series, {},
-                          [](const Series& one) { return std::tie(one.kind, one.rank, one.name); });
+        std::ranges::sort(node.series, std::less(),
+                          [](const Series& one) { return std::tie(one.kind, one.labels, one.name); });
         if (kept.empty() || kept.back().name != node.name) {
             kept.push_back(std::move(node));
             continue;
         }
-        const auto kept_start = start_of(profile, kept.back());
-        const auto other_start = start_of(profile, node);
+        const auto kept_start = start_of(kept.back());
+        const auto other_start = start_of(node);
         if (std::pair(other_start, rows_of(node)) > std::pair(kept_start, rows_of(kept.back())))
             std::swap(kept.back(), node);
         if (!kept_start || !other_start || kept_start == other_start) continue;
         diagnostics.warning(fmt::format("{}: step {} on {} is left out: {} holds a later run of it",
-                                        profile.sources[node.source].path, step.id.name(), node.name,
-                                        profile.sources[kept.back().source].path));
+                                        node.source->name(), step.id.name(), node.name,
+                                        kept.back().source->name()));
     }
     step.nodes = std::move(kept);
 }
@@ -131,18 +129,15 @@ Profile open_profile(const JobFiles& files, const Context& context) {
         }
         FileContent& content = *opened[index].content;
         for (Step& step : content.steps) {
-            if (!content.merged) name_step_from_path(step, path, context.diagnostics);
+            if (!content.file->merged()) name_step_from_path(step, path, context.diagnostics);
             Step& joined = steps.try_emplace(step.id, Step{step.id, step.stored_name}).first->second;
-            for (Node& node : step.nodes) {
-                node.source = profile.sources.size();
-                joined.nodes.push_back(std::move(node));
-            }
+            for (Node& node : step.nodes) joined.nodes.push_back(std::move(node));
         }
         profile.gaps.insert(profile.gaps.end(), content.gaps.begin(), content.gaps.end());
-        profile.sources.push_back({path, content.merged, opened[index].identity});
+        profile.sources.push_back(content.file);
     }
     for (auto& [id, step] : steps) {
-        settle_nodes(step, profile, context.diagnostics);
+        settle_nodes(step, context.diagnostics);
         find_gaps(step, profile.gaps);
         profile.steps.push_back(std::move(step));
     }

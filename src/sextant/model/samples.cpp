@@ -5,8 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-
-#include "sextant/import/slurm_profile/repairs.hpp"
+#include <stdexcept>
 
 namespace sextant::profile {
 namespace {
@@ -37,24 +36,27 @@ double stored_value(const RawTable& raw, const Field& field, std::size_t row, st
 
 void load_times(const RawTable& raw, Samples& samples) {
     const FieldList& fields = *samples.fields;
-    const std::size_t epoch = *find_field(fields, "EpochTime");
-    const std::size_t elapsed = *find_field(fields, "ElapsedTime");
+    const auto epoch_field = find_field(fields, "epoch_s");
+    const auto elapsed_field = find_field(fields, "elapsed_s");
+    if (!epoch_field || !elapsed_field) throw std::logic_error("a series has no clock");
+    const std::size_t epoch = *epoch_field;
+    const std::size_t elapsed = *elapsed_field;
     const std::size_t rows = raw.rows();
     const auto plausible = [](double time) { return time >= 0 && time < latest_plausible_epoch; };
     samples.time.resize(rows);
     std::size_t first = 0;
     while (first < rows && !plausible(stored_value(raw, fields[epoch], first, epoch))) ++first;
-    Instant previous = 0;
+    FineInstant previous = 0;
     samples.start = 0;
     if (first < rows) {
-        previous = static_cast<Instant>(stored_value(raw, fields[epoch], first, epoch));
+        previous = stored_value(raw, fields[epoch], first, epoch);
         const double offset = stored_value(raw, fields[elapsed], first, elapsed);
-        samples.start = previous - (plausible(offset) ? static_cast<Instant>(offset) : 0);
+        samples.start = previous - (plausible(offset) ? offset : 0);
     }
     for (std::size_t row = 0; row < rows; ++row) {
         const double time = stored_value(raw, fields[epoch], row, epoch);
-        if (plausible(time) && static_cast<Instant>(time) >= previous) {
-            previous = static_cast<Instant>(time);
+        if (plausible(time) && time >= previous) {
+            previous = time;
         } else {
             samples.add(Caveat::time_disorder);
         }
@@ -101,13 +103,7 @@ void load_column(const RawTable& raw, std::size_t index, Samples& samples) {
     if (divided) {
         for (const double divisor = 1 / field.scale; double& value : column) value /= divisor;
     }
-    // The GPU fields have their own test, which needs to see the garbage.
-    if (plausible || field.key == "gpu_utilization" || field.key == "gpu_mem_bytes") return;
-    for (double& value : column) {
-        if (value >= 0 && value < limit) continue;
-        value = unknown_value;
-        samples.add(Caveat::impossible_value);
-    }
+    if (!plausible) samples.unchecked.push_back(index);
 }
 
 double combine_repeat(FieldKind kind, double earlier, double later) {
@@ -118,7 +114,7 @@ double combine_repeat(FieldKind kind, double earlier, double later) {
 }
 
 void fold_repeats(Samples& samples) {
-    std::vector<Instant>& time = samples.time;
+    std::vector<FineInstant>& time = samples.time;
     const auto first_repeat = std::adjacent_find(time.begin(), time.end());
     if (first_repeat == time.end()) return;
     const auto from = static_cast<std::size_t>(first_repeat - time.begin());
@@ -138,40 +134,69 @@ void fold_repeats(Samples& samples) {
     time.erase(std::unique(first_repeat, time.end()), time.end());
 }
 
+// A sensor called Node measures all of it. Otherwise each measures a part.
 void sum_power_sensors(Samples& samples) {
-    samples.summed_power.clear();
-    if (!samples.node_power().empty()) return;
+    samples.node_power.clear();
+    if (find_field(*samples.fields, "power_w")) return;
     for (std::size_t index = 0; index < samples.values.size(); ++index) {
-        if ((*samples.fields)[index].kind != FieldKind::power) continue;
-        samples.summed_power.resize(samples.size());
+        const Field& field = (*samples.fields)[index];
+        if (field.kind != FieldKind::power || field.id) continue;
+        if (field.key == "node_power_w") {
+            samples.node_power = samples.values[index];
+            return;
+        }
+        samples.node_power.resize(samples.size());
         for (std::size_t row = 0; row < samples.size(); ++row)
-            samples.summed_power[row] += samples.values[index][row];
+            samples.node_power[row] += samples.values[index][row];
     }
 }
 
 }  // namespace
 
-std::span<const double> Samples::column(std::string_view key) const {
-    const auto index = fields == nullptr ? std::nullopt : find_field(*fields, key);
-    return index ? std::span<const double>(values[*index]) : std::span<const double>();
+std::span<const double> Samples::operator[](FieldId id) const {
+    if (const auto index = find_field(*fields, id)) return values[*index];
+    return id == "power_w" ? node_power : std::span<const double>();
 }
 
-std::span<const double> Samples::node_power() const {
-    for (const std::string_view key : {"power_w", "node_power_w"}) {
-        if (const auto watts = column(key); !watts.empty()) return watts;
+void discard_impossible_values(Samples& samples) {
+    for (const std::size_t index : samples.unchecked) {
+        const double limit = plausible_limit((*samples.fields)[index]);
+        for (double& value : samples.values[index]) {
+            if (std::isnan(value) || (value >= 0 && value < limit)) continue;
+            value = unknown_value;
+            samples.add(Caveat::impossible_value);
+        }
     }
-    return summed_power;
+    samples.unchecked.clear();
+}
+
+void difference_counter(std::span<double> column, Samples& samples) {
+    double previous = 0;
+    for (double& value : column) {
+        if (std::isnan(value)) continue;
+        const double reading = value;
+        // A task that has exited reads as 0, which is nothing to remark on.
+        if (reading < previous && reading > 0) samples.add(Caveat::counter_reset);
+        if (reading >= previous) value -= previous;
+        previous = reading;
+    }
 }
 
 void clean(const SeriesRef& where, const RawTable& raw, Repeats repeats, Samples& samples) {
     samples.fields = where.series->fields.get();
     samples.caveats.reset();
+    samples.unchecked.clear();
     samples.values.resize(samples.fields->size());
     load_times(raw, samples);
     for (std::size_t index = 0; index < samples.values.size(); ++index) load_column(raw, index, samples);
-    repair_recording(*where.node, *where.series, samples);
+    where.node->source->repair_rows(where, samples);
+    discard_impossible_values(samples);
+    for (std::size_t index = 0; index < samples.values.size(); ++index) {
+        if ((*samples.fields)[index].kind == FieldKind::counter)
+            difference_counter(samples.values[index], samples);
+    }
     if (repeats == Repeats::fold) fold_repeats(samples);
-    if (where.series->kind == SeriesKind::tasks) settle_task_values(*where.node, repeats, samples);
+    where.node->source->repair_cleaned(where, repeats, samples);
     sum_power_sensors(samples);
 }
 
@@ -197,12 +222,6 @@ void report_caveats(const SeriesRef& where, Caveats caveats, Diagnostics& diagno
         const auto& [level, message] = messages[index];
         diagnostics.once(level, message, fmt::format("{} (first in {})", message, describe(where)));
     }
-}
-
-std::string describe(const SeriesRef& where) {
-    const Series& series = *where.series;
-    return fmt::format("step {}, {}, {}", where.step->id.name(), where.node->name,
-                       series.rank ? fmt::format("rank {}", *series.rank) : std::string(series.label()));
 }
 
 }  // namespace sextant::profile

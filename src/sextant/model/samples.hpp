@@ -1,14 +1,16 @@
 #pragma once
 
 #include <bitset>
+#include <limits>
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "sextant/base/diagnostics.hpp"
-#include "sextant/model/profile.hpp"
+#include "sextant/model/source.hpp"
 
 namespace sextant::profile {
+
+inline constexpr double unknown_value = std::numeric_limits<double>::quiet_NaN();
 
 /// Something that cleaning found in a series, and what it did.
 enum class Caveat {
@@ -27,36 +29,36 @@ using Caveats = std::bitset<caveat_count>;
 /// Sample i covers the interval from time[i - 1] to time[i]; what came before sample 0 was not recorded.
 struct Samples {
     const FieldList* fields = nullptr;
-    std::vector<Instant> time;
-    Instant start = 0;  ///< When the step began on this node.
+    std::vector<FineInstant> time;
+    FineInstant start = 0;  ///< When the step began on this node.
     /// One column for each field, but empty for clocks. Counters hold the amount of each interval.
     std::vector<std::vector<double>> values;
     Caveats caveats;
 
     [[nodiscard]] std::size_t size() const { return time.size(); }
-    /// Empty if there is no such field. Takes a key such as "cpu_s" or "rss_bytes".
-    [[nodiscard]] std::span<const double> column(std::string_view key) const;
-    /// The whole node's watts in an Energy series, whichever plugin wrote it; else empty.
-    [[nodiscard]] std::span<const double> node_power() const;
+    /// Empty if there is no such field. "power_w" is the whole node's, whichever sensors give it.
+    [[nodiscard]] std::span<const double> operator[](FieldId id) const;
     void add(Caveat caveat) { caveats[static_cast<std::size_t>(caveat)] = true; }
 
-    std::vector<double> summed_power;  ///< Behind node_power(), where no one field is the node's.
+    // What cleaning works with.
+    std::vector<double> node_power;      ///< Where no field is "power_w".
+    std::vector<std::size_t> unchecked;  ///< The columns that hold something other than plausible numbers.
 };
 
 enum class Repeats {
     keep,  ///< One sample for each recorded row.
-    /// Time strictly increases: amounts of a second are added, its levels give their largest, and the
-    /// zero memory of a task that has exited is unknown.
+    /// Time strictly increases: amounts of one moment are added, and its levels give their largest.
     fold,
 };
 
 /// Reuses the memory of `samples`.
 void clean(const SeriesRef& where, const RawTable& raw, Repeats repeats, Samples& samples);
 
+/// Parts of clean() that a source's repairs may need sooner.
+void discard_impossible_values(Samples& samples);
+void difference_counter(std::span<double> column, Samples& samples);
+
 /// Tells the user of each kind of caveat once, naming this series as the example.
 void report_caveats(const SeriesRef& where, Caveats caveats, Diagnostics& diagnostics);
-
-/// "step 1, node03, rank 5" or "step 0, node01, Energy"
-std::string describe(const SeriesRef& where);
 
 }  // namespace sextant::profile

@@ -25,9 +25,10 @@ bool selects(const Selection& selection, const Node& node) {
 }
 
 bool selects(const Selection& selection, const Series& series) {
-    if (!selection.ranks.empty() && !(series.rank && selection.ranks.contains(*series.rank))) return false;
+    const auto rank = series.rank();
+    if (!selection.ranks.empty() && !(rank && selection.ranks.contains(*rank))) return false;
     const std::string_view wanted = selection.series;
-    return wanted.empty() || equal_ignoring_case(wanted, series.label()) ||
+    return wanted.empty() || equal_ignoring_case(wanted, series.kind_name()) ||
            (series.kind == SeriesKind::tasks && equal_ignoring_case(wanted, "Task")) ||
            (series.kind == SeriesKind::filesystem && equal_ignoring_case(wanted, "Lustre"));
 }
@@ -83,7 +84,7 @@ std::string explain_empty_selection(const Profile& profile, const Selection& sel
     constexpr std::size_t longest_list = 200;
     std::vector<std::string> steps;
     std::vector<std::string> nodes;
-    std::set<std::string_view> labels;
+    std::set<std::string_view> kinds;
     std::set<std::int64_t> ranks;
     bool node_matches = false;
     for (const Step& step : profile.steps) {
@@ -94,8 +95,8 @@ std::string explain_empty_selection(const Profile& profile, const Selection& sel
             if (!selects(selection, node)) continue;
             node_matches = true;
             for (const Series& series : node.series) {
-                labels.insert(series.label());
-                if (series.rank) ranks.insert(*series.rank);
+                kinds.insert(series.kind_name());
+                if (const auto rank = series.rank()) ranks.insert(*rank);
             }
         }
     }
@@ -103,12 +104,12 @@ std::string explain_empty_selection(const Profile& profile, const Selection& sel
     if (nodes.empty())
         return "no such step; there are " + shorten(fmt::format("{}", fmt::join(steps, ", ")), longest_list);
     if (!node_matches) return "no such node; there are " + shorten(compress_hosts(nodes), longest_list);
-    if (labels.empty()) return "no samples were recorded: the step was killed, or ended before the first one";
+    if (kinds.empty()) return "no samples were recorded: the step was killed, or ended before the first one";
     if (!selection.ranks.empty() && !ranks.empty()) {
         return fmt::format("no such rank in this series; Tasks has ranks from {} to {}", *ranks.begin(),
                            *ranks.rbegin());
     }
-    return fmt::format("no such series; there are {}", fmt::join(labels, ", "));
+    return fmt::format("no such series; there are {}", fmt::join(kinds, ", "));
 }
 
 }  // namespace sextant::profile

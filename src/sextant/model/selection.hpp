@@ -28,7 +28,7 @@ struct Selection {
     NumberRanges numbered_steps;
     std::vector<HostList> nodes;
     NumberRanges ranks;  ///< Leaves out node-wide series.
-    std::string series;  ///< A label in any case; "Task" and "Lustre" work too.
+    std::string series;  ///< A kind's name in any case; "Task" and "Lustre" work too.
 
     /// Adds "0,2-4,batch". Throws UsageError.
     void add_steps(std::string_view text);

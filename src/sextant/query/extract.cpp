@@ -9,6 +9,7 @@
 #include "sextant/base/error.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/input/open_profile.hpp"
+#include "sextant/model/source.hpp"
 #include "sextant/query/extract_tables.hpp"
 
 namespace sextant::query {
@@ -17,11 +18,11 @@ namespace {
 // Without --series: the tasks, or what there is instead.
 void keep_main_series(std::vector<profile::SeriesRef>& series, Diagnostics& diagnostics) {
     const auto kind_of = [](const profile::SeriesRef& one) { return one.series->kind; };
-    const std::string_view kept = std::ranges::min_element(series, {}, kind_of)->series->label();
+    const std::string_view kept = std::ranges::min_element(series, {}, kind_of)->series->kind_name();
     std::set<std::string_view> others;
     std::erase_if(series, [&](const profile::SeriesRef& one) {
-        if (one.series->label() != kept) others.insert(one.series->label());
-        return one.series->label() != kept;
+        if (one.series->kind_name() != kept) others.insert(one.series->kind_name());
+        return one.series->kind_name() != kept;
     });
     if (!others.empty())
         diagnostics.note(
@@ -40,7 +41,7 @@ void note_steps_without_series(const profile::Profile& profile, profile::Selecti
     for (const StepId& step : lacking) names.push_back(step.name());
     if (names.empty()) return;
     diagnostics.note(fmt::format("no {} samples in step {}: too short, or not profiled",
-                                 chosen.front().series->label(), fmt::join(names, ", ")));
+                                 chosen.front().series->kind_name(), fmt::join(names, ", ")));
 }
 
 }  // namespace
@@ -62,7 +63,7 @@ std::vector<std::string> extract(const ExtractRequest& request, const Context& c
     const profile::Profile opened = open_one_profile(locator, context);
     std::vector<std::string> files;
     files.reserve(opened.sources.size());
-    for (const auto& source : opened.sources) files.push_back(source.path);
+    for (const auto& source : opened.sources) files.push_back(source->name());
 
     std::vector<profile::SeriesRef> series = select(opened, selection);
     if (series.empty()) {
@@ -74,12 +75,12 @@ std::vector<std::string> extract(const ExtractRequest& request, const Context& c
     note_steps_without_series(opened, selection, series, context.diagnostics);
 
     if (!request.item.empty()) {
-        extract_item(opened, series, request.item,
-                     request.totals ? profile::Moments::peak : profile::Moments::all, context, open);
+        extract_item(series, request.item, request.totals ? profile::Moments::peak : profile::Moments::all,
+                     context, open);
     } else if (request.totals) {
-        extract_totals(opened, series, context, open);
+        extract_totals(series, context, open);
     } else {
-        extract_samples(opened, series, context, open);
+        extract_samples(series, context, open);
     }
     return files;
 }

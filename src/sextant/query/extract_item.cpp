@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sextant/base/error.hpp"
 #include "sextant/model/scan.hpp"
+#include "sextant/model/series_columns.hpp"
 #include "sextant/query/extract_tables.hpp"
 
 namespace sextant::profile {
@@ -19,7 +21,7 @@ struct Extreme {
 
 /// All series of a step at one moment.
 struct Moment {
-    Instant time = 0;
+    FineInstant time = 0;
     std::int64_t count = 0;
     double sum = 0;
     Extreme min;
@@ -55,9 +57,9 @@ void add_series(const SeriesRef& where, const Samples& samples, std::size_t fiel
         for (; moment != moments.end() && moment->time <= samples.time[row]; ++moment) {
             double value = values[row];
             if (row > 0 && described.adds_over_time()) {
-                const Instant share = moment->time - std::prev(moment)->time;
-                const Instant interval = samples.time[row] - samples.time[row - 1];
-                if (share != interval) value *= static_cast<double>(share) / static_cast<double>(interval);
+                const double part = moment->time - std::prev(moment)->time;
+                const double interval = samples.time[row] - samples.time[row - 1];
+                if (part != interval) value *= part / interval;
             } else if (row > 0 && !is_rate && moment->time < samples.time[row]) {
                 value = values[row - 1];
             }
@@ -66,58 +68,69 @@ void add_series(const SeriesRef& where, const Samples& samples, std::size_t fiel
     }
 }
 
-table::Schema item_schema(const Field& field) {
-    const auto value = [&](const char* name, const char* meaning) {
-        return table::Column{fmt::format("{}_{}", field.key, name), Type::real, field.unit, meaning};
+/// What names the holder of an extreme besides its node: always the rank, and any other label.
+std::vector<Label> holder_labels(std::span<const SeriesRef> series) {
+    std::vector<Label> labels{{rank_label, 0}};
+    for (const Label* label : labels_in(series)) {
+        if (label->key != rank_label) labels.push_back(*label);
+    }
+    return labels;
+}
+
+table::Schema item_schema(const Field& field, Type time, const std::vector<Label>& labels) {
+    table::Schema schema{step_column(),
+                         {"elapsed_s", time, Unit::none, "Seconds since the step began on its first node"},
+                         {"epoch_s", time, Unit::none, "Unix time"},
+                         {"count", Type::integer, Unit::count, "Tasks or nodes with a value at this moment"}};
+    const auto add_value = [&](const char* name, const char* meaning) {
+        schema.push_back({fmt::format("{}_{}", field.key, name), Type::real, field.unit, meaning});
     };
-    return {step_column(),
-            {"elapsed_s", Type::integer, Unit::none, "Seconds since the step began on its first node"},
-            {"epoch_s", Type::integer, Unit::none, "Unix time"},
-            {"count", Type::integer, Unit::count, "Tasks or nodes with a value at this moment"},
-            value("min", "Least value"),
-            {"min_node", Type::text, Unit::none, "Who held it"},
-            {"min_rank", Type::integer, Unit::none, "Who held it"},
-            value("max", "Greatest value"),
-            {"max_node", Type::text, Unit::none, "Who held it"},
-            {"max_rank", Type::integer, Unit::none, "Who held it"},
-            value("sum", "Sum over tasks or nodes"),
-            value("mean", "Mean over tasks or nodes"),
-            {"peak", Type::boolean, Unit::none, "The step's first moment with the largest sum"}};
+    for (const auto& [extreme, meaning] :
+         {std::pair("min", "Least value"), std::pair("max", "Greatest value")}) {
+        add_value(extreme, meaning);
+        schema.push_back({fmt::format("{}_node", extreme), Type::text, Unit::none, "Who held it"});
+        for (const Label& label : labels)
+            schema.push_back({fmt::format("{}_{}", extreme, label.key.name), label_column(label).type,
+                              Unit::none, "Who held it"});
+    }
+    add_value("sum", "Sum over tasks or nodes");
+    add_value("mean", "Mean over tasks or nodes");
+    schema.push_back({"peak", Type::boolean, Unit::none, "The step's first moment with the largest sum"});
+    return schema;
 }
 
 /// One step's item. It takes two passes, so that memory follows the moments and not the samples.
 class StepItem {
 public:
-    StepItem(const Profile& profile, std::span<const SeriesRef> series, const std::string& field,
-             const Context& context)
+    StepItem(std::span<const SeriesRef> series, const std::string& field, const Context& context)
         : step_(series.front().step->id.name()) {
-        std::vector<Instant> times;
-        std::vector<Instant> joined;
-        for_each_cleaned(profile, series, Repeats::fold, context,
-                         [&](const SeriesRef& where, const Samples& samples) {
-                             report_caveats(where, samples.caveats, context.diagnostics);
-                             if (samples.size() > 0) start_ = std::min(start_, samples.start);
-                             if (samples.time == times) return;
-                             joined.clear();
-                             std::ranges::set_union(times, samples.time, std::back_inserter(joined));
-                             times.swap(joined);
-                         });
-        for (const Instant time : times) moments_.push_back({time});
-        for_each_cleaned(
-            profile, series, Repeats::fold, context, [&](const SeriesRef& where, const Samples& samples) {
-                if (samples.size() == 0 || moments_.empty() || samples.time.front() < moments_.front().time)
-                    return;
-                add_series(where, samples, *field_called(*where.series, field), moments_);
-            });
+        std::vector<FineInstant> times;
+        std::vector<FineInstant> joined;
+        for_each_cleaned(series, Repeats::fold, context, [&](const SeriesRef& where, const Samples& samples) {
+            report_caveats(where, samples.caveats, context.diagnostics);
+            if (samples.size() > 0) start_ = std::min(start_, samples.start);
+            if (samples.time == times) return;
+            joined.clear();
+            std::ranges::set_union(times, samples.time, std::back_inserter(joined));
+            times.swap(joined);
+        });
+        for (const FineInstant time : times) moments_.push_back({time});
+        for_each_cleaned(series, Repeats::fold, context, [&](const SeriesRef& where, const Samples& samples) {
+            if (samples.size() == 0 || moments_.empty() || samples.time.front() < moments_.front().time)
+                return;
+            if (const auto index = field_called(*where.series, field))
+                add_series(where, samples, *index, moments_);
+        });
     }
 
-    void write(Moments wanted, const table::Schema& schema, table::Writer& writer) const {
+    void write(Moments wanted, const std::vector<Label>& labels, const table::Schema& schema,
+               table::Writer& writer) const {
         const auto peak = std::ranges::max_element(
             moments_, {}, [](const Moment& one) { return std::pair(one.count > 0, one.sum); });
         table::Batch batch(schema);
         for (const Moment& moment : moments_) {
             const bool is_peak = &moment == &*peak && moment.count > 0;
-            if (wanted == Moments::all || is_peak) add_row(moment, is_peak, batch);
+            if (wanted == Moments::all || is_peak) add_row(moment, is_peak, labels, batch);
             if (batch.rows() < table::rows_per_batch) continue;
             writer.write(batch);
             batch.clear();
@@ -126,21 +139,29 @@ public:
     }
 
 private:
-    void add_row(const Moment& moment, bool is_peak, table::Batch& batch) const {
+    void add_row(const Moment& moment, bool is_peak, const std::vector<Label>& labels,
+                 table::Batch& batch) const {
         using table::Cell;
+        std::size_t next = 0;
+        const auto push = [&](const Cell& cell) { batch.column(next++).push(cell); };
         const bool known = moment.count > 0;
-        const auto value = [&](double number) { return known ? Cell(number) : Cell(); };
-        const auto node = [&](const Extreme& one) { return known ? Cell(one.holder->node->name) : Cell(); };
-        const auto rank = [&](const Extreme& one) { return known ? Cell(one.holder->series->rank) : Cell(); };
-        batch.add_row({step_, moment.time - start_, moment.time, moment.count, value(moment.min.value),
-                       node(moment.min), rank(moment.min), value(moment.max.value), node(moment.max),
-                       rank(moment.max), value(moment.sum),
-                       value(moment.sum / static_cast<double>(std::max<std::int64_t>(1, moment.count))),
-                       is_peak});
+        push(std::string_view(step_));
+        push(seconds_between(start_, moment.time));
+        push(moment.time);
+        push(moment.count);
+        for (const Extreme& extreme : {moment.min, moment.max}) {
+            push(known ? extreme.value : Cell());
+            push(known ? std::string_view(extreme.holder->node->name) : Cell());
+            for (const Label& label : labels)
+                push(known ? label_cell(*extreme.holder->series, label.key) : Cell());
+        }
+        push(known ? moment.sum : Cell());
+        push(known ? moment.sum / static_cast<double>(moment.count) : Cell());
+        push(is_peak);
     }
 
     std::string step_;
-    Instant start_ = INT64_MAX;
+    FineInstant start_ = HUGE_VAL;
     std::vector<Moment> moments_;
 };
 
@@ -160,8 +181,8 @@ private:
 
 }  // namespace
 
-void extract_item(const Profile& profile, std::span<const SeriesRef> series, const std::string& field,
-                  Moments moments, const Context& context, const OpenTable& open) {
+void extract_item(std::span<const SeriesRef> series, const std::string& field, Moments moments,
+                  const Context& context, const OpenTable& open) {
     std::vector<SeriesRef> holders;
     std::ranges::copy_if(series, std::back_inserter(holders),
                          [&](const SeriesRef& one) { return field_called(*one.series, field).has_value(); });
@@ -174,12 +195,14 @@ void extract_item(const Profile& profile, std::span<const SeriesRef> series, con
             "several series have {}; using {}, unless --series names another", field, name_of(kind)));
     }
     const Series& first = *holders.front().series;
-    const table::Schema schema = item_schema((*first.fields)[*field_called(first, field)]);
+    const std::vector<Label> labels = holder_labels(holders);
+    const table::Schema schema =
+        item_schema((*first.fields)[field_called(first, field).value_or(0)], time_type(holders), labels);
     table::Writer& writer = open(schema);
     for (auto from = holders.begin(); from != holders.end();) {
         const auto to =
             std::find_if(from, holders.end(), [&](const SeriesRef& one) { return one.step != from->step; });
-        StepItem(profile, {from, to}, field, context).write(moments, schema, writer);
+        StepItem({from, to}, field, context).write(moments, labels, schema, writer);
         from = to;
     }
 }

@@ -4,9 +4,9 @@
 #include <map>
 
 #include "sextant/analysis/timeline/statistics.hpp"
-#include "sextant/import/slurm_profile/repairs.hpp"
 #include "sextant/model/samples.hpp"
 #include "sextant/model/scan.hpp"
+#include "sextant/model/series_columns.hpp"
 
 namespace sextant::profile {
 namespace {
@@ -59,13 +59,14 @@ public:
     using Sources = std::vector<std::optional<Source>>;
 
     ColumnPlan(std::span<const SeriesRef> series, const table::Schema& leading,
-               std::vector<FieldColumn> (*columns_of)(const Field&))
-        : ranked_(std::ranges::any_of(series,
-                                      [](const SeriesRef& one) { return one.series->rank.has_value(); })) {
+               std::vector<FieldColumn> (*columns_of)(const Field&)) {
         schema_ = {step_column(),
                    {"node", Type::text, Unit::none, "Host name"},
                    {"series", Type::text, Unit::none, "Tasks, Energy, Network or Filesystem"}};
-        if (ranked_) schema_.push_back({"rank", Type::integer, Unit::none, "Task number within the step"});
+        for (const Label* label : labels_in(series)) {
+            labels_.push_back(label->key);
+            schema_.push_back(label_column(*label));
+        }
         schema_.insert(schema_.end(), leading.begin(), leading.end());
         first_field_column_ = schema_.size();
         for (const SeriesRef& one : series) {
@@ -84,14 +85,21 @@ public:
     /// Fills the columns that say whose rows these are, and returns the index of the next.
     std::size_t identify(const SeriesRef& where, std::size_t rows, table::Batch& batch) const {
         const std::string step = where.step->id.name();
+        const std::string_view kind = where.series->kind_name();
         for (std::size_t row = 0; row < rows; ++row) {
             batch.column(0).push_text(step);
             batch.column(1).push_text(where.node->name);
-            batch.column(2).push_text(where.series->label());
-            if (ranked_ && where.series->rank) batch.column(3).push_integer(*where.series->rank);
-            if (ranked_ && !where.series->rank) batch.column(3).push_unknown();
+            batch.column(2).push_text(kind);
         }
-        return ranked_ ? 4 : 3;
+        std::size_t next = 3;
+        for (const LabelKey& key : labels_) {
+            const table::Cell value = label_cell(*where.series, key);
+            table::ColumnData& column = batch.column(next++);
+            const auto* number = std::get_if<std::int64_t>(&value.value());
+            for (std::size_t row = 0; row < rows; ++row)
+                number != nullptr ? column.push_integer(*number) : column.push(value);
+        }
+        return next;
     }
 
 private:
@@ -119,7 +127,7 @@ private:
         return index - first_field_column_;
     }
 
-    bool ranked_;
+    std::vector<LabelKey> labels_;
     table::Schema schema_;
     std::size_t first_field_column_ = 0;
     std::map<const FieldList*, Sources> sources_;
@@ -128,11 +136,17 @@ private:
 void add_sample_rows(const ColumnPlan& plan, const SeriesRef& where, const Samples& samples,
                      table::Batch& batch) {
     std::size_t next = plan.identify(where, samples.size(), batch);
-    for (const Instant time : samples.time) {
-        batch.column(next).push_integer(time - samples.start);
-        batch.column(next + 1).push_integer(time);
+    table::ColumnData& elapsed = batch.column(next++);
+    table::ColumnData& epoch = batch.column(next++);
+    for (const FineInstant time : samples.time) {
+        if (epoch.type() == Type::real) {
+            elapsed.push_real(seconds_between(samples.start, time));
+            epoch.push_real(time);
+        } else {
+            elapsed.push_integer(static_cast<std::int64_t>(time - samples.start));
+            epoch.push_integer(static_cast<std::int64_t>(time));
+        }
     }
-    next += 2;
     for (const auto& source : plan.sources(*where.series)) {
         table::ColumnData& column = batch.column(next++);
         if (source) column.push_numbers(samples.values[source->field]);
@@ -151,8 +165,9 @@ void add_total_row(const ColumnPlan& plan, const SeriesRef& where, const Samples
     std::size_t next = plan.identify(where, 1, batch);
     const bool sampled = samples.size() > 0;
     batch.column(next++).push(recorded_rows);
-    batch.column(next++).push(sampled ? samples.time.back() - samples.start : table::Cell());
-    batch.column(next++).push(sampled ? samples.time.back() - samples.time.front() : table::Cell());
+    batch.column(next++).push(sampled ? seconds_between(samples.start, samples.time.back()) : table::Cell());
+    batch.column(next++).push(sampled ? seconds_between(samples.time.front(), samples.time.back())
+                                      : table::Cell());
     std::optional<std::size_t> spread_field;
     Spread spread{};
     for (const auto& source : plan.sources(*where.series)) {
@@ -174,9 +189,8 @@ void add_total_row(const ColumnPlan& plan, const SeriesRef& where, const Samples
 using AddRows =
     std::function<void(const SeriesRef&, const Samples&, std::size_t recorded_rows, table::Batch&)>;
 
-void write_rows(const Profile& profile, std::span<const SeriesRef> series, Repeats repeats,
-                const Context& context, const table::Schema& schema, table::Writer& writer,
-                const AddRows& add_rows) {
+void write_rows(std::span<const SeriesRef> series, Repeats repeats, const Context& context,
+                const table::Schema& schema, table::Writer& writer, const AddRows& add_rows) {
     struct Worker {
         table::Batch batch;
         Samples samples;
@@ -189,7 +203,7 @@ void write_rows(const Profile& profile, std::span<const SeriesRef> series, Repea
         clean(series[index], raw, repeats, worker.samples);
         if (worker.samples.caveats.any()) worker.caveats.emplace_back(index, worker.samples.caveats);
         add_rows(series[index], worker.samples, raw.rows(), worker.batch);
-        // Encoded rows are not needed again, and dropping them keeps a long run's memory down.
+        // Encoded rows are not needed again, and dropping them keeps a long batch's memory down.
         const std::size_t encoded_before = worker.encoded.size();
         writer.encode(worker.batch, worker.encoded);
         if (worker.encoded.size() > encoded_before) worker.batch.clear();
@@ -206,32 +220,30 @@ void write_rows(const Profile& profile, std::span<const SeriesRef> series, Repea
         worker.encoded.clear();
         worker.caveats.clear();
     };
-    scan(profile, series, context, {visit, flush});
+    scan(series, context, {visit, flush});
 }
 
 }  // namespace
 
-void extract_samples(const Profile& profile, std::span<const SeriesRef> series, const Context& context,
-                     const OpenTable& open) {
+void extract_samples(std::span<const SeriesRef> series, const Context& context, const OpenTable& open) {
     const ColumnPlan plan(
         series,
-        {{"elapsed_s", Type::integer, Unit::none, "Seconds since the step began on this node"},
-         {"epoch_s", Type::integer, Unit::none, "Unix time"}},
+        {{"elapsed_s", time_type(series), Unit::none, "Seconds since the step began on this node"},
+         {"epoch_s", time_type(series), Unit::none, "Unix time"}},
         sample_columns);
-    write_rows(profile, series, Repeats::keep, context, plan.schema(), open(plan.schema()),
+    write_rows(series, Repeats::keep, context, plan.schema(), open(plan.schema()),
                [&](const SeriesRef& where, const Samples& samples, std::size_t /*recorded_rows*/,
                    table::Batch& batch) { add_sample_rows(plan, where, samples, batch); });
 }
 
-void extract_totals(const Profile& profile, std::span<const SeriesRef> series, const Context& context,
-                    const OpenTable& open) {
+void extract_totals(std::span<const SeriesRef> series, const Context& context, const OpenTable& open) {
     const ColumnPlan plan(
         series,
         {{"samples", Type::integer, Unit::count, "Rows recorded"},
-         {"elapsed_s", Type::integer, Unit::seconds, "From the step's start to the last sample"},
-         {"covered_s", Type::integer, Unit::seconds, "From the first sample to the last"}},
+         {"elapsed_s", time_type(series), Unit::seconds, "From the step's start to the last sample"},
+         {"covered_s", time_type(series), Unit::seconds, "From the first sample to the last"}},
         total_columns);
-    write_rows(profile, series, Repeats::fold, context, plan.schema(), open(plan.schema()),
+    write_rows(series, Repeats::fold, context, plan.schema(), open(plan.schema()),
                [&](const SeriesRef& where, const Samples& samples, std::size_t recorded_rows,
                    table::Batch& batch) { add_total_row(plan, where, samples, recorded_rows, batch); });
 }

@@ -14,18 +14,16 @@ namespace sextant::profile {
 using OpenTable = std::function<table::Writer&(const table::Schema&)>;
 
 /// One row for each recorded row.
-void extract_samples(const Profile& profile, std::span<const SeriesRef> series, const Context& context,
-                     const OpenTable& open);
+void extract_samples(std::span<const SeriesRef> series, const Context& context, const OpenTable& open);
 
 /// One row for each series, with each field totalled by its kind.
-void extract_totals(const Profile& profile, std::span<const SeriesRef> series, const Context& context,
-                    const OpenTable& open);
+void extract_totals(std::span<const SeriesRef> series, const Context& context, const OpenTable& open);
 
 enum class Moments { all, peak };
 
 /// One field across the series of each step, aligned by time: one row for each moment at which any of them
 /// was sampled, or only for the first with the largest sum. Series that lack the field are left out.
-void extract_item(const Profile& profile, std::span<const SeriesRef> series, const std::string& field,
-                  Moments moments, const Context& context, const OpenTable& open);
+void extract_item(std::span<const SeriesRef> series, const std::string& field, Moments moments,
+                  const Context& context, const OpenTable& open);
 
 }  // namespace sextant::profile

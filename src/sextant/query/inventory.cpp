@@ -18,14 +18,13 @@ void add_step(const std::string& job, const Step& step, std::vector<InventoryEnt
     };
     std::vector<Group> groups;
     const auto group_for = [&](const Node& node, const Series* series) -> InventoryEntry& {
-        const std::string_view label = series == nullptr ? "" : series->label();
+        const std::string_view kind = series == nullptr ? "" : series->kind_name();
         auto group = std::ranges::find_if(groups, [&](const Group& one) {
-            return one.entry.series == label &&
+            return one.entry.series == kind &&
                    (series == nullptr || same_field_names(*one.entry.fields, *series->fields));
         });
         if (group == groups.end()) {
-            group =
-                groups.insert(group, {{.job = job, .step = step.id.name(), .series = std::string(label)}});
+            group = groups.insert(group, {{.job = job, .step = step.id.name(), .series = std::string(kind)}});
             if (series != nullptr) group->entry.fields = series->fields;
         }
         if (group->hosts.empty() || group->hosts.back() != node.name) group->hosts.push_back(node.name);

@@ -22,7 +22,9 @@ void add_job_json(table::JsonBuilder& json, const analysis::JobReport& report) {
     json.key("phases").begin_array();
     if (report.profile) {
         for (const auto& phase : analysis::job_phases(report.profile->timeline)) {
-            json.begin_object().member("step", phase.step).member("activity", activity_name(phase.activity));
+            json.begin_object()
+                .member("step", phase.step.name())
+                .member("activity", activity_name(phase.activity));
             json.member("from_s", phase.span.from).member("to_s", phase.span.to).end_object();
         }
     }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
+#include <span>
 
 #include "sextant/analysis/findings/rule.hpp"
 #include "sextant/render/job_view.hpp"
@@ -12,10 +14,11 @@ namespace {
 using analysis::Grid;
 using analysis::JobReport;
 using analysis::Timeline;
+using profile::FieldId;
 using table::Unit;
 
-constexpr std::size_t most_heat_rows = 128;
-constexpr std::size_t most_step_lanes = 10;
+constexpr std::size_t max_heat_rows = 128;
+constexpr std::size_t max_step_lanes = 10;
 
 std::vector<double> edges_of(const Grid& grid) {
     std::vector<double> edges;
@@ -30,7 +33,7 @@ void raise_onto(std::vector<double>& target, const Grid& to, const std::vector<N
     target.resize(to.count, NAN);
     for (std::size_t index = 0; index < values.size(); ++index) {
         const double value = values[index];
-        const std::size_t last = to.index_of(from.edge(index + 1) - 0.5);
+        const std::size_t last = to.index_of(from.edge(index + 1) - std::min(0.5, from.width / 2));
         for (std::size_t place = to.index_of(from.edge(index)); place <= last; ++place) {
             if (value > target[place] || std::isnan(target[place])) target[place] = value;
         }
@@ -44,7 +47,7 @@ void add_packed_lanes(std::vector<Lane>& lanes, const char* label, std::vector<S
     const std::size_t first = lanes.size();
     for (auto& span : spans) {
         std::size_t lane = first;
-        while (lane < lanes.size() && lane + 1 < first + most_step_lanes &&
+        while (lane < lanes.size() && lane + 1 < first + max_step_lanes &&
                lanes[lane].spans.back().to > span.from + 1)
             ++lane;
         if (lane == lanes.size()) lanes.push_back({lane == first ? label : "", {}});
@@ -57,8 +60,8 @@ void add_lanes_and_marks(TimeCharts& charts, const JobReport& report) {
     std::vector<Span> steps;
     steps.reserve(timeline.steps.size());
     for (const auto& step : timeline.steps) {
-        steps.push_back(
-            {step.launched ? "step " + step.name : step.name, step.span.from, step.span.to, Tone::faint});
+        steps.push_back({step.launched() ? "step " + step.id.name() : step.id.name(), step.span.from,
+                         step.span.to, Tone::faint});
     }
     add_packed_lanes(charts.lanes, "Steps", std::move(steps));
     add_packed_lanes(charts.lanes, "Phases", phase_spans(timeline));
@@ -76,9 +79,18 @@ void add_lanes_and_marks(TimeCharts& charts, const JobReport& report) {
     add_packed_lanes(charts.lanes, "Findings", std::move(found));
 }
 
+Unit curve_unit(FieldId id) {
+    if (id->unit == Unit::bytes) return adds_over_time(id->kind) ? Unit::bytes_per_second : Unit::bytes;
+    return id->unit == Unit::watts || id->unit == Unit::joules ? Unit::watts : Unit::none;
+}
+
+bool has_own_chart(FieldId id) {
+    return std::ranges::count(profile::charted_fields(), id->chart.place,
+                              [](FieldId other) { return other->chart.place; }) == 1;
+}
+
 /// A row is a rank, whichever step it ran in; many ranks share a row, which then shows their highest.
-void add_heat_map(TimeCharts& charts, const Timeline& timeline, const char* title, Unit unit,
-                  std::vector<float> analysis::RankTrack::* quantity) {
+void add_heat_map(TimeCharts& charts, const Timeline& timeline, FieldId id) {
     std::vector<std::int64_t> ranks;
     for (const auto& step : timeline.steps) {
         for (const auto& track : step.ranks) ranks.push_back(track.rank);
@@ -87,8 +99,8 @@ void add_heat_map(TimeCharts& charts, const Timeline& timeline, const char* titl
     ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
     if (ranks.size() < 2) return;
 
-    const std::size_t per_row = (ranks.size() + most_heat_rows - 1) / most_heat_rows;
-    HeatMap map{title, unit, {}};
+    const std::size_t per_row = (ranks.size() + max_heat_rows - 1) / max_heat_rows;
+    HeatMap map{fmt::format("{} by rank", id->chart.title), curve_unit(id), {}};
     for (std::size_t first = 0; first < ranks.size(); first += per_row) {
         const auto last = ranks[std::min(first + per_row, ranks.size()) - 1];
         map.rows.push_back(
@@ -96,19 +108,14 @@ void add_heat_map(TimeCharts& charts, const Timeline& timeline, const char* titl
              std::vector<double>(timeline.grid.count, NAN)});
     }
     for (const auto& step : timeline.steps) {
-        if (!step.launched) continue;
+        if (!step.launched()) continue;
         for (const auto& track : step.ranks) {
             const std::size_t place =
                 std::lower_bound(ranks.begin(), ranks.end(), track.rank) - ranks.begin();
-            raise_onto(map.rows[place / per_row].values, timeline.grid, track.*quantity, step.grid);
+            raise_onto(map.rows[place / per_row].values, timeline.grid, track[id], step.grid);
         }
     }
     charts.heat_maps.push_back(std::move(map));
-}
-
-void add_if_recorded(TimeCharts& charts, TimeChart chart) {
-    std::erase_if(chart.curves, [](const Curve& curve) { return curve.values.empty(); });
-    if (!chart.curves.empty()) charts.charts.push_back(std::move(chart));
 }
 
 /// Where an interval holds several samples, its mean alone would hide their peak.
@@ -117,33 +124,52 @@ std::vector<Curve> mean_and_peak(const analysis::Trace& trace) {
     return {{"mean", trace.mean}, {"peak", trace.peak}};
 }
 
+std::optional<double> allocated(const JobReport& report, FieldId id) {
+    if (id == "cpu_s") return report.last_run.cpus;
+    if (id == "rss_bytes") return report.last_run.mem_alloc_bytes;
+    return id == "gpu_utilization" ? report.last_run.gpus : std::nullopt;
+}
+
+/// Draws the fields that share a chart, if any was recorded.
+void add_field_chart(TimeCharts& charts, const JobReport& report, const Timeline& timeline,
+                     std::span<const FieldId> fields) {
+    const FieldId first = fields.front();
+    TimeChart chart{
+        std::string(first->chart.title), curve_unit(first), {}, allocated(report, first), "allocated"};
+    bool worth_showing = false;
+    for (const FieldId id : fields) {
+        const analysis::Trace& trace = timeline[id];
+        if (trace.peak.empty()) continue;
+        worth_showing |= !id->chart.hide_zero || allocated(report, id) > 0.0 || largest(trace.peak) > 0;
+        if (id->chart.curve.empty()) {
+            std::ranges::move(mean_and_peak(trace), std::back_inserter(chart.curves));
+        } else {
+            chart.curves.push_back({std::string(id->chart.curve), trace.peak});
+        }
+    }
+    if (worth_showing) charts.charts.push_back(std::move(chart));
+}
+
 }  // namespace
 
 TimeCharts job_charts(const JobReport& report) {
     TimeCharts charts;
     if (!report.profile) return charts;
     const auto& timeline = report.profile->timeline;
-    const auto& run = report.last_run;
-    add_if_recorded(charts, {"CPUs busy", Unit::none, mean_and_peak(timeline.cores), run.cpus, "allocated"});
-    add_if_recorded(
-        charts,
-        {"Memory", Unit::bytes, {{"whole job", timeline.memory.peak}}, run.mem_alloc_bytes, "allocated"});
-    if (run.gpus > 0.0 || largest(timeline.gpus.peak) > 0) {
-        add_if_recorded(charts,
-                        {"GPUs busy", Unit::none, mean_and_peak(timeline.gpus), run.gpus, "allocated"});
+    const auto& fields = profile::charted_fields();
+    for (auto first = fields.begin(); first != fields.end();) {
+        const auto last = std::find_if(first, fields.end(),
+                                       [&](FieldId id) { return id->chart.place != (*first)->chart.place; });
+        add_field_chart(charts, report, timeline, {first, last});
+        first = last;
     }
-    add_if_recorded(charts, {"I/O",
-                             Unit::bytes_per_second,
-                             {{"read", timeline.read_rate.peak}, {"written", timeline.write_rate.peak}}});
-    add_if_recorded(charts,
-                    {"Network", Unit::bytes_per_second, {{"sent by the nodes", timeline.network_rate.peak}}});
-    add_if_recorded(charts, {"Power", Unit::watts, {{"whole nodes", timeline.power.peak}}});
     if (charts.charts.empty()) return charts;
 
     charts.edges = edges_of(timeline.grid);
     add_lanes_and_marks(charts, report);
-    add_heat_map(charts, timeline, "CPUs busy by rank", Unit::none, &analysis::RankTrack::cores);
-    add_heat_map(charts, timeline, "Memory by rank", Unit::bytes, &analysis::RankTrack::memory);
+    for (const FieldId id : fields) {
+        if (id->by_rank && has_own_chart(id)) add_heat_map(charts, timeline, id);
+    }
     return charts;
 }
 
@@ -153,20 +179,16 @@ TimeCharts comparison_charts(const JobReport& a, const JobReport& b) {
     const auto& one = a.profile->timeline;
     const auto& other = b.profile->timeline;
     const Grid grid = Grid::over(0, std::max(one.length_s, other.length_s),
-                                 std::min(one.grid.width, other.grid.width), analysis::most_job_intervals);
-    const auto overlay = [&](const char* title, Unit unit, analysis::Trace Timeline::* trace) {
-        TimeChart chart{title, unit, {{"A", {}}, {"B", {}}}};
-        raise_onto(chart.curves[0].values, grid, (one.*trace).peak, one.grid);
-        raise_onto(chart.curves[1].values, grid, (other.*trace).peak, other.grid);
+                                 std::min(one.grid.width, other.grid.width), analysis::max_job_intervals);
+    for (const FieldId id : profile::charted_fields()) {
+        TimeChart chart{has_own_chart(id) ? std::string(id->chart.title) : std::string(id->total.heading),
+                        curve_unit(id),
+                        {{"A", {}}, {"B", {}}}};
+        raise_onto(chart.curves[0].values, grid, one[id].peak, one.grid);
+        raise_onto(chart.curves[1].values, grid, other[id].peak, other.grid);
         if (largest(chart.curves[0].values) + largest(chart.curves[1].values) > 0)
             charts.charts.push_back(std::move(chart));
-    };
-    overlay("CPUs busy", Unit::none, &Timeline::cores);
-    overlay("Memory", Unit::bytes, &Timeline::memory);
-    overlay("GPUs busy", Unit::none, &Timeline::gpus);
-    overlay("Read", Unit::bytes_per_second, &Timeline::read_rate);
-    overlay("Written", Unit::bytes_per_second, &Timeline::write_rate);
-    overlay("Power", Unit::watts, &Timeline::power);
+    }
     if (charts.charts.empty()) return charts;
     charts.edges = edges_of(grid);
     add_packed_lanes(charts.lanes, "A", phase_spans(one));

@@ -135,10 +135,10 @@ std::vector<Tile> amount_tiles(const JobReport& report) {
     }
     if (report.profile) {
         const auto& usage = report.profile->summary.usage;
-        if (usage.network_out_bytes && usage.network_in_bytes) {
+        if (usage["network_out_bytes"] && usage["network_in_bytes"]) {
             tiles.push_back(
-                {"Network", format_bytes(*usage.network_out_bytes),
-                 fmt::format("sent, {} received (whole nodes)", format_bytes(*usage.network_in_bytes))});
+                {"Network", format_bytes(*usage["network_out_bytes"]),
+                 fmt::format("sent, {} received (whole nodes)", format_bytes(*usage["network_in_bytes"]))});
         }
     }
     if (run.energy_j > 0.0) {

@@ -41,7 +41,7 @@ public:
 
     Timeline timeline() {
         TimelineBuilder builder(epoch, ranks_);
-        builder.begin_step("0", true, epoch);
+        builder.begin_step({StepId::Kind::numbered}, epoch);
         for (std::int64_t rank = 0; rank < ranks_; ++rank) add_rank(builder, rank);
         return builder.finish();
     }
@@ -77,20 +77,22 @@ private:
     void add_rank(TimelineBuilder& builder, std::int64_t rank) {
         const double pace = 1 + rank_spread_ * dice_.noise();
         const double size = 1 + 0.05 * dice_.noise();
-        std::vector<Instant> time(samples_);
+        std::vector<FineInstant> time(samples_);
         std::vector<double> cpu(samples_);
         std::vector<double> memory(samples_);
         std::vector<double> written(samples_);
         for (std::size_t row = 0; row < samples_; ++row) {
             const Instant late = interval_ > 2 && dice_.between(0, 1) < 0.1 ? 1 : 0;
-            time[row] = epoch + static_cast<Instant>(row) * interval_ + late;
+            time[row] = static_cast<FineInstant>(epoch + static_cast<Instant>(row) * interval_ + late);
             const double at = static_cast<double>(row) / static_cast<double>(samples_);
-            const double seconds = row == 0 ? 0 : static_cast<double>(time[row] - time[row - 1]);
+            const double seconds = row == 0 ? 0 : time[row] - time[row - 1];
             cpu[row] = seconds * pace * cores_at(at, rank == culprit_) * (1 + sample_noise_ * dice_.noise());
             memory[row] = size * memory_at(at, rank == culprit_) * (1 + memory_noise_ * dice_.noise());
             written[row] = in_checkpoint(at) ? seconds * 20 * mib : 0;
         }
-        builder.add_task({rank, fmt::format("n{}", rank / 4), time, cpu, memory, {}, written, {}});
+        static const profile::FieldList fields{profile::field_for("cpu_s"), profile::field_for("rss_bytes"),
+                                               profile::field_for("write_bytes")};
+        builder.add_task(rank, fmt::format("n{}", rank / 4), {&fields, time, epoch, {cpu, memory, written}});
     }
 
     Dice dice_;

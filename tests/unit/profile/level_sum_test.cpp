@@ -24,7 +24,7 @@ RC_GTEST_PROP(LevelSum, PeakEqualsASumTakenEverySecond, ()) {
             const Instant end = row + 1 < time.size() ? time[row + 1] : time[row] + 1;
             for (Instant second = time[row]; second < end; ++second) each_second.at(second) += values[row];
         }
-        sum.add(time, values);
+        sum.add(std::vector<FineInstant>(time.begin(), time.end()), values);
     }
     const auto highest = std::ranges::max_element(each_second);
     RC_ASSERT(sum.peak()->value == *highest);

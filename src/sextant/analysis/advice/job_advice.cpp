@@ -85,7 +85,7 @@ double busiest_task_cores(const Timeline& timeline) {
     double cores = 0;
     for (const auto& step : timeline.steps) {
         for (const auto& track : step.ranks) {
-            for (const double busy : track.cores) cores = busy > cores ? busy : cores;
+            for (const double busy : track["cpu_s"]) cores = busy > cores ? busy : cores;
         }
     }
     return cores;
@@ -117,7 +117,7 @@ void advise_job_cpus(const JobReport& report, Advice& advice) {
     const double busiest = busiest_task_cores(timeline);
     // Sampling jitter puts a single thread a little over one core.
     const double per_task = std::max(1.0, std::ceil(busiest / 1.1));
-    const bool steps_overlapped = std::any_of(timeline.cores.mean.begin(), timeline.cores.mean.end(),
+    const bool steps_overlapped = std::any_of(timeline["cpu_s"].mean.begin(), timeline["cpu_s"].mean.end(),
                                               [&](double cores) { return cores > 1.1 * tasks * per_task; });
     if (steps_overlapped || tasks * per_task * 2 > *run.cpus) return;
     advice.requests.push_back(count_request("ntasks", tasks, "as in the widest step"));

@@ -12,7 +12,7 @@ void append(Findings& findings, const Findings& more) {
 
 Finding finding_at(const StepTimeline& step, TimeSpan span, const RankTrack* track) {
     Finding finding;
-    finding.step = step.name;
+    finding.step = step.id.name();
     finding.from_s = span.from;
     finding.to_s = span.to;
     if (track != nullptr) {
@@ -42,8 +42,8 @@ Finding fullest_node_finding(Severity severity, const FullestNode& fullest, doub
 }
 
 std::string describe_rank(const StepTimeline& step, const RankTrack& track) {
-    if (!step.launched) return fmt::format("The {} step ({})", step.name, track.node);
-    return fmt::format("Rank {} (step {}, {})", track.rank, step.name, track.node);
+    if (!step.launched()) return fmt::format("The {} step ({})", step.id.name(), track.node);
+    return fmt::format("Rank {} (step {}, {})", track.rank, step.id.name(), track.node);
 }
 
 std::string describe_span(TimeSpan span) {

@@ -67,7 +67,7 @@ public:
 
 private:
     [[nodiscard]] double work_in(const RankTrack& track, std::size_t index) const {
-        return known_or_zero(track.cores[index]) * weights_[index];
+        return known_or_zero(track["cpu_s"][index]) * weights_[index];
     }
 
     const StepTimeline& step_;
@@ -108,8 +108,8 @@ Finding imbalance_finding(const StepTimeline& step, const Workload& work, std::s
     std::string subject = describe_rank(step, track);
     if (whole_node) {
         finding.rank.reset();
-        subject =
-            fmt::format("All ranks on {} (step {}) stand out. Rank {}", track.node, step.name, track.rank);
+        subject = fmt::format("All ranks on {} (step {}) stand out. Rank {}", track.node, step.id.name(),
+                              track.rank);
     }
     std::string comparison = "CPU time while most ranks used none";
     if (work.median > 0) {
@@ -125,7 +125,7 @@ Finding imbalance_finding(const StepTimeline& step, const Workload& work, std::s
 }
 
 Findings find_imbalance(const StepTimeline& step, const Thresholds& thresholds) {
-    if (step.ranks.size() < 2 || !step.launched) return {};
+    if (step.ranks.size() < 2 || !step.launched()) return {};
     const Workload work(step, thresholds);
     if (work.seconds / step.interval_s < thresholds.min_samples) return {};
 

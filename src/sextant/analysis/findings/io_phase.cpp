@@ -12,12 +12,12 @@ Finding io_finding(const StepTimeline& step, const Phase& phase) {
     const bool reads = phase.activity == Activity::read;
     double bytes = 0;
     for (const auto& track : step.ranks)
-        bytes += phase_sum(reads ? track.read_rate : track.write_rate, phase, step);
+        bytes += phase_sum(reads ? track["read_bytes"] : track["write_bytes"], phase, step);
     auto finding = finding_at(step, phase.span, nullptr);
     finding.severity = Severity::note;
-    finding.message =
-        fmt::format("Step {} {} {} {}, at {}/s.", step.name, reads ? "read" : "wrote", format_bytes(bytes),
-                    describe_span(phase.span), format_bytes(bytes / phase.span.length()));
+    finding.message = fmt::format("Step {} {} {} {}, at {}/s.", step.id.name(), reads ? "read" : "wrote",
+                                  format_bytes(bytes), describe_span(phase.span),
+                                  format_bytes(bytes / phase.span.length()));
     finding.remedy = "CPUs wait meanwhile. Move less data, less often, or use faster storage.";
     finding.amount = bytes;
     finding.amount_unit = "bytes";

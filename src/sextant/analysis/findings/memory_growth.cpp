@@ -66,7 +66,7 @@ std::optional<std::array<Floor, life_parts>> floors_of(const std::vector<float>&
 
 /// Moves the ends from part boundaries to where the climb at this rate really began and ended.
 void refine_ends(Growth& growth, const Grid& grid) {
-    const auto& memory = growth.track->memory;
+    const auto& memory = (*growth.track)["rss_bytes"];
     const double usual = growth.rate * grid.width;
     const auto climbs_into = [&](std::size_t index) {
         const double rise = memory[index] - memory[index - 1];
@@ -106,7 +106,7 @@ bool keeps_climbing(const std::array<Floor, life_parts>& floors, std::size_t top
 
 std::optional<Growth> growth_of(const RankTrack& track, const Grid& grid, const Thresholds& thresholds) {
     if (static_cast<double>(track.samples) < thresholds[min_samples]) return std::nullopt;
-    const auto found = floors_of(track.memory);
+    const auto found = floors_of(track["rss_bytes"]);
     if (!found) return std::nullopt;
     const auto& floors = *found;
     const auto by_bytes = [](Floor one, Floor other) { return one.bytes < other.bytes; };
@@ -116,7 +116,7 @@ std::optional<Growth> growth_of(const RankTrack& track, const Grid& grid, const 
     const double gained = floors.at(top).bytes - before;
     if (gained <= std::max(thresholds[min_mib] * mib, thresholds[min_share] * before)) return std::nullopt;
     const double halfway = floors[life_parts / 2 - 1].bytes;
-    const double swing = largest_drop(track.memory, floors[start_up_parts].index, floors.at(top).index);
+    const double swing = largest_drop(track["rss_bytes"], floors[start_up_parts].index, floors.at(top).index);
     const double least_late =
         std::max({thresholds[min_mib] * mib / 2, thresholds[min_share] * halfway, swing_margin * swing});
     if (!keeps_climbing(floors, top, least_late)) return std::nullopt;
@@ -151,7 +151,7 @@ std::string limit_forecast(const StepTimeline& step, const Growth& growth, std::
     const auto& node = growth.track->node;
     double held = 0;
     for (const auto& track : step.ranks)
-        held += track.node == node ? known_or_zero(track.memory[growth.last]) : 0;
+        held += track.node == node ? known_or_zero(track["rss_bytes"][growth.last]) : 0;
     double rate = 0;
     for (const auto& other : all) rate += other.track->node == node ? other.rate : 0;
     if (held >= limit) return fmt::format(" That filled the node's {}.", format_bytes(limit));
@@ -166,7 +166,7 @@ Finding growth_finding(const StepTimeline& step, const Growth& growth) {
     auto finding = finding_at(step, span, &track);
     finding.message =
         fmt::format("{} grew by {}/s {}, reaching {}.", describe_rank(step, track), format_bytes(growth.rate),
-                    describe_span(span), format_bytes(track.memory[growth.last]));
+                    describe_span(span), format_bytes(track["rss_bytes"][growth.last]));
     finding.remedy = "Look for a leak, or for results that pile up in memory.";
     finding.amount = growth.rate;
     finding.amount_unit = "bytes_per_s";

@@ -13,7 +13,7 @@ namespace {
 Finding serial_finding(const StepTimeline& step, const Phase& phase) {
     const auto& worker =
         *std::max_element(step.ranks.begin(), step.ranks.end(), [&](const auto& one, const auto& other) {
-            return phase_sum(one.cores, phase, step) < phase_sum(other.cores, phase, step);
+            return phase_sum(one["cpu_s"], phase, step) < phase_sum(other["cpu_s"], phase, step);
         });
     auto finding = finding_at(step, phase.span, &worker);
     finding.message = fmt::format("{} worked alone {} while {} waited.", describe_rank(step, worker),

@@ -17,15 +17,15 @@ bool ran_serially(const JobReport& report, double cores) {
         });
     }
     const auto& timeline = report.profile->timeline;
-    const auto parallel = std::count_if(timeline.cores.mean.begin(), timeline.cores.mean.end(),
+    const auto parallel = std::count_if(timeline["cpu_s"].mean.begin(), timeline["cpu_s"].mean.end(),
                                         [](double busy) { return busy > 1.5; });
-    if (static_cast<std::size_t>(parallel) * 20 > timeline.cores.mean.size()) return false;
+    if (static_cast<std::size_t>(parallel) * 20 > timeline["cpu_s"].mean.size()) return false;
     // Many ranks that each do a little can also add up to one core.
     return std::all_of(timeline.steps.begin(), timeline.steps.end(), [](const StepTimeline& step) {
         double serial_s = 0;
         for (const auto& phase : step.phases)
             serial_s += phase.activity == Activity::serial ? phase.span.length() : 0;
-        return !step.launched || step.ranks.size() <= 1 || serial_s >= 0.8 * step.span.length();
+        return !step.launched() || step.ranks.size() <= 1 || serial_s >= 0.8 * step.span.length();
     });
 }
 

@@ -1,69 +1,62 @@
 #pragma once
 
 #include <cstddef>
-#include <map>
 #include <span>
 #include <string>
-#include <utility>
 #include <vector>
 
+#include "sextant/analysis/timeline/coverage.hpp"
 #include "sextant/analysis/timeline/timeline.hpp"
-#include "sextant/base/time/span_set.hpp"
+#include "sextant/analysis/timeline/trace_sum.hpp"
+#include "sextant/model/samples.hpp"
 
 namespace sextant::analysis {
-
-/// One task's samples in base units. Amounts belong to the interval before their time. A column may be empty.
-struct TaskSamples {
-    std::int64_t rank = 0;
-    std::string node;
-    std::span<const Instant> time;  ///< Strictly increasing.
-    std::span<const double> cpu_s;
-    std::span<const double> memory;
-    std::span<const double> read;
-    std::span<const double> written;
-    std::span<const double> gpu;  ///< A fraction of one GPU.
-};
-
-/// A sum of step functions of time, at a cost that does not depend on how long each step lasts.
-/// It resolves single seconds for twelve days, and coarsens beyond.
-class TraceSum {
-public:
-    void add(std::int64_t from, std::int64_t to, double level);
-    [[nodiscard]] Trace trace(const Grid& grid, double length_s) const;
-
-private:
-    std::vector<double> changes_;
-    unsigned shift_ = 0;
-};
 
 /// Builds a Timeline in one pass over a job's series, without knowing how long the job ran.
 class TimelineBuilder {
 public:
-    enum class NodeSeries { power, network };
-
     /// The more tasks there are in all steps together, the fewer intervals each keeps.
-    TimelineBuilder(Instant origin, std::size_t task_count);
+    TimelineBuilder(Instant origin, std::size_t task_count, bool fine_clock = false);
 
-    /// Later series belong to this step.
-    void begin_step(std::string name, bool launched, Instant start);
-    void add_task(const TaskSamples& task);
-    /// Power is a rate and network an amount. A second of a node counts once, however many steps recorded it.
-    void add_node_series(NodeSeries kind, const std::string& node, std::span<const Instant> time,
-                         std::span<const double> values);
+    /// Later series belong to this step. Their samples are folded.
+    void begin_step(StepId id, FineInstant start);
+    void add_task(std::int64_t rank, const std::string& node, const profile::Samples& samples);
+    /// A moment of a node or a device counts once, however many steps recorded it.
+    void add_shared(const profile::SeriesRef& where, const profile::Samples& samples);
     [[nodiscard]] Timeline finish();
 
 private:
+    /// The part of a sample's interval that lies in one interval of the step's grid.
+    struct Piece {
+        std::size_t row;
+        std::size_t index;
+        double ratio;
+    };
+    /// levels[i] holds from edges[i] to edges[i + 1].
+    struct StepFunction {
+        std::span<const double> edges;
+        std::span<const double> levels;
+    };
+
+    void take_times(const profile::Samples& samples);
     void make_room(double until);
-    void fill_track(RankTrack& track, const TaskSamples& task) const;
-    void add_to_sums(const TaskSamples& task);
-    [[nodiscard]] double since_origin(Instant time) const {
-        return static_cast<double>(time - timeline_.origin);
-    }
+    void cut_into_pieces();
+    void fill_curve(std::vector<float>& curve, bool is_amount, std::span<const double> values) const;
+    StepFunction over_time(profile::FieldId id, std::span<const double> values);
 
     Timeline timeline_;
-    std::size_t most_intervals_;
-    TraceSum cores_, memory_, read_, written_, network_, power_, gpus_;
-    std::map<std::pair<NodeSeries, std::string>, SpanSet> recorded_;
+    std::size_t max_intervals_;
+    double tick_s_;
+    profile::ByField<TraceSum> sums_;
+    profile::Coverage coverage_;
+
+    // Of the latest series. The tasks of a node share their times, so these are seldom worked out again.
+    std::vector<FineInstant> times_;
+    std::vector<double> edges_;  ///< Since the job started, and then the end of the last level.
+    std::vector<double> per_second_;
+    TimeSpan longest_gap_;
+    std::vector<Piece> pieces_;  ///< Empty when the times or the grid have changed.
+    std::vector<double> rates_;
 };
 
 }  // namespace sextant::analysis

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sextant/analysis/timeline/statistics.hpp"
+
 namespace sextant::profile {
 
-void LevelSum::add(std::span<const Instant> time, std::span<const double> values) {
+void LevelSum::add(std::span<const FineInstant> time, std::span<const double> values) {
     if (std::ranges::all_of(values, [](double value) { return std::isnan(value); })) return;
     std::vector<Point> changes(values.size() + 1);
     double previous = 0;
@@ -14,16 +16,16 @@ void LevelSum::add(std::span<const Instant> time, std::span<const double> values
         changes[row] = {time[row], value - previous};
         previous = value;
     }
-    changes.back() = {time.back() + 1, -previous};
+    changes.back() = {end_of_levels(time), -previous};
     merge(changes);
 }
 
 void LevelSum::merge(const std::vector<Point>& more) {
+    if (more.empty()) return;
     // Tasks of one node share their moments, so usually there is nothing to insert.
     const std::size_t old_size = changes_.size();
-    std::size_t at = more.empty() ? 0
-                                  : std::ranges::lower_bound(changes_, more.front().time, {}, &Point::time) -
-                                        changes_.begin();
+    std::size_t at =
+        std::ranges::lower_bound(changes_, more.front().time, {}, &Point::time) - changes_.begin();
     const std::size_t first = at;
     for (const Point& change : more) {
         while (at < old_size && changes_[at].time < change.time) ++at;

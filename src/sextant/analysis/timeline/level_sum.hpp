@@ -9,16 +9,16 @@
 namespace sextant::profile {
 
 /// The sum over time of levels that were sampled at different moments, such as the memory of all tasks.
-/// A sample holds until the series' next one, and its last for one second.
+/// A sample holds until the series' next one, and its last until end_of_levels().
 class LevelSum {
 public:
     struct Point {
-        Instant time = 0;
+        FineInstant time = 0;
         double value = 0;
     };
 
     /// `time` strictly increases. Unknown values count as 0.
-    void add(std::span<const Instant> time, std::span<const double> values);
+    void add(std::span<const FineInstant> time, std::span<const double> values);
     void add(const LevelSum& other) { merge(other.changes_); }
 
     /// The first moment of the largest sum; nothing if no value was known.

@@ -9,7 +9,7 @@ namespace sextant::analysis {
 namespace {
 
 /// A change that lasts fewer samples is noise.
-constexpr double fewest_phase_samples = 3;
+constexpr double min_phase_samples = 3;
 /// The level of "when computing" is taken near the top, as a job may compute for little of its time.
 constexpr double computing_quantile = 0.9;
 
@@ -29,15 +29,15 @@ std::vector<Moment> moments_of(const StepTimeline& step) {
     const auto ranks = static_cast<double>(step.ranks.size());
     for (const auto& track : step.ranks) {
         for (std::size_t index = 0; index < moments.size(); ++index) {
-            const double cores = track.cores[index];
+            const double cores = track["cpu_s"][index];
             if (std::isnan(cores)) continue;
             auto& moment = moments[index];
             moment.sampled = true;
             moment.second_cores = std::max(moment.second_cores, std::min(moment.top_cores, cores));
             moment.top_cores = std::max(moment.top_cores, cores);
             moment.mean_cores += cores / ranks;
-            moment.read_rate += known_or_zero(track.read_rate[index]) / ranks;
-            moment.write_rate += known_or_zero(track.write_rate[index]) / ranks;
+            moment.read_rate += known_or_zero(track["read_bytes"][index]) / ranks;
+            moment.write_rate += known_or_zero(track["write_bytes"][index]) / ranks;
         }
     }
     for (auto& moment : moments) {
@@ -90,10 +90,10 @@ Activity activity_of(const Moment& moment, double network_rate, const StepContex
     return moment.top_cores <= limits.idle_cores ? Activity::idle : Activity::compute;
 }
 
-/// Joins equal neighbours, and gives a run that is too short to the phase before it.
-std::vector<Phase> join_runs(const std::vector<Activity>& activities, const StepTimeline& step) {
+/// Joins equal neighbours, and gives a stretch that is too short to the phase before it.
+std::vector<Phase> join_stretches(const std::vector<Activity>& activities, const StepTimeline& step) {
     const auto shortest =
-        static_cast<std::size_t>(std::ceil(fewest_phase_samples * step.interval_s / step.grid.width));
+        static_cast<std::size_t>(std::ceil(min_phase_samples * step.interval_s / step.grid.width));
     std::vector<Phase> phases;
     for (std::size_t first = 0, last = 0; first < activities.size(); first = last) {
         while (last < activities.size() && activities[last] == activities[first]) ++last;
@@ -130,27 +130,27 @@ void find_phases(Timeline& timeline, const Thresholds& thresholds) {
         const auto moments = moments_of(step);
         const double own_cores = computing_cores(moments, thresholds);
         const StepContext context{thresholds, own_cores > 0 ? own_cores : job_cores, step.ranks.size()};
-        const auto& network = timeline.network_rate.mean;
+        const auto& network = timeline["network_out_bytes"].mean;
         std::vector<Activity> activities;
         for (std::size_t index = 0; index < moments.size(); ++index) {
             const double middle = step.grid.edge(index) + step.grid.width / 2;
             const double sent = network.empty() ? 0 : network[timeline.grid.index_of(middle)];
             activities.push_back(activity_of(moments[index], sent, context));
         }
-        step.phases = join_runs(activities, step);
+        step.phases = join_stretches(activities, step);
     }
 }
 
 std::vector<JobPhase> job_phases(const Timeline& timeline) {
     const bool any_launched = std::any_of(timeline.steps.begin(), timeline.steps.end(),
-                                          [](const StepTimeline& step) { return step.launched; });
+                                          [](const StepTimeline& step) { return step.launched(); });
     std::vector<JobPhase> phases;
     for (const auto& step : timeline.steps) {
-        if (!step.launched && step.name == "extern") continue;
+        if (step.id.kind == StepId::Kind::external) continue;
         for (const auto& phase : step.phases) {
             // A batch script that waits for srun is not idle in any useful sense.
-            if (step.launched || !any_launched || phase.activity != Activity::idle) {
-                phases.push_back({step.name, phase.activity, phase.span});
+            if (step.launched() || !any_launched || phase.activity != Activity::idle) {
+                phases.push_back({step.id, phase.activity, phase.span});
             }
         }
     }

@@ -14,7 +14,7 @@ std::string_view activity_name(Activity activity);
 void find_phases(Timeline& timeline, const Thresholds& thresholds);
 
 struct JobPhase {
-    std::string_view step;
+    StepId step;
     Activity activity = Activity::compute;
     TimeSpan span;
 };

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "sextant/import/slurm_profile/repairs.hpp"
+#include "sextant/model/samples.hpp"
 
 namespace sextant::profile {
 
@@ -25,23 +25,27 @@ double last_of(std::span<const double> values) {
     return last == values.rend() ? unknown_value : *last;
 }
 
-Spread spread_of(std::span<const double> values, std::span<const Instant> time) {
+FineInstant end_of_levels(std::span<const FineInstant> time) {
+    return time.back() + (time.size() < 2 ? 1 : std::min(1.0, time.back() - time[time.size() - 2]));
+}
+
+Spread spread_of(std::span<const double> values, std::span<const FineInstant> time) {
     double min = std::numeric_limits<double>::infinity();
     double max = -min;
     double integral = 0;
-    Instant covered = 0;
+    double covered = 0;
     for (std::size_t row = 0; row < values.size(); ++row) {
         const double value = values[row];
         if (std::isnan(value)) continue;
-        const Instant interval = row == 0 ? 0 : time[row] - time[row - 1];
+        const double interval = row == 0 ? 0 : time[row] - time[row - 1];
         min = std::min(min, value);
         max = std::max(max, value);
-        integral += value * static_cast<double>(interval);
+        integral += value * interval;
         covered += interval;
     }
     if (min > max) return {unknown_value, unknown_value, unknown_value, unknown_value};
     if (covered == 0) return {min, max, max, unknown_value};
-    return {min, max, integral / static_cast<double>(covered), integral};
+    return {min, max, integral / covered, integral};
 }
 
 }  // namespace sextant::profile

@@ -10,6 +10,9 @@ namespace sextant::profile {
 double sum_of(std::span<const double> values);
 double last_of(std::span<const double> values);
 
+/// Until when a series' last level holds: for its interval, but no more than a second.
+FineInstant end_of_levels(std::span<const FineInstant> time);
+
 struct Spread {
     double min;
     double max;
@@ -17,6 +20,6 @@ struct Spread {
     double integral;  ///< Value times seconds.
 };
 
-Spread spread_of(std::span<const double> values, std::span<const Instant> time);
+Spread spread_of(std::span<const double> values, std::span<const FineInstant> time);
 
 }  // namespace sextant::profile

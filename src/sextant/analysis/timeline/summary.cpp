@@ -6,35 +6,52 @@
 #include <map>
 #include <utility>
 
+#include "sextant/analysis/timeline/coverage.hpp"
 #include "sextant/analysis/timeline/level_sum.hpp"
 #include "sextant/analysis/timeline/statistics.hpp"
 #include "sextant/base/text/strings.hpp"
-#include "sextant/base/time/span_set.hpp"
 #include "sextant/model/scan.hpp"
 #include "sextant/model/selection.hpp"
+#include "sextant/model/series_columns.hpp"
 
 namespace sextant::profile {
 namespace {
 
-using Amount = std::optional<double> Usage::*;
+/// The sums of those totalled fields that are levels.
+using Levels = std::vector<LevelSum>;
+
+const std::vector<FieldId>& totalled_levels() {
+    static const auto ids = FieldId::where(
+        [](const FieldEntry& entry) { return !entry.total.name.empty() && entry.kind == FieldKind::level; });
+    return ids;
+}
+
+Levels no_levels() {
+    return Levels(totalled_levels().size());
+}
+
+void add_levels(Levels& total, const Levels& more) {
+    for (std::size_t index = 0; index < total.size(); ++index) total[index].add(more[index]);
+}
+
+void set_peaks(Usage& usage, const Levels& levels) {
+    for (std::size_t index = 0; index < levels.size(); ++index) {
+        if (const auto peak = levels[index].peak()) usage[totalled_levels()[index]] = peak->value;
+    }
+}
 
 void add_amount(std::optional<double>& total, double amount) {
     if (!std::isnan(amount)) total = total.value_or(0) + amount;
 }
 
-void widen(Usage& usage, Instant start, Instant end) {
-    usage.start = std::min(usage.start.value_or(start), start);
-    usage.end = std::max(usage.end.value_or(end), end);
-}
-
-void set_peak(Usage& usage, const LevelSum& memory) {
-    if (const auto peak = memory.peak()) usage.mem_peak_bytes = peak->value;
+void widen(Usage& usage, FineInstant start, FineInstant end) {
+    usage.first_moment = std::min(usage.first_moment.value_or(start), start);
+    usage.last_sample = std::max(usage.last_sample.value_or(end), end);
 }
 
 struct NodeTotals {
     Usage usage;
-    LevelSum memory;
-    std::map<SeriesKind, SpanSet> coverage;
+    Levels levels = no_levels();
 };
 
 class SummaryBuilder {
@@ -48,38 +65,16 @@ public:
         move_to(where.step, where.node);
         step().caveats |= samples.caveats;
         for (Usage* usage : usages()) widen(*usage, samples.start, samples.time.back());
-        switch (where.series->kind) {
-            case SeriesKind::tasks:
-                add_task(samples);
-                return;
-            case SeriesKind::energy:
-                if (samples.column("energy_j").empty()) {
-                    add_node_wide(&Usage::energy_j, where, samples, samples.node_power(), true);
-                } else {
-                    add_node_wide(&Usage::energy_j, where, samples, samples.column("energy_j"), false);
-                }
-                break;
-            case SeriesKind::network:
-                add_node_wide(&Usage::network_in_bytes, where, samples, samples.column("in_bytes"), false);
-                add_node_wide(&Usage::network_out_bytes, where, samples, samples.column("out_bytes"), false);
-                break;
-            case SeriesKind::filesystem:
-                add_node_wide(&Usage::filesystem_read_bytes, where, samples, samples.column("read_bytes"),
-                              false);
-                add_node_wide(&Usage::filesystem_write_bytes, where, samples, samples.column("write_bytes"),
-                              false);
-                break;
-            case SeriesKind::other:
-                return;
-        }
-        node_totals_->coverage[where.series->kind].add({samples.time.front(), samples.time.back()});
+        const Scope scope = scope_of(where.series->kind);
+        if (scope == Scope::task) add_task(samples);
+        if (scope == Scope::shared) add_shared(where, samples);
     }
 
     Summary finish() {
         move_to(nullptr, nullptr);
-        set_peak(summary_.usage, job_memory_);
+        set_peaks(summary_.usage, job_levels_);
         for (auto& [name, totals] : nodes_) {
-            set_peak(totals.usage, totals.memory);
+            set_peaks(totals.usage, totals.levels);
             summary_.nodes.push_back({name, totals.usage});
         }
         std::ranges::sort(summary_.nodes, natural_less, &NodeSummary::name);
@@ -119,13 +114,13 @@ private:
     void move_to(const Step* next_step, const Node* next_node) {
         if (next_node == node_) return;
         if (node_ != nullptr) {
-            node_totals_->memory.add(node_memory_);
-            step_memory_.add(std::exchange(node_memory_, {}));
+            add_levels(node_totals_->levels, node_levels_);
+            add_levels(step_levels_, std::exchange(node_levels_, no_levels()));
         }
         if (step_ != nullptr && next_step != step_) {
-            set_peak(step().usage, step_memory_);
-            if (!step_->from_earlier_run) job_memory_.add(step_memory_);
-            step_memory_ = {};
+            if (!step_->from_earlier_run) add_levels(job_levels_, step_levels_);
+            add_levels(step_levels_, std::exchange(step_shared_levels_, no_levels()));
+            set_peaks(step().usage, std::exchange(step_levels_, no_levels()));
         }
         step_ = next_step;
         node_ = next_node;
@@ -133,54 +128,97 @@ private:
     }
 
     void add_task(const Samples& samples) {
-        constexpr std::array<std::pair<Amount, std::string_view>, 3> amounts = {
-            {{&Usage::cpu_s, "cpu_s"},
-             {&Usage::read_bytes, "read_bytes"},
-             {&Usage::write_bytes, "write_bytes"}}};
-        for (const auto& [member, key] : amounts) {
-            const double sum = sum_of(samples.column(key));
-            for (Usage* usage : usages()) add_amount(usage->*member, sum);
+        for (const FieldId id : totalled_fields()) {
+            if (!adds_over_time(id->kind)) continue;
+            const double sum = sum_of(samples[id]);
+            for (Usage* usage : usages()) add_amount((*usage)[id], sum);
         }
-        node_memory_.add(samples.time, samples.column("rss_bytes"));
+        for (std::size_t index = 0; index < node_levels_.size(); ++index)
+            node_levels_[index].add(samples.time, samples[totalled_levels()[index]]);
     }
 
-    void add_node_wide(Amount member, const SeriesRef& where, const Samples& samples,
-                       std::span<const double> values, bool is_rate) {
-        const SpanSet& coverage = node_totals_->coverage[where.series->kind];
+    // A step gets all that it recorded; its node and the job get what no step before it did.
+    void add_shared(const SeriesRef& where, const Samples& samples) {
+        for (const FieldId id : totalled_fields()) {
+            if (!adds_over_time(id->kind)) continue;
+            // Recorded joules win over integrated watts.
+            const bool from_power = id == "energy_j" && samples[id].empty();
+            const auto values = from_power ? samples["power_w"] : samples[id];
+            if (!values.empty()) add_shared_amounts(id, counted(where, id), samples.time, values, from_power);
+        }
+        for (std::size_t index = 0; index < job_levels_.size(); ++index) {
+            const FieldId id = totalled_levels()[index];
+            if (!samples[id].empty()) add_shared_levels(index, counted(where, id), samples.time, samples[id]);
+        }
+    }
+
+    SpanSet& counted(const SeriesRef& where, FieldId id) {
+        return (step_->from_earlier_run ? discarded_coverage_ : coverage_).of(where, id);
+    }
+
+    void add_shared_amounts(FieldId id, SpanSet& counted, std::span<const FineInstant> time,
+                            std::span<const double> values, bool is_rate) {
         const auto [of_step, of_node, of_job] = usages();
         for (std::size_t row = is_rate ? 1 : 0; row < values.size(); ++row) {
-            const Instant from = samples.time[row == 0 ? 0 : row - 1];
-            const Instant to = samples.time[row];
-            const double amount = is_rate ? values[row] * static_cast<double>(to - from) : values[row];
-            const double uncounted = amount * coverage.share_missing({from, to});
-            add_amount(of_step->*member, amount);
-            add_amount(of_node->*member, uncounted);
-            add_amount(of_job->*member, uncounted);
+            const FineInstant from = time[row == 0 ? 0 : row - 1];
+            const double amount = is_rate ? values[row] * (time[row] - from) : values[row];
+            const double uncounted = amount * counted.ratio_missing({from, time[row]});
+            add_amount((*of_step)[id], amount);
+            add_amount((*of_node)[id], uncounted);
+            add_amount((*of_job)[id], uncounted);
         }
+        counted.add({time.front(), time.back()});
+    }
+
+    void add_shared_levels(std::size_t index, SpanSet& counted, std::span<const FineInstant> time,
+                           std::span<const double> values) {
+        step_shared_levels_[index].add(time, values);
+        if (step_->from_earlier_run) return;
+        const FineInstant end = end_of_levels(time);
+        std::vector<double> uncounted(values.begin(), values.end());
+        for (std::size_t row = 0; row < time.size(); ++row) {
+            if (counted.ratio_missing({time[row], row + 1 < time.size() ? time[row + 1] : end}) < 1)
+                uncounted[row] = unknown_value;
+        }
+        counted.add({time.front(), end});
+        node_totals_->levels[index].add(time, uncounted);
+        job_levels_[index].add(time, uncounted);
     }
 
     const Profile& profile_;
     Summary summary_;
     std::map<std::string, NodeTotals> nodes_;
+    Coverage coverage_;
+    Levels job_levels_ = no_levels();
     NodeTotals discarded_;
-    LevelSum job_memory_;
+    Coverage discarded_coverage_;
 
     const Step* step_ = nullptr;
     const Node* node_ = nullptr;
     NodeTotals* node_totals_ = nullptr;
-    LevelSum step_memory_;
-    LevelSum node_memory_;
+    Levels step_levels_ = no_levels();
+    Levels step_shared_levels_ = no_levels();
+    Levels node_levels_ = no_levels();
 };
 
 }  // namespace
 
+std::optional<Instant> Usage::start() const {
+    return first_moment ? std::optional(static_cast<Instant>(*first_moment)) : std::nullopt;
+}
+
+std::optional<Instant> Usage::end() const {
+    return last_sample ? std::optional(static_cast<Instant>(*last_sample)) : std::nullopt;
+}
+
 std::optional<double> Usage::elapsed_s() const {
-    return start && end ? std::optional(static_cast<double>(*end - *start)) : std::nullopt;
+    return first_moment && last_sample ? std::optional(seconds_between(*first_moment, *last_sample))
+                                       : std::nullopt;
 }
 
 Summary summarise(const Profile& profile, const Context& context, const SampleObserver& observer) {
     SummaryBuilder builder(profile);
-    for_each_cleaned(profile, select(profile), Repeats::fold, context,
+    for_each_cleaned(select(profile), Repeats::fold, context,
                      [&](const SeriesRef& where, const Samples& samples) {
                          builder.add(where, samples);
                          if (observer) observer(where, samples);

@@ -7,26 +7,33 @@
 
 #include "sextant/base/context.hpp"
 #include "sextant/model/scan.hpp"
+#include "sextant/table/fields.hpp"
 
 namespace sextant::profile {
 
-/// What a step, a node or the whole job used. What was not recorded is unknown.
-struct Usage {
-    std::optional<Instant> start;
-    std::optional<Instant> end;  ///< The last sample.
-    std::optional<double> cpu_s;
-    std::optional<double> mem_peak_bytes;  ///< The largest sum over tasks at one moment.
-    std::optional<double> read_bytes;
-    std::optional<double> write_bytes;
-    // From node-wide series, in which each second of a node counts once however many steps recorded it.
-    std::optional<double> energy_j;
-    std::optional<double> network_in_bytes;
-    std::optional<double> network_out_bytes;
-    std::optional<double> filesystem_read_bytes;
-    std::optional<double> filesystem_write_bytes;
+/// What a step, a node or the whole job used, for each of totalled_fields(): usage["cpu_s"] is a sum, and
+/// usage["rss_bytes"] the largest sum over tasks at one moment. What was not recorded is unknown.
+struct Usage : ByField<std::optional<double>> {
+    std::optional<FineInstant> first_moment;
+    std::optional<FineInstant> last_sample;
 
+    /// The seconds that hold those two.
+    [[nodiscard]] std::optional<Instant> start() const;
+    [[nodiscard]] std::optional<Instant> end() const;
     [[nodiscard]] std::optional<double> elapsed_s() const;
 };
+
+/// Adds a column for each total that `fields` lacks. `usage_of` gives a record's Usage, or null.
+template <typename Record, typename UsageOf>
+void add_total_columns(table::Fields<Record>& fields, UsageOf usage_of) {
+    for (const FieldId id : totalled_fields()) {
+        if (table::field_named(fields, id->total.name) != nullptr) continue;
+        fields.push_back({total_column(id), [=](const Record& record) {
+                              const Usage* usage = usage_of(record);
+                              return usage != nullptr ? table::Cell((*usage)[id]) : table::Cell();
+                          }});
+    }
+}
 
 struct StepSummary {
     StepId id;

@@ -5,9 +5,9 @@
 
 namespace sextant::analysis {
 
-Grid Grid::over(double from, double to, double finest, std::size_t most) {
+Grid Grid::over(double from, double to, double finest, std::size_t max_count) {
     const double length = std::max(to - from, finest);
-    const double width = finest * std::ceil(length / (finest * static_cast<double>(most)));
+    const double width = finest * std::ceil(length / (finest * static_cast<double>(max_count)));
     return {from, width, static_cast<std::size_t>(std::ceil(length / width))};
 }
 

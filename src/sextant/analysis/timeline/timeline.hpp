@@ -1,18 +1,22 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
 #include <vector>
 
 #include "sextant/base/time/instant.hpp"
+#include "sextant/model/fields.hpp"
+#include "sextant/model/step_id.hpp"
 
 // A profile boiled down to a size that does not grow with the job's length. Times are seconds since the job
 // started. NaN marks an interval without data.
 namespace sextant::analysis {
 
 /// Of a whole job's curves: more than a screen has room for.
-inline constexpr std::size_t most_job_intervals = 1200;
+inline constexpr std::size_t max_job_intervals = 1200;
 
 /// Equal intervals of time.
 struct Grid {
@@ -20,13 +24,23 @@ struct Grid {
     double width = 1;
     std::size_t count = 0;
 
-    /// At most `most` intervals, each a whole multiple of `finest`.
-    static Grid over(double from, double to, double finest, std::size_t most);
+    /// At most `max_count` intervals, each a whole multiple of `finest`.
+    static Grid over(double from, double to, double finest, std::size_t max_count);
 
     [[nodiscard]] double edge(std::size_t index) const { return start + width * static_cast<double>(index); }
     /// The interval that holds a time, or the nearest. The grid must not be empty.
     [[nodiscard]] std::size_t index_of(double time) const;
 };
+
+/// Moves values to a grid of twice the width.
+template <typename Value, typename Join>
+void join_pairs(std::vector<Value>& values, Join join) {
+    for (std::size_t index = 0; index < values.size(); index += 2) {
+        values[index / 2] =
+            index + 1 < values.size() ? join(values[index], values[index + 1]) : values[index];
+    }
+    values.resize((values.size() + 1) / 2);
+}
 
 struct TimeSpan {
     double from = 0;
@@ -35,16 +49,29 @@ struct TimeSpan {
     [[nodiscard]] double length() const { return to - from; }
 };
 
-/// One task, on its step's grid.
+/// Each field's place among those that are kept by rank; past the end for the others.
+inline constexpr auto track_slots = [] {
+    std::array<std::size_t, profile::field_registry.size()> slots{};
+    for (std::size_t index = 0, next = 0; index < slots.size(); ++index)
+        slots[index] = profile::field_registry[index].by_rank ? next++ : slots.size();
+    return slots;
+}();
+
+/// One task, on its step's grid. For each of fields_by_rank() it has the mean per second of an amount, so
+/// that track["cpu_s"] is in cores, or the peak of a level.
 struct RankTrack {
     std::int64_t rank = 0;
     std::string node;
     std::size_t samples = 0;
-    std::vector<float> cores;      ///< The mean.
-    std::vector<float> memory;     ///< The peak, in bytes.
-    std::vector<float> read_rate;  ///< Bytes a second.
-    std::vector<float> write_rate;
     TimeSpan longest_gap;  ///< Between two samples.
+    std::array<std::vector<float>,
+               std::ranges::count(profile::field_registry, true, &profile::FieldEntry::by_rank)>
+        curves;
+
+    std::vector<float>& operator[](profile::FieldId id) { return curves.at(track_slots[id.index()]); }
+    const std::vector<float>& operator[](profile::FieldId id) const {
+        return curves.at(track_slots[id.index()]);
+    }
 };
 
 enum class Activity { compute, read, write, exchange, serial, idle };
@@ -58,13 +85,15 @@ struct Phase {
 };
 
 struct StepTimeline {
-    std::string name;
-    bool launched = true;  ///< By srun, unlike the batch, extern and interactive steps.
+    StepId id;
     TimeSpan span;
     double interval_s = 1;  ///< Between samples.
     Grid grid;
     std::vector<RankTrack> ranks;
     std::vector<Phase> phases;
+
+    /// By srun, unlike the batch, extern and interactive steps.
+    [[nodiscard]] bool launched() const { return id.kind == StepId::Kind::numbered; }
 };
 
 /// A quantity of the whole job. Both are empty if it was not recorded.
@@ -73,17 +102,11 @@ struct Trace {
     std::vector<double> peak;  ///< The highest sample in each interval.
 };
 
-struct Timeline {
+/// Has a trace for each of charted_fields(), per second for an amount: timeline["cpu_s"] is in cores.
+struct Timeline : profile::ByField<Trace> {
     Instant origin = 0;
     double length_s = 0;
     Grid grid;
-    Trace cores;
-    Trace memory;  ///< Bytes.
-    Trace read_rate;
-    Trace write_rate;
-    Trace network_rate;               ///< Bytes a second sent by the job's nodes.
-    Trace power;                      ///< Watts.
-    Trace gpus;                       ///< How many were busy.
     std::vector<StepTimeline> steps;  ///< In order of their start.
 };
 

@@ -8,6 +8,8 @@ namespace sextant {
 
 /// Seconds since 1970-01-01 00:00 UTC.
 using Instant = std::int64_t;
+/// The same with a fraction, which is good to a microsecond.
+using FineInstant = double;
 
 /// What a wall clock shows.
 struct CivilTime {

@@ -25,14 +25,14 @@ std::vector<SpanSet::Span> SpanSet::missing(Span span) const {
     return parts;
 }
 
-double SpanSet::share_missing(Span span) const {
+double SpanSet::ratio_missing(Span span) const {
     const auto [from, to] = span;
     auto held = std::ranges::lower_bound(spans_, from, {}, &Span::second);
     if (from == to) return held != spans_.end() && held->first <= from ? 0 : 1;
-    Instant counted = 0;
+    double counted = 0;
     for (; held != spans_.end() && held->first < to; ++held)
         counted += std::min(to, held->second) - std::max(from, held->first);
-    return 1 - static_cast<double>(counted) / static_cast<double>(to - from);
+    return 1 - counted / (to - from);
 }
 
 }  // namespace sextant

@@ -10,13 +10,13 @@ namespace sextant {
 /// The stretches of time that have been counted, so that a second recorded twice counts once.
 class SpanSet {
 public:
-    using Span = std::pair<Instant, Instant>;
+    using Span = std::pair<FineInstant, FineInstant>;
 
     void add(Span added);
     /// The parts of a span that are not in the set, in order.
     [[nodiscard]] std::vector<Span> missing(Span span) const;
-    /// Their share of it. An instant is either in the set or not.
-    [[nodiscard]] double share_missing(Span span) const;
+    /// Their ratio to it. An instant is either in the set or not.
+    [[nodiscard]] double ratio_missing(Span span) const;
 
 private:
     std::vector<Span> spans_;  ///< Sorted and disjoint.

@@ -8,7 +8,7 @@
 #include <map>
 
 #include "sextant/base/text/strings.hpp"
-#include "sextant/model/profile.hpp"
+#include "sextant/model/source.hpp"
 
 namespace sextant::profile::legacy {
 namespace {
@@ -39,8 +39,8 @@ public:
         const hdf5::Dataset dataset = file_.dataset(object);
         if (dataset.type != type_ && (!type_ || !(*dataset.type == *type_))) find_members(dataset);
         if (dataset.lies_elsewhere) refuse_content(file_, object, "its values lie in other files");
-        if (dataset.logical_bytes() > largest_series_bytes ||
-            series_.rows.size() + dataset.elements > largest_series_bytes / sizeof(Row)) {
+        if (dataset.logical_bytes() > max_series_bytes ||
+            series_.rows.size() + dataset.elements > max_series_bytes / sizeof(Row)) {
             refuse_content(file_, object, "is over the limit of 1 GiB for one series");
         }
         if (!series_.merged && series_.rows.size() + dataset.elements > file_.size())

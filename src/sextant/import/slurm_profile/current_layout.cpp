@@ -4,6 +4,7 @@
 
 #include "sextant/base/parallel/loops.hpp"
 #include "sextant/base/text/strings.hpp"
+#include "sextant/import/slurm_profile/fields.hpp"
 #include "sextant/import/slurm_profile/layout.hpp"
 
 // Node-step file:  /<node>/{Tasks/<rank>, Energy, Network, Filesystem}
@@ -18,25 +19,13 @@ SeriesKind kind_of_node_table(std::string_view name, const hdf5::Type& type) {
     return name == "Energy" ? SeriesKind::energy : SeriesKind::other;
 }
 
-FieldList numeric_fields(SeriesKind kind, const hdf5::Type& type) {
-    FieldList fields;
-    for (const hdf5::Member& member : type.members) {
-        if (!member.type.is_number()) continue;
-        Field field = describe_field(kind, member.name, member.type.kind == hdf5::TypeClass::real);
-        // Negative values must survive, and a cell is either unsigned or real.
-        if (member.type.is_signed && field.kind == FieldKind::unknown) field.is_real = true;
-        while (std::ranges::find(fields, field.key, &Field::key) != fields.end()) field.key += '_';
-        fields.push_back(std::move(field));
-    }
-    return fields;
-}
-
 class NodeReader {
 public:
     NodeReader(hdf5::File& file, Diagnostics& diagnostics) : file_(file), diagnostics_(diagnostics) {}
 
-    Node read(const hdf5::Object& group) {
-        Node node{.name = std::string(group.name())};
+    StoredNode read(const hdf5::Object& group) {
+        StoredNode stored{{.name = std::string(group.name())}};
+        Node& node = stored.node;
         for (const hdf5::Attribute& attribute : file_.attributes(group)) {
             const auto* number = std::get_if<std::int64_t>(&attribute.value);
             if (number == nullptr || !is_plausible_count(*number)) continue;
@@ -47,45 +36,48 @@ public:
         }
         for (const hdf5::Object& child : file_.children(group)) {
             if (child.name() != "Tasks") {
-                add_table(node, child, std::nullopt);
+                add_table(stored, child, std::nullopt);
                 continue;
             }
             for (const hdf5::Object& task : file_.children(child)) {
                 const auto rank = parse_integer(task.name());
-                if (rank) add_table(node, task, rank);
+                if (rank) add_table(stored, task, rank);
                 if (!rank) skip(task, "its name is not a rank");
             }
         }
-        return node;
+        return stored;
     }
 
 private:
-    void add_table(Node& node, const hdf5::Object& object, std::optional<std::int64_t> rank) {
+    void add_table(StoredNode& stored, const hdf5::Object& object, std::optional<std::int64_t> rank) {
         if (file_.kind(object) != hdf5::ObjectKind::dataset) return skip(object, "it is not a table");
-        Series series{.name = rank ? "Tasks" : std::string(object.name()), .rank = rank};
-        series.dataset = file_.dataset(object);
-        const hdf5::Type& type = *series.dataset.type;
-        if (type.kind != hdf5::TypeClass::compound || type.variable || series.dataset.shape.size() != 1) {
+        Series series{.name = rank ? "Tasks" : std::string(object.name())};
+        if (rank) series.labels.push_back({rank_label, *rank});
+        hdf5::Dataset dataset = file_.dataset(object);
+        const hdf5::Type& type = *dataset.type;
+        if (type.kind != hdf5::TypeClass::compound || type.variable || dataset.shape.size() != 1) {
             return skip(object, "it is not a table of samples");
         }
-        if (series.dataset.lies_elsewhere) return skip(object, "its values lie in other files");
-        if (type.members.size() > most_fields)
-            return skip(object, fmt::format("it has over {} fields", most_fields));
+        if (dataset.lies_elsewhere) return skip(object, "its values lie in other files");
+        if (type.members.size() > max_fields)
+            return skip(object, fmt::format("it has over {} fields", max_fields));
         series.kind = rank ? SeriesKind::tasks : kind_of_node_table(series.name, type);
-        series.fields = shared_fields(series.kind, series.dataset.type);
-        series.rows = series.dataset.rows();
-        series.from_legacy = upgraded_;
-        if (!find_field(*series.fields, "ElapsedTime") || !find_field(*series.fields, "EpochTime")) {
+        series.fields = shared_fields(series.kind, dataset.type);
+        series.rows = dataset.rows();
+        if (!find_field(*series.fields, "elapsed_s") || !find_field(*series.fields, "epoch_s")) {
             return skip(object, "it lacks ElapsedTime or EpochTime");
         }
-        node.series.push_back(std::move(series));
+        // The table was still called Network when it held only amounts.
+        stored.tables.push_back(
+            {.dataset = std::move(dataset), .holds_amounts = upgraded_ || series.name == "Network"});
+        stored.node.series.push_back(std::move(series));
     }
 
     void skip(const hdf5::Object& object, std::string_view reason) {
         diagnostics_.damage(fmt::format("{}: {}: skipped: {}", file_.path(), object.path, reason));
     }
 
-    static constexpr std::size_t most_fields = 1024;
+    static constexpr std::size_t max_fields = 1024;
 
     hdf5::File& file_;
     Diagnostics& diagnostics_;
@@ -95,7 +87,7 @@ private:
 struct NodeGroup {
     std::size_t step = 0;
     hdf5::Object object;
-    std::optional<Node> node;
+    std::optional<StoredNode> node;
     std::string failure;
 };
 
@@ -123,7 +115,7 @@ std::vector<NodeGroup> list_steps(hdf5::File& file, const hdf5::Object& steps, F
 FileContent read_merged_file(hdf5::File& file, const hdf5::Object& steps, const Context& context) {
     // Neighbours lie side by side in the file, so one thread takes several.
     constexpr std::size_t nodes_per_task = 8;
-    FileContent content{.merged = true};
+    FileContent content{std::make_shared<ProfileFile>(file, true)};
     std::vector<NodeGroup> groups = list_steps(file, steps, content, context.diagnostics);
     std::vector<std::optional<hdf5::File>> handles(context.threads);
     const auto read_some = [&](std::size_t task, unsigned worker) {
@@ -141,7 +133,7 @@ FileContent read_merged_file(hdf5::File& file, const hdf5::Object& steps, const 
     for (NodeGroup& group : groups) {
         Step& step = content.steps[group.step];
         if (group.node) {
-            step.nodes.push_back(std::move(*group.node));
+            content.add(step, std::move(*group.node));
         } else {
             context.diagnostics.damage(group.failure);
             content.gaps.push_back({step.id, std::string(group.object.name()), "its data is damaged"});
@@ -162,29 +154,11 @@ bool is_current_node_group(hdf5::File& file, const hdf5::Object& group) {
 
 }  // namespace
 
-// Thousands of tables have one of a few types.
-std::shared_ptr<const FieldList> shared_fields(SeriesKind kind,
-                                               const std::shared_ptr<const hdf5::Type>& type) {
-    struct Described {
-        SeriesKind kind;
-        std::shared_ptr<const hdf5::Type> type;
-        std::shared_ptr<const FieldList> fields;
-    };
-    constexpr std::size_t most_remembered = 16;
-    thread_local std::vector<Described> recent;
-    for (const Described& one : recent) {
-        if (one.kind == kind && (one.type == type || *one.type == *type)) return one.fields;
-    }
-    if (recent.size() == most_remembered) recent.clear();
-    recent.push_back({kind, type, std::make_shared<const FieldList>(numeric_fields(kind, *type))});
-    return recent.back().fields;
-}
-
 std::optional<FileContent> read_current_layout(hdf5::File& file, const Context& context) {
     const std::vector<hdf5::Object> top = file.children(file.root());
     if (top.size() == 1 && is_current_node_group(file, top.front())) {
-        FileContent content{.steps = {Step()}};
-        content.steps.front().nodes.push_back(NodeReader(file, context.diagnostics).read(top.front()));
+        FileContent content{std::make_shared<ProfileFile>(file, false), {Step()}};
+        content.add(content.steps.front(), NodeReader(file, context.diagnostics).read(top.front()));
         return content;
     }
     const auto steps = std::ranges::find(top, "Steps", &hdf5::Object::name);

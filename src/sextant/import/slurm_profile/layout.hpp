@@ -1,10 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "sextant/base/context.hpp"
-#include "sextant/model/profile.hpp"
+#include "sextant/import/slurm_profile/profile_file.hpp"
 
 // What the reader of one layout hands to open_profile, which sorts and joins the files.
 namespace sextant::profile {
@@ -17,11 +19,22 @@ inline bool is_plausible_count(std::int64_t count) {
     return count >= 0 && count <= INT32_MAX;
 }
 
+struct StoredNode {
+    Node node;
+    std::vector<StoredTable> tables;  ///< One for each series.
+};
+
 struct FileContent {
-    bool merged = false;
+    std::shared_ptr<ProfileFile> file;
     /// A node-step file gives one step, whose id and stored name open_profile fills from the file's name.
     std::vector<Step> steps;
     std::vector<Gap> gaps;
+
+    void add(Step& step, StoredNode stored) const {
+        file->add(stored.node, std::move(stored.tables));
+        stored.node.source = file;
+        step.nodes.push_back(std::move(stored.node));
+    }
 };
 
 /// Slurm 15.08 and later. Nothing if the file is laid out otherwise.
@@ -29,9 +42,5 @@ std::optional<FileContent> read_current_layout(hdf5::File& file, const Context& 
 
 /// Slurm 2.6 to 14.11. Nothing if the file is laid out otherwise.
 std::optional<FileContent> read_legacy_layout(hdf5::File& file, const Context& context);
-
-/// The numeric fields of a row type of the current layout.
-std::shared_ptr<const FieldList> shared_fields(SeriesKind kind,
-                                               const std::shared_ptr<const hdf5::Type>& type);
 
 }  // namespace sextant::profile

@@ -11,8 +11,8 @@ namespace {
 
 using Column = std::span<double>;
 
-Column writable(Samples& samples, std::string_view key) {
-    const auto index = find_field(*samples.fields, key);
+Column writable(Samples& samples, FieldId id) {
+    const auto index = find_field(*samples.fields, id);
     return index ? Column(samples.values[*index]) : Column();
 }
 
@@ -22,24 +22,13 @@ double known_sum(std::span<const double> column) {
     return sum;
 }
 
-void difference(Column column, Samples& samples) {
-    double previous = 0;
-    for (double& value : column) {
-        if (std::isnan(value)) continue;
-        const double reading = value;
-        // A task that has exited reads as 0, which is nothing to remark on.
-        if (reading < previous && reading > 0) samples.add(Caveat::counter_reset);
-        if (reading >= previous) value -= previous;
-        previous = reading;
-    }
-}
-
 // The sysfs plugin stores bytes as packets, and packets / 65536 as MiB. That makes a packet seem
 // smaller than one byte, which no real one is.
 void unswap_network(Samples& samples) {
     constexpr double packets_per_stored_byte = 65536 / mib;
-    const std::array packets = {writable(samples, "packets_in"), writable(samples, "packets_out")};
-    const std::array bytes = {writable(samples, "in_bytes"), writable(samples, "out_bytes")};
+    const std::array packets = {writable(samples, "network_packets_in"),
+                                writable(samples, "network_packets_out")};
+    const std::array bytes = {writable(samples, "network_in_bytes"), writable(samples, "network_out_bytes")};
     if (packets[0].empty() || packets[1].empty() || bytes[0].empty() || bytes[1].empty()) return;
     if (known_sum(bytes[0]) + known_sum(bytes[1]) >= known_sum(packets[0]) + known_sum(packets[1])) return;
     samples.add(Caveat::network_swapped);
@@ -51,7 +40,7 @@ void unswap_network(Samples& samples) {
 
 // Counters never fall, except once when the file system is mounted again.
 bool look_like_counters(std::span<const Column> columns, std::size_t rows) {
-    constexpr std::size_t fewest_rows_for_reset = 8;
+    constexpr std::size_t min_rows_for_reset = 8;
     std::size_t falls = 0;
     std::size_t idle_rows = 0;
     for (std::size_t row = 1; row < rows; ++row) {
@@ -61,13 +50,13 @@ bool look_like_counters(std::span<const Column> columns, std::size_t rows) {
         idle_rows += std::ranges::all_of(columns, [&](Column column) { return column[row] == 0; }) ? 1 : 0;
     }
     if (idle_rows + 1 >= rows) return false;
-    return falls == 0 || (falls == 1 && idle_rows <= 1 && rows >= fewest_rows_for_reset);
+    return falls == 0 || (falls == 1 && idle_rows <= 1 && rows >= min_rows_for_reset);
 }
 
 // Tasks have GPU fields from Slurm 23.02 on.
 bool predates_gpu_fields(const Node& node) {
     return std::ranges::any_of(node.series, [](const Series& series) {
-        return series.kind == SeriesKind::tasks && !find_field(*series.fields, "GPUMemMB");
+        return series.kind == SeriesKind::tasks && !find_field(*series.fields, "gpu_mem_bytes");
     });
 }
 
@@ -77,13 +66,14 @@ bool starts_with_lifetime_total(const Node& node, Samples& samples) {
     constexpr double plausible_excess = 2;
     constexpr double start_up_bytes_per_second = 64 * mib;
     if (samples.time[1] == samples.time[0] || predates_gpu_fields(node)) return true;
-    const auto first_interval = static_cast<double>(samples.time[1] - samples.time[0]);
-    const std::array volumes = {writable(samples, "read_bytes"), writable(samples, "write_bytes")};
+    const double first_interval = samples.time[1] - samples.time[0];
+    const std::array volumes = {writable(samples, "filesystem_read_bytes"),
+                                writable(samples, "filesystem_write_bytes")};
     return std::ranges::any_of(volumes, [&](Column column) {
         double fastest = start_up_bytes_per_second;
         for (std::size_t row = 2; row < column.size(); ++row) {
-            const Instant interval = std::max<Instant>(1, samples.time[row] - samples.time[row - 1]);
-            fastest = std::fmax(fastest, column[row] / static_cast<double>(interval));
+            const double interval = std::max(1.0, samples.time[row] - samples.time[row - 1]);
+            fastest = std::fmax(fastest, column[row] / interval);
         }
         return !column.empty() && column[1] > plausible_excess * fastest * first_interval;
     });
@@ -93,13 +83,14 @@ bool starts_with_lifetime_total(const Node& node, Samples& samples) {
 // up to 25.05, and counters since the step began from 25.11.
 void difference_filesystem(const Node& node, Samples& samples) {
     std::vector<Column> columns;
-    for (const std::string_view key : {"reads", "read_bytes", "writes", "write_bytes"}) {
-        if (const Column column = writable(samples, key); !column.empty()) columns.push_back(column);
+    for (const FieldId id : std::initializer_list<FieldId>{"filesystem_reads", "filesystem_read_bytes",
+                                                           "filesystem_writes", "filesystem_write_bytes"}) {
+        if (const Column column = writable(samples, id); !column.empty()) columns.push_back(column);
     }
     if (columns.empty() || !look_like_counters(columns, samples.size())) return;
     samples.add(Caveat::filesystem_counters);
     const bool starts_at_zero = std::ranges::all_of(columns, [](Column column) { return column[0] == 0; });
-    for (const Column column : columns) difference(column, samples);
+    for (const Column column : columns) difference_counter(column, samples);
     if (starts_at_zero && !starts_with_lifetime_total(node, samples)) return;
     for (const Column column : columns) column[starts_at_zero ? 1 : 0] = unknown_value;
 }
@@ -108,20 +99,20 @@ void difference_filesystem(const Node& node, Samples& samples) {
 void discard_unset_gpu_fields(Samples& samples) {
     constexpr double no_memory_reading = 17592186044415 * mib;  // (2^64 - 1) bytes, rounded down to MiB.
     constexpr double no_utilization_reading = 1e17;             // 2^64 - 1 percent.
-    constexpr double most_gpu_memory = 16384 * gib;
-    constexpr double most_gpus = 128;
-    constexpr double least_utilization = 1e-9;  // Pointers read as doubles are far smaller.
+    constexpr double max_gpu_memory = 16384 * gib;
+    constexpr double max_gpus = 128;
+    constexpr double min_utilization = 1e-9;  // Pointers read as doubles are far smaller.
     const Column memory = writable(samples, "gpu_mem_bytes");
     const Column utilization = writable(samples, "gpu_utilization");
     bool garbage = false;
     for (double& value : memory) {
         const bool first_of_several = &value == memory.data() && memory.size() > 1;
         if (!first_of_several && value != no_memory_reading)
-            garbage |= !(value >= 0 && value < most_gpu_memory);
+            garbage |= !(value >= 0 && value < max_gpu_memory);
         if (&value == memory.data() || value == no_memory_reading) value = unknown_value;
     }
     for (double& value : utilization) {
-        const bool possible = value == 0 || (value >= least_utilization && value <= most_gpus);
+        const bool possible = value == 0 || (value >= min_utilization && value <= max_gpus);
         const bool no_reading = value > no_utilization_reading && value < 2 * no_utilization_reading;
         garbage |= !possible && !no_reading && &value != utilization.data();
         if (!possible) value = unknown_value;
@@ -144,15 +135,17 @@ bool is_cpu_spike(const Node& node, double busiest, double mean) {
 
 }  // namespace
 
-void repair_recording(const Node& node, const Series& series, Samples& samples) {
-    for (std::size_t index = 0; index < samples.values.size(); ++index) {
-        if ((*samples.fields)[index].kind == FieldKind::counter) difference(samples.values[index], samples);
-    }
+void repair_slurm_rows(const Node& node, const Series& series, bool holds_amounts, Samples& samples) {
     if (series.kind == SeriesKind::tasks) discard_unset_gpu_fields(samples);
+    // Slurm has no way to say "unknown", so outside the GPU fields even a NaN is a fault.
+    for (const std::size_t index : samples.unchecked) {
+        const auto id = (*samples.fields)[index].id;
+        if (id != FieldId("gpu_mem_bytes") && id != FieldId("gpu_utilization"))
+            samples.add(Caveat::impossible_value);
+    }
+    discard_impossible_values(samples);
     if (series.kind == SeriesKind::network) unswap_network(samples);
-    // The table was still called Network when it held only amounts.
-    if (series.kind == SeriesKind::filesystem && series.name != "Network" && !series.from_legacy)
-        difference_filesystem(node, samples);
+    if (series.kind == SeriesKind::filesystem && !holds_amounts) difference_filesystem(node, samples);
 }
 
 void settle_task_values(const Node& node, Repeats repeats, Samples& samples) {
@@ -162,12 +155,12 @@ void settle_task_values(const Node& node, Repeats repeats, Samples& samples) {
     double busiest = 0;
     double sum = 0;
     for (std::size_t row = 0; row < utilization.size(); ++row) {
-        const Instant interval = row == 0 ? 0 : samples.time[row] - samples.time[row - 1];
+        const double interval = row == 0 ? 0 : samples.time[row] - samples.time[row - 1];
         if (interval == 0) {
             utilization[row] = unknown_value;
             continue;
         }
-        if (recompute) utilization[row] = cpu[row] / static_cast<double>(interval);
+        if (recompute) utilization[row] = cpu[row] / interval;
         busiest = std::max(busiest, utilization[row]);
         sum += utilization[row];
     }

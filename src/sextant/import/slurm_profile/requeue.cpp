@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "sextant/base/error.hpp"
 #include "sextant/model/hostlist.hpp"
 #include "sextant/model/samples.hpp"
 #include "sextant/model/scan.hpp"
@@ -14,7 +15,7 @@ namespace sextant::profile {
 namespace {
 
 // Allows for clocks that differ between nodes. A requeued job waits longer than this to start again.
-constexpr Instant clock_slack_s = 10;
+constexpr double clock_slack_s = 10;
 
 /// Within one run no two nodes of a step have the same place. A batch script has only one.
 std::optional<std::int64_t> place_in_step(const Step& step, const Node& node) {
@@ -30,16 +31,16 @@ bool has_rival_nodes(const Step& step) {
 }
 
 /// For a job that was requeued onto other nodes. Dating every node of every wide step would be slow.
-void date_each_node(const Profile& profile, Step& step, std::optional<Instant> run_start) {
-    std::vector<std::optional<Instant>> starts;
-    std::map<std::optional<std::int64_t>, std::vector<Instant>> by_place;
+void date_each_node(Step& step, std::optional<FineInstant> run_start) {
+    std::vector<std::optional<FineInstant>> starts;
+    std::map<std::optional<std::int64_t>, std::vector<FineInstant>> by_place;
     for (const Node& node : step.nodes) {
-        if (const auto start = starts.emplace_back(start_of(profile, node)))
+        if (const auto start = starts.emplace_back(start_of(node)))
             by_place[place_in_step(step, node)].push_back(*start);
     }
     if (!run_start) {
         for (const auto& [place, rivals] : by_place) {
-            const Instant latest = std::ranges::max(rivals);
+            const FineInstant latest = std::ranges::max(rivals);
             if (place && rivals.size() > 1) run_start = std::min(run_start.value_or(latest), latest);
         }
     }
@@ -52,14 +53,12 @@ void date_each_node(const Profile& profile, Step& step, std::optional<Instant> r
 
 }  // namespace
 
-std::optional<Instant> start_of(const Profile& profile, const Node& node) {
+std::optional<FineInstant> start_of(const Node& node) {
     // Whatever is wrong with the table is reported when it is scanned.
     Diagnostics silent;
     for (const Series& series : node.series) {
         try {
-            hdf5::File file = reopen(profile.sources[node.source], silent);
-            RawTable raw;
-            read_series(file, series, raw, 1);
+            const RawTable raw = read_rows(node, series, {0, 1}, silent);
             Samples samples;
             clean({nullptr, &node, &series}, raw, Repeats::keep, samples);
             if (samples.size() > 0) return samples.start;
@@ -72,15 +71,15 @@ std::optional<Instant> start_of(const Profile& profile, const Node& node) {
 
 void mark_earlier_runs(Profile& profile) {
     // Within one run the batch step starts first, and numbered steps start in order.
-    std::optional<Instant> run_start;
+    std::optional<FineInstant> run_start;
     bool changed_nodes = false;
     for (Step& step : profile.steps) {
         changed_nodes = changed_nodes || has_rival_nodes(step);
         // The extern step may start well before the batch step.
         const bool external = step.id.kind == StepId::Kind::external;
-        if (changed_nodes) date_each_node(profile, step, external ? std::nullopt : run_start);
+        if (changed_nodes) date_each_node(step, external ? std::nullopt : run_start);
         for (auto node = step.nodes.begin(); !step.start && node != step.nodes.end(); ++node) {
-            step.start = start_of(profile, *node);
+            step.start = start_of(*node);
         }
         if (!step.start) continue;
         if (!run_start && !external) run_start = step.start;

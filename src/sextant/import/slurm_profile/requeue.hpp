@@ -6,7 +6,7 @@
 namespace sextant::profile {
 
 /// When the step began on this node, from its first sample; nothing if there is none to read.
-std::optional<Instant> start_of(const Profile& profile, const Node& node);
+std::optional<FineInstant> start_of(const Node& node);
 
 /// Fills each step's `start`, and `from_earlier_run` of steps and nodes.
 void mark_earlier_runs(Profile& profile);

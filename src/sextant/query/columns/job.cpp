@@ -3,31 +3,12 @@
 namespace sextant::analysis {
 namespace {
 
-using profile::Usage;
 using table::Cell;
 using table::Type;
 using table::Unit;
 
 Type type_for(Unit unit) {
     return unit == Unit::bytes ? Type::integer : Type::real;
-}
-
-/// What only a profile records. `usage_of` gives null without one.
-template <typename Record, typename UsageOf>
-void add_node_wide_fields(table::Fields<Record>& fields, UsageOf usage_of) {
-    const auto add = [&](const char* name, const char* meaning, const char* heading,
-                         std::optional<double> Usage::* member) {
-        fields.push_back({{name, Type::integer, Unit::bytes, meaning, heading}, [=](const Record& record) {
-                              const Usage* usage = usage_of(record);
-                              return usage != nullptr ? Cell(usage->*member) : Cell();
-                          }});
-    };
-    add("network_in_bytes", "Received by the whole nodes", "Net in", &Usage::network_in_bytes);
-    add("network_out_bytes", "Sent by the whole nodes", "Net out", &Usage::network_out_bytes);
-    add("filesystem_read_bytes", "Read from Lustre by the whole nodes", "Lustre read",
-        &Usage::filesystem_read_bytes);
-    add("filesystem_written_bytes", "Written to Lustre by the whole nodes", "Lustre written",
-        &Usage::filesystem_write_bytes);
 }
 
 table::Fields<JobReport> make_report_fields() {
@@ -44,7 +25,7 @@ table::Fields<JobReport> make_report_fields() {
          [](const JobReport& report) {
              return report.fullest_node ? Cell(report.fullest_node->bytes) : Cell();
          }});
-    add_node_wide_fields(fields, [](const JobReport& report) {
+    profile::add_total_columns(fields, [](const JobReport& report) {
         return report.profile ? &report.profile->summary.usage : nullptr;
     });
     return fields;
@@ -88,7 +69,7 @@ table::Fields<StepReport> make_step_report_fields() {
         figure("energy_j", Unit::joules, "Used by the whole nodes while it ran", "Energy",
                &Figures::energy_j),
     };
-    add_node_wide_fields(fields, [](Row row) { return row.sampled ? &row.sampled->usage : nullptr; });
+    profile::add_total_columns(fields, [](Row row) { return row.sampled ? &row.sampled->usage : nullptr; });
     fields.push_back({{"from_earlier_run", Type::boolean, Unit::none, "Left from before the job was requeued",
                        "Earlier run"},
                       [](Row row) { return row.sampled && row.sampled->from_earlier_run; }});
@@ -97,21 +78,10 @@ table::Fields<StepReport> make_step_report_fields() {
 
 table::Fields<profile::NodeSummary> make_node_report_fields() {
     using Row = const profile::NodeSummary&;
-    const auto used = [](const char* name, Unit unit, const char* meaning, const char* heading,
-                         std::optional<double> Usage::* member) {
-        return table::Field<profile::NodeSummary>{{name, type_for(unit), unit, meaning, heading},
-                                                  [member](Row row) { return row.usage.*member; }};
-    };
     table::Fields<profile::NodeSummary> fields{
         {{"node", Type::text, Unit::none, "The node's name", "Node"}, [](Row row) { return row.name; }},
-        used("cpu_s", Unit::seconds, "CPU time used", "CPU time", &Usage::cpu_s),
-        used("mem_peak_bytes", Unit::bytes, "The most that the job's tasks held at once", "Peak mem",
-             &Usage::mem_peak_bytes),
-        used("read_bytes", Unit::bytes, "Read by the job's tasks", "Read", &Usage::read_bytes),
-        used("written_bytes", Unit::bytes, "Written by the job's tasks", "Written", &Usage::write_bytes),
-        used("energy_j", Unit::joules, "Used by the whole node", "Energy", &Usage::energy_j),
     };
-    add_node_wide_fields(fields, [](Row row) { return &row.usage; });
+    profile::add_total_columns(fields, [](Row row) { return &row.usage; });
     return fields;
 }
 

@@ -66,24 +66,27 @@ private:
     }
 
     void add_curves(const analysis::Timeline& timeline) {
-        if (timeline.length_s < 2 || (timeline.cores.mean.empty() && timeline.power.mean.empty())) return;
+        if (timeline.length_s < 2 || (timeline["cpu_s"].mean.empty() && timeline["power_w"].mean.empty()))
+            return;
         const auto curve = [&](const char* label, const std::vector<double>& values, table::Unit unit,
                                const char* suffix = "") {
             if (values.empty()) return;
             row(label, fmt::format("{} max {}{}", sparkline(values, spark_width, terminal_),
                                    format_quantity(largest(values), unit), suffix));
         };
-        auto io = timeline.read_rate.peak;
-        for (std::size_t index = 0; index < std::min(io.size(), timeline.write_rate.peak.size()); ++index) {
-            io[index] = std::max({io[index], timeline.write_rate.peak[index],
-                                  timeline.read_rate.mean[index] + timeline.write_rate.mean[index]});
+        auto io = timeline["read_bytes"].peak;
+        for (std::size_t index = 0; index < std::min(io.size(), timeline["write_bytes"].peak.size());
+             ++index) {
+            io[index] = std::max({io[index], timeline["write_bytes"].peak[index],
+                                  timeline["read_bytes"].mean[index] + timeline["write_bytes"].mean[index]});
         }
         text_ += '\n';
-        curve("CPU", timeline.cores.peak, table::Unit::none, " CPUs");
-        curve("Memory", timeline.memory.peak, table::Unit::bytes);
-        if (largest(timeline.gpus.peak) > 0) curve("GPU", timeline.gpus.peak, table::Unit::none, " GPUs");
+        curve("CPU", timeline["cpu_s"].peak, table::Unit::none, " CPUs");
+        curve("Memory", timeline["rss_bytes"].peak, table::Unit::bytes);
+        if (largest(timeline["gpu_utilization"].peak) > 0)
+            curve("GPU", timeline["gpu_utilization"].peak, table::Unit::none, " GPUs");
         curve("I/O", io, table::Unit::bytes_per_second);
-        curve("Power", timeline.power.peak, table::Unit::watts);
+        curve("Power", timeline["power_w"].peak, table::Unit::watts);
         const double length = timeline.grid.edge(timeline.grid.count);
         const std::string phases = span_strip(phase_spans(timeline), length, spark_width, terminal_);
         if (!phases.empty()) row("Phases", phases);

@@ -83,8 +83,8 @@ void add_sampled_step(Store& store, const Entry& entry, const analysis::JobRepor
     JobRow row{.kind = JobRow::Kind::step,
                .run = &report.run(),
                .step = &record,
-               .start = sampled.usage.start,
-               .end = sampled.usage.end,
+               .start = sampled.usage.start(),
+               .end = sampled.usage.end(),
                .run_number = sampled.from_earlier_run ? std::nullopt : report.row.runs,
                .figures = step.figures};
     add_step(store, entry, step.id.name(), row, compress_hosts(sampled.nodes));

@@ -1,50 +1,31 @@
 #include "sextant/store/export/sample_rows.hpp"
 
-#include <algorithm>
-#include <array>
+#include <span>
+#include <string>
+#include <vector>
 
 #include "sextant/model/scan.hpp"
 #include "sextant/model/selection.hpp"
+#include "sextant/model/series_columns.hpp"
 #include "sextant/table/json.hpp"
 
 namespace sextant::store {
 namespace {
 
-using profile::SeriesKind;
+using profile::FieldId;
 using table::Type;
 
-/// A column that holds one field of one kind of series.
-struct Measure {
-    SeriesKind series;
-    std::string_view field;
-    std::string_view name;
-    Type type;
-    std::string_view meaning;
-};
+const std::vector<FieldId>& exported_fields() {
+    static const auto ids = FieldId::where([](const profile::FieldEntry& entry) { return entry.exported; });
+    return ids;
+}
 
-// clang-format off
-constexpr std::array measures = std::to_array<Measure>({
-    {SeriesKind::tasks, "cpu_s", "cpu_s", Type::real, "CPU time of the task in the interval"},
-    {SeriesKind::tasks, "cpu_utilization", "cpu_utilization", Type::real, "Cores that the task kept busy; 1 is one core"},
-    {SeriesKind::tasks, "rss_bytes", "rss_bytes", Type::integer, "Resident memory of the task"},
-    {SeriesKind::tasks, "vm_bytes", "vm_bytes", Type::integer, "Virtual memory of the task"},
-    {SeriesKind::tasks, "major_faults", "major_faults", Type::integer, "Major page faults in the interval"},
-    {SeriesKind::tasks, "read_bytes", "read_bytes", Type::real, "Read by the task in the interval"},
-    {SeriesKind::tasks, "write_bytes", "write_bytes", Type::real, "Written by the task in the interval"},
-    {SeriesKind::tasks, "gpu_utilization", "gpu_utilization", Type::real, "GPUs that the task kept busy; 1 is one GPU"},
-    {SeriesKind::tasks, "gpu_mem_bytes", "gpu_mem_bytes", Type::integer, "GPU memory of the task"},
-    {SeriesKind::energy, "power_w", "power_w", Type::real, "Power of the node"},
-    {SeriesKind::energy, "energy_j", "energy_j", Type::real, "Energy of the node in the interval, where the plugin records it"},
-    {SeriesKind::network, "in_bytes", "network_in_bytes", Type::real, "Received by the node in the interval"},
-    {SeriesKind::network, "out_bytes", "network_out_bytes", Type::real, "Sent by the node in the interval"},
-    {SeriesKind::network, "packets_in", "network_packets_in", Type::integer, "Packets received in the interval"},
-    {SeriesKind::network, "packets_out", "network_packets_out", Type::integer, "Packets sent in the interval"},
-    {SeriesKind::filesystem, "read_bytes", "filesystem_read_bytes", Type::real, "Read from Lustre by the node in the interval"},
-    {SeriesKind::filesystem, "write_bytes", "filesystem_write_bytes", Type::real, "Written to Lustre by the node in the interval"},
-    {SeriesKind::filesystem, "reads", "filesystem_reads", Type::integer, "Lustre read calls in the interval"},
-    {SeriesKind::filesystem, "writes", "filesystem_writes", Type::integer, "Lustre write calls in the interval"},
-});
-// clang-format on
+/// Amounts of bytes are real, since Slurm stores them as fractions of a MiB.
+Type exported_type(FieldId id) {
+    const bool whole = id->unit == table::Unit::count ||
+                       (id->unit == table::Unit::bytes && id->kind == profile::FieldKind::level);
+    return whole ? Type::integer : Type::real;
+}
 
 /// Writes the rows of one series.
 class SeriesRows {
@@ -54,53 +35,55 @@ public:
           where_(where),
           samples_(samples),
           raw_id_(entry.raw_id ? std::to_string(*entry.raw_id) : ""),
-          step_(where.step->id.name()) {
-        const SeriesKind kind = where.series->kind;
-        for (std::size_t index = 0; index < measures.size(); ++index) {
-            const Measure& measure = measures[index];
-            if (measure.series != kind) continue;
-            values_[index] =
-                measure.field == "power_w" ? samples.node_power() : samples.column(measure.field);
-        }
+          step_(where.step->id.name()),
+          rank_(where.series->rank()),
+          fine_clock_(where.series->has_fine_clock()) {
+        for (const FieldId id : exported_fields()) values_.push_back(samples[id]);
         for (std::size_t index = 0; index < samples.values.size(); ++index) {
-            const std::string& key = (*samples.fields)[index].key;
-            const auto holds = [&](const Measure& measure) {
-                return measure.series == kind && measure.field == key;
-            };
-            if (!samples.values[index].empty() && std::ranges::none_of(measures, holds))
-                others_.push_back(index);
+            const auto id = (*samples.fields)[index].id;
+            if (!samples.values[index].empty() && !(id && (*id)->exported)) others_.push_back(index);
+        }
+        for (const profile::Label& label : where.series->labels) {
+            if (label.key == profile::rank_label) continue;
+            add_member(other_labels_, label.key.name, label_cell(*where.series, label.key),
+                       label_column(label).type);
         }
     }
 
     void add(table::Batch& batch, std::size_t row) {
         std::size_t next = 0;
         const auto push = [&](const table::Cell& cell) { batch.column(next++).push(cell); };
-        const Instant time = samples_.time[row];
+        const auto time = static_cast<Instant>(samples_.time[row]);
         push(std::string_view(entry_.key));
         push(raw_id_.empty() ? table::Cell() : std::string_view(raw_id_));
         push(std::string_view(step_));
         push(where_.node->from_earlier_run);
         push(std::string_view(where_.node->name));
-        push(where_.series->label());
-        push(where_.series->rank);
+        push(where_.series->kind_name());
+        push(rank_);
         push(time);
-        push(time - samples_.start);
-        push(row == 0 ? table::Cell() : table::Cell(time - samples_.time[row - 1]));
+        push(time - static_cast<Instant>(samples_.start));
+        push(row == 0 ? table::Cell() : table::Cell(time - static_cast<Instant>(samples_.time[row - 1])));
         for (const std::span<const double> values : values_)
             push(values.empty() ? table::Cell() : values[row]);
         push(other_fields(row));
     }
 
 private:
+    void add_member(std::string& json, std::string_view key, const table::Cell& value, Type type) const {
+        json += json.empty() ? '{' : ',';
+        table::append_json_string(json, key);
+        json += ':';
+        table::append_json_value(json, value, type, utc_);
+    }
+
     table::Cell other_fields(std::size_t row) {
-        if (others_.empty()) return {};
-        json_.clear();
-        for (const std::size_t index : others_) {
-            json_ += json_.empty() ? '{' : ',';
-            table::append_json_string(json_, (*samples_.fields)[index].key);
-            json_ += ':';
-            table::append_json_value(json_, samples_.values[index][row], Type::real, utc_);
-        }
+        json_ = other_labels_;
+        // The columns of time hold whole seconds.
+        if (fine_clock_) add_member(json_, "epoch_s", samples_.time[row], Type::real);
+        for (const std::size_t index : others_)
+            add_member(json_, (*samples_.fields)[index].key, samples_.values[index][row], Type::real);
+        if (json_.empty()) return {};
         json_ += '}';
         return std::string_view(json_);
     }
@@ -110,7 +93,10 @@ private:
     const profile::Samples& samples_;
     std::string raw_id_;
     std::string step_;
-    std::array<std::span<const double>, measures.size()> values_;
+    std::optional<std::int64_t> rank_;
+    bool fine_clock_;
+    std::vector<std::span<const double>> values_;
+    std::string other_labels_;
     std::vector<std::size_t> others_;
     std::string json_;
     Zone utc_ = Zone::utc();
@@ -133,8 +119,11 @@ table::Schema sample_schema() {
         column("elapsed_s", Type::integer, "Since the step began on this node"),
         column("interval_s", Type::integer, "Since the series' previous sample"),
     };
-    for (const Measure& measure : measures)
-        schema.push_back(column(measure.name, measure.type, measure.meaning));
+    for (const FieldId id : exported_fields()) {
+        const std::string meaning =
+            std::string(id->meaning) + (adds_over_time(id->kind) ? " in the interval" : "");
+        schema.push_back(column(id->name, exported_type(id), meaning));
+    }
     schema.push_back(column("other", Type::text, "A JSON object of the fields that have no column"));
     return schema;
 }
@@ -147,7 +136,7 @@ std::int64_t add_samples(Store& store, const Entry& entry, const profile::Profil
         for (std::size_t row = 0; row < samples.size(); ++row) rows.add(store.rows(Table::samples), row);
         count += std::ssize(samples.time);
     };
-    profile::for_each_cleaned(profile, profile::select(profile), profile::Repeats::keep, context, add_series);
+    profile::for_each_cleaned(profile::select(profile), profile::Repeats::keep, context, add_series);
     return count;
 }
 

@@ -51,8 +51,10 @@ void look_inside(ProfileSource& source, const Zone& zone) {
     Diagnostics unheard;  // Exporting the job reports the same.
     const profile::Profile profile = profile::open_profile(*source.files, {unheard, 1, zone});
     for (const profile::Step& step : profile.steps) {
-        if (!source.first || (step.start && step.start < source.first)) source.first = step.start;
-        source.last = std::max(source.last, step.start);
+        if (!step.start) continue;
+        const auto start = static_cast<Instant>(*step.start);
+        source.first = std::min(source.first.value_or(start), start);
+        source.last = std::max(source.last.value_or(start), start);
     }
     for (const profile::SeriesRef& where : profile::select(profile)) {
         source.samples += static_cast<std::int64_t>(where.series->rows);

@@ -1,0 +1,52 @@
+#include "sextant/analysis/timeline/trace_sum.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <functional>
+
+namespace sextant::analysis {
+
+void TraceSum::add(std::span<const double> edges, std::span<const double> levels) {
+    constexpr double max_cells = 1U << 20U;
+    std::size_t count = levels.size();
+    while (count > 0 && !std::isfinite(levels[count - 1])) --count;
+    if (count == 0 || edges[count] <= 0) return;
+    for (; edges[count] >= max_cells * cell_s_; cell_s_ *= 2) join_pairs(changes_, std::plus<>());
+    const auto cell = [per_second = 1 / cell_s_](double time) {
+        return static_cast<std::size_t>(static_cast<std::int64_t>(std::max(time, 0.0) * per_second));
+    };
+    changes_.resize(std::max(changes_.size(), cell(edges[count]) + 1));
+    std::size_t from = cell(edges[0]);
+    for (std::size_t index = 0; index < count; ++index) {
+        const std::size_t to = cell(edges[index + 1]);
+        if (to != from && !std::isnan(levels[index])) {
+            changes_[from] += levels[index];
+            changes_[to] -= levels[index];
+        }
+        from = to;
+    }
+}
+
+Trace TraceSum::trace(const Grid& grid, double length_s) const {
+    if (changes_.empty()) return {};
+    Trace trace{std::vector<double>(grid.count), std::vector<double>(grid.count)};
+    double level = 0;
+    double highest = 0;
+    for (std::size_t cell = 0; cell < changes_.size(); ++cell) {
+        level += changes_[cell];
+        highest = std::max(highest, level);
+        // Adding and taking away the same levels leaves rounding dust.
+        const double value = level > highest * 1e-9 ? level : 0;
+        const double time = static_cast<double>(cell) * cell_s_;
+        const std::size_t index = grid.index_of(time);
+        trace.peak[index] = std::max(trace.peak[index], value);
+        if (time < length_s) trace.mean[index] += value * cell_s_;
+    }
+    for (std::size_t index = 0; index < grid.count; ++index) {
+        trace.mean[index] /= std::clamp(length_s - grid.edge(index), tick_s_, grid.width);
+    }
+    return trace;
+}
+
+}  // namespace sextant::analysis

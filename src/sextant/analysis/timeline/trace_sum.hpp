@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "sextant/analysis/timeline/timeline.hpp"
+
+namespace sextant::analysis {
+
+/// A sum of step functions of time, at a cost that does not depend on how long each step lasts.
+/// It resolves a million ticks, which is twelve days of seconds, and coarsens beyond.
+class TraceSum {
+public:
+    TraceSum() = default;
+    explicit TraceSum(double tick_s) : tick_s_(tick_s), cell_s_(tick_s) {}
+
+    /// levels[i] holds from edges[i] to edges[i + 1], in seconds since the job started. NaN adds nothing.
+    void add(std::span<const double> edges, std::span<const double> levels);
+    [[nodiscard]] Trace trace(const Grid& grid, double length_s) const;
+
+private:
+    double tick_s_ = 1;
+    double cell_s_ = 1;
+    std::vector<double> changes_;
+};
+
+}  // namespace sextant::analysis
