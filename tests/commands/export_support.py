@@ -31,4 +31,7 @@ def query(export, sql):
 def content(export, without=None):
     """Every row of every table, in an order that does not depend on how it was written."""
     tables = {name: query(export, f"SELECT * FROM {name}") for name in TABLES}
-    return {name: sorted(json.dumps(row | {without: None}) for row in rows) for name, rows in tables.items()}
+    return {
+        name: sorted(json.dumps(row | {without: None} if without else row, sort_keys=True) for row in rows)
+        for name, rows in tables.items()
+    }

@@ -308,6 +308,41 @@ def test_an_export_of_every_release_can_be_extended(stored):
     assert content(stored.name) | {"findings": []} == content("fresh-" + stored.name) | {"findings": []}
 
 
+@pytest.mark.parametrize("name", ["jobs.sqlite", "lake"])
+def test_an_older_export_gains_the_new_columns_and_keeps_every_value(name):
+    stored = DATA / "export/v1" / name
+    if stored.is_dir():
+        need_parquet()
+    (shutil.copytree if stored.is_dir() else shutil.copy)(stored, name)
+    before = {table: query(name, f"SELECT * FROM {table}") for table in TABLES}
+    assert "0 jobs added, 0 updated, 1 unchanged" in add_records(name, record(1))
+    add_records("fresh-" + name, record(1))
+    fresh = query("fresh-" + name, "SELECT * FROM jobs")[0]
+    assert query(name, "SELECT * FROM jobs")[0].keys() == fresh.keys() > before["jobs"][0].keys()
+    for table, rows in before.items():
+        after = query(name, f"SELECT * FROM {table}")
+        assert after == [dict.fromkeys(after[0]) | row for row in rows]
+    if stored.is_dir():
+        assert Path("lake/_sextant/schema_version").read_text() == "2\n"
+    else:
+        assert column(name, "PRAGMA user_version") == [2]
+
+
+def test_a_column_from_a_later_release_is_never_lost(out):
+    add_records(out, record(1), record(2, "RUNNING"))
+    if out == "lake":
+        (part,) = Path("lake/jobs").glob("*/*.parquet")
+        duckdb(
+            f"COPY (SELECT *, 7 AS later FROM read_parquet('{part}', hive_partitioning=0)) TO 'new.parquet'"
+        )
+        Path("new.parquet").replace(part)
+        assert "column 'later'" in export(*LEAK, "-o", out, status=1)
+    else:
+        query(out, "ALTER TABLE jobs ADD COLUMN later INTEGER DEFAULT 7")
+        add_records(out, record(2))
+    assert column(out, "SELECT later FROM jobs WHERE id = '1'") == [7]
+
+
 def test_a_newer_schema_is_refused(out):
     add_records(out, record(1))
     if out == "lake":

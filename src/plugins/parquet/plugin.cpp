@@ -182,11 +182,14 @@ void read_column(parquet::ColumnReader& reader, Type type, Values& values) {
     }
 }
 
+std::unique_ptr<parquet::ParquetFileReader> open_parquet(const std::string& path) {
+    return parquet::ParquetFileReader::OpenFile(path, /*memory_map=*/false,
+                                                parquet::ReaderProperties(arrow::system_memory_pool()));
+}
+
 class GroupedReader final : public FileReader {
 public:
-    GroupedReader(const Schema& schema, const std::string& path)
-        : file_(parquet::ParquetFileReader::OpenFile(
-              path, /*memory_map=*/false, parquet::ReaderProperties(arrow::system_memory_pool()))) {
+    GroupedReader(const Schema& schema, const std::string& path) : file_(open_parquet(path)) {
         const parquet::SchemaDescriptor& stored = *file_->metadata()->schema();
         for (const Column& column : schema) {
             const int index = stored.ColumnIndex(column.name);
@@ -248,9 +251,18 @@ std::unique_ptr<FileReader> open_file(const Schema& schema, const std::string& p
     return std::make_unique<GroupedReader>(schema, path);
 }
 
+std::vector<std::string> column_names(const std::string& path) {
+    const auto metadata = open_parquet(path)->metadata();
+    std::vector<std::string> names;
+    names.reserve(metadata->num_columns());
+    for (int index = 0; index < metadata->num_columns(); ++index)
+        names.push_back(metadata->schema()->Column(index)->name());
+    return names;
+}
+
 }  // namespace
 
 extern "C" [[gnu::visibility("default")]] const Parquet sextant_parquet{SEXTANT_VERSION, CREATED_BY_VERSION,
-                                                                        create_file, open_file};
+                                                                        create_file, open_file, column_names};
 
 }  // namespace sextant::table::plugin

@@ -149,6 +149,11 @@ std::unique_ptr<Writer> make_parquet_writer(Output& output, const Schema& schema
     return std::make_unique<ParquetWriter>(output, schema);
 }
 
+std::vector<std::string> parquet_column_names(const std::string& path) {
+    require_parquet();
+    return naming_file(path, "read", [&] { return loaded_plugin().parquet->column_names(path); });
+}
+
 void read_parquet(const std::string& path, const Schema& schema,
                   const std::function<void(const Batch&)>& take) {
     require_parquet();

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "sextant/table/writer.hpp"
 
@@ -17,6 +18,8 @@ void require_parquet();
 std::optional<std::string> parquet_version();
 
 std::unique_ptr<Writer> make_parquet_writer(Output& output, const Schema& schema);
+
+std::vector<std::string> parquet_column_names(const std::string& path);
 
 /// Reads the schema's columns from a file that we wrote. A column that the file lacks is unknown.
 void read_parquet(const std::string& path, const Schema& schema,

@@ -45,6 +45,7 @@ struct Parquet {
     std::unique_ptr<FileWriter> (*create)(const Schema& schema, ByteSink sink);
     /// Reads the schema's columns by name. One that the file lacks is unknown throughout.
     std::unique_ptr<FileReader> (*open)(const Schema& schema, const std::string& path);
+    std::vector<std::string> (*column_names)(const std::string& path);
 };
 
 /// The name of the plugin's one exported object, a Parquet.

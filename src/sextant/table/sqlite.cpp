@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <sqlite3.h>
 
+#include <set>
+
 #include "sextant/base/error.hpp"
 #include "sextant/base/text/unicode.hpp"
 #include "sextant/table/writer.hpp"
@@ -74,6 +76,18 @@ void Database::create_table(const std::string& name, const Schema& schema) {
                            &column == &schema.back() ? "" : ",", printable(column.meaning));
     }
     execute(sql + ")");
+}
+
+void Database::add_missing_columns(const std::string& name, const Schema& schema) {
+    std::set<std::string> present;
+    sqlite3_stmt* statement = prepare("SELECT name FROM pragma_table_info(?)");
+    bind(statement, 1, std::string_view(name));
+    while (step(statement)) present.emplace(selected_cell(statement, 0, Type::text).text().value_or(""));
+    for (const Column& column : schema) {
+        if (present.contains(column.name)) continue;
+        execute(fmt::format("ALTER TABLE {} ADD COLUMN {} {}", sql_name(name), sql_name(column.name),
+                            sql_type(column.type)));
+    }
 }
 
 void Database::insert(const std::string& name, const Schema& schema, const Batch& batch) {

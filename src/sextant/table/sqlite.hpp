@@ -28,6 +28,8 @@ public:
 
     /// The columns' meanings go in as comments, which `.schema` shows.
     void create_table(const std::string& name, const Schema& schema);
+    /// Those that the table lacks go at its end, and are NULL in its rows.
+    void add_missing_columns(const std::string& name, const Schema& schema);
     void insert(const std::string& name, const Schema& schema, const Batch& batch);
     /// Reads the schema's columns of a table.
     void read(const std::string& name, const Schema& schema, const std::function<void(const Batch&)>& take);

@@ -128,12 +128,26 @@ private:
     std::unordered_set<std::string> dropped_;
 };
 
+/// Throws Error if the file has a column that writing it again would lose.
+bool has_all_columns(const fs::path& path, const table::Schema& schema) {
+    const auto stored = table::parquet_column_names(path.string());
+    for (const std::string& name : stored) {
+        if (std::ranges::find(schema, name, &table::Column::name) != schema.end()) continue;
+        throw Error(
+            fmt::format("{}: has a column '{}', which Sextant {} does not know\n"
+                        "  Use a newer Sextant, or export to another place.",
+                        path.string(), name, SEXTANT_VERSION));
+    }
+    return stored.size() == schema.size();
+}
+
 class ParquetStore final : public Store {
 public:
     ParquetStore(const std::string& folder, const Shard& shard) : root_(folder), shard_(shard) {
         claim_folder();
         lock_shard();
         sweep();
+        add_missing_columns();
     }
 
     Entries read_ledger() override {
@@ -169,14 +183,14 @@ private:
             std::int64_t version = 0;
             std::ifstream(marker) >> version;
             check_schema_version(root_.string(), version);
+            if (version == schema_version) return;
         } else if (has_tables) {
             throw Error(root_.string() +
                         ": already holds something named as a table, but is not an export of "
                         "Sextant's\n  Name a new folder.");
-        } else {
-            make_folders(marker.parent_path());
-            write_file(marker.string(), fmt::format("{}\n", schema_version));
         }
+        make_folders(marker.parent_path());
+        write_file(marker.string(), fmt::format("{}\n", schema_version));
     }
 
     /// Locks the shard's stretch of the line as a range of bytes, so that exactly the shards that overlap
@@ -214,6 +228,21 @@ private:
                     }
                     remove_file(file.path);
                 }
+            }
+        }
+    }
+
+    /// Queries over a table's files expect the same columns in each. A file keeps its rows, so this may be
+    /// interrupted at any point.
+    void add_missing_columns() const {
+        for (const Table table : all_tables) {
+            for (const PartFile& file : part_files_in(folder_of(table))) {
+                if (!shard_.owns(file.owner) || file.path != path_of(table, file.part)) continue;
+                if (has_all_columns(file.path, schema_of(table))) continue;
+                PartWriter widened(file.path, table);
+                widened.keep_rest_of(file.path);
+                widened.finish();
+                widened.commit();
             }
         }
     }

@@ -46,6 +46,21 @@ const table::Fields<JobRow>& stored_step_fields() {
     return fields;
 }
 
+/// The totals that only a profile gives.
+const table::Fields<analysis::JobReport>& profile_total_fields() {
+    static const auto fields = [] {
+        table::Fields<analysis::JobReport> totals;
+        profile::add_total_columns(totals, [](const analysis::JobReport& report) {
+            return report.profile ? &report.profile->summary.usage : nullptr;
+        });
+        std::erase_if(totals, [](const auto& total) {
+            return table::field_named(stored_job_fields(), total.column.name) != nullptr;
+        });
+        return totals;
+    }();
+    return fields;
+}
+
 /// Fills one row from left to right, starting with the columns that name the job.
 class RowFiller {
 public:
@@ -102,6 +117,7 @@ table::Schema job_schema() {
     schema.push_back({.name = "profile_damaged",
                       .type = Type::boolean,
                       .meaning = "Some of its profile could not be read"});
+    for (const auto& total : profile_total_fields()) schema.push_back(total.column);
     return schema;
 }
 
@@ -118,7 +134,8 @@ void add_job(Store& store, const Entry& entry, const analysis::JobReport& report
         .add(stored_job_fields(), report.row)
         .add(report.job.has_value())
         .add(report.profile.has_value())
-        .add(entry.damaged);
+        .add(entry.damaged)
+        .add(profile_total_fields(), report);
 }
 
 void add_steps(Store& store, const Entry& entry, const analysis::JobReport& report) {

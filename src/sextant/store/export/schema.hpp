@@ -8,9 +8,10 @@
 
 namespace sextant::store {
 
-/// Raise it with any change to the columns, and teach the stores to bring an older export up to date:
-/// tests/data/export holds one of every version. A column is never removed, renamed or given another meaning.
-inline constexpr std::int64_t schema_version = 1;
+/// A column is never removed, renamed or given another meaning. Adding one needs no new version: from version
+/// 2 on, the stores add the columns that an export lacks, and lose none. tests/data/export holds an export of
+/// every release.
+inline constexpr std::int64_t schema_version = 2;
 
 enum class Table { jobs, steps, samples, findings, ledger };
 inline constexpr std::array all_tables{Table::jobs, Table::steps, Table::samples, Table::findings,

@@ -16,7 +16,11 @@ public:
     explicit SqliteStore(const std::string& path) : database_(path) {
         database_.execute("BEGIN IMMEDIATE");
         if (database_.integer("PRAGMA application_id") == sextant_application_id) {
-            check_schema_version(path, database_.integer("PRAGMA user_version"));
+            const std::int64_t stored = database_.integer("PRAGMA user_version");
+            check_schema_version(path, stored);
+            for (const Table table : all_tables)
+                database_.add_missing_columns(name_of(table), schema_of(table));
+            if (stored < schema_version) mark_version();
         } else if (database_.integer("SELECT count(*) FROM sqlite_master") == 0) {
             create_tables();
         } else {
@@ -34,9 +38,11 @@ public:
     }
 
 private:
+    void mark_version() { database_.execute(fmt::format("PRAGMA user_version = {}", schema_version)); }
+
     void create_tables() {
         database_.execute(fmt::format("PRAGMA application_id = {}", sextant_application_id));
-        database_.execute(fmt::format("PRAGMA user_version = {}", schema_version));
+        mark_version();
         for (const Table table : all_tables) {
             database_.create_table(name_of(table), schema_of(table));
             database_.execute(fmt::format("CREATE INDEX {0}_by_job ON {0} (job_key)", name_of(table)));
