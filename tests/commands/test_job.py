@@ -230,7 +230,8 @@ def test_memory_advice_fits_the_fullest_node_and_spares_whole_nodes():
     assert requests(explain(1023))["mem"] == "250M"
     exclusive = explain(1025)
     assert "mem" not in requests(exclusive)
-    assert "memory_over_request" not in codes(exclusive)
+    # Its record does not say that it had whole nodes, and a guess silences no finding.
+    assert [finding["severity"] for finding in found(exclusive, "memory_over_request")] == ["note"]
 
 
 def test_thresholds_come_from_the_site_and_then_the_user(tmp_path):

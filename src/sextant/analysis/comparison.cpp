@@ -35,6 +35,9 @@ void add_caveats(Comparison& result, const JobReport& report, char letter) {
     } else if (state != accounting::State::completed && state != accounting::State::unknown) {
         result.verdict.push_back(
             fmt::format("{} is {}, so its time is not that of a whole run.", letter, state_name(state)));
+    } else if (!report.need.ran_to_end) {
+        result.verdict.push_back(
+            fmt::format("A step of {} was cut short, so its time is not that of a whole run.", letter));
     }
 }
 
@@ -57,14 +60,20 @@ Comparison compare_jobs(const JobReport& a, const JobReport& b) {
         {"gpus", "GPUs", Unit::count, one.gpus, other.gpus},
         {"core_hours", "Core-hours", Unit::hours, in_hours(one.core_s), in_hours(other.core_s)},
         {"gpu_hours", "GPU-hours", Unit::hours, in_hours(one.gpu_s), in_hours(other.gpu_s)},
-        {"cpu_s", "CPU time", Unit::seconds, one.cpu_s, other.cpu_s},
-        {"cpu_efficiency", "CPU efficiency", Unit::fraction, one.cpu_efficiency, other.cpu_efficiency},
-        {"gpu_utilization", "GPU utilisation", Unit::fraction, one.gpu_utilization, other.gpu_utilization},
-        {"mem_peak_bytes", "Peak memory", Unit::bytes, one.mem_peak_bytes, other.mem_peak_bytes},
-        {"mem_efficiency", "Memory efficiency", Unit::fraction, one.mem_efficiency, other.mem_efficiency},
-        {"read_bytes", "Read", Unit::bytes, one.read_bytes, other.read_bytes},
-        {"written_bytes", "Written", Unit::bytes, one.written_bytes, other.written_bytes},
-        {"energy_j", "Energy", Unit::joules, one.energy_j, other.energy_j},
+        {"cpu_s", "CPU time", Unit::seconds, one.cpu_s, other.cpu_s, one.cpu_bound, other.cpu_bound},
+        {"cpu_efficiency", "CPU efficiency", Unit::fraction, one.cpu_efficiency, other.cpu_efficiency,
+         one.cpu_bound, other.cpu_bound},
+        {"gpu_utilization", "GPU utilisation", Unit::fraction, one.gpu_utilization, other.gpu_utilization,
+         one.gpu_bound, other.gpu_bound},
+        {"mem_peak_bytes", "Peak memory", Unit::bytes, one.mem_peak_bytes, other.mem_peak_bytes,
+         one.mem_bound, other.mem_bound},
+        {"mem_efficiency", "Memory efficiency", Unit::fraction, one.mem_efficiency, other.mem_efficiency,
+         one.mem_bound, other.mem_bound},
+        {"read_bytes", "Read", Unit::bytes, one.read_bytes, other.read_bytes, one.io_bound, other.io_bound},
+        {"written_bytes", "Written", Unit::bytes, one.written_bytes, other.written_bytes, one.io_bound,
+         other.io_bound},
+        {"energy_j", "Energy", Unit::joules, one.energy_j, other.energy_j, one.energy_bound,
+         other.energy_bound},
     };
     if (one.elapsed_s > 0.0 && other.elapsed_s > 0.0) {
         const double speedup = *one.elapsed_s / *other.elapsed_s;

@@ -15,6 +15,8 @@ struct ComparedFigure {
     table::Unit unit = table::Unit::none;
     std::optional<double> a;
     std::optional<double> b;
+    Bound a_bound = Bound::exact;
+    Bound b_bound = Bound::exact;
 
     /// B over A.
     [[nodiscard]] std::optional<double> ratio() const;

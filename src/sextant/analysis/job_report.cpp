@@ -1,14 +1,14 @@
 #include "sextant/analysis/job_report.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <cstdlib>
 #include <map>
+#include <utility>
 
+#include "sextant/analysis/blind_spots.hpp"
+#include "sextant/analysis/figures/sampling.hpp"
 #include "sextant/analysis/findings/rule.hpp"
+#include "sextant/analysis/robust.hpp"
 #include "sextant/analysis/timeline/phases.hpp"
-#include "sextant/base/text/units.hpp"
 
 namespace sextant::analysis {
 namespace {
@@ -19,24 +19,76 @@ std::optional<double> quotient(std::optional<double> part, std::optional<double>
     return part && whole > 0.0 ? std::optional(*part / *whole) : std::nullopt;
 }
 
-/// Accounting counts CPU time better, as a profile loses its first interval. The profile is better at the
-/// rest.
+/// Accounting counts CPU time better, as a profile loses its first interval.
 void take_from_profile(Figures& figures, const profile::Usage& usage, bool memory_too) {
     if (!figures.elapsed_s) figures.elapsed_s = usage.elapsed_s();
     if (!figures.core_s && figures.cpus && figures.elapsed_s)
         figures.core_s = *figures.cpus * *figures.elapsed_s;
-    if (usage["cpu_s"] && figures.cpu_s.value_or(0) < *usage["cpu_s"]) {
-        figures.cpu_s = usage["cpu_s"];
+    const auto cpu_s = usage["cpu_s"];
+    if (cpu_s && figures.cpu_s.value_or(0) < *cpu_s && !is_impossible_cpu_time(*cpu_s, figures)) {
+        figures.cpu_s = cpu_s;
         figures.cpu_efficiency = quotient(figures.cpu_s, figures.core_s);
+        figures.cpu_source = Source::profile;
+        figures.cpu_bound = Bound::exact;
     }
     if (usage["rss_bytes"] && memory_too) {
         figures.mem_peak_bytes = usage["rss_bytes"];
         figures.mem_source = MemorySource::profile;
-        figures.mem_efficiency = quotient(figures.mem_peak_bytes, figures.mem_alloc_bytes);
     }
-    if (usage["energy_j"]) figures.energy_j = usage["energy_j"];
-    if (usage["read_bytes"]) figures.read_bytes = usage["read_bytes"];
-    if (usage["write_bytes"]) figures.written_bytes = usage["write_bytes"];
+}
+
+/// A profile's total is the better one if it covers the work. If not, it is only a lower bound.
+void take_amount(std::optional<double>& amount, Bound& bound, std::optional<double> profiled, bool whole) {
+    if (!profiled || (!whole && amount >= profiled)) return;
+    amount = profiled;
+    if (!whole) bound = Bound::lower;
+}
+
+/// Which of the profile's totals cover all the work.
+struct Coverage {
+    bool tasks = true;
+    bool energy = true;
+};
+
+void take_amounts(Figures& figures, const profile::Usage& usage, Coverage coverage) {
+    take_amount(figures.energy_j, figures.energy_bound, usage["energy_j"], coverage.energy);
+    take_amount(figures.read_bytes, figures.io_bound, usage["read_bytes"], coverage.tasks);
+    take_amount(figures.written_bytes, figures.io_bound, usage["write_bytes"], coverage.tasks);
+    if (!coverage.tasks && figures.cpu_source == Source::profile) figures.cpu_bound = Bound::lower;
+}
+
+/// A node's file is unreadable, or absent although a step ran there.
+bool has_gaps(const JobReport& report, const ProfileDigest& digest) {
+    return !digest.gaps.empty() || std::ranges::any_of(report.steps, [](const StepReport& step) {
+        return step.sampled && std::cmp_less(step.sampled->nodes.size(), step.nodes.value_or(0));
+    });
+}
+
+Coverage coverage_of(const JobReport& report, const ProfileDigest& digest) {
+    const bool whole = !has_gaps(report, digest);
+    Coverage coverage{whole, whole};
+    // A step too brief to matter often has no samples.
+    const double brief_s = 0.05 * report.last_run.elapsed_s.value_or(digest.timeline.length_s);
+    const bool launched_any = std::ranges::any_of(report.steps, [&](const StepReport& step) {
+        return step.id.kind == StepId::Kind::numbered && step.figures.elapsed_s > brief_s;
+    });
+    for (const auto& step : report.steps) {
+        const bool works = step.id.kind == (launched_any ? StepId::Kind::numbered : StepId::Kind::batch);
+        if (!works || step.figures.elapsed_s <= brief_s || (step.sampled && step.sampled->from_earlier_run))
+            continue;
+        coverage.tasks &= step.sampled && step.sampled->usage["cpu_s"];
+        coverage.energy &= step.sampled && step.sampled->usage["energy_j"];
+    }
+    return coverage;
+}
+
+std::map<StepId, double> sample_counts(const Timeline& timeline) {
+    std::map<StepId, double> counts;
+    for (const auto& step : timeline.steps) {
+        double& count = counts[step.id];
+        for (const auto& track : step.ranks) count = std::max(count, static_cast<double>(track.samples));
+    }
+    return counts;
 }
 
 std::vector<StepReport> join_steps(const JobReport& report) {
@@ -52,6 +104,7 @@ std::vector<StepReport> join_steps(const JobReport& report) {
         steps.push_back(std::move(step));
     }
     if (!report.profile) return steps;
+    auto counts = sample_counts(report.profile->timeline);
     for (const auto& sampled : report.profile->summary.steps) {
         const auto place = places.find(sampled.id);
         const bool known = place != places.end() && !sampled.from_earlier_run;
@@ -63,6 +116,11 @@ std::vector<StepReport> join_steps(const JobReport& report) {
         if (sampled.usage.start())
             step.start_s = static_cast<double>(*sampled.usage.start() - report.profile->timeline.origin);
         take_from_profile(step.figures, sampled.usage, true);
+        take_amounts(step.figures, sampled.usage, {});
+        if (step.figures.mem_source == MemorySource::profile)
+            apply_verdict(step.figures,
+                          {.partial = !sampled.from_earlier_run && counts[sampled.id] < enough_samples},
+                          Bound::exact);
     }
     return steps;
 }
@@ -75,100 +133,86 @@ bool profile_has_peak(const JobReport& report) {
            });
 }
 
-std::optional<FullestNode> fullest_by_accounting(const JobReport& report) {
-    std::optional<FullestNode> fullest;
-    for (const auto& step : report.steps) {
-        if (step.record == nullptr || !step.figures.mem_peak_bytes) continue;
-        const double peak = *step.figures.mem_peak_bytes;
-        double bytes = node_memory_bound(report.run(), *step.record).value_or(peak);
-        if (step.figures.mem_source != MemorySource::max_rss) bytes = std::min(bytes, peak);
-        if (!fullest || bytes > fullest->bytes) fullest = FullestNode{bytes, {}, step.tasks == 1};
-    }
-    if (!fullest && report.last_run.mem_peak_bytes)
-        fullest = FullestNode{*report.last_run.mem_peak_bytes, {}, false};
-    return fullest;
-}
-
-std::optional<FullestNode> find_fullest_node(const JobReport& report) {
-    std::optional<FullestNode> fullest;
+std::optional<ProfiledMemory> profiled_memory(const JobReport& report, const ProfileDigest& digest) {
+    if (report.last_run.mem_source != MemorySource::profile) return std::nullopt;
+    ProfiledMemory memory{.has_gaps = has_gaps(report, digest)};
     const auto consider = [&](std::optional<double> bytes, std::string_view node) {
-        if (bytes && (!fullest || *bytes > fullest->bytes)) fullest = FullestNode{*bytes, std::string(node)};
+        if (bytes && *bytes > memory.peak.at_most) memory.peak = {*bytes, *bytes, std::string(node)};
     };
-    if (report.last_run.mem_source == MemorySource::profile) {
-        for (const auto& node : report.profile->summary.nodes) consider(node.usage["rss_bytes"], node.name);
-        // Accounting may have caught a spike between the profile's samples.
-        for (const auto& step : report.run().steps())
-            consider(step.max_rss.value.get(), step.max_rss.node.view());
-    } else {
-        for (const auto& node : report.run().jobstats()) consider(node.mem_used_bytes, node.node);
+    for (const auto& node : digest.summary.nodes) consider(node.usage["rss_bytes"], node.name);
+    // Accounting may have caught a spike between the profile's samples.
+    for (const auto& step : report.run().steps())
+        consider(step.max_rss.value.get(), step.max_rss.node.view());
+
+    auto counts = sample_counts(digest.timeline);
+    SampleCount count;
+    const double elapsed_s = report.last_run.elapsed_s.value_or(0);
+    double script_samples = elapsed_s / accounting_interval_s;
+    double unprofiled_bytes = 0;
+    for (const auto& step : report.steps) {
+        if (step.sampled && step.sampled->from_earlier_run) continue;
+        const bool launched = step.id.kind == StepId::Kind::numbered;
+        const double seconds = step.figures.elapsed_s.value_or(0);
+        const bool profiled = step.figures.mem_source == MemorySource::profile;
+        const double samples = profiled ? counts[step.id.whole()] : seconds / accounting_interval_s;
+        count.add_step(launched, seconds, samples);
+        if (!launched) script_samples = std::max(script_samples, samples);
+        if (!profiled) unprofiled_bytes = std::max(unprofiled_bytes, step.figures.mem_peak_bytes.value_or(0));
     }
-    return fullest ? fullest : fullest_by_accounting(report);
+    memory.samples = count.of_run(elapsed_s, script_samples);
+    // A step that was not profiled may have run beside those that were.
+    constexpr double material_ratio = 0.1;
+    if (unprofiled_bytes > material_ratio * memory.peak.at_most) {
+        if (const auto recorded = fullest_node(report.run()))
+            memory.peak.at_most = std::max(memory.peak.at_most, recorded->at_most);
+    }
+    return memory;
 }
 
-void add_profile_figures(JobReport& report) {
-    const auto& digest = *report.profile;
+void add_gpu_mean(Figures& figures, const Timeline& timeline) {
+    const auto& busy = timeline["gpu_utilization"].mean;
+    if (busy.empty() || figures.gpu_source == Source::jobstats) return;
+    double sum = 0;
+    for (const double gpus : busy) sum += known_or_zero(gpus);
+    const auto ratio = quotient(sum / static_cast<double>(busy.size()), figures.gpus);
+    if (!ratio) return;
+    // Tasks that share a GPU each report all of it.
+    figures.gpu_utilization = std::min(1.0, *ratio);
+    figures.gpu_source = Source::profile;
+    figures.gpu_bound = Bound::exact;
+}
+
+void add_profile_figures(JobReport& report, const ProfileDigest& digest) {
     const bool memory_too = profile_has_peak(report);
-    take_from_profile(report.last_run, digest.summary.usage, memory_too);
-    auto& whole = report.row.figures;
-    const bool ran_once = report.row.runs.value_or(1) == 1;
-    if (ran_once) take_from_profile(whole, digest.summary.usage, memory_too);
+    const Coverage coverage = coverage_of(report, digest);
+    Figures& figures = report.last_run;
+    take_from_profile(figures, digest.summary.usage, memory_too);
+    take_amounts(figures, digest.summary.usage, coverage);
+    add_gpu_mean(figures, digest.timeline);
+    report.need = need_of(report.run(), figures, profiled_memory(report, digest));
+    if (memory_too) apply_verdict(figures, report.need.memory, Bound::exact);
+    if (report.row.runs.value_or(1) == 1) {
+        const auto lost_core_s = report.row.figures.lost_core_s;
+        report.row.figures = figures;
+        report.row.figures.lost_core_s = lost_core_s;
+    }
     if (!report.row.start) report.row.start = digest.summary.usage.start();
     if (!report.job) report.row.end = digest.summary.usage.end();
-
-    const auto& busy = digest.timeline["gpu_utilization"].mean;
-    if (!report.last_run.gpu_utilization && !busy.empty()) {
-        double sum = 0;
-        for (const double gpus : busy) sum += gpus;
-        // Tasks that share a GPU each report all of it.
-        const auto share = quotient(sum / static_cast<double>(busy.size()), report.last_run.gpus);
-        if (share) report.last_run.gpu_utilization = std::min(1.0, *share);
-        if (share && ran_once) whole.gpu_utilization = report.last_run.gpu_utilization;
-    }
-}
-
-void add_hints(JobReport& report) {
-    const auto& run = report.run();
-    if (!report.job) {
-        report.hints.push_back(
-            fmt::format("A profile holds no outcome or limits. For efficiencies and advice, add the output "
-                        "of: sacct -D -P -o ALL -j {}",
-                        report.id.empty() ? "ID" : report.id));
-    } else if (!report.profile && run.started) {
-        report.hints.emplace_back(
-            "No profile was read. For charts, phases and findings by rank, name the job's profile, or run it "
-            "with: "
-            "#SBATCH --profile=all");
-    }
-    if (report.job && run.started && run.steps().empty() && !report.last_run.mem_peak_bytes) {
-        report.hints.emplace_back(
-            "The record has no steps, which hold the memory use. Run sacct without -X.");
-    }
-    if (report.profile && report.profile->timeline["cpu_s"].mean.empty()) {
-        report.hints.emplace_back(
-            "The profile has no task samples. Use --profile=all, and for a short job --acctg-freq=task=1.");
-    }
-    constexpr Instant clock_slack_s = 600;
-    if (report.profile && run.start &&
-        std::abs(report.profile->timeline.origin - *run.start) > clock_slack_s) {
-        report.hints.push_back(fmt::format(
-            "The record and the profile start {} apart. Give the cluster's zone with --tz, and check that "
-            "they are one job.",
-            format_duration(static_cast<double>(std::abs(report.profile->timeline.origin - *run.start)))));
-    }
 }
 
 }  // namespace
-
-std::optional<double> JobReport::node_memory_bytes() const {
-    const auto bytes = quotient(last_run.mem_alloc_bytes, run().nodes.get());
-    return bytes > 0.0 ? bytes : std::nullopt;
-}
 
 std::optional<double> JobReport::least_cpus() const {
     std::optional<double> cpus = last_run.cpus;
     if (cpus) return cpus;
     for (const auto& step : steps) cpus = std::max(cpus, step.figures.cpus);
     return cpus;
+}
+
+bool JobReport::is_launcher(const StepId& step) const {
+    return need.cpu.launcher && std::ranges::any_of(run().steps(), [&](const accounting::Step& record) {
+               return analysis::is_launcher(record) && record.id.whole() == step;
+           });
 }
 
 const Finding* JobReport::finding(std::string_view code) const {
@@ -191,13 +235,24 @@ JobReport explain_job(const accounting::Job* job, std::optional<ProfileDigest> p
         report.id = report.profile->job_id;
     }
     report.steps = join_steps(report);
-    if (report.profile) add_profile_figures(report);
-    report.fullest_node = find_fullest_node(report);
+    if (report.profile) {
+        add_profile_figures(report, *report.profile);
+    } else {
+        report.need = need_of(report.run(), report.last_run, std::nullopt);
+    }
+    if (job != nullptr) add_earlier_runs(report.need, *job);
+    if (!report.need.cpu.usable) report.need.cpu.usable = report.least_cpus();
+    for (auto& step : report.steps) {
+        if (report.need.memory.shared_pages && step.figures.mem_peak_bytes > report.need.memory.limit)
+            step.figures.mem_bound = Bound::upper;
+    }
+    if (const auto& memory = report.need.memory; memory.peak)
+        report.fullest_node = FullestNode{*memory.peak, memory.node, !may_be_lower(memory.bound)};
 
     if (report.profile) find_phases(report.profile->timeline, thresholds);
     apply_rules(report, thresholds);
     report.advice = advise_job(report, thresholds);
-    add_hints(report);
+    add_blind_spots(report, thresholds);
     return report;
 }
 

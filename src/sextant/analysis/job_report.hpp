@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sextant/analysis/figures/job_row.hpp"
+#include "sextant/analysis/figures/need.hpp"
 #include "sextant/analysis/findings/finding.hpp"
 #include "sextant/analysis/thresholds.hpp"
 #include "sextant/analysis/timeline/summary.hpp"
@@ -63,11 +64,13 @@ struct JobReport {
     std::optional<ProfileDigest> profile;
     JobRow row;        ///< The whole job, with the profile's figures where they are better.
     Figures last_run;  ///< The same for its last run, which is what findings and advice judge.
+    Need need;
     std::optional<FullestNode> fullest_node;
     std::vector<StepReport> steps;
     std::vector<Finding> findings;  ///< Worst first.
     Advice advice;
     std::vector<std::string> hints;  ///< What could not be told, and how to find out.
+    std::string verdict;             ///< What to say if there are no findings.
 
     /// The last run; a blank one without accounting.
     [[nodiscard]] const accounting::Run& run() const { return *row.run; }
@@ -80,7 +83,9 @@ struct JobReport {
         return profile ? std::span(profile->timeline.steps) : std::span<const StepTimeline>();
     }
     /// The memory granted on each node.
-    [[nodiscard]] std::optional<double> node_memory_bytes() const;
+    [[nodiscard]] std::optional<double> node_memory_bytes() const { return need.memory.limit; }
+    /// Whether this step is mpirun's daemons.
+    [[nodiscard]] bool is_launcher(const StepId& step) const;
     /// The CPUs allocated; failing that those of the widest step, which may be fewer.
     [[nodiscard]] std::optional<double> least_cpus() const;
     /// The first with this code; null if there is none.

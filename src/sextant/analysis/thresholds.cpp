@@ -38,7 +38,6 @@ constexpr auto settings = std::to_array<Setting>({
     {"io_mib_per_s", &Thresholds::io_mib_per_s, 0.001, 1e9, "I/O of the mean rank in an I/O phase"},
     {"io_cpu_share", &Thresholds::io_cpu_share, 0, 1,
      "CPU use in an I/O phase, as a share of that when computing"},
-    {"suspect_cpu", &Thresholds::suspect_cpu, 1, 1000, "CPU efficiency above this is suspect"},
     {"waste_core_hours", &Thresholds::waste_core_hours, 0, 1e9,
      "unused core-hours that turn a note into a warning"},
     {"memory_margin", &Thresholds::memory_margin, 1, 100, "advised memory over the peak"},

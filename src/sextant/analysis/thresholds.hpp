@@ -29,7 +29,6 @@ struct Thresholds {
     double io_mib_per_s = 1;
     double io_cpu_share = 0.5;
 
-    double suspect_cpu = 1.1;
     double waste_core_hours = 1;
 
     double memory_margin = 1.2;

@@ -123,9 +123,10 @@ enum class MemorySource : std::uint8_t {
     step_total,           ///< The largest step's summed task peaks.
     jobstats,
     profile,
+    limit,  ///< It was killed for lack of memory, so it needed more.
 };
 
-/// "max_rss", "max_rss_x_tasks", "tres_usage", "jobstats", "profile"; empty for none.
+/// "max_rss", "max_rss_x_tasks", "tres_usage", "jobstats", "profile", "limit"; empty for none.
 std::string_view source_name(MemorySource source);
 
 struct MemoryPeak {

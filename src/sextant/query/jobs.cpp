@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <functional>
 
+#include "sextant/analysis/figures/job_fields.hpp"
 #include "sextant/base/error.hpp"
 #include "sextant/query/columns/jobs_default.hpp"
+#include "sextant/query/columns/marks.hpp"
 #include "sextant/query/listing.hpp"
 
 namespace sextant::query {
@@ -61,6 +63,7 @@ std::vector<std::string> list_jobs(const JobsRequest& request, const Context& co
     if (set.jobs.empty()) context.diagnostics.note(why_no_jobs(records));
     if (fields.empty())
         fields = request.for_screen ? jobs_screen_fields(set, options) : jobs_data_fields(options);
+    if (request.for_screen) fields = with_marks(fields);
 
     const analysis::Listing listing(set.jobs, options);
     const table::Schema schema = table::schema_of(fields);

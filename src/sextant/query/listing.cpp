@@ -77,23 +77,26 @@ JobRow array_row(std::span<const Job> tasks) {
     std::vector<std::uint32_t> failed;
     double started = 0;
     double waited = 0;
+    double queued = 0;
+    bool any_peak_unsure = false;
     for (const Job& job : tasks) {
         const JobRow task = row_of(job);
         fold_row(whole, task);
         widen_spread(spread, task);
         started += task.figures.elapsed_s && job.first().started ? 1 : 0;
         waited += task.figures.wait_s ? 1 : 0;
+        queued += task.figures.eligible_wait_s ? 1 : 0;
+        any_peak_unsure |= task.run->started && may_be_higher(task.figures.mem_bound);
         if (is_task_failure(task.state) && task.run->id.kind == JobId::Kind::array_task)
             failed.push_back(task.run->id.index);
         figures.cpus = std::max(figures.cpus, task.figures.cpus);
         figures.gpus = std::max(figures.gpus, task.figures.gpus);
         if (figures.mem_alloc_bytes && task.figures.mem_peak_bytes <= figures.mem_peak_bytes) continue;
         if (task.figures.mem_peak_bytes < figures.mem_peak_bytes) continue;
-        figures.mem_peak_bytes = task.figures.mem_peak_bytes;
-        figures.mem_alloc_bytes = task.figures.mem_alloc_bytes;
-        figures.mem_efficiency = task.figures.mem_efficiency;
-        figures.mem_source = task.figures.mem_source;
+        take_memory(figures, task.figures);
     }
+    if (any_peak_unsure) figures.mem_bound |= Bound::lower;
+    if (figures.eligible_wait_s) *figures.eligible_wait_s /= queued;
     if (figures.elapsed_s && started > 0) *figures.elapsed_s /= started;
     if (figures.wait_s) *figures.wait_s /= waited;
     spread.failed = static_cast<std::int64_t>(failed.size());
@@ -106,9 +109,10 @@ JobRow array_row(std::span<const Job> tasks) {
 JobRow het_row(std::span<const Job> parts) {
     JobRow whole{.kind = JobRow::Kind::het_job, .run = &parts.front().last()};
     Figures& figures = whole.figures;
-    Share memory;
+    Ratio memory;
     std::optional<double> elapsed_s;
     std::optional<double> wait_s;
+    std::optional<double> eligible_wait_s;
     for (const Job& job : parts) {
         const JobRow part = row_of(job);
         fold_row(whole, part);
@@ -121,10 +125,13 @@ JobRow het_row(std::span<const Job> parts) {
         figures.mem_source = std::max(figures.mem_source, part.figures.mem_source);
         elapsed_s = std::max(elapsed_s, part.figures.elapsed_s);
         wait_s = std::max(wait_s, part.figures.wait_s);
+        eligible_wait_s = std::max(eligible_wait_s, part.figures.eligible_wait_s);
+        figures.mem_bound |= part.figures.mem_bound;
     }
     figures.mem_efficiency = memory.ratio();
     figures.elapsed_s = elapsed_s;
     figures.wait_s = wait_s;
+    figures.eligible_wait_s = eligible_wait_s;
     whole.runs = static_cast<std::int64_t>(parts.front().runs.size());
     return whole;
 }

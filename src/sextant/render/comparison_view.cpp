@@ -21,12 +21,14 @@ std::vector<ComparedFigure> figures_to_show(const analysis::Comparison& comparis
     return figures;
 }
 
-std::string side_text(const ComparedFigure& figure, std::optional<double> value) {
-    return format_quantity(value.value_or(NAN), figure.unit);
+std::string side_text(const ComparedFigure& figure, std::optional<double> value, analysis::Bound bound) {
+    return std::string(value ? bound_mark(bound) : "") + format_quantity(value.value_or(NAN), figure.unit);
 }
 
 std::string ratio_text(const ComparedFigure& figure) {
-    return figure.ratio() ? format_number(*figure.ratio()) + "x" : "-";
+    const auto ratio = figure.ratio();
+    const bool exact = (figure.a_bound | figure.b_bound) == analysis::Bound::exact;
+    return ratio ? (exact ? "" : "~") + format_number(*ratio) + "x" : "-";
 }
 
 std::string finding_codes(const JobReport& report) {
@@ -54,9 +56,9 @@ std::string comparison_screen(const JobReport& a, const JobReport& b, const tabl
     };
     text += '\n' + terminal.paint(row("", "A", "B", "B / A"), Tone::strong) + '\n';
     for (const auto& figure : figures_to_show(comparison)) {
-        text +=
-            row(figure.label, side_text(figure, figure.a), side_text(figure, figure.b), ratio_text(figure)) +
-            '\n';
+        text += row(figure.label, side_text(figure, figure.a, figure.a_bound),
+                    side_text(figure, figure.b, figure.b_bound), ratio_text(figure)) +
+                '\n';
     }
     text += '\n';
     for (const auto& sentence : comparison.verdict) text += wrap(sentence, "", 0, 80);
@@ -84,8 +86,8 @@ std::string comparison_page(const JobReport& a, const JobReport& b, const Zone& 
     using Row = const ComparedFigure&;
     const table::Fields<ComparedFigure> fields{
         {{"Figure"}, [](Row row) { return row.label; }},
-        {{"A"}, [](Row row) { return side_text(row, row.a); }},
-        {{"B"}, [](Row row) { return side_text(row, row.b); }},
+        {{"A"}, [](Row row) { return side_text(row, row.a, row.a_bound); }},
+        {{"B"}, [](Row row) { return side_text(row, row.b, row.b_bound); }},
         {{"B / A", Type::real, Unit::none}, [](Row row) { return row.ratio(); }},
     };
     page.section("Side by side");

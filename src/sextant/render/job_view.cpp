@@ -19,13 +19,13 @@ using analysis::JobReport;
 using analysis::Resource;
 
 /// A figure is coloured by the findings about it, so that the two never disagree.
-Tone tone_from_findings(const JobReport& report, Resource resource, std::optional<double> share) {
-    constexpr double good_share = 0.6;
+Tone tone_from_findings(const JobReport& report, Resource resource, std::optional<double> ratio) {
+    constexpr double good_ratio = 0.6;
     for (const auto& finding : report.findings) {
         if (finding.rule->about == resource)
             return finding.severity == analysis::Severity::critical ? Tone::bad : Tone::caution;
     }
-    return share >= good_share ? Tone::good : Tone::plain;
+    return ratio >= good_ratio ? Tone::good : Tone::plain;
 }
 
 std::string outcome_sentence(const JobReport& report, const Zone& zone) {
@@ -40,45 +40,51 @@ std::string outcome_sentence(const JobReport& report, const Zone& zone) {
     const auto start = run.start ? run.start.get() : report.row.start;
     if (start) text += ", from " + zone.format_clock(*start);
     if (report.last_run.wait_s > 0.0) text += ", having waited " + format_duration(*report.last_run.wait_s);
+    const auto queued = report.last_run.eligible_wait_s;
+    if (queued && *queued + 1 < report.last_run.wait_s)
+        text += " (" + format_duration(*queued) + " once eligible)";
     return text + ".";
 }
 
 std::string allocation_sentence(const JobReport& report) {
     const auto& run = report.run();
     std::vector<std::string> parts;
-    if (run.nodes) parts.push_back(count_of(*run.nodes, run.may_have_whole_nodes() ? "whole node" : "node"));
+    if (run.nodes)
+        parts.push_back(
+            count_of(*run.nodes, run.exclusive == accounting::Exclusive::yes ? "whole node" : "node"));
     if (!run.nodes && report.profile) parts.push_back(count_of(report.profile->summary.nodes.size(), "node"));
     if (run.nodes && !run.node_list.empty())
         parts.back() += " (" + shorten(printable(run.node_list.view()), 40) + ")";
     if (run.cpus) parts.push_back(count_of(*run.cpus, "CPU"));
     if (run.gpus.value_or(0) > 0) parts.push_back(count_of(*run.gpus, "GPU"));
+    if (run.shares_gpu) parts.emplace_back("a share of a GPU");
     if (run.mem_alloc_bytes) parts.push_back(format_bytes(*run.mem_alloc_bytes));
     if (!run.partition.empty()) parts.push_back(fmt::format("partition {}", run.partition.view()));
     if (!run.user.empty()) parts.push_back(fmt::format("user {}", run.user.view()));
     return parts.empty() ? "" : fmt::format("{}.", fmt::join(parts, ", "));
 }
 
-const char* memory_wording(accounting::MemorySource source) {
-    switch (source) {
-        case accounting::MemorySource::profile:
-            return "at once";
-        case accounting::MemorySource::max_rss:
-            return "in the largest task";
-        case accounting::MemorySource::max_rss_times_tasks:
-            return "at most";
-        case accounting::MemorySource::jobstats:
-            return "in summed node peaks";
-        default:
-            return "in summed task peaks";
-    }
+const char* memory_wording(const analysis::Figures& figures) {
+    using accounting::MemorySource;
+    if (figures.mem_source == MemorySource::limit) return "(killed at its limit)";
+    if (figures.mem_source == MemorySource::profile) return "at once";
+    if (figures.mem_source == MemorySource::max_rss) return "in the largest task";
+    if (!may_be_lower(figures.mem_bound)) return "at its peak";
+    if (figures.mem_source == MemorySource::max_rss_times_tasks) return "by the largest task";
+    return figures.mem_source == MemorySource::jobstats ? "in summed node peaks" : "in summed task peaks";
 }
 
-/// Shows the share if it is known, and otherwise the amount.
-Tile share_tile(const char* label, std::optional<double> share, std::string amount, std::string whole,
-                std::string remark, Tone tone) {
-    if (!share) return {label, std::move(amount), std::move(remark), {}, tone};
-    return {label, format_percent(*share),
-            std::string(trim(fmt::format("{} of {} {}", amount, whole, remark))), share, tone};
+std::string marked(analysis::Bound bound, const std::string& value) {
+    return std::string(bound_mark(bound)) + value;
+}
+
+/// Shows the ratio if it is known, and otherwise the amount.
+Tile ratio_tile(const char* label, std::optional<double> ratio, analysis::Bound bound,
+                const std::string& amount, const std::string& whole, std::string remark, Tone tone) {
+    if (tone == Tone::good && may_be_lower(bound)) tone = Tone::plain;
+    if (!ratio) return {label, marked(bound, amount), std::move(remark), {}, tone};
+    return {label, marked(bound, format_percent(*ratio)),
+            std::string(trim(fmt::format("{} of {} {}", amount, whole, remark))), ratio, tone};
 }
 
 }  // namespace
@@ -100,27 +106,29 @@ std::vector<Tile> efficiency_tiles(const JobReport& report) {
     std::vector<Tile> tiles;
     if (run.cpu_s && run.elapsed_s > 0.0) {
         const double cores = *run.cpu_s / *run.elapsed_s;
-        tiles.push_back(share_tile("CPU", run.cpu_efficiency, format_number(cores),
+        tiles.push_back(ratio_tile("CPU", run.cpu_efficiency, run.cpu_bound, format_number(cores),
                                    count_of(static_cast<std::uint64_t>(run.cpus.value_or(0)), "CPU"),
                                    run.cpu_efficiency ? "busy on average" : "CPUs busy on average",
                                    tone_from_findings(report, Resource::cpu, run.cpu_efficiency)));
     }
     if (run.mem_peak_bytes) {
-        tiles.push_back(share_tile("Memory", run.mem_efficiency, format_bytes(*run.mem_peak_bytes),
-                                   format_bytes(run.mem_alloc_bytes.value_or(0)),
-                                   memory_wording(run.mem_source),
+        tiles.push_back(ratio_tile("Memory", run.mem_efficiency, run.mem_bound,
+                                   format_bytes(*run.mem_peak_bytes),
+                                   format_bytes(run.mem_alloc_bytes.value_or(0)), memory_wording(run),
                                    tone_from_findings(report, Resource::memory, run.mem_efficiency)));
     }
     if (run.time_efficiency && run.elapsed_s) {
-        tiles.push_back(share_tile("Time", run.time_efficiency, format_duration(*run.elapsed_s),
+        tiles.push_back(ratio_tile("Time", run.time_efficiency, analysis::Bound::exact,
+                                   format_duration(*run.elapsed_s),
                                    format_duration(report.run().limit_s.value_or(0)), "",
                                    tone_from_findings(report, Resource::time, run.time_efficiency)));
     }
     if (run.gpu_utilization && run.gpus > 0.0) {
-        tiles.push_back(share_tile("GPU", run.gpu_utilization,
-                                   format_number(*run.gpu_utilization * *run.gpus),
-                                   count_of(static_cast<std::uint64_t>(*run.gpus), "GPU"), "busy on average",
-                                   tone_from_findings(report, Resource::gpu, run.gpu_utilization)));
+        tiles.push_back(ratio_tile(
+            "GPU", run.gpu_utilization, run.gpu_bound, format_number(*run.gpu_utilization * *run.gpus),
+            count_of(static_cast<std::uint64_t>(*run.gpus), "GPU"),
+            run.gpu_source == analysis::Source::accounting ? "busy at the peak" : "busy on average",
+            tone_from_findings(report, Resource::gpu, run.gpu_utilization)));
     }
     return tiles;
 }
@@ -129,7 +137,7 @@ std::vector<Tile> amount_tiles(const JobReport& report) {
     const auto& run = report.last_run;
     std::vector<Tile> tiles;
     if (run.read_bytes && run.written_bytes) {
-        tiles.push_back({"I/O", format_bytes(*run.read_bytes + *run.written_bytes),
+        tiles.push_back({"I/O", marked(run.io_bound, format_bytes(*run.read_bytes + *run.written_bytes)),
                          fmt::format("{} read, {} written", format_bytes(*run.read_bytes),
                                      format_bytes(*run.written_bytes))});
     }
@@ -142,7 +150,7 @@ std::vector<Tile> amount_tiles(const JobReport& report) {
         }
     }
     if (run.energy_j > 0.0) {
-        tiles.push_back({"Energy", format_metric(*run.energy_j, "J"),
+        tiles.push_back({"Energy", marked(run.energy_bound, format_metric(*run.energy_j, "J")),
                          format_metric(*run.energy_j / 3600, "Wh") + " (whole nodes)"});
     }
     return tiles;
@@ -151,10 +159,6 @@ std::vector<Tile> amount_tiles(const JobReport& report) {
 Tone tone_of(analysis::Severity severity) {
     if (severity == analysis::Severity::critical) return Tone::bad;
     return severity == analysis::Severity::warning ? Tone::caution : Tone::faint;
-}
-
-std::string no_findings_text(const JobReport& report) {
-    return report.job && report.profile ? "Nothing stands out." : "Nothing stands out in the data given.";
 }
 
 std::vector<std::string> request_lines(const analysis::Advice& advice) {

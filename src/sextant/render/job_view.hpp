@@ -20,8 +20,6 @@ std::vector<Tile> efficiency_tiles(const analysis::JobReport& report);
 /// I/O, network and energy, as far as they are known.
 std::vector<Tile> amount_tiles(const analysis::JobReport& report);
 Tone tone_of(analysis::Severity severity);
-/// What to say when there are no findings.
-std::string no_findings_text(const analysis::JobReport& report);
 /// "#SBATCH --mem=500M   # why", aligned.
 std::vector<std::string> request_lines(const analysis::Advice& advice);
 std::vector<Span> phase_spans(const analysis::Timeline& timeline);

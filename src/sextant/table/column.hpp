@@ -26,6 +26,7 @@ struct Column {
     std::string meaning;
     std::string heading;             ///< For text output; the name if empty.
     Tone (*tone)(double) = nullptr;  ///< Colours a number on a terminal.
+    bool marks_next = false;  ///< For text output: it is no column, but a sign before the next one's value.
 };
 
 using Schema = std::vector<Column>;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <iterator>
 #include "sextant/base/text/unicode.hpp"
 #include "sextant/base/text/units.hpp"
 
@@ -20,20 +21,33 @@ struct TextCell {
 class TextGrid {
 public:
     TextGrid(Schema schema, WriterOptions options)
-        : schema_(std::move(schema)), options_(std::move(options)), widths_(schema_.size()) {
-        for (const Column& column : schema_) {
+        : schema_(std::move(schema)), options_(std::move(options)) {
+        std::ranges::copy_if(schema_, std::back_inserter(shown_),
+                             [](const Column& column) { return !column.marks_next; });
+        widths_.resize(shown_.size());
+        for (const Column& column : shown_) {
             add({printable(column.heading.empty() ? column.name : column.heading), Tone::strong});
         }
     }
 
     void add(const Batch& batch) {
         for (std::size_t row = 0; row < batch.rows(); ++row) {
+            std::string mark;
             for (std::size_t index = 0; index < schema_.size(); ++index) {
                 const Column& column = schema_[index];
                 const Cell cell = batch.column(index).cell(row);
+                if (column.marks_next) {
+                    mark = cell.text().value_or("");
+                    continue;
+                }
                 const bool toned = column.tone != nullptr && cell.number();
-                add({display(cell, column, options_.zone),
-                     toned ? column.tone(*cell.number()) : Tone::plain});
+                std::string text = display(cell, column, options_.zone);
+                // A bound is neither good nor bad.
+                const Tone tone =
+                    toned && mark.empty() ? column.tone(cell.number().value_or(0)) : Tone::plain;
+                if (cell.known() && !mark.empty()) text.insert(0, mark);
+                mark.clear();
+                add({std::move(text), tone});
             }
         }
     }
@@ -43,9 +57,9 @@ public:
     std::string take_lines() {
         std::string lines;
         for (std::size_t at = 0; at < cells_.size(); ++at) {
-            const std::size_t index = at % schema_.size();
-            const bool last = index + 1 == schema_.size();
-            const bool numeric = schema_[index].type == Type::integer || schema_[index].type == Type::real;
+            const std::size_t index = at % shown_.size();
+            const bool last = index + 1 == shown_.size();
+            const bool numeric = shown_[index].type == Type::integer || shown_[index].type == Type::real;
             const std::size_t padding =
                 widths_[index] - std::min(widths_[index], display_width(cells_[at].text));
             if (numeric) lines.append(padding, ' ');
@@ -59,12 +73,13 @@ public:
 
 private:
     void add(TextCell cell) {
-        std::size_t& width = widths_[cells_.size() % schema_.size()];
+        std::size_t& width = widths_[cells_.size() % shown_.size()];
         width = std::max(width, std::min(display_width(cell.text), widest_padding));
         cells_.push_back(std::move(cell));
     }
 
     Schema schema_;
+    Schema shown_;
     WriterOptions options_;
     std::vector<std::size_t> widths_;
     std::vector<TextCell> cells_;

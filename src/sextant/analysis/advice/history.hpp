@@ -60,7 +60,7 @@ struct Replay {
     std::uint64_t completed = 0;  ///< Runs whose need is known.
     std::uint64_t advised = 0;    ///< Of those, the runs with enough history.
     std::uint64_t killed = 0;
-    Share reserved;  ///< With the advice and as requested, over advised runs that would have survived.
+    Ratio reserved;  ///< With the advice and as requested, over advised runs that would have survived.
 };
 
 /// Judges each completed run on advice from the runs that ended before it was submitted. Time, then memory.

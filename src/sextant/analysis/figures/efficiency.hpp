@@ -2,19 +2,23 @@
 
 #include <optional>
 
+#include <cstdint>
+#include <string_view>
+#include "sextant/analysis/figures/bound.hpp"
+#include "sextant/analysis/figures/memory.hpp"
 #include "sextant/model/job.hpp"
 
 namespace sextant::analysis {
 
 /// A ratio of two sums over only those runs that have both, so that it is weighted by resource-hours.
-struct Share {
+struct Ratio {
     double used = 0;
     double allocated = 0;
 
     [[nodiscard]] std::optional<double> ratio() const {
         return allocated > 0 ? std::optional(used / allocated) : std::nullopt;
     }
-    Share& operator+=(const Share& other) {
+    Ratio& operator+=(const Ratio& other) {
         used += other.used;
         allocated += other.allocated;
         return *this;
@@ -26,11 +30,17 @@ inline void add_known(std::optional<double>& total, std::optional<double> part) 
     if (part) total = total.value_or(0) + *part;
 }
 
+/// Where a figure of CPU or GPU use comes from.
+enum class Source : std::uint8_t { accounting, jobstats, profile };
+
+std::string_view source_name(Source source);
+
 /// The figures of a run or a job, as docs/figures.md defines them. Efficiencies are fractions.
 struct Figures {
-    std::optional<double> elapsed_s;  ///< Over all runs.
-    std::optional<double> wait_s;     ///< From submission to start, over all runs that started.
-    std::optional<double> cpus;       ///< Of the last run, as are the GPUs.
+    std::optional<double> elapsed_s;        ///< Over all runs.
+    std::optional<double> wait_s;           ///< From submission to start, over all runs that started.
+    std::optional<double> eligible_wait_s;  ///< Likewise, from when each could start.
+    std::optional<double> cpus;             ///< Of the last run, as are the GPUs.
     std::optional<double> gpus;
     std::optional<double> core_s;       ///< Allocated.
     std::optional<double> gpu_s;        ///< Allocated.
@@ -41,18 +51,27 @@ struct Figures {
     std::optional<double> gpu_utilization;
     std::optional<double> gpu_mem_bytes;
     std::optional<double> gpu_mem_efficiency;
-    std::optional<double> mem_peak_bytes;  ///< Of the run with the highest peak, as are the next three.
+    std::optional<double> mem_peak_bytes;  ///< Of the run with the highest peak, as are the next two.
     std::optional<double> mem_alloc_bytes;
     std::optional<double> mem_efficiency;
-    accounting::MemorySource mem_source = accounting::MemorySource::none;
     std::optional<double> energy_j;
     std::optional<double> read_bytes;
     std::optional<double> written_bytes;
 
-    Share cpu;     ///< CPU-seconds.
-    Share memory;  ///< Byte-seconds, with the peak held for the whole run.
-    Share gpu;     ///< GPU-seconds.
-    Share time;    ///< Seconds elapsed and allowed.
+    Ratio cpu;     ///< CPU-seconds.
+    Ratio memory;  ///< Byte-seconds, with the peak held for the whole run.
+    Ratio gpu;     ///< GPU-seconds.
+    Ratio time;    ///< Seconds elapsed and allowed.
+
+    accounting::MemorySource mem_source = accounting::MemorySource::none;
+    Source cpu_source = Source::accounting;
+    Source gpu_source = Source::accounting;
+    Bound cpu_bound = Bound::exact;
+    Bound mem_bound = Bound::exact;
+    Bound gpu_bound = Bound::exact;
+    Bound energy_bound = Bound::exact;
+    Bound io_bound = Bound::exact;
+    std::int32_t suspect_runs = 0;  ///< Those with a value that cannot be true, which was left unknown.
 };
 
 Figures figures_of(const accounting::Run& run);
@@ -62,7 +81,19 @@ Figures figures_of(const accounting::Step& step);
 /// The most that a step can have held on one node: its share of the tasks, each as large as the largest.
 std::optional<double> node_memory_bound(const accounting::Run& run, const accounting::Step& step);
 
-/// Adds the amounts and shares of `part`, and renews the CPU and GPU efficiencies. The rest is left.
+/// Gives the peak of memory its bound, where its source alone gives it `own`, and renews the efficiency.
+void apply_verdict(Figures& figures, const MemoryVerdict& verdict, Bound own);
+
+/// More CPU time than the CPUs can give, even allowing for an elapsed time in whole seconds.
+bool is_impossible_cpu_time(double cpu_s, const Figures& figures);
+
+/// Whether the energy is more than any node draws.
+bool has_impossible_energy(const accounting::Record& record);
+
+/// Takes the peak of memory from `other`, with its allocation and source.
+void take_memory(Figures& figures, const Figures& other);
+
+/// Adds the amounts, ratios and bounds of `part`, and renews the CPU and GPU efficiencies. The rest is left.
 void add_amounts(Figures& total, const Figures& part);
 
 }  // namespace sextant::analysis

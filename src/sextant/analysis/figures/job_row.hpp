@@ -5,7 +5,6 @@
 #include <string>
 
 #include "sextant/analysis/figures/efficiency.hpp"
-#include "sextant/table/fields.hpp"
 
 namespace sextant::analysis {
 
@@ -37,6 +36,8 @@ struct JobRow {
     Figures figures;
     std::optional<Spread> spread;
 
+    /// It stands for many jobs.
+    [[nodiscard]] bool is_folded() const { return kind == Kind::array || kind == Kind::het_job; }
     /// A step's own record, else the run's.
     [[nodiscard]] const accounting::Record& record() const;
     /// "1016_3", "1025.batch"; "1016" for a whole array.
@@ -47,14 +48,5 @@ JobRow row_of(const accounting::Job& job);
 /// `index` counts the job's runs from 0.
 JobRow row_of(const accounting::Job& job, std::size_t index);
 JobRow row_of(const accounting::Job& job, std::size_t index, const accounting::Step& step);
-
-/// The columns of one job.
-const table::Fields<JobRow>& job_fields();
-/// The columns of one step: its job_id, run and step, then its own figures and extremes.
-const table::Fields<JobRow>& step_fields();
-/// job_fields(), and those that only a run, a step or an array has.
-const table::Fields<JobRow>& listing_fields();
-/// One of those. Throws UsageError, which lists them.
-const table::Field<JobRow>& listing_field(std::string_view name);
 
 }  // namespace sextant::analysis

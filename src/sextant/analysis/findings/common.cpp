@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/units.hpp"
 
 namespace sextant::analysis {
@@ -30,14 +31,15 @@ Finding ratio_finding(Severity severity, double ratio, std::string message, std:
             .amount_unit = "fraction"};
 }
 
-Finding fullest_node_finding(Severity severity, const FullestNode& fullest, double limit,
-                             std::string remedy) {
-    auto finding = ratio_finding(
-        severity, fullest.bytes / limit,
-        fmt::format("The fullest node held {}{} of its {} ({}).", fullest.exact ? "" : "at most ",
-                    format_bytes(fullest.bytes), format_bytes(limit), format_percent(fullest.bytes / limit)),
-        std::move(remedy));
-    if (!fullest.node.empty()) finding.node = fullest.node;
+Finding fullest_node_finding(Severity severity, const MemoryNeed& memory, std::string remedy) {
+    const double peak = memory.peak.value_or(0);
+    const double limit = memory.limit.value_or(0);
+    auto finding =
+        ratio_finding(severity, peak / limit,
+                      fmt::format("The fullest node held {}{} of its {} ({}).", bound_words(memory.bound),
+                                  format_bytes(peak), format_bytes(limit), format_percent(peak / limit)),
+                      std::move(remedy));
+    if (!memory.node.empty()) finding.node = memory.node;
     return finding;
 }
 
@@ -54,26 +56,27 @@ std::string after_elapsed(const accounting::Run& run) {
     return run.elapsed_s ? " after " + format_duration(*run.elapsed_s) : "";
 }
 
-const accounting::Step* first_step_in(const accounting::Run& run, accounting::State state) {
-    const accounting::Step* found = nullptr;
-    for (const auto& step : run.steps()) {
-        if (step.state == state && (found == nullptr || found->id.kind != StepId::Kind::numbered))
-            found = &step;
-    }
-    return found;
-}
-
 Severity severity_of_waste(double unused_core_s, const Thresholds& thresholds) {
     return unused_core_s >= thresholds.waste_core_hours * 3600 ? Severity::warning : Severity::note;
 }
 
 std::optional<CpuUse> cpu_use(const JobReport& report, const Thresholds& thresholds) {
-    const double cpus = report.least_cpus().value_or(0);
-    const double cpu_s = report.last_run.cpu_s.value_or(0);
-    const double elapsed_s = report.last_run.elapsed_s.value_or(0);
-    // No CPU time at all means that it was not gathered. A GPU job's CPUs only feed the GPUs.
-    if (cpus <= 0 || cpu_s <= 0 || elapsed_s <= 0 || report.last_run.gpus > 0.0) return std::nullopt;
-    return CpuUse{cpus, cpu_s / elapsed_s, severity_of_waste(cpus * elapsed_s - cpu_s, thresholds)};
+    const CpuNeed& cpu = report.need.cpu;
+    // A GPU job's CPUs only feed the GPUs.
+    if (!cpu.usable || *cpu.usable <= 0 || !cpu.busy || may_be_higher(cpu.bound) || report.run().uses_gpu())
+        return std::nullopt;
+    const double unused_s = (*cpu.usable - *cpu.busy) * report.last_run.elapsed_s.value_or(0);
+    return CpuUse{*cpu.usable, *cpu.busy, severity_of_waste(unused_s, thresholds)};
+}
+
+std::optional<std::string> remedy_for_unasked_cpus(const accounting::Run& run, const CpuUse& use) {
+    const std::int32_t asked = run.requested_cpus.value_or(0);
+    if (asked <= 0 || asked >= use.cpus) return std::nullopt;
+    return fmt::format(
+        "It asked for {} and was given {:.0f}. {}", count_of(asked, "CPU"), use.cpus,
+        run.exclusive == accounting::Exclusive::no
+            ? "The site's rules may tie CPUs to memory. Put them to use, or ask for less memory."
+            : "Put them to use, or run on shared nodes, without --exclusive.");
 }
 
 }  // namespace sextant::analysis

@@ -17,7 +17,8 @@ void append(Findings& findings, const Findings& more);
 Finding finding_at(const StepTimeline& step, TimeSpan span, const RankTrack* track);
 /// A finding whose amount is a fraction.
 Finding ratio_finding(Severity severity, double ratio, std::string message, std::string remedy);
-Finding fullest_node_finding(Severity severity, const FullestNode& fullest, double limit, std::string remedy);
+/// The peak and the limit must be known.
+Finding fullest_node_finding(Severity severity, const MemoryNeed& memory, std::string remedy);
 
 /// "Rank 5 (step 1, node03)"; "The batch step (node01)"
 std::string describe_rank(const StepTimeline& step, const RankTrack& track);
@@ -25,9 +26,6 @@ std::string describe_rank(const StepTimeline& step, const RankTrack& track);
 std::string describe_span(TimeSpan span);
 /// " after 3m00s", or nothing.
 std::string after_elapsed(const accounting::Run& run);
-
-/// A launched step is preferred, since the batch step only passes on its failure. Null if there is none.
-const accounting::Step* first_step_in(const accounting::Run& run, accounting::State state);
 
 Severity severity_of_waste(double unused_core_s, const Thresholds& thresholds);
 
@@ -39,5 +37,7 @@ struct CpuUse {
 
 /// Nothing where unused CPUs cannot be judged.
 std::optional<CpuUse> cpu_use(const JobReport& report, const Thresholds& thresholds);
+/// Asking for fewer does not help a job that was given more than it asked for. Nothing for any other job.
+std::optional<std::string> remedy_for_unasked_cpus(const accounting::Run& run, const CpuUse& use);
 
 }  // namespace sextant::analysis

@@ -11,8 +11,10 @@ namespace {
 constexpr Threshold low_use{"low_gpu", 0.15, 0, 1, "GPU utilisation below this is idle"};
 
 Findings find(const JobReport& report, const Thresholds& thresholds) {
+    const double gpus = report.last_run.gpus.value_or(0);
     const char* remedy =
-        "Check that the program was built for GPUs and told to use each one, or ask for fewer.";
+        gpus > 1 ? "Check that the program was built for GPUs and told to use each one, or ask for fewer."
+                 : "Check that the program was built for GPUs and told to use this one, or run it without.";
     std::vector<std::string> idle;
     std::string first_node;
     for (const auto& node : report.run().jobstats()) {
@@ -33,12 +35,13 @@ Findings find(const JobReport& report, const Thresholds& thresholds) {
                  .amount = static_cast<double>(idle.size()),
                  .amount_unit = "count"}};
     }
-    const double gpus = report.last_run.gpus.value_or(0);
-    if (!use || *use >= thresholds[low_use] || gpus <= 0) return {};
-    return {ratio_finding(Severity::warning, *use,
-                          fmt::format("GPU utilisation was {}, on {}.", format_percent(*use),
-                                      count_of(static_cast<std::uint64_t>(gpus), "GPU")),
-                          remedy)};
+    const Bound bound = report.last_run.gpu_bound;
+    if (!use || may_be_higher(bound) || *use >= thresholds[low_use] || gpus <= 0) return {};
+    return {
+        ratio_finding(Severity::warning, *use,
+                      fmt::format("GPU utilisation was {}{}, on {}.", bound_words(bound),
+                                  format_percent(*use), count_of(static_cast<std::uint64_t>(gpus), "GPU")),
+                      remedy)};
 }
 
 }  // namespace

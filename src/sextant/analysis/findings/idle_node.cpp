@@ -31,12 +31,27 @@ std::map<std::string, double> cpu_by_node(const JobReport& report) {
 }
 
 /// Work started over ssh is counted in the extern step, or not at all.
+bool did_work(const accounting::Step& step, const Thresholds& thresholds) {
+    return step.id.kind != StepId::Kind::external ||
+           step.cpu_s.value_or(0) >= thresholds.busy_cores * step.elapsed_s.value_or(1);
+}
+
+/// For a record without node lists: the nodes left over if no two steps shared one.
+std::size_t count_beyond_steps(const accounting::Run& run, const Thresholds& thresholds) {
+    const std::int64_t nodes = run.nodes.value_or(0);
+    std::int64_t used = 0;
+    for (const auto& step : run.steps()) {
+        if (did_work(step, thresholds))
+            used += step.id.kind == StepId::Kind::batch ? 1 : step.nodes.value_or(run.nodes.value_or(0));
+    }
+    return used > 0 && used < nodes && run.jobstats().empty() ? static_cast<std::size_t>(nodes - used) : 0;
+}
+
 std::vector<std::string> nodes_without_steps(const JobReport& report, const Thresholds& thresholds) {
     const auto& run = report.run();
     std::set<std::string> used;
     for (const auto& step : run.steps()) {
-        const bool external = step.id.kind == StepId::Kind::external;
-        if (external && step.cpu_s.value_or(0) < thresholds.busy_cores * step.elapsed_s.value_or(1)) continue;
+        if (!did_work(step, thresholds)) continue;
         const auto hosts = hosts_of(step);
         if (hosts.empty()) return {};
         used.insert(hosts.begin(), hosts.end());
@@ -62,16 +77,17 @@ std::vector<std::string> idle_nodes(const JobReport& report, const Thresholds& t
 }
 
 Findings find(const JobReport& report, const Thresholds& thresholds) {
-    const auto idle = idle_nodes(report, thresholds);
-    if (idle.empty()) return {};
-    Finding finding{Severity::warning,
-                    fmt::format("{} did no work that Slurm saw: {}.", count_of(idle.size(), "node"),
-                                compress_hosts(idle)),
-                    "Start the program with srun so that it uses every node, or ask for fewer."};
-    finding.node = compress_hosts(idle);
-    finding.amount = static_cast<double>(idle.size());
-    finding.amount_unit = "count";
-    return {finding};
+    if (report.run().nodes.value_or(2) < 2) return {};
+    const auto named = idle_nodes(report, thresholds);
+    const std::size_t count = named.empty() ? count_beyond_steps(report.run(), thresholds) : named.size();
+    if (count == 0) return {};
+    const auto hosts = named.empty() ? std::nullopt : std::optional(compress_hosts(named));
+    return {{.message = fmt::format("{} did no work that Slurm saw{}.", count_of(count, "node"),
+                                    hosts ? ": " + *hosts : ""),
+             .remedy = "Start the program with srun so that it uses every node, or ask for fewer.",
+             .node = hosts,
+             .amount = static_cast<double>(count),
+             .amount_unit = "count"}};
 }
 
 }  // namespace

@@ -148,7 +148,9 @@ Findings find_imbalance(const StepTimeline& step, const Thresholds& thresholds) 
 
 Findings find(const JobReport& report, const Thresholds& thresholds) {
     Findings findings;
-    for (const auto& step : report.step_timelines()) append(findings, find_imbalance(step, thresholds));
+    for (const auto& step : report.step_timelines()) {
+        if (!report.is_launcher(step.id)) append(findings, find_imbalance(step, thresholds));
+    }
     return findings;
 }
 

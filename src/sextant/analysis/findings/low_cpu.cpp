@@ -13,11 +13,18 @@ constexpr Threshold low_use{"low_cpu", 0.5, 0, 1, "CPU efficiency below this is 
 Findings find(const JobReport& report, const Thresholds& thresholds) {
     const auto use = cpu_use(report, thresholds);
     if (!use || use->busy / use->cpus >= thresholds[low_use]) return {};
-    return {ratio_finding(use->severity, use->busy / use->cpus,
-                          fmt::format("On average {} of {} were busy ({}).", format_number(use->busy),
-                                      count_of(static_cast<std::uint64_t>(use->cpus), "CPU"),
-                                      format_percent(use->busy / use->cpus)),
-                          "Ask for fewer CPUs, or find out what the program waits for.")};
+    const double ratio = use->busy / use->cpus;
+    std::string message =
+        fmt::format("The job used {} of its {}", format_percent(ratio),
+                    use->cpus > 1 ? count_of(static_cast<std::uint64_t>(use->cpus), "CPU") : "one CPU");
+    constexpr double min_named = 0.01;
+    if (use->cpus > 1 && use->busy >= min_named)
+        message += fmt::format(", or {} on average", format_number(use->busy));
+    std::string remedy = "Find out what the program waits for.";
+    if (use->cpus > 1)
+        remedy = remedy_for_unasked_cpus(report.run(), *use)
+                     .value_or("Ask for fewer CPUs, or find out what the program waits for.");
+    return {ratio_finding(use->severity, ratio, message + ".", remedy)};
 }
 
 }  // namespace

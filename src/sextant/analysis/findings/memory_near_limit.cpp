@@ -1,4 +1,4 @@
-#include <fmt/format.h>
+
 
 #include "sextant/analysis/findings/common.hpp"
 #include "sextant/analysis/findings/rule.hpp"
@@ -9,14 +9,20 @@ namespace {
 constexpr Threshold high_use{"high_memory", 0.85, 0, 10, "share of a node's memory that is near the limit"};
 
 Findings find(const JobReport& report, const Thresholds& thresholds) {
-    const auto limit = report.node_memory_bytes();
-    if (!limit || !report.fullest_node) return {};
-    const auto& fullest = *report.fullest_node;
-    const double share = fullest.bytes / *limit;
+    const MemoryNeed& memory = report.need.memory;
+    if (!memory.limit || memory.peak < thresholds[high_use] * *memory.limit) return {};
+    if (memory.at_least >= thresholds[high_use] * *memory.limit)
+        return {fullest_node_finding(Severity::warning, memory,
+                                     "A slightly larger input may be killed. Leave a margin.")};
+    if (memory.may_be_cache) {
+        return {fullest_node_finding(
+            Severity::note, memory,
+            "The peak may be file cache, which grows to any limit. Ask for more only if a run is killed.")};
+    }
     // An upper bound past the limit says nothing, since the job was not killed.
-    if (share < thresholds[high_use] || (!fullest.exact && share > 1)) return {};
-    return {fullest_node_finding(fullest.exact ? Severity::warning : Severity::note, fullest, *limit,
-                                 "A slightly larger input may be killed. Leave a margin.")};
+    if (memory.peak > memory.limit) return {};
+    return {fullest_node_finding(Severity::note, memory,
+                                 "If those peaks came together, a slightly larger input may be killed.")};
 }
 
 }  // namespace
@@ -24,7 +30,7 @@ Findings find(const JobReport& report, const Thresholds& thresholds) {
 extern const Rule rule{
     .code = "memory_near_limit",
     .title = "Memory nearly full",
-    .yields_to = {"out_of_memory"},
+    .yields_to = {"out_of_memory", "shared_memory"},
     .thresholds = {&high_use},
     .about = Resource::memory,
     .find = find,

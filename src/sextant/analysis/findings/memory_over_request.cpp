@@ -1,4 +1,4 @@
-#include <fmt/format.h>
+
 
 #include "sextant/analysis/findings/common.hpp"
 #include "sextant/analysis/findings/rule.hpp"
@@ -12,15 +12,18 @@ constexpr Threshold min_unused_mib{"unused_memory_mib", 1024, 0, 1e9,
                                    "least unused memory on a node to report"};
 
 Findings find(const JobReport& report, const Thresholds& thresholds) {
-    const auto limit = report.node_memory_bytes();
-    if (!limit || !report.fullest_node) return {};
-    const auto& fullest = *report.fullest_node;
-    const double share = fullest.bytes / *limit;
-    if (report.run().may_have_whole_nodes() || share >= thresholds[low_use] ||
-        *limit - fullest.bytes < thresholds[min_unused_mib] * mib)
+    const MemoryNeed& memory = report.need.memory;
+    // On whole nodes unused memory costs nothing.
+    if (!memory.limit || !memory.at_most || report.run().exclusive == accounting::Exclusive::yes) return {};
+    const double ratio = *memory.at_most / *memory.limit;
+    if (ratio >= thresholds[low_use] || *memory.limit - *memory.at_most < thresholds[min_unused_mib] * mib)
         return {};
-    const auto severity = severity_of_waste(report.last_run.core_s.value_or(0) * (1 - share), thresholds);
-    return {fullest_node_finding(severity, fullest, *limit,
+    if (report.run().may_have_whole_nodes())
+        return {
+            fullest_node_finding(Severity::note, memory,
+                                 "Unless the job had whole nodes, unused memory keeps other jobs off them.")};
+    const auto severity = severity_of_waste(report.last_run.core_s.value_or(0) * (1 - ratio), thresholds);
+    return {fullest_node_finding(severity, memory,
                                  "Unused memory keeps other jobs off the node, and yours in the queue.")};
 }
 

@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include "sextant/analysis/findings/common.hpp"
 #include "sextant/analysis/findings/rule.hpp"
 #include "sextant/base/text/units.hpp"
 
@@ -8,15 +7,24 @@ namespace sextant::analysis::rules::out_of_memory {
 namespace {
 
 Findings find(const JobReport& report, const Thresholds& /*thresholds*/) {
-    const auto* starved = first_step_in(report.run(), accounting::State::out_of_memory);
-    if (report.run().state != accounting::State::out_of_memory && starved == nullptr) return {};
-    const auto limit = report.node_memory_bytes();
+    const MemoryNeed& memory = report.need.memory;
+    if (!memory.killed) return {};
+    const accounting::Step* step = memory.killed_step;
+    const bool reported =
+        report.run().state == accounting::State::out_of_memory || report.run().step_out_of_memory;
+    const auto limit = memory.killed_at_bytes;
+    const bool own_limit = step != nullptr && limit < memory.limit;
     return {{.severity = Severity::critical,
-             .message = fmt::format("{} was killed for lack of memory{}.",
-                                    starved != nullptr ? "Step " + starved->id.name() : "The job",
-                                    limit ? ", with " + format_bytes(*limit) + " on each node" : ""),
-             .remedy = "Ask for more memory, or spread the ranks over more nodes.",
-             .step = starved != nullptr ? std::optional(starved->id.name()) : std::nullopt,
+             .message =
+                 fmt::format("{} was killed {}{}.", step != nullptr ? "Step " + step->id.name() : "The job",
+                             reported ? "for lack of memory" : "by signal 9 at its memory limit",
+                             limit ? ", with " + format_bytes(*limit) + " on each node" : ""),
+             .remedy = own_limit ? "The step had less memory than the job. Raise the --mem or --mem-per-cpu "
+                                   "that srun gives it."
+                       : report.need.cpu.ranks > 1
+                           ? "Ask for more memory, or spread the ranks over more nodes."
+                           : "Ask for more memory.",
+             .step = step != nullptr ? std::optional(step->id.name()) : std::nullopt,
              .amount = limit,
              .amount_unit = "bytes"}};
 }

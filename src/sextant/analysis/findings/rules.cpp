@@ -16,6 +16,7 @@
     RULE(suspect_data) \
     RULE(memory_growth) \
     RULE(memory_near_limit) \
+    RULE(shared_memory) \
     RULE(imbalance) \
     RULE(serial_phase) \
     RULE(idle_gpu) \

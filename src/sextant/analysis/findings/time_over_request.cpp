@@ -12,15 +12,13 @@ constexpr Threshold low_use{"low_time", 0.2, 0, 1,
 constexpr Threshold min_unused_s{"unused_time_s", 1200, 0, 1e9, "least unused time to report"};
 
 Findings find(const JobReport& report, const Thresholds& thresholds) {
-    const auto& run = report.run();
-    const auto share = report.last_run.time_efficiency;
-    const auto needed_s = run.time_needed_s();
-    if (!share || !needed_s || !run.limit_s || *share >= thresholds[low_use] ||
-        *run.limit_s - *needed_s < thresholds[min_unused_s])
-        return {};
-    return {ratio_finding(Severity::note, *share,
-                          fmt::format("The job took {} of its {} limit.", format_duration(*needed_s),
-                                      format_duration(*run.limit_s)),
+    const TimeNeed& time = report.need.time;
+    if (!time.limit || !time.at_most) return {};
+    const double ratio = *time.at_most / *time.limit;
+    if (ratio >= thresholds[low_use] || *time.limit - *time.at_most < thresholds[min_unused_s]) return {};
+    return {ratio_finding(Severity::note, ratio,
+                          fmt::format("The job took {} of its {} limit.", format_duration(*time.at_most),
+                                      format_duration(*time.limit)),
                           "A shorter limit fits into gaps in the schedule, so the job starts sooner.")};
 }
 

@@ -15,10 +15,12 @@ Findings find(const JobReport& report, const Thresholds& /*thresholds*/) {
                                 : "The job could not start in time for its deadline.",
                  .remedy = "Give a later --deadline, or a shorter --time, which is easier to fit in."}};
     }
-    if (run.state != accounting::State::timeout) return {};
+    if (!report.need.time.timed_out) return {};
     return {
         {.severity = Severity::critical,
-         .message = fmt::format("The job was stopped at its time limit{}.", after_elapsed(run)),
+         .message = fmt::format("The job was stopped {} its time limit{}.",
+                                run.state == accounting::State::timeout ? "at" : "by a signal just before",
+                                after_elapsed(run)),
          .remedy = "Ask for more time, or write checkpoints. If it should have been done, look for a hang.",
          .amount = run.limit_s.get(),
          .amount_unit = "s"}};

@@ -23,7 +23,7 @@ void add_weighted(Maybe<double>& total, Maybe<double> part, double weight) {
     if (part) total.add(*part * weight);
 }
 
-ResourceUse resource_use(Maybe<double> allocated, const Share& measured) {
+ResourceUse resource_use(Maybe<double> allocated, const Ratio& measured) {
     return {allocated, measured, std::max(0.0, measured.allocated - measured.used)};
 }
 

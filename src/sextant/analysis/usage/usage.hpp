@@ -43,7 +43,7 @@ struct UsageQuery {
 /// Resource-seconds of one kind.
 struct ResourceUse {
     accounting::Maybe<double> allocated;
-    Share measured;  ///< Over the runs whose use is known.
+    Ratio measured;  ///< Over the runs whose use is known.
     double wasted = 0;
 
     void add(const ResourceUse& other, double weight);

@@ -3,8 +3,8 @@
 #include <array>
 #include <cstdint>
 
-#include "sextant/import/records/step_overlap.hpp"
 #include "sextant/model/job.hpp"
+#include "sextant/model/step_overlap.hpp"
 
 namespace sextant::accounting {
 

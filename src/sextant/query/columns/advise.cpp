@@ -82,7 +82,7 @@ table::Fields<HistoryAdvice> history_fields(const HistoryQuery& query, bool brie
 table::Fields<Replay> replay_fields() {
     using Row = const Replay&;
     const auto share = [](std::uint64_t part, std::uint64_t whole) {
-        return Share{static_cast<double>(part), static_cast<double>(whole)}.ratio();
+        return Ratio{static_cast<double>(part), static_cast<double>(whole)}.ratio();
     };
     return {
         {{"resource", Type::text, Unit::none, "time or memory", "RESOURCE"},

@@ -1,4 +1,5 @@
 #include "sextant/query/columns/job.hpp"
+#include "sextant/analysis/figures/job_fields.hpp"
 
 namespace sextant::analysis {
 namespace {
@@ -9,6 +10,16 @@ using table::Unit;
 
 Type type_for(Unit unit) {
     return unit == Unit::bytes ? Type::integer : Type::real;
+}
+
+constexpr const char* bound_meaning = "Whether that figure is exact, a lower or upper bound, or an estimate";
+
+Cell bound_cell(std::optional<double> figure, Bound bound) {
+    return figure ? Cell(bound_name(bound)) : Cell();
+}
+
+Cell source_cell(std::optional<double> figure, Source source) {
+    return figure ? Cell(source_name(source)) : Cell();
 }
 
 table::Fields<JobReport> make_report_fields() {
@@ -22,12 +33,33 @@ table::Fields<JobReport> make_report_fields() {
     }
     fields.push_back(
         {{"node_mem_peak_bytes", Type::integer, Unit::bytes, "The most memory that one node held"},
-         [](const JobReport& report) {
-             return report.fullest_node ? Cell(report.fullest_node->bytes) : Cell();
-         }});
+         [](const JobReport& report) { return report.need.memory.peak; }});
     profile::add_total_columns(fields, [](const JobReport& report) {
         return report.profile ? &report.profile->summary.usage : nullptr;
     });
+    for (const auto& field : evidence_fields())
+        fields.push_back({field.column, [&field](const JobReport& report) { return field.get(report.row); }});
+    using Row = const JobReport&;
+    const auto add = [&](const char* name, const char* meaning, Cell (*get)(Row)) {
+        fields.push_back({{name, Type::text, Unit::none, meaning}, get});
+    };
+    add("node_mem_peak_bound", bound_meaning,
+        [](Row row) { return bound_cell(row.need.memory.peak, row.need.memory.bound); });
+    add("energy_bound", bound_meaning,
+        [](Row row) { return bound_cell(row.row.figures.energy_j, row.row.figures.energy_bound); });
+    add("io_bound", bound_meaning,
+        [](Row row) { return bound_cell(row.row.figures.read_bytes, row.row.figures.io_bound); });
+    add("cpu_source", "accounting, jobstats or profile",
+        [](Row row) { return source_cell(row.row.figures.cpu_s, row.row.figures.cpu_source); });
+    add("gpu_source", "accounting, jobstats or profile",
+        [](Row row) { return source_cell(row.row.figures.gpu_utilization, row.row.figures.gpu_source); });
+    fields.push_back(
+        {{"exclusive", Type::boolean, Unit::none, "It had whole nodes, as recorded"}, [](Row row) {
+             const auto exclusive = row.run().exclusive;
+             return exclusive == accounting::Exclusive::unknown
+                        ? Cell()
+                        : Cell(exclusive == accounting::Exclusive::yes);
+         }});
     return fields;
 }
 
@@ -73,6 +105,8 @@ table::Fields<StepReport> make_step_report_fields() {
     fields.push_back({{"from_earlier_run", Type::boolean, Unit::none, "Left from before the job was requeued",
                        "Earlier run"},
                       [](Row row) { return row.sampled && row.sampled->from_earlier_run; }});
+    fields.push_back({{"mem_peak_bound", Type::text, Unit::none, bound_meaning, "Peak is"},
+                      [](Row row) { return bound_cell(row.figures.mem_peak_bytes, row.figures.mem_bound); }});
     return fields;
 }
 
@@ -126,6 +160,10 @@ const table::Fields<ComparedFigure>& compared_fields() {
         {{"a", Type::real, Unit::none, "The first job's"}, [](Row row) { return row.a; }},
         {{"b", Type::real, Unit::none, "The second job's"}, [](Row row) { return row.b; }},
         {{"ratio", Type::real, Unit::none, "b over a"}, [](Row row) { return row.ratio(); }},
+        {{"a_bound", Type::text, Unit::none, bound_meaning},
+         [](Row row) { return bound_cell(row.a, row.a_bound); }},
+        {{"b_bound", Type::text, Unit::none, bound_meaning},
+         [](Row row) { return bound_cell(row.b, row.b_bound); }},
     };
     return fields;
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "sextant/analysis/figures/job_fields.hpp"
 #include "sextant/base/text/unicode.hpp"
 #include "sextant/base/text/units.hpp"
 
@@ -28,22 +29,6 @@ table::Cell note_of(const JobRow& row) {
     return note;
 }
 
-// A peak that rests on the largest task alone is only a bound: "<1.51 GiB".
-table::Field<JobRow> marked_memory_field() {
-    table::Column column = listing_field("mem_peak_bytes").column;
-    column.type = table::Type::text;
-    return {column, [](const JobRow& row) -> table::Cell {
-                using accounting::MemorySource;
-                if (!row.figures.mem_peak_bytes) return {};
-                const auto tasks = row.step != nullptr ? row.step->tasks : row.run->tasks;
-                const char* mark = "";
-                if (row.figures.mem_source == MemorySource::max_rss_times_tasks && tasks.value_or(0) > 1)
-                    mark = "<";
-                if (row.figures.mem_source == MemorySource::max_rss && row.figures.cpus != 1.0) mark = ">";
-                return fmt::format("{:>9}", mark + format_bytes(*row.figures.mem_peak_bytes));
-            }};
-}
-
 }  // namespace
 
 table::Fields<JobRow> jobs_data_fields(const analysis::ListingOptions& listing) {
@@ -51,7 +36,8 @@ table::Fields<JobRow> jobs_data_fields(const analysis::ListingOptions& listing) 
     if (listing.steps) return fields;
     const auto first_of_steps =
         std::ranges::find_if(fields, [](const auto& field) { return field.column.name == "run"; });
-    fields.erase(first_of_steps + (listing.runs ? 1 : 0), fields.end());
+    fields.erase(first_of_steps + (listing.runs ? 1 : 0),
+                 fields.end() - std::ssize(analysis::evidence_fields()));
     return fields;
 }
 
@@ -70,8 +56,8 @@ table::Fields<JobRow> jobs_screen_fields(const accounting::JobSet& set,
         fields.push_back(listing_field("user"));
     for (const char* name : {"state", "elapsed_s", "cpus", "cpu_efficiency"})
         fields.push_back(listing_field(name));
-    fields.push_back(marked_memory_field());
-    for (const char* name : {"mem_efficiency", "time_efficiency"}) fields.push_back(listing_field(name));
+    for (const char* name : {"mem_peak_bytes", "mem_efficiency", "time_efficiency"})
+        fields.push_back(listing_field(name));
     if (any_job([](const auto& run) { return run.gpus.value_or(0) > 0; })) {
         for (const char* name : {"gpus", "gpu_utilization"}) fields.push_back(listing_field(name));
     }

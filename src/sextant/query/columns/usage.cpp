@@ -47,7 +47,7 @@ void add_resource_fields(table::Fields<UsageRow>& fields, ResourceUse UsageAmoun
     add(names.efficiency, Unit::fraction, "Used over allocated, weighted by hours", names.efficiency_heading,
         [](Use use) { return Cell(use.measured.ratio()); });
     add(names.measured, Unit::fraction, "Share of the allocated hours whose use is known", "MEASURED",
-        [](Use use) { return Cell(Share{use.measured.allocated, use.allocated.value_or(0)}.ratio()); });
+        [](Use use) { return Cell(Ratio{use.measured.allocated, use.allocated.value_or(0)}.ratio()); });
 }
 
 }  // namespace

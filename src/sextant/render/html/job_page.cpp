@@ -35,7 +35,7 @@ void add_trimmed_table(Page& page, const char* caption, table::Fields<Record> fi
 }  // namespace
 
 void add_findings(Page& page, const analysis::JobReport& report, bool zoomable) {
-    if (report.findings.empty()) page.paragraph(no_findings_text(report));
+    if (report.findings.empty()) page.paragraph(report.verdict);
     std::vector<Notice> notices;
     const analysis::Finding* previous = nullptr;
     for (const auto& finding : report.findings) {
@@ -81,8 +81,8 @@ std::string job_page(const analysis::JobReport& report, const Zone& zone) {
     if (!report.steps.empty()) page.section("Tables");
     add_trimmed_table(page, "Steps",
                       step_columns({"step", "name", "state", "nodes", "tasks", "start_s", "elapsed_s",
-                                    "cpu_s", "cpu_efficiency", "mem_peak_bytes", "read_bytes",
-                                    "written_bytes", "energy_j", "from_earlier_run"}),
+                                    "cpu_s", "cpu_efficiency", "mem_peak_bytes", "mem_peak_bound",
+                                    "read_bytes", "written_bytes", "energy_j", "from_earlier_run"}),
                       report.steps, zone);
     if (report.profile)
         add_trimmed_table(page, "Nodes", analysis::node_report_fields(), report.profile->summary.nodes, zone);

@@ -6,6 +6,7 @@
 #include "sextant/analysis/findings/rule.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/units.hpp"
+#include "sextant/query/columns/marks.hpp"
 #include "sextant/render/job_view.hpp"
 #include "sextant/render/terminal/text_chart.hpp"
 #include "sextant/table/text_writer.hpp"
@@ -98,8 +99,9 @@ private:
 
     void add_steps() {
         if (report_.steps.empty()) return;
-        const auto fields = step_columns({"step", "tasks", "elapsed_s", "cpu_s", "mem_peak_bytes",
-                                          "read_bytes", "written_bytes", "energy_j"});
+        const auto fields =
+            query::with_marks(step_columns({"step", "tasks", "elapsed_s", "cpu_s", "mem_peak_bytes",
+                                            "read_bytes", "written_bytes", "energy_j"}));
         const std::size_t shown = std::min(report_.steps.size(), most_steps_shown);
         text_ += '\n' + table::render_text(schema_of(fields),
                                            batch_of(fields, std::span(report_.steps).first(shown)), options_);
@@ -113,7 +115,7 @@ private:
     void add_findings() {
         heading("Findings");
         const auto& findings = report_.findings;
-        if (findings.empty()) prose(no_findings_text(report_), "  ", 2);
+        if (findings.empty()) prose(report_.verdict, "  ", 2);
         for (std::size_t first = 0, last = 0; first < findings.size(); first = last) {
             const auto& finding = findings[first];
             while (last < findings.size() && findings[last].rule == finding.rule &&

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "sextant/analysis/figures/job_fields.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/model/hostlist.hpp"
 

@@ -1,4 +1,4 @@
-#include "sextant/import/records/step_overlap.hpp"
+#include "sextant/model/step_overlap.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "sextant/analysis/figures/efficiency.hpp"
+#include "sextant/analysis/figures/memory.hpp"
+
+// What a run is known to need. Findings and advice rest on this, and not on the record's raw fields.
+namespace sextant::analysis {
+
+/// In bytes, on the fullest node.
+struct MemoryNeed : MemoryVerdict {
+    std::optional<double> limit;
+    std::optional<double> peak;      ///< Steps that ran side by side are added. For a killed run, its limit.
+    Bound bound = Bound::exact;      ///< Of the peak.
+    std::optional<double> at_least;  ///< Only this can show shortage.
+    std::optional<double> at_most;   ///< Only this can show waste.
+    double samples = 0;
+    std::string node;        ///< Empty if not known.
+    std::string_view doubt;  ///< Why there is no `at_most`, as a clause.
+};
+
+/// In seconds.
+struct TimeNeed {
+    std::optional<double> limit;
+    std::optional<double> at_least;
+    std::optional<double> at_most;
+    bool timed_out = false;
+};
+
+struct CpuNeed {
+    std::optional<double> usable;  ///< The CPUs held, less hardware threads that came unasked.
+    std::optional<double> busy;    ///< On average.
+    Bound bound = Bound::exact;    ///< Of `busy`.
+    std::optional<int> ranks;      ///< Only if srun started and counted them.
+    bool launcher = false;         ///< A step is mpirun's daemons.
+};
+
+struct Need {
+    bool ran_to_end = false;
+    MemoryNeed memory;
+    TimeNeed time;
+    CpuNeed cpu;
+};
+
+/// What a profile saw of memory, to take the place of the record's.
+struct ProfiledMemory {
+    NodePeak peak;
+    double samples = 0;
+    bool has_gaps = false;
+};
+
+/// Read the run with ReadOptions::keep_steps.
+Need need_of(const accounting::Run& run);
+/// The same, with figures that a profile has improved.
+Need need_of(const accounting::Run& run, const Figures& figures,
+             const std::optional<ProfiledMemory>& profiled);
+/// That of its last run, raised by the earlier ones.
+Need need_of(const accounting::Job& job);
+/// Raises the need of a job's last run to the most that any run held.
+void add_earlier_runs(Need& need, const accounting::Job& job);
+
+/// Its tasks are one daemon on each node, which says nothing about the ranks.
+bool is_launcher(const accounting::Step& step);
+
+}  // namespace sextant::analysis
