@@ -21,6 +21,15 @@ macro(sextant_find_c_library name header what)
 endmacro()
 
 find_package(Threads REQUIRED)
+# Where GNU libiconv is installed beside the other libraries, as in conda, its header hides the C library's.
+find_path(Iconv_INCLUDE_DIR iconv.h)
+if(Iconv_INCLUDE_DIR)
+  file(STRINGS ${Iconv_INCLUDE_DIR}/iconv.h is_libiconv REGEX "define _LIBICONV_VERSION")
+  if(is_libiconv)
+    set(Iconv_IS_BUILT_IN FALSE)
+  endif()
+endif()
+find_package(Iconv REQUIRED)
 find_package(HDF5 1.10 QUIET COMPONENTS C)
 sextant_require(HDF5_FOUND "HDF5 1.10 or later (Debian: libhdf5-dev, Spack: hdf5~mpi)")
 find_package(fmt 9 QUIET)
@@ -48,4 +57,4 @@ add_library(sextant_dependencies INTERFACE)
 target_link_options(sextant_dependencies INTERFACE LINKER:--as-needed)
 target_link_libraries(sextant_dependencies INTERFACE
   HDF5::HDF5 fmt::fmt simdjson::simdjson absl::time system::utf8proc system::deflate system::z system::zstd system::lzma
-  system::sqlite3 Threads::Threads ${CMAKE_DL_LIBS})
+  system::sqlite3 Iconv::Iconv Threads::Threads ${CMAKE_DL_LIBS})

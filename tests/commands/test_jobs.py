@@ -7,12 +7,14 @@ import json
 import lzma
 import os
 import random
+import select
+import signal
 import subprocess
 import sys
 
 import pytest
 
-from harness import BINARY, DATA, need_tool, sextant, sextant_json
+from harness import BINARY, DATA, environment, need_tool, sextant, sextant_json
 
 DUMPS = DATA / "slurm-22.05/accounting"
 FULL = DUMPS / "parsable2-all.txt"
@@ -204,13 +206,6 @@ def test_since_goes_by_start_and_elapsed_where_there_is_no_end():
     assert [row["id"] for row in read(text, "--since", "2026-02")] == ["2", "3"]
 
 
-@pytest.mark.parametrize("name", ["jobcomp.log", "default.txt", "parsable2-duplicates.txt"])
-@pytest.mark.parametrize("end", ["", "\n"])
-def test_lines_that_end_in_cr_alone_are_refused(name, end):
-    text = (DUMPS / name).read_text().replace("\n", "\r") + end
-    assert "CR alone" in sextant("jobs", "-", stdin=text, status=1).stderr
-
-
 def test_colour_codes_are_named():
     text = "".join(f"\x1b[32m{line}\x1b[0m\n" for line in (DUMPS / "default.txt").read_text().splitlines())
     assert "colour codes" in sextant("jobs", "-", stdin=text, status=1).stderr
@@ -278,6 +273,7 @@ row = dict(JobID="7", JobName="a|b", State="COMPLETED", User="ann;id", Submit="1
 fields = flags["--format"].split(",")
 print(flags["--delimiter"].join(fields))
 print(flags["--delimiter"].join(row[field] for field in fields))
+print(os.environ.get("MOCK_MESSAGE", ""), file=sys.stderr)
 sys.exit(int(os.environ.get("MOCK_STATUS", 0)))
 """)
     program.chmod(0o755)
@@ -293,6 +289,50 @@ def test_live_sacct_is_asked_once_with_the_filters(mock_sacct, tmp_path):
 
 def test_a_failing_sacct_gives_no_results(mock_sacct):
     assert sextant("jobs", env={**mock_sacct, "MOCK_STATUS": "1"}, status=1).stdout == ""
+
+
+@pytest.mark.parametrize(
+    ("message", "own_status", "status"),
+    [
+        ("sacct: error: cluster west is down", 0, 3),
+        ("sacct: warning: slow", 0, 0),
+        ("sacct: error: refused", 1, 1),
+    ],
+)
+def test_what_sacct_says_is_passed_on_and_an_error_counts(mock_sacct, message, own_status, status):
+    result = sextant(
+        "jobs", env={**mock_sacct, "MOCK_MESSAGE": message, "MOCK_STATUS": str(own_status)}, status=status
+    )
+    assert message in result.stderr
+    assert ("a|b" in result.stdout) == (own_status == 0)
+
+
+def test_until_alone_sends_a_start_and_clusters_are_passed_on(mock_sacct, tmp_path):
+    sextant("jobs", "--until", "2020-01-01", "--cluster", "east,west", env={**mock_sacct, "TZ": "UTC"})
+    sextant("jobs", env=mock_sacct)
+    until, plain = map(json.loads, (tmp_path / "queries").read_text().splitlines())
+    assert {"--starttime=1970-01-02T00:00:00", "--clusters=east,west"} <= set(until)
+    assert not any(word.startswith("--starttime") for word in plain)
+
+
+def write_sacct(folder, script):
+    (folder / "sacct").write_text(f'#!/bin/sh\n[ "$1" = --helpformat ] && exit 1\n{script}\n')
+    (folder / "sacct").chmod(0o755)
+    return {"PATH": f"{folder}:/usr/bin:/bin"}
+
+
+def test_sacct_is_told_not_to_cut_array_ranges(tmp_path):
+    path = write_sacct(tmp_path, 'echo "JobID|JobName"; echo "1|$SLURM_BITSTR_LEN"')
+    assert sextant_json("jobs", env={**path, "SLURM_BITSTR_LEN": "64"})[0]["name"] == "0"
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_sacct_ends_when_we_do(tmp_path, how):
+    os.mkfifo("alive")
+    path = write_sacct(tmp_path, "exec sleep 100 3> alive")
+    with subprocess.Popen([BINARY, "jobs"], env=environment(**path)) as command, open("alive") as alive:
+        command.send_signal(how)
+        assert select.select([alive], [], [], 60)[0], "sacct still holds the pipe open"
 
 
 def test_our_own_stand_in_is_not_taken_for_sacct(tmp_path):

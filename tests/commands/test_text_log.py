@@ -95,11 +95,6 @@ def test_a_rotated_log_gives_the_same_jobs(tmp_path):
     ]
 
 
-def test_lines_that_end_in_cr_alone_are_not_misread():
-    log = (LOGS / "basic.log").read_text().replace("\n", "\r")
-    assert "CR alone" in sextant("jobs", "-", stdin=log, status=3).stderr
-
-
 def test_bad_lines_are_named_and_the_rest_is_read():
     result = sextant("jobs", LOGS / "malformed.log", status=3)
     for place in (
@@ -126,13 +121,21 @@ def test_a_resized_jobs_cpu_time_is_set_against_all_its_sizes():
     assert job["cpu_efficiency"] == pytest.approx(1200 / (8 * 100 + 4 * 200))
 
 
+DAMAGED_LOGS = {"malformed"}
+
+
 @pytest.mark.parametrize("log", sorted(LOGS.glob("*.log")), ids=lambda path: path.stem)
 def test_a_jobs_figures_do_not_depend_on_whether_its_steps_are_shown(log):
-    brief = sextant("jobs", log, "--format", "json", status=None)
-    full = sextant("jobs", log, "--steps", "--format", "json", status=None)
-    assert (brief.returncode, brief.stderr) == (full.returncode, full.stderr)
-    whole_jobs = [row for row in json.loads(full.stdout or "[]") if row["step"] is None]
-    for job, same in zip(json.loads(brief.stdout or "[]"), whole_jobs, strict=True):
+    status = 3 if log.stem in DAMAGED_LOGS else 0
+    brief = sextant("jobs", log, "--format", "json", status=status)
+    full = sextant("jobs", log, "--steps", "--format", "json", status=status)
+    assert brief.stderr == full.stderr
+    whole_jobs = [row for row in json.loads(full.stdout) if row["step"] is None]
+    # Each record starts with its job's id.
+    logged = {line.split()[0] for line in log.read_text(errors="replace").splitlines() if line.strip()}
+    listed = {job["id"] for job in whole_jobs}
+    assert listed == logged or (status == 3 and set() < listed < logged)
+    for job, same in zip(json.loads(brief.stdout), whole_jobs, strict=True):
         assert job == {key: same[key] for key in job}
 
 

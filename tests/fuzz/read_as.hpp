@@ -2,9 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "sextant/base/error.hpp"
-#include "sextant/import/records/assemble.hpp"
+#include "sextant/import/records/collector.hpp"
 #include "sextant/import/records/format.hpp"
 #include "sextant/query/listing.hpp"
 
@@ -14,18 +15,16 @@ inline void read_as(const sextant::accounting::Format& format, const std::uint8_
     using namespace sextant;
     Diagnostics diagnostics;
     const Context context{diagnostics, 1, Zone::utc()};
-    accounting::JobSet set;
-    std::unique_ptr<accounting::Backlog> backlog;
+    accounting::RecordCollector records(options, context);
     try {
-        for (std::uint32_t source = 0; source < 2; ++source) {
+        for (int copy = 0; copy < 2; ++copy) {
             auto input = InputStream::from_memory("input", {reinterpret_cast<const char*>(data), size});
-            accounting::Reading reading{input, options, context, set, source, backlog};
-            format.read(reading);
+            records.read(format, input);
         }
     } catch (const Error&) {
         return;
     }
-    assemble_jobs(set, options.filter);
+    const accounting::JobSet set = std::move(records).take_jobs();
     const analysis::Listing listing(set.jobs, {.fold = true, .steps = true});
     table::Batch batch(table::schema_of(analysis::listing_fields()));
     for (std::size_t entry = 0; entry < listing.size(); ++entry) {

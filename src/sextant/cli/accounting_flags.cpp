@@ -61,6 +61,10 @@ void AccountingFlags::declare_format(Flags& flags) {
                "The Slurm release that wrote a text accounting log");
 }
 
+void AccountingFlags::declare_cluster(Flags& flags) {
+    flags.list("-M,--cluster,--clusters", "NAME,...", options.filter.clusters, "Only jobs on these clusters");
+}
+
 void AccountingFlags::declare_filters(Flags& flags) {
     accounting::Filter& filter = options.filter;
     flags.custom(
@@ -70,6 +74,7 @@ void AccountingFlags::declare_filters(Flags& flags) {
     flags.toggle("-a,--all-users", options.all_users, "Ask sacct for everyone's jobs, not only yours");
     flags.list("-g,--group", "NAME,...", filter.groups, "Only jobs of these groups");
     flags.list("-A,--account", "NAME,...", filter.accounts, "Only jobs of these accounts");
+    declare_cluster(flags);
     flags.list("-r,--partition", "NAME,...", filter.partitions, "Only jobs in these partitions");
     flags.custom(
         "-s,--state", "STATE,...", [&filter](const std::string& list) { add_job_states(filter, list); },

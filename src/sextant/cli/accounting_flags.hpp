@@ -18,6 +18,7 @@ struct AccountingFlags {
     /// INPUT..., and both groups below.
     void declare(Flags& flags);
     /// --columns, --delimiter, --log-version
+    void declare_cluster(Flags& flags);
     void declare_format(Flags& flags);
     /// -j, -u, -g, -A, -r, -s, -N, -S, -E, -a and --name, with their long forms.
     void declare_filters(Flags& flags);

@@ -31,6 +31,7 @@ public:
             "--shard", "I/N|auto", shard_,
             "Export one of N shares of the jobs, counted from 0; auto takes it from srun or a job array");
         declare_config(flags, request_.config);
+        accounting_.declare_cluster(flags);
         accounting_.declare_format(flags);
     }
 

@@ -6,6 +6,7 @@ void JobFlags::declare(Flags& flags) {
     flags.text("--html", "FILE", html, "Also write a self-contained page");
     flags.text("--svg", "FILE", svg, "Also write the charts as one figure");
     declare_config(flags, config);
+    accounting.declare_cluster(flags);
     accounting.declare_format(flags);
 }
 

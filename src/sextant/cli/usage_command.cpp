@@ -19,20 +19,21 @@ public:
 
     void declare(Flags& flags) override {
         records_.declare(flags);
-        flags.list("--by", "KEYS", by_,
-                   "One row for each user (the default), group, account, partition, qos, state, name, node, "
-                   "gpu_type, "
-                   "day, week or month, or each combination");
+        flags.list(
+            "--by", "KEYS", by_,
+            "One row for each user (the default), group, account, partition, qos, cluster, state, name, "
+            "node, gpu_type, day, week or month, or each combination");
         flags.integer("--top", "N", top_, 1, 1'000'000'000, "Only the N rows with the most idle core-hours");
         flags.text("--html", "FILE", html_, "Also write a self-contained page with charts");
     }
 
     void run(Session& session) override {
         const Context& context = session.context();
-        const query::UsageRequest request{records_.request(context.zone), by_, top_, session.for_screen()};
+        const query::UsageRequest request{records_.request(context.zone), by_, top_, session.for_screen(),
+                                          !html_.empty()};
         session.plan_outputs(request.records.inputs, html_);
         query::UsageResult result = query::total_usage(request, context);
-        session.protect(result.records.files);
+        session.protect(result.files);
         if (!html_.empty())
             write_file(html_,
                        render::usage_page(result.records.jobs, result.query, result.rows, context.threads));

@@ -2,12 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <memory>
 #include <string>
+#include <utility>
 
 #include "sextant/base/error.hpp"
-#include "sextant/base/text/strings.hpp"
-#include "sextant/import/records/assemble.hpp"
 #include "sextant/import/sacct/layout.hpp"
 #include "sextant/import/sacct/live.hpp"
 #include "sextant/input/recognise.hpp"
@@ -16,7 +14,6 @@ namespace sextant::input {
 namespace {
 
 using accounting::JobSet;
-using accounting::Reading;
 using accounting::ReadOptions;
 
 bool lacks_only_header(std::string_view head) {
@@ -35,7 +32,8 @@ Error unrecognised(const std::string& name, std::string_view head) {
 
 class InputReader {
 public:
-    InputReader(const ReadOptions& options, const Context& context) : options_(options), context_(context) {}
+    InputReader(const ReadOptions& options, const Context& context)
+        : options_(options), context_(context), records_(options, context) {}
 
     void read_required(InputStream& input) {
         if (!read(input)) throw unrecognised(input.name(), input.peek(head_size));
@@ -43,8 +41,13 @@ public:
 
     void read_file(const InputFile& file) {
         try {
-            InputStream input(file.path);
-            if (read(input)) return;
+            // Of a cut file in a folder, what can be read is kept.
+            InputStream input(file.path,
+                              file.named ? InputStream::OnDamage::fail : InputStream::OnDamage::end_early);
+            const bool known = read(input);
+            if (!input.damage().empty())
+                throw Error(fmt::format("{}; the lines before were read", input.damage()));
+            if (known) return;
             const std::string_view head = input.peek(head_size);
             if (file.named || lacks_only_header(head)) throw unrecognised(input.name(), head);
             context_.diagnostics.detail(file.path + ": no job records");
@@ -54,20 +57,7 @@ public:
         }
     }
 
-    JobSet finish() {
-        if (backlog_) {
-            InputStream none = InputStream::from_memory({}, {});
-            Reading reading{none, options_, context_, set_, sources_++, backlog_};
-            backlog_->hand_over(reading);
-        }
-        if (const std::size_t undated = assemble_jobs(set_, options_.filter, context_.threads); undated > 0) {
-            context_.diagnostics.warning(
-                fmt::format("{} left out for lack of the times that --since and --until go by\n"
-                            "  Ask sacct for Submit, Start and End too.",
-                            count_of(undated, "job")));
-        }
-        return std::move(set_);
-    }
+    accounting::RecordCollector records() && { return std::move(records_); }
 
 private:
     // False if its format is not known.
@@ -84,22 +74,18 @@ private:
         const accounting::Format* format = records_format_of(head, options_);
         if (format == nullptr) return false;
         context_.diagnostics.detail(fmt::format("{}: {}", input.name(), format->name));
-        set_.files.push_back(input.name());
-        Reading reading{input, options_, context_, set_, sources_++, backlog_};
-        format->read(reading);
+        records_.read(*format, input);
         return true;
     }
 
     const ReadOptions& options_;
     const Context& context_;
-    JobSet set_;
-    std::unique_ptr<accounting::Backlog> backlog_;
-    std::uint32_t sources_ = 0;
+    accounting::RecordCollector records_;
 };
 
 }  // namespace
 
-JobSet ask_sacct(const ReadOptions& options, const Context& context) {
+accounting::RecordCollector collect_from_sacct(const ReadOptions& options, const Context& context) {
     ReadOptions live = options;
     live.columns.clear();
     live.delimiter.clear();
@@ -107,19 +93,28 @@ JobSet ask_sacct(const ReadOptions& options, const Context& context) {
     query_sacct(live, context, [&](InputStream& output) {
         if (!output.at_end()) reader.read_required(output);
     });
-    return reader.finish();
+    return std::move(reader).records();
+}
+
+accounting::RecordCollector collect_records(std::span<const InputFile> files, const ReadOptions& options,
+                                            const Context& context) {
+    InputReader reader(options, context);
+    for (const InputFile& file : files) reader.read_file(file);
+    return std::move(reader).records();
+}
+
+JobSet ask_sacct(const ReadOptions& options, const Context& context) {
+    return collect_from_sacct(options, context).take_jobs();
 }
 
 JobSet read_jobs(std::span<const InputFile> files, const ReadOptions& options, const Context& context) {
-    InputReader reader(options, context);
-    for (const InputFile& file : files) reader.read_file(file);
-    return reader.finish();
+    return collect_records(files, options, context).take_jobs();
 }
 
 JobSet read_jobs(InputStream& input, const ReadOptions& options, const Context& context) {
     InputReader reader(options, context);
     reader.read_required(input);
-    return reader.finish();
+    return std::move(reader).records().take_jobs();
 }
 
 }  // namespace sextant::input

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "sextant/base/error.hpp"
 #include "sextant/base/text/strings.hpp"
@@ -101,33 +102,35 @@ void HostList::parse_ranges(std::string_view text, Segment& segment) {
         const auto last = dash == std::string_view::npos ? first : parse_host_number(piece.substr(dash + 1));
         if (!first || !last || *last < *first)
             throw Error(fmt::format("'{}' is not a range", shorten(piece, 40)));
-        segment.ranges.push_back({*first, *last, low.size()});
+        segment.ranges.push_back({*first, *last, low.size(), segment.count});
         segment.count += *last - *first + 1;
         check_host_count(segment.count);
     }
 }
 
-std::string HostList::name_at(const Pattern& pattern, std::uint64_t index) {
-    std::string name;
+void HostList::write_name(const Pattern& pattern, std::uint64_t index, std::string& name) {
+    name.clear();
     std::uint64_t stride = pattern.count;
     for (const Segment& segment : pattern.segments) {
         name += segment.text;
+        if (segment.ranges.empty()) continue;
         stride /= segment.count;
-        std::uint64_t position = index / stride % segment.count;
-        for (const Range& range : segment.ranges) {
-            if (position <= range.last - range.first) {
-                name += padded(range.first + position, range.width);
-                break;
-            }
-            position -= range.last - range.first + 1;
-        }
+        const std::uint64_t position = index / stride % segment.count;
+        const Range& range =
+            *std::prev(std::ranges::upper_bound(segment.ranges, position, {}, &Range::position));
+        const fmt::format_int digits(range.first + position - range.position);
+        name.append(range.width - std::min(range.width, digits.size()), '0')
+            .append(digits.data(), digits.size());
     }
-    return name;
 }
 
 std::optional<std::string> HostList::at(std::size_t index) const {
     for (const Pattern& pattern : patterns_) {
-        if (index < pattern.count) return name_at(pattern, index);
+        if (index < pattern.count) {
+            std::string name;
+            write_name(pattern, index, name);
+            return name;
+        }
         index -= pattern.count;
     }
     return std::nullopt;
@@ -156,13 +159,20 @@ bool HostList::contains(std::string_view host) const {
     return std::ranges::any_of(patterns_, [&](const Pattern& pattern) { return matches(pattern, 0, host); });
 }
 
+void HostList::for_each(const std::function<void(std::string_view)>& visit) const {
+    std::string name;
+    for (const Pattern& pattern : patterns_) {
+        for (std::uint64_t index = 0; index < pattern.count; ++index) {
+            write_name(pattern, index, name);
+            visit(name);
+        }
+    }
+}
+
 std::vector<std::string> HostList::expand() const {
     std::vector<std::string> hosts;
     hosts.reserve(size_);
-    for (const Pattern& pattern : patterns_) {
-        for (std::uint64_t index = 0; index < pattern.count; ++index)
-            hosts.push_back(name_at(pattern, index));
-    }
+    for_each([&](std::string_view host) { hosts.emplace_back(host); });
     return hosts;
 }
 

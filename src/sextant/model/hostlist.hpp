@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -23,6 +24,8 @@ public:
     /// Nothing if the list is shorter.
     [[nodiscard]] std::optional<std::string> at(std::size_t index) const;
     [[nodiscard]] bool contains(std::string_view host) const;
+    /// Each name is valid only during its call.
+    void for_each(const std::function<void(std::string_view)>& visit) const;
     [[nodiscard]] std::vector<std::string> expand() const;
 
 private:
@@ -30,6 +33,7 @@ private:
         std::uint64_t first = 0;
         std::uint64_t last = 0;
         std::size_t width = 0;
+        std::uint64_t position = 0;  ///< Of its first host, within the bracket.
     };
     /// Literal text and the bracket that follows it, if any.
     struct Segment {
@@ -44,7 +48,7 @@ private:
 
     static Pattern parse_pattern(std::string_view text);
     static void parse_ranges(std::string_view text, Segment& segment);
-    static std::string name_at(const Pattern& pattern, std::uint64_t index);
+    static void write_name(const Pattern& pattern, std::uint64_t index, std::string& name);
     static bool matches(const Pattern& pattern, std::size_t segment_index, std::string_view host);
 
     std::vector<Pattern> patterns_;

@@ -7,7 +7,6 @@
 
 #include "sextant/base/error.hpp"
 #include "sextant/base/text/strings.hpp"
-#include "sextant/model/hostlist.hpp"
 
 namespace sextant::accounting {
 namespace {
@@ -95,15 +94,20 @@ std::string Run::id_text() const {
     return std::to_string(id.number);
 }
 
-std::vector<std::string> hosts_of(const Record& record) {
-    if (record.node_list.view().ends_with('+')) return {};
+std::optional<HostList> host_list_of(const Record& record) {
+    if (record.node_list.view().ends_with('+')) return std::nullopt;
     try {
-        const HostList hosts(record.node_list.view());
-        if (record.nodes && std::cmp_not_equal(hosts.size(), *record.nodes)) return {};
-        return hosts.expand();
+        HostList hosts(record.node_list.view());
+        if (record.nodes && std::cmp_not_equal(hosts.size(), *record.nodes)) return std::nullopt;
+        return hosts;
     } catch (const Error&) {
-        return {};
+        return std::nullopt;
     }
+}
+
+std::vector<std::string> hosts_of(const Record& record) {
+    const std::optional<HostList> hosts = host_list_of(record);
+    return hosts ? hosts->expand() : std::vector<std::string>();
 }
 
 std::vector<GpuCount> gpus_by_type(const Run& run) {

@@ -10,6 +10,7 @@
 
 #include "sextant/base/time/instant.hpp"
 #include "sextant/model/compact.hpp"
+#include "sextant/model/hostlist.hpp"
 #include "sextant/model/step_id.hpp"
 
 // A job has one run for each time it was queued, and a run has steps. Sizes are bytes, durations seconds.
@@ -85,6 +86,8 @@ struct Record {
 };
 
 /// Nothing for a list that cannot be read, was cut short, or is not as long as the count of nodes.
+std::optional<HostList> host_list_of(const Record& record);
+/// That list, expanded.
 std::vector<std::string> hosts_of(const Record& record);
 
 struct Step : Record {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "sextant/base/context.hpp"
+#include "sextant/import/records/collector.hpp"
 #include "sextant/import/records/options.hpp"
 #include "sextant/model/job.hpp"
 
@@ -15,6 +16,8 @@ struct RecordsRequest {
     accounting::ReadOptions options;
 };
 
+/// For a command that takes the jobs in batches.
+accounting::RecordCollector collect_records(const RecordsRequest& request, const Context& context);
 accounting::JobSet read_records(const RecordsRequest& request, const Context& context);
 
 }  // namespace sextant::query

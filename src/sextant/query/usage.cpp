@@ -1,6 +1,8 @@
 #include "sextant/query/usage.hpp"
 
-#include "sextant/base/parallel/loops.hpp"
+#include <utility>
+
+#include "sextant/analysis/usage/totals.hpp"
 #include "sextant/query/columns/usage.hpp"
 
 namespace sextant::query {
@@ -10,8 +12,16 @@ UsageResult total_usage(const UsageRequest& request, const Context& context) {
     UsageResult result{.query = {analysis::usage_keys_named(
                                      request.by.empty() ? std::vector<std::string>{"user"} : request.by),
                                  filter.since, filter.until, context.zone}};
-    result.records = read_records(request.records, context);
-    result.rows = analysis::total_usage(result.records.jobs, result.query, context.threads);
+    accounting::RecordCollector records = collect_records(request.records, context);
+    result.files = records.files();
+    analysis::UsageTotals totals(result.query, context.threads);
+    if (request.keep_jobs) {
+        result.records = std::move(records).take_jobs();
+        accounting::feed_jobs(result.records.jobs, totals, context.threads);
+    } else {
+        std::move(records).hand_on(totals);
+    }
+    result.rows = totals.take_rows();
     return result;
 }
 
@@ -22,10 +32,6 @@ void write_usage(UsageResult result, const UsageRequest& request, const Context&
     if (request.top && !rows.empty() && !rows.front().cpu.measured.ratio())
         context.diagnostics.note(
             "no CPU time is recorded, so rows are ranked by hours lost to failures and requeues");
-    // Freeing millions of runs takes a while, so the threads share it.
-    auto& storage = result.records.run_storage;
-    parallel_for(storage.size(), context.threads,
-                 [&](std::size_t index, unsigned /*worker*/) { storage[index].clear(); });
     const auto& keys = result.query.by;
     write_table(open,
                 request.for_screen ? analysis::brief_usage_fields(keys, rows) : analysis::usage_fields(keys),

@@ -16,10 +16,12 @@ struct UsageRequest {
     std::vector<std::string> by;  ///< With none, by user.
     std::optional<std::size_t> top;
     bool for_screen = false;
+    bool keep_jobs = false;  ///< For the page, which goes over them several times.
 };
 
 struct UsageResult {
-    accounting::JobSet records;
+    std::vector<std::string> files;
+    accounting::JobSet records;  ///< Empty without keep_jobs.
     analysis::UsageQuery query;
     std::vector<analysis::UsageRow> rows;  ///< All of them, whatever `top` says.
 };

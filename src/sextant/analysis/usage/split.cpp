@@ -49,9 +49,8 @@ const RunSplitter::Day& RunSplitter::day_at(Instant instant) {
                             zone.format(instant, "%Y-%m")}};
 }
 
-void RunSplitter::split(const Run& run, const Visitor& visit) {
+void RunSplitter::split(const Run& run, std::size_t nodes, const Visitor& visit) {
     for (const UsageKey key : query_.by) set(key, key_text(run, key));
-    if (uses(UsageKey::node)) hosts_ = hosts_of(run);
     const bool by_period = uses(UsageKey::day) || uses(UsageKey::week) || uses(UsageKey::month);
     std::optional<HeldSpan> whole = held_span(run);
     if (!whole && !run.started && (run.submit || run.end)) {
@@ -73,7 +72,7 @@ void RunSplitter::split(const Run& run, const Visitor& visit) {
             "job {}: cannot split a run of over {} years into periods; narrow it with --since and --until",
             run.id_text(), longest_run_years));
     }
-    if (by_period && std::ssize(hosts_) * ((span.to - span.from) / usage_day_s) > most_node_days) {
+    if (by_period && static_cast<Instant>(nodes) * ((span.to - span.from) / usage_day_s) > most_node_days) {
         throw Error(
             fmt::format("job {}: cannot split a run of over {} node-days by node and period; narrow it with "
                         "--since and --until",
@@ -95,24 +94,12 @@ void RunSplitter::split(const Run& run, const Visitor& visit) {
 void RunSplitter::split_by_gpu_type(const Run& run, RunPiece piece, const Visitor& visit) {
     if (!uses(UsageKey::gpu_type) || run.gpus.value_or(0) <= 0) {
         set(UsageKey::gpu_type, run.gpus ? "none" : "");
-        split_by_node(run, piece, visit);
+        emit(piece, visit);
         return;
     }
     for (const auto& [type, count] : accounting::gpus_by_type(run)) {
         set(UsageKey::gpu_type, type.empty() ? "untyped" : type);
-        split_by_node(run, {{}, piece.weight * count / *run.gpus, piece.holds_start}, visit);
-    }
-}
-
-void RunSplitter::split_by_node(const Run& run, RunPiece piece, const Visitor& visit) {
-    if (hosts_.empty()) {
-        // A list that cannot be expanded gets a row as it is written.
-        set(UsageKey::node, run.node_list.view());
-        emit(piece, visit);
-    }
-    for (const auto& host : hosts_) {
-        set(UsageKey::node, host);
-        emit({{}, piece.weight / static_cast<double>(hosts_.size()), piece.holds_start}, visit);
+        emit({{}, piece.weight * count / *run.gpus, piece.holds_start}, visit);
     }
 }
 

@@ -15,14 +15,14 @@ struct HeldSpan {
 std::optional<HeldSpan> held_span(const accounting::Run& run);
 HeldSpan within_window(HeldSpan span, const UsageQuery& query);
 
-/// The part of a run that belongs to one row.
+/// The part of a run that belongs to one row, or to one row for each of its nodes.
 struct RunPiece {
     std::span<const std::string_view> keys;
     double weight = 1;  ///< The weights of a run that lies within the window add up to 1.
     bool holds_start = false;
 };
 
-/// Cuts runs at the edges of periods, and among their nodes and GPU types.
+/// Cuts runs at the edges of periods, and among their GPU types. The node key is left empty.
 class RunSplitter {
 public:
     static constexpr Instant longest_run_years = 20;
@@ -30,7 +30,8 @@ public:
     using Visitor = std::function<void(const RunPiece&)>;
 
     explicit RunSplitter(const UsageQuery& query);
-    void split(const accounting::Run& run, const Visitor& visit);
+    /// `nodes` is how many rows the caller makes of each piece.
+    void split(const accounting::Run& run, std::size_t nodes, const Visitor& visit);
 
 private:
     struct Day {
@@ -42,15 +43,13 @@ private:
     void set(UsageKey key, std::string_view text) { keys_[static_cast<std::size_t>(key)] = text; }
     [[nodiscard]] bool uses(UsageKey key) const { return (used_ >> static_cast<unsigned>(key) & 1U) != 0; }
     void split_by_gpu_type(const accounting::Run& run, RunPiece piece, const Visitor& visit);
-    void split_by_node(const accounting::Run& run, RunPiece piece, const Visitor& visit);
     void emit(RunPiece piece, const Visitor& visit);
 
     const UsageQuery& query_;
     unsigned used_ = 0;
     std::array<std::string_view, usage_key_names.size()> keys_;
     std::vector<std::string_view> chosen_;
-    std::vector<std::string> hosts_;  ///< Of the run being split.
-    std::map<Instant, Day> days_;     ///< By the earliest instant asked for.
+    std::map<Instant, Day> days_;  ///< By the earliest instant asked for.
 };
 
 }  // namespace sextant::analysis

@@ -16,6 +16,7 @@ enum class UsageKey : std::uint8_t {
     account,
     partition,
     qos,
+    cluster,
     state,
     name,
     node,
@@ -24,9 +25,9 @@ enum class UsageKey : std::uint8_t {
     week,
     month
 };
-inline constexpr std::array<std::string_view, 12> usage_key_names{"user",     "group", "account", "partition",
-                                                                  "qos",      "state", "name",    "node",
-                                                                  "gpu_type", "day",   "week",    "month"};
+inline constexpr auto usage_key_names =
+    std::to_array<std::string_view>({"user", "group", "account", "partition", "qos", "cluster", "state",
+                                     "name", "node", "gpu_type", "day", "week", "month"});
 
 /// Throws UsageError for an unknown or repeated name.
 std::vector<UsageKey> usage_keys_named(const std::vector<std::string>& names);
@@ -60,21 +61,23 @@ struct UsageAmounts {
     void add(const UsageAmounts& other, double weight);
 };
 
+UsageAmounts usage_amounts(const accounting::Run& run, const Figures& figures, bool requeued);
+
 inline constexpr std::array wait_percents{50, 90, 99};
+
+struct Waits {
+    std::vector<std::int32_t> seconds;  ///< In no order.
+    /// For each of wait_percents, by nearest rank.
+    std::array<accounting::Maybe<std::int32_t>, wait_percents.size()> percentiles;
+};
 
 struct UsageRow : UsageAmounts {
     std::vector<std::string> keys;  ///< Empty text is unknown.
     std::uint64_t jobs = 0;         ///< Each job counts in one row, so that rows add up.
     std::uint64_t active_jobs = 0;  ///< Jobs with any share in this row.
-    std::vector<double> waits;      ///< Seconds, in no order.
-    /// For each of wait_percents, by nearest rank.
-    std::array<std::optional<double>, wait_percents.size()> wait_percentiles;
+    Waits waits;                    ///< From submission.
+    Waits eligible_waits;
 };
-
-/// In order of the keys if one is a period, else the largest first. A run that crosses the edge of a
-/// period or of the query's window is split in proportion to time.
-std::vector<UsageRow> total_usage(std::span<const accounting::Job> jobs, const UsageQuery& query,
-                                  unsigned threads = 1);
 
 /// Keeps the rows with the most idle core-hours, then the most lost to failures and requeues.
 void keep_most_wasteful(std::vector<UsageRow>& rows, std::size_t count);

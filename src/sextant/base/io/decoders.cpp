@@ -1,14 +1,15 @@
 #include "sextant/base/io/decoders.hpp"
 
 #include <fmt/format.h>
+#include <iconv.h>
 #include <lzma.h>
 #include <zlib.h>
 #include <zstd.h>
 
 #include <algorithm>
-#include <bit>
+#include <cerrno>
+#include <cstdint>
 #include <cstring>
-#include <locale>
 #include <new>
 #include <span>
 #include <vector>
@@ -156,34 +157,30 @@ private:
     lzma_stream stream_{};
 };
 
-/// What PowerShell's redirection and a spreadsheet's "Unicode text" write. The byte order mark passes
-/// through.
-template <std::endian Order>
+/// What PowerShell's redirection and a spreadsheet's "Unicode text" write.
 class Utf16Decoder final : public Decoder {
 public:
     Utf16Decoder(std::unique_ptr<ByteSource> source, const std::string& name)
-        : Decoder(std::move(source), name, "UTF-16") {}
+        : Decoder(std::move(source), name, "UTF-16") {
+        if (reinterpret_cast<std::intptr_t>(converter_) == -1)
+            throw_system_error(name, "convert from UTF-16");
+    }
+    ~Utf16Decoder() override { iconv_close(converter_); }
 
 private:
     bool convert(Bytes& input, Bytes& output) override {
-        std::u16string units(input.size() / 2, u'\0');
-        constexpr std::size_t high = Order == std::endian::big ? 0 : 1;
-        const unsigned char* bytes = unsigned_start(input);
-        for (std::size_t at = 0; at < units.size(); ++at) {
-            units[at] = static_cast<char16_t>(bytes[2 * at + high] * 256 + bytes[2 * at + 1 - high]);
-        }
-        using Converter = std::codecvt<char16_t, char, std::mbstate_t>;
-        std::mbstate_t state{};
-        const char16_t* read_to = nullptr;
-        char* written_to = nullptr;
-        const auto status = std::use_facet<Converter>(std::locale::classic())
-                                .out(state, units.data(), units.data() + units.size(), read_to, output.data(),
-                                     output.data() + output.size(), written_to);
-        if (status == Converter::error) fail("it is damaged");
-        input = input.subspan(2 * static_cast<std::size_t>(read_to - units.data()));
-        output = output.subspan(static_cast<std::size_t>(written_to - output.data()));
+        char* from = input.data();
+        char* to = output.data();
+        std::size_t left = input.size();
+        std::size_t room = output.size();
+        if (iconv(converter_, &from, &left, &to, &room) == static_cast<std::size_t>(-1) && errno == EILSEQ)
+            fail("it is damaged");
+        input = input.last(left);
+        output = output.last(room);
         return input.empty();
     }
+
+    iconv_t converter_ = iconv_open("UTF-8", "UTF-16");
 };
 
 template <typename Kind>
@@ -198,8 +195,7 @@ MakeDecoder decoder_for(std::string_view head) {
     if (head.starts_with("\x28\xb5\x2f\xfd") || head.starts_with("\x50\x2a\x4d\x18"))
         return make_decoder<ZstdDecoder>;
     if (head.starts_with("\xfd\x37\x7a\x58\x5a")) return make_decoder<XzDecoder>;
-    if (head.starts_with("\xff\xfe")) return make_decoder<Utf16Decoder<std::endian::little>>;
-    if (head.starts_with("\xfe\xff")) return make_decoder<Utf16Decoder<std::endian::big>>;
+    if (head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff")) return make_decoder<Utf16Decoder>;
     return nullptr;
 }
 

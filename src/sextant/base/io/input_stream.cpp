@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <utility>
 
 #include "sextant/base/error.hpp"
 #include "sextant/base/io/decoders.hpp"
@@ -65,6 +66,71 @@ private:
     std::unique_ptr<ByteSource> rest_;
 };
 
+/// Ends at the last whole line before a failure. Part of a line could pass for another value.
+class WholeLinesSource final : public ByteSource {
+public:
+    explicit WholeLinesSource(std::unique_ptr<ByteSource> source) : source_(std::move(source)) {}
+
+    std::size_t read(char* target, std::size_t size) override {
+        while (whole_ == 0 && !ended_) refill();
+        const std::size_t count = held_.copy(target, std::min(size, whole_));
+        held_.erase(0, count);
+        whole_ -= count;
+        return count;
+    }
+
+    [[nodiscard]] const std::string& damage() const { return damage_; }
+
+private:
+    void refill() {
+        const std::size_t before = held_.size();
+        std::size_t count = 0;
+        held_.resize(before + refill_size);
+        try {
+            count = source_->read(held_.data() + before, refill_size);
+        } catch (const Error& error) {
+            damage_ = error.what();
+        }
+        held_.resize(before + count);
+        ended_ = count == 0;
+        if (const std::size_t last = std::string_view(held_).substr(before).find_last_of("\r\n");
+            last != std::string::npos) {
+            whole_ = before + last + 1;
+            has_lines_ = true;
+        }
+        // JSON may have no lines, and a line that is too long must reach the reader that refuses it.
+        if ((ended_ && damage_.empty()) || !has_lines_ || held_.size() > InputStream::longest_line)
+            whole_ = held_.size();
+    }
+
+    std::unique_ptr<ByteSource> source_;
+    std::string held_;
+    std::size_t whole_ = 0;  ///< How much of it may be given out.
+    std::string damage_;
+    bool has_lines_ = false;
+    bool ended_ = false;
+};
+
+class CarriageReturnSource final : public ByteSource {
+public:
+    explicit CarriageReturnSource(std::unique_ptr<ByteSource> source) : source_(std::move(source)) {}
+
+    std::size_t read(char* target, std::size_t size) override {
+        const std::size_t count = source_->read(target, size);
+        std::replace(target, target + count, '\r', '\n');
+        return count;
+    }
+
+private:
+    std::unique_ptr<ByteSource> source_;
+};
+
+// Elsewhere a CR may be part of a name. An editor may have added one LF at the very end.
+bool has_cr_line_ends(std::string_view head) {
+    const std::size_t last = head.find_last_not_of("\r\n");
+    return head.find('\n') > last && head.find('\r') < last && head.find('\0') == std::string_view::npos;
+}
+
 Descriptor open_input(const std::string& path) {
     Descriptor descriptor(path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
     if (!descriptor) throw_system_error(path, "open");
@@ -73,28 +139,29 @@ Descriptor open_input(const std::string& path) {
 
 }  // namespace
 
-InputStream::InputStream(const std::string& path)
-    : InputStream(path == "-" ? "standard input" : path, open_input(path)) {}
+InputStream::InputStream(const std::string& path, OnDamage on_damage)
+    : InputStream(path == "-" ? "standard input" : path, open_input(path), on_damage) {}
 
-InputStream::InputStream(std::string name, Descriptor descriptor) : name_(std::move(name)) {
+InputStream::InputStream(std::string name, Descriptor descriptor, OnDamage on_damage)
+    : name_(std::move(name)) {
     struct stat status{};
     if (::fstat(descriptor.get(), &status) == 0 && S_ISREG(status.st_mode)) {
         size_ = static_cast<std::uint64_t>(status.st_size);
     }
     source_ = std::make_unique<DescriptorSource>(name_, std::move(descriptor));
-    decode();
+    decode(on_damage);
 }
 
 InputStream::InputStream(std::string name, std::unique_ptr<ByteSource> source, std::uint64_t size)
     : name_(std::move(name)), source_(std::move(source)), size_(size) {
-    decode();
+    decode(OnDamage::fail);
 }
 
 InputStream InputStream::from_memory(std::string name, std::string_view bytes) {
     return {std::move(name), std::make_unique<MemorySource>(bytes), bytes.size()};
 }
 
-void InputStream::decode() {
+void InputStream::decode(OnDamage on_damage) {
     constexpr std::size_t magic_size = 5;
     constexpr int most_layers = 2;  // Compression, then an encoding.
     for (int layer = 0; layer < most_layers; ++layer) {
@@ -103,6 +170,16 @@ void InputStream::decode() {
         push_back_buffer();
         source_ = make(std::move(source_), name_);
         size_ = 0;
+    }
+    if (size_ == 0 && on_damage == OnDamage::end_early) {
+        push_back_buffer();
+        auto guarded = std::make_unique<WholeLinesSource>(std::move(source_));
+        damage_ = &guarded->damage();
+        source_ = std::move(guarded);
+    }
+    if (has_cr_line_ends(peek(refill_size))) {
+        push_back_buffer();
+        source_ = std::make_unique<CarriageReturnSource>(std::move(source_));
     }
     if (peek(3) == "\xef\xbb\xbf") skip(3);
 }

@@ -19,14 +19,17 @@ public:
 };
 
 /// Text from a file, a pipe or memory, read once from start to end. Content in gzip, zstd, xz or UTF-16
-/// is decoded, and a byte order mark is dropped.
+/// is decoded, a byte order mark is dropped, and lines that all end in CR alone are given with LF.
 class InputStream {
 public:
     static constexpr std::size_t longest_line = std::size_t{16} << 20U;
 
+    /// What reading does where encoded content is cut or damaged.
+    enum class OnDamage : std::uint8_t { fail, end_early };
+
     /// "-" is standard input. Throws Error if it cannot be opened.
-    explicit InputStream(const std::string& path);
-    InputStream(std::string name, Descriptor descriptor);
+    explicit InputStream(const std::string& path, OnDamage on_damage = OnDamage::fail);
+    InputStream(std::string name, Descriptor descriptor, OnDamage on_damage = OnDamage::fail);
     /// Borrows the bytes.
     static InputStream from_memory(std::string name, std::string_view bytes);
 
@@ -34,6 +37,11 @@ public:
     [[nodiscard]] const std::string& name() const { return name_; }
     /// Of an uncompressed regular file; otherwise 0.
     [[nodiscard]] std::uint64_t size() const { return size_; }
+
+    /// Why it ended early, after its last whole line; otherwise empty.
+    [[nodiscard]] std::string_view damage() const {
+        return damage_ == nullptr ? std::string_view() : *damage_;
+    }
 
     /// The next `size` bytes, or all that are left, without consuming them. Valid until the next call.
     std::string_view peek(std::size_t size);
@@ -54,12 +62,13 @@ public:
 
 private:
     InputStream(std::string name, std::unique_ptr<ByteSource> source, std::uint64_t size);
-    void decode();
+    void decode(OnDamage on_damage);
     void push_back_buffer();
     [[nodiscard]] std::size_t line_length();
 
     std::string name_;
     std::unique_ptr<ByteSource> source_;
+    const std::string* damage_ = nullptr;  ///< Within source_.
     std::uint64_t size_ = 0;
     std::string buffer_;
     std::size_t position_ = 0;

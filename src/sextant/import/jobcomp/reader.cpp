@@ -204,9 +204,13 @@ private:
     std::uint64_t line_ = 0;
 };
 
+void read_jobcomp(Reading& reading) {
+    CompletionReader(reading).read();
+}
+
 bool recognises_jobcomp(std::string_view head, const ReadOptions& /*options*/) {
     // tail -c and log rotation may leave part of a record at the start.
-    for (int line = 0; line < 5; ++line) {
+    for (std::size_t line = 0; line <= max_title_lines; ++line) {
         if (starts_completion(take_line(head))) return true;
     }
     return false;
@@ -214,7 +218,6 @@ bool recognises_jobcomp(std::string_view head, const ReadOptions& /*options*/) {
 
 }  // namespace
 
-const Format jobcomp_format{"job completion log", recognises_jobcomp,
-                            [](Reading& reading) { CompletionReader(reading).read(); }};
+const Format jobcomp_format{"job completion log", recognises_jobcomp, each_input_with<read_jobcomp>};
 
 }  // namespace sextant::accounting

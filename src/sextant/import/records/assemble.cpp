@@ -1,15 +1,23 @@
 #include "sextant/import/records/assemble.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <memory>
 #include <unordered_map>
 
 #include "sextant/base/parallel/loops.hpp"
+#include "sextant/base/text/strings.hpp"
+#include "sextant/base/text/units.hpp"
 #include "sextant/import/records/identity.hpp"
+#include "sextant/import/records/merge.hpp"
 #include "sextant/import/records/resize.hpp"
 #include "sextant/import/records/values.hpp"
 
 namespace sextant::accounting {
 namespace {
+
+constexpr std::uint32_t index_bits = 30;
 
 /// Carries the id, so that sorting does not touch the runs.
 struct Entry {
@@ -18,6 +26,7 @@ struct Entry {
     Run* run = nullptr;
 
     [[nodiscard]] std::uint64_t key() const { return std::uint64_t{number} << 32U | place; }
+    [[nodiscard]] JobId::Kind kind() const { return static_cast<JobId::Kind>(place >> index_bits); }
 };
 
 // A dump of JobIDRaw alone does not say which array or heterogeneous job a record belongs to; another may.
@@ -43,9 +52,8 @@ void name_raw_ids(JobSet& set) {
     }
 }
 
-// Millions of runs are no longer in any cache, so the threads share the wait for them.
+// In parallel, because reading each run's id is a cache miss.
 std::vector<Entry> entries_by_id(JobSet& set, unsigned threads) {
-    constexpr std::uint32_t index_bits = 30;
     std::vector<std::size_t> starts{0};
     for (const auto& batch : set.run_storage) starts.push_back(starts.back() + batch.size());
     std::vector<Entry> entries(starts.back());
@@ -62,20 +70,28 @@ std::vector<Entry> entries_by_id(JobSet& set, unsigned threads) {
     return entries;
 }
 
-// An earlier dump lists as waiting some tasks that a later dump shows on their own. Returns whether any is
-// left.
+// An earlier dump lists as waiting some tasks that a later dump shows on their own, or in a smaller range.
+// Returns whether the range still has something to say.
 bool drop_tasks_seen_elsewhere(Run& range, std::span<const Entry> array, TextPool& pool) {
+    if (array.size() == 1) return true;
+    std::vector<std::uint32_t> tasks = expand_tasks(range.detail->array_tasks.view());
+    std::ranges::sort(tasks);
     std::vector<std::uint32_t> seen;
     for (const Entry& entry : array) {
         const Run* other = entry.run;
         if (other == nullptr || other == &range || !(other->cluster == range.cluster)) continue;
-        if (other->id.kind == JobId::Kind::array_task && other->source != range.source)
-            seen.push_back(other->id.index);
-        const bool later = !is_active(other->state) || other->id.index < range.id.index;
-        if (other->id.kind == JobId::Kind::array_range && other->source != range.source && later)
+        if (other->id.kind == JobId::Kind::array_task) seen.push_back(other->id.index);
+        if (other->id.kind != JobId::Kind::array_range) continue;
+        const std::vector<std::uint32_t> others = expand_tasks(other->detail->array_tasks.view());
+        if (!is_active(other->state)) {
+            if (tasks.empty() || others.empty()) return false;  // Slurm cut a list short.
+            seen.insert(seen.end(), others.begin(), others.end());
+        } else if (other->id.index < range.id.index && !others.empty() &&
+                   std::ranges::binary_search(tasks, others.back())) {
             return false;
+        }
     }
-    std::vector<std::uint32_t> tasks = seen.empty() ? seen : expand_tasks(range.detail->array_tasks.view());
+    std::ranges::sort(seen);
     if (std::erase_if(tasks, [&](std::uint32_t task) { return std::ranges::binary_search(seen, task); }) == 0)
         return true;
     range.id.index = static_cast<std::uint32_t>(tasks.size());
@@ -83,41 +99,56 @@ bool drop_tasks_seen_elsewhere(Run& range, std::span<const Entry> array, TextPoo
     return !tasks.empty();
 }
 
-void update_waiting_ranges(std::vector<Entry>& entries, TextPool& pool) {
+void update_waiting_ranges(std::vector<Entry>& entries, JobSet& set) {
+    TextPool* pool = nullptr;
     for (Entry& entry : entries) {
-        if (entry.run->id.kind != JobId::Kind::array_range || entry.run->state != State::pending) continue;
+        if (entry.kind() != JobId::Kind::array_range || entry.run->state != State::pending) continue;
+        if (pool == nullptr) pool = set.pools.emplace_back(std::make_unique<TextPool>()).get();
         const auto array = std::ranges::equal_range(entries, entry.number, {}, &Entry::number);
-        if (!drop_tasks_seen_elsewhere(*entry.run, array, pool)) entry.run = nullptr;
+        if (!drop_tasks_seen_elsewhere(*entry.run, array, *pool)) entry.run = nullptr;
     }
-    std::erase_if(entries, [](const Entry& entry) { return entry.run == nullptr; });
+    if (pool != nullptr) std::erase_if(entries, [](const Entry& entry) { return entry.run == nullptr; });
 }
 
-Instant moment_of(const Run* run) {
-    // Of records without times, only an interrupted one can precede another.
-    const Instant timeless = is_interruption(run->state) ? 0 : std::numeric_limits<Instant>::max();
-    return run->start.value_or(run->submit.value_or(timeless));
+/// Calls `visit` with the records of each id in turn. It may change the list.
+template <typename Visit>
+void for_each_id(std::span<const Entry> entries, Visit visit) {
+    std::vector<Run*> records;
+    for (std::size_t index = 0; index < entries.size(); ++index) {
+        records.push_back(entries[index].run);
+        if (index + 1 < entries.size() && entries[index + 1].key() == entries[index].key()) continue;
+        visit(records);
+        records.clear();
+    }
 }
 
-// Leaves one record for each run, in order of time.
-void merge_records(std::vector<Run*>& runs) {
-    constexpr std::size_t reach =
-        64;  // Records of one run lie close together, and this keeps the work linear.
-    std::ranges::stable_sort(runs, {}, moment_of);
-    std::size_t kept = 0;
-    for (Run* run : runs) {
-        std::size_t back = 1;
-        while (back <= std::min(kept, reach) && !same_run(*runs[kept - back], *run)) ++back;
-        if (back <= std::min(kept, reach)) {
-            merge_runs(*runs[kept - back], *run);
-        } else {
-            runs[kept++] = run;
-        }
+ClockShifts clock_shifts_of(std::span<const Entry> entries, const JobSet& set, Diagnostics& diagnostics) {
+    ClockShifts shifts;
+    for_each_id(entries, [&](const std::vector<Run*>& records) {
+        if (records.size() > 1) find_clock_shifts(records, shifts);
+    });
+    const auto name_of = [&](std::uint32_t source) {
+        return source < set.files.size() ? set.files[source] : "the accounting log";
+    };
+    for (const ClockShift& shift : shifts) {
+        diagnostics.once(
+            Diagnostics::Level::note, "clock shift",
+            fmt::format("{} has jobs of {} again, {} later; taken as another time zone, and counted once",
+                        name_of(shift.ahead), name_of(shift.behind),
+                        format_duration(static_cast<double>(shift.seconds))));
     }
-    runs.resize(kept);
-    std::ranges::stable_sort(runs, {}, moment_of);  // A merged run may have taken another dump's clock.
-    if (std::ranges::none_of(runs, [](const Run* run) { return run->cluster.empty(); })) {
-        std::ranges::stable_sort(runs, {}, [](const Run* run) { return run->cluster.view(); });
+    return shifts;
+}
+
+/// Where batches start, and the end. The records of one id stay together.
+std::vector<std::size_t> batch_edges(std::span<const Entry> entries) {
+    std::vector<std::size_t> edges{0};
+    while (edges.back() < entries.size()) {
+        std::size_t end = std::min(edges.back() + JobSink::usual_batch_size, entries.size());
+        while (end < entries.size() && entries[end].key() == entries[end - 1].key()) ++end;
+        edges.push_back(end);
     }
+    return edges;
 }
 
 bool lacks_filtered_time(const Job& job, const Filter& filter) {
@@ -127,56 +158,84 @@ bool lacks_filtered_time(const Job& job, const Filter& filter) {
     return filter.until && !job.first().submit && !job.first().start;
 }
 
-// Returns how many it left out that `untimed`, the filter without its times, would keep.
-std::size_t add_jobs(JobSet& set, const std::vector<Run*>& runs, const Filter& filter,
-                     const Filter& untimed) {
-    std::size_t undated = 0;
-    std::size_t first = set.run_order.size();
-    for (std::size_t index = 0; index < runs.size(); ++index) {
-        set.run_order.push_back(runs[index]);
-        if (index + 1 < runs.size() && continues(*runs[index], *runs[index + 1])) continue;
-        const Job job{std::span(set.run_order).subspan(first)};
-        if (job.runs.size() > 1) join_sizes(std::span(runs).first(index + 1).last(job.runs.size()));
-        if (filter.wants(job)) {
-            set.jobs.push_back(job);
-        } else if (lacks_filtered_time(job, filter) && untimed.wants(job)) {
-            ++undated;
-        }
-        first = set.run_order.size();
+/// One worker's jobs. Aligned so that no two workers write to one cache line.
+class alignas(64) BatchAssembler {
+public:
+    BatchAssembler(const Filter& filter, const ClockShifts& shifts)
+        : filter_(filter), untimed_(filter), shifts_(shifts), wants_all_(filter == Filter()) {
+        untimed_.since = untimed_.until = std::nullopt;
     }
-    return undated;
-}
+
+    /// Valid until the next call.
+    std::span<const Job> assemble(std::span<const Entry> entries) {
+        jobs_.clear();
+        runs_.clear();
+        runs_.reserve(entries.size());  // Jobs point into it, so it must never grow.
+        for_each_id(entries, [this](std::vector<Run*>& records) {
+            if (records.size() > 1) merge_records(records, shifts_);
+            add_jobs(records);
+        });
+        return jobs_;
+    }
+
+    /// How many jobs were left out only because they lack the time that the filter asks about.
+    [[nodiscard]] std::size_t undated() const { return undated_; }
+
+private:
+    void add_jobs(std::span<Run* const> runs) {
+        std::size_t first = runs_.size();
+        for (std::size_t index = 0; index < runs.size(); ++index) {
+            runs_.push_back(runs[index]);
+            if (index + 1 < runs.size() && continues(*runs[index], *runs[index + 1])) continue;
+            const Job job{std::span(runs_).subspan(first)};
+            if (job.runs.size() > 1) join_sizes(runs.first(index + 1).last(job.runs.size()));
+            if (wants_all_ || filter_.wants(job)) {
+                jobs_.push_back(job);
+            } else if (lacks_filtered_time(job, filter_) && untimed_.wants(job)) {
+                ++undated_;
+            }
+            first = runs_.size();
+        }
+    }
+
+    const Filter& filter_;
+    Filter untimed_;
+    const ClockShifts& shifts_;
+    bool wants_all_;
+    std::vector<const Run*> runs_;
+    std::vector<Job> jobs_;
+    std::size_t undated_ = 0;
+};
 
 }  // namespace
 
-std::size_t assemble_jobs(JobSet& set, const Filter& filter, unsigned threads) {
-    if (set.run_storage.empty()) return 0;
+void assemble_jobs(JobSet& set, const Filter& filter, const Context& context, JobSink& sink) {
+    if (set.run_storage.empty()) return;
     const bool several_inputs =
         set.run_storage.front().front().source != set.run_storage.back().front().source;
     if (several_inputs) name_raw_ids(set);
-    std::vector<Entry> entries = entries_by_id(set, threads);
-    if (several_inputs) update_waiting_ranges(entries, *set.pools.emplace_back(std::make_unique<TextPool>()));
+    std::vector<Entry> entries = entries_by_id(set, context.threads);
+    update_waiting_ranges(entries, set);
+    const ClockShifts shifts =
+        several_inputs ? clock_shifts_of(entries, set, context.diagnostics) : ClockShifts();
 
-    set.run_order.reserve(entries.size());  // Jobs point into it, so it must never grow.
-    set.jobs.reserve(entries.size());
-    Filter untimed = filter;
-    untimed.since = untimed.until = std::nullopt;
-    const bool wants_all = filter == Filter();
+    const std::vector<std::size_t> edges = batch_edges(entries);
+    std::vector<BatchAssembler> assemblers(std::max(context.threads, 1U), {filter, shifts});
+    parallel_ordered(
+        edges.size() - 1, context.threads,
+        [&](std::size_t batch, unsigned worker) {
+            const auto part = std::span(entries).subspan(edges[batch], edges[batch + 1] - edges[batch]);
+            sink.prepare(assemblers[worker].assemble(part), worker);
+        },
+        [&](std::size_t /*batch*/, unsigned worker) { sink.commit(worker); });
+
     std::size_t undated = 0;
-    std::vector<Run*> runs;
-    for (std::size_t index = 0; index < entries.size(); ++index) {
-        const bool id_recurs = index + 1 < entries.size() && entries[index + 1].key() == entries[index].key();
-        if (wants_all && runs.empty() && !id_recurs) {  // Most jobs: one record, and nothing to ask of it.
-            set.jobs.push_back({{&set.run_order.emplace_back(entries[index].run), 1}});
-            continue;
-        }
-        runs.push_back(entries[index].run);
-        if (id_recurs) continue;
-        if (runs.size() > 1) merge_records(runs);
-        undated += add_jobs(set, runs, filter, untimed);
-        runs.clear();
-    }
-    return undated;
+    for (const BatchAssembler& assembler : assemblers) undated += assembler.undated();
+    if (undated == 0) return;
+    context.diagnostics.warning(
+        fmt::format("{} left out for lack of the times that --since and --until go by\n"
+                    "  Ask sacct for Submit, Start and End too.",
+                    count_of(undated, "job")));
 }
 
 }  // namespace sextant::accounting

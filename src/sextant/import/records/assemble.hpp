@@ -1,13 +1,14 @@
 #pragma once
 
+#include "sextant/base/context.hpp"
 #include "sextant/import/records/filter.hpp"
 #include "sextant/model/job.hpp"
+#include "sextant/model/job_sink.hpp"
 
 namespace sextant::accounting {
 
-/// Makes set.jobs from set.run_storage: merges the records of one run, joins the runs of one job, and
-/// keeps the jobs that the filter wants.
-/// Returns how many jobs were left out only because they lack the time that the filter asks about.
-std::size_t assemble_jobs(JobSet& set, const Filter& filter, unsigned threads = 1);
+/// Makes jobs of set.run_storage: merges the records of one run, joins the runs of one job, and hands the
+/// jobs that the filter wants to the sink, in order of id. Their runs stay in the set.
+void assemble_jobs(JobSet& set, const Filter& filter, const Context& context, JobSink& sink);
 
 }  // namespace sextant::accounting

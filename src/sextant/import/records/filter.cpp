@@ -84,8 +84,9 @@ bool Filter::wants(const Job& job) const {
         return false;
     }
     return wants_id(last) && passes_text(users, last.user) && passes_text(groups, last.group) &&
-           passes_text(accounts, last.account) && passes(partitions, in_partition) &&
-           passes(names, has_name) && passes(states, [&](State state) { return state == last.state; }) &&
+           passes_text(accounts, last.account) && passes_text(clusters, last.cluster) &&
+           passes(partitions, in_partition) && passes(names, has_name) &&
+           passes(states, [&](State state) { return state == last.state; }) &&
            (nodes.empty() ||
             std::ranges::any_of(job.runs, [&](const Run* run) { return ran_on(*run, nodes); }));
 }

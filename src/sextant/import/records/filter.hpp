@@ -16,6 +16,7 @@ struct Filter {
     std::vector<std::string> users;
     std::vector<std::string> groups;
     std::vector<std::string> accounts;
+    std::vector<std::string> clusters;
     std::vector<std::string> partitions;
     std::vector<std::string> names;  ///< May hold * and ?.
     std::vector<std::string> nodes;  ///< Single hosts.

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "sextant/base/context.hpp"
@@ -12,15 +14,6 @@
 // What a reader of one format is given. Formats are listed in input/recognise.cpp.
 namespace sextant::accounting {
 
-struct Reading;
-
-/// What a reader holds back until all inputs are read, because one run's records may lie in several.
-class Backlog {
-public:
-    virtual ~Backlog() = default;
-    virtual void hand_over(Reading& reading) = 0;
-};
-
 /// One input being read.
 struct Reading {
     InputStream& input;
@@ -28,7 +21,6 @@ struct Reading {
     const Context& context;
     JobSet& set;
     std::uint32_t source = 0;
-    std::unique_ptr<Backlog>& backlog;
 
     /// A pool that lives as long as the jobs. Each worker thread takes its own, before threads start.
     TextPool& pool(unsigned worker = 0);
@@ -51,11 +43,29 @@ private:
     std::vector<Run> runs_;
 };
 
+/// Reads all the inputs that have one format.
+class FormatReader {
+public:
+    virtual ~FormatReader() = default;
+    virtual void read(Reading& reading) = 0;
+    /// Called once all inputs are read, for a format in which one run's records may lie in several.
+    virtual void finish(Reading& /*reading*/) {}
+};
+
+/// The reader of a format whose inputs each stand alone.
+template <void (*Read)(Reading&)>
+std::unique_ptr<FormatReader> each_input_with() {
+    struct Reader final : FormatReader {
+        void read(Reading& reading) override { Read(reading); }
+    };
+    return std::make_unique<Reader>();
+}
+
 struct Format {
     std::string_view name;
     /// `head` is the first 64 KiB.
     bool (*recognises)(std::string_view head, const ReadOptions& options);
-    void (*read)(Reading& reading);
+    std::unique_ptr<FormatReader> (*make_reader)();
 };
 
 }  // namespace sextant::accounting

@@ -1,7 +1,8 @@
 #include "sextant/import/records/identity.hpp"
 
+#include <algorithm>
 #include <cstdlib>
-#include <tuple>
+#include <vector>
 
 namespace sextant::accounting {
 namespace {
@@ -22,12 +23,67 @@ bool same_owner(const Run& first, const Run& second) {
     return may_be_equal(first.cluster, second.cluster) && may_be_equal(first.user, second.user);
 }
 
-// Two dumps may have been made in different zones, or one without seconds.
-bool same_despite_clocks(const Run& first, const Run& second, std::int64_t difference) {
-    if (first.source == second.source || first.state != second.state || first.elapsed_s != second.elapsed_s)
-        return false;
-    const bool whole_zones = difference % (30 * one_minute) == 0;
-    return std::abs(difference) <= (is_interruption(first.state) && !whole_zones ? one_minute : one_day);
+template <typename Number>
+bool may_be_near(Maybe<Number> first, Maybe<Number> second, Number margin) {
+    return !first || !second || std::abs(*first - *second) <= margin;
+}
+
+bool look_alike(const Run& first, const Run& second) {
+    return first.state == second.state && may_be_near(first.elapsed_s, second.elapsed_s, 0);
+}
+
+/// How much later the second record is, by the first kind of time that both have.
+Maybe<std::int64_t> lag_of(const Run& first, const Run& second) {
+    if (first.start && second.start) return *second.start - *first.start;
+    if (first.submit && second.submit) return *second.submit - *first.submit;
+    return {};
+}
+
+// Whether `later` can be `earlier` itself, read on a clock that is ahead by a whole zone.
+bool may_be_shifted_copy(const Run& earlier, const Run& later) {
+    const std::int64_t lag = lag_of(earlier, later).value_or(0);
+    if (lag <= 0 || lag >= one_day || lag % (15 * one_minute) != 0) return false;
+    if (earlier.submit && later.submit && *later.submit - *earlier.submit != lag) return false;
+    return same_owner(earlier, later) && look_alike(earlier, later) && !continues(earlier, later) &&
+           may_be_equal(earlier.name, later.name) && may_be_equal(earlier.node_list, later.node_list) &&
+           may_be_near(earlier.cpu_s, later.cpu_s, 1.0);
+}
+
+// For records whose times differ.
+bool same_despite_clocks(const Run& earlier, const Run& later, std::int64_t lag, const ClockShifts& shifts) {
+    if (shifts.contains({later.source, earlier.source, lag}))
+        return look_alike(earlier, later) || is_active(earlier.state) || is_active(later.state);
+    if (!look_alike(earlier, later)) return false;
+    // A spreadsheet may have dropped the seconds.
+    const auto is_whole_minute = [](const Run& run) {
+        return run.start.value_or(0) % one_minute == 0 && run.submit.value_or(0) % one_minute == 0;
+    };
+    if (lag < one_minute && (is_whole_minute(earlier) || is_whole_minute(later))) return true;
+    return earlier.start && later.elapsed_s &&
+           lag < earlier.elapsed_s.value_or(0);  // Two runs cannot overlap.
+}
+
+// --truncate changes only the start, the end and the elapsed time.
+bool are_pieces(const Run& earlier, const Run& later) {
+    if (!earlier.start || !later.start || !earlier.end) return false;
+    if (earlier.state != later.state && !is_active(earlier.state)) return false;
+    if (!may_be_near(earlier.submit, later.submit, Instant{0})) return false;
+    if (earlier.start == later.start) {
+        const Instant cut = std::min(*earlier.end, later.end.value_or(*earlier.end));
+        return !may_be_near(earlier.end, later.end, one_minute) && (cut + 1) % one_minute <= 1;
+    }
+    const bool same_submit = earlier.submit && later.submit;
+    // A job that was still waiting at the window's end is given that moment as its start and end.
+    if (earlier.start == earlier.end) return same_submit && !is_interruption(earlier.state);
+    if (*later.start - *earlier.end > one_minute) return false;
+    if (same_submit && !is_interruption(earlier.state)) return true;
+    return earlier.cpu_s && earlier.cpu_s == later.cpu_s && *later.start % one_minute == 0;
+}
+
+// A run may be interrupted within the second in which the next starts.
+bool ended_at_once(const Run& run, const Run& next) {
+    return is_interruption(run.state) && !is_interruption(next.state) && run.end && run.end == next.start &&
+           next.end != run.end && next.elapsed_s.value_or(1) > 0;
 }
 
 bool same_without_times(const Run& first, const Run& second) {
@@ -41,72 +97,6 @@ bool same_without_times(const Run& first, const Run& second) {
     return lasted_alike || !is_interruption(first.state);
 }
 
-auto progress_of(const Run& run) {
-    const bool known = run.state != State::unknown;
-    const bool active = is_active(run.state);
-    return std::tuple(known, !active, run.started, active ? run.elapsed_s.value_or(0) : 0,
-                      static_cast<bool>(run.cpu_s), run.step_count, static_cast<bool>(run.suspended_s),
-                      run.source);
-}
-
-void fill_description(Run& kept, const Run& other) {
-    for (const auto text : std::initializer_list<Text Run::*>{
-             &Run::name, &Run::user, &Run::group, &Run::account, &Run::partition, &Run::qos, &Run::cluster}) {
-        if ((kept.*text).view().ends_with('+') && (other.*text).view().size() > (kept.*text).view().size()) {
-            kept.*text = {};
-        }
-        (kept.*text).fill(other.*text);
-    }
-    kept.submit.fill(other.submit);
-    kept.raw_id.fill(other.raw_id);
-    kept.limit_s.fill(other.limit_s);
-    kept.requested_cpus.fill(other.requested_cpus);
-    if (other.started != kept.started) return;
-    kept.start.fill(other.start);
-    kept.held_s.fill(other.held_s);
-    kept.node_list.fill(other.node_list);
-    kept.gpu_types.fill(other.gpu_types);
-    kept.cpus.fill(other.cpus);
-    kept.nodes.fill(other.nodes);
-    kept.gpus.fill(other.gpus);
-    kept.mem_alloc_bytes.fill(other.mem_alloc_bytes);
-    if (kept.exclusive == Exclusive::unknown) kept.exclusive = other.exclusive;
-}
-
-void fill_outcome(Run& kept, Run& other) {
-    kept.end.fill(other.end);
-    kept.elapsed_s.fill(other.elapsed_s);
-    kept.suspended_s.fill(other.suspended_s);
-    kept.exit_code.fill(other.exit_code);
-    kept.signal.fill(other.signal);
-    kept.cancelled_by.fill(other.cancelled_by);
-    kept.tasks.fill(other.tasks);
-    for (const auto amount : std::initializer_list<Maybe<double> Run::*>{
-             &Run::cpu_s, &Run::user_cpu_s, &Run::system_cpu_s, &Run::energy_j, &Run::read_bytes,
-             &Run::written_bytes, &Run::gpu_busy_s, &Run::gpu_mem_bytes}) {
-        (kept.*amount).fill(other.*amount);
-    }
-    // Within one input, the other record holds steps that were parted from their job's row.
-    const bool parted = other.source == kept.source && other.state == State::unknown;
-    const bool better = parted ? other.mem_peak_bytes.value_or(0) > kept.mem_peak_bytes.value_or(0)
-                               : other.mem_source > kept.mem_source;
-    if (better) {
-        kept.mem_peak_bytes = other.mem_peak_bytes;
-        kept.mem_source = other.mem_source;
-    }
-    kept.only_batch_step &= other.only_batch_step;
-    kept.step_count =
-        parted ? kept.step_count + other.step_count : std::max(kept.step_count, other.step_count);
-    if (!other.detail) return;
-    std::vector<Step>& steps = kept.details().steps;
-    if (parted) {
-        steps.insert(steps.end(), other.steps().begin(), other.steps().end());
-    } else if (other.steps().size() + (better ? 1 : 0) > steps.size()) {
-        steps = std::move(other.detail->steps);
-    }
-    if (kept.jobstats().empty()) kept.detail->jobstats = std::move(other.detail->jobstats);
-}
-
 }  // namespace
 
 bool is_interruption(State state) {
@@ -114,22 +104,45 @@ bool is_interruption(State state) {
            state == State::resizing || state == State::boot_fail;
 }
 
-bool same_run(const Run& first, const Run& second) {
-    if (!same_owner(first, second)) return false;
-    if (first.id.kind == JobId::Kind::array_range && first.id_text() != second.id_text()) return false;
-    if (first.start && second.start) {
-        // A run may end within the second in which the next starts.
-        const bool ended_apart = first.source == second.source &&
-                                 is_interruption(first.state) != is_interruption(second.state) && first.end &&
-                                 second.end && first.end != second.end;
-        return first.start == second.start ? !ended_apart
-                                           : same_despite_clocks(first, second, *first.start - *second.start);
+void find_clock_shifts(std::span<Run* const> records, ClockShifts& shifts) {
+    std::vector<const Run*> earlier;
+    std::vector<const Run*> later;
+    for (const Run* run : records) {
+        if (is_interruption(run->state) || is_active(run->state) || !(run->start || run->submit)) continue;
+        if (earlier.empty() || lag_of(*earlier.front(), *run).value_or(0) == 0) {
+            earlier.push_back(run);
+        } else if (later.empty() || lag_of(*later.front(), *run).value_or(0) == 0) {
+            later.push_back(run);
+        } else {
+            return;  // It ended three times.
+        }
     }
-    if (first.submit && second.submit) {
-        return first.submit == second.submit ||
-               same_despite_clocks(first, second, *first.submit - *second.submit);
+    if (later.empty() || earlier.size() * later.size() > 4096) return;
+    if (lag_of(*earlier.front(), *later.front()).value_or(0) < 0) std::swap(earlier, later);
+    ClockShifts found;
+    for (const Run* first : earlier) {
+        for (const Run* second : later) {
+            if (first->source == second->source) return;  // It ended twice by one clock.
+            if (may_be_shifted_copy(*first, *second))
+                found.insert({second->source, first->source, lag_of(*first, *second).value_or(0)});
+        }
     }
-    return same_without_times(first, second);
+    shifts.merge(found);
+}
+
+Relation relation_of(const Run& first, const Run& second, const ClockShifts& shifts) {
+    const auto same_if = [](bool same) { return same ? Relation::same_run : Relation::separate; };
+    if (!same_owner(first, second)) return Relation::separate;
+    if (first.id.kind == JobId::Kind::array_range && first.id_text() != second.id_text())
+        return Relation::separate;
+    const Maybe<std::int64_t> lag = lag_of(first, second);
+    if (!lag) return same_if(same_without_times(first, second));
+    const Run& earlier = *lag < 0 ? second : first;
+    const Run& later = *lag < 0 ? first : second;
+    if (*lag == 0 && (ended_at_once(first, second) || ended_at_once(second, first)))
+        return Relation::separate;
+    if (*lag != 0 && same_despite_clocks(earlier, later, std::abs(*lag), shifts)) return Relation::same_run;
+    return are_pieces(earlier, later) ? Relation::pieces : same_if(*lag == 0);
 }
 
 bool continues(const Run& previous, const Run& next) {
@@ -141,11 +154,9 @@ bool continues(const Run& previous, const Run& next) {
     return std::abs(gap) <= one_minute && previous.name == next.name;
 }
 
-void merge_runs(Run& kept, Run& other) {
-    if (progress_of(other) > progress_of(kept)) std::swap(kept, other);
-    fill_description(kept, other);
-    // What a run had used while it was active is not its final use.
-    if (!is_active(other.state)) fill_outcome(kept, other);
+bool is_revoked_sibling(const Run& run, const Run& other) {
+    return run.state == State::revoked && other.state != State::revoked &&
+           may_be_equal(run.user, other.user) && may_be_equal(run.name, other.name);
 }
 
 }  // namespace sextant::accounting

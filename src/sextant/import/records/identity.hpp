@@ -1,5 +1,10 @@
 #pragma once
 
+#include <compare>
+#include <cstdint>
+#include <set>
+#include <span>
+
 #include "sextant/model/job.hpp"
 
 // What records with one id have to do with each other. Ids are reused, and dumps overlap.
@@ -7,11 +12,30 @@ namespace sextant::accounting {
 
 /// A state after which Slurm may queue the job again.
 bool is_interruption(State state);
-/// True if both records describe one run, perhaps at different moments.
-bool same_run(const Run& first, const Run& second);
+
+/// One dump's clock is `seconds` ahead of another's, as when they were made in different time zones.
+struct ClockShift {
+    std::uint32_t ahead = 0;  ///< As Run::source.
+    std::uint32_t behind = 0;
+    std::int64_t seconds = 0;
+
+    auto operator<=>(const ClockShift&) const = default;
+};
+using ClockShifts = std::set<ClockShift>;
+
+/// Adds the shifts that the records of one id prove. A job that recurs, as scrontab's do, proves none.
+void find_clock_shifts(std::span<Run* const> records, ClockShifts& shifts);
+
+enum class Relation : std::uint8_t {
+    separate,
+    same_run,  ///< Perhaps at different moments.
+    pieces,    ///< Of one run, cut at the edges of a window by sacct --truncate.
+};
+Relation relation_of(const Run& first, const Run& second, const ClockShifts& shifts);
+
 /// True if `next` is the same job as `previous`, queued again.
 bool continues(const Run& previous, const Run& next);
-/// Leaves in `kept` the later state of the two, completed with what only the other record says.
-void merge_runs(Run& kept, Run& other);
+/// In a federation each cluster gets a copy of a job, and all but the one that runs it are revoked.
+bool is_revoked_sibling(const Run& run, const Run& other);
 
 }  // namespace sextant::accounting

@@ -3,10 +3,13 @@
 #include <fmt/format.h>
 #include <simdjson.h>
 
+#include <algorithm>
+
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/unicode.hpp"
 #include "sextant/base/text/units.hpp"
 #include "sextant/import/records/jobstats.hpp"
+#include "sextant/import/records/lines.hpp"
 #include "sextant/import/records/tres.hpp"
 #include "sextant/import/records/values.hpp"
 #include "sextant/import/sacct/json_items.hpp"
@@ -258,7 +261,37 @@ std::string read_json_job(Json job, Reading& reading, RunQueue& queue) {
     return sound ? "" : "the jobstats data is damaged, and was not used";
 }
 
+// sacct's messages, or the command that was typed, may have been saved above it.
+std::optional<std::size_t> start_of_json(std::string_view head) {
+    std::string_view rest = head;
+    for (std::size_t line = 0; line <= max_title_lines; ++line) {
+        const std::size_t start = rest.find_first_not_of(" \t\r\n");
+        if (start == std::string_view::npos) break;
+        rest.remove_prefix(start);
+        if (rest.starts_with('{')) return head.size() - rest.size();
+        if (const std::string_view title = take_line(rest);
+            !title.starts_with("sacct: ") && !is_prompt(title))
+            break;
+    }
+    return std::nullopt;
+}
+
+// Returns the number of lines passed.
+std::uint64_t skip_to_json(Reading& reading) {
+    const std::string_view head = reading.input.peek(std::size_t{1} << 16U);
+    std::string_view above = head.substr(0, start_of_json(head).value_or(0));
+    reading.input.skip(above.size());
+    const auto lines = static_cast<std::uint64_t>(std::ranges::count(above, '\n'));
+    while (!above.empty()) {
+        if (const std::string_view line = take_line(above); line.starts_with("sacct: "))
+            reading.context.diagnostics.warning(
+                fmt::format("{}: {}", reading.input.name(), shorten(printable(line), 200)));
+    }
+    return lines;
+}
+
 void read_sacct_json(Reading& reading) {
+    const std::uint64_t lines_above = skip_to_json(reading);
     simdjson::dom::parser parser;
     RunQueue queue(reading);
     const std::uint64_t broken_line =
@@ -277,20 +310,26 @@ void read_sacct_json(Reading& reading) {
             } else {
                 cause = read_json_job(item, reading, queue);
             }
-            if (!cause.empty()) reading.bad_line(line, cause);
+            if (!cause.empty()) reading.bad_line(lines_above + line, cause);
         });
     queue.flush();
-    if (broken_line > 0) reading.bad_line(broken_line, "the JSON breaks off here; the jobs before were read");
+    if (broken_line > 0)
+        reading.bad_line(lines_above + broken_line, "the JSON breaks off here; the jobs before were read");
 }
 
 bool recognises_sacct_json(std::string_view head, const ReadOptions& /*options*/) {
-    const std::size_t start = head.find_first_not_of(" \t\r\n");
-    return start != std::string_view::npos && head[start] == '{' &&
-           head.find("\"jobs\"") != std::string_view::npos;
+    const auto start = start_of_json(head);
+    constexpr std::string_view key = "\"jobs\"";
+    for (std::size_t at = head.find(key, start.value_or(head.size())); at != std::string_view::npos;
+         at = head.find(key, at + 1)) {
+        const std::size_t value = head.find_first_not_of(": \t\r\n", at + key.size());
+        if (value == std::string_view::npos || head[value] == '[') return true;
+    }
+    return false;
 }
 
 }  // namespace
 
-const Format sacct_json_format{"sacct JSON", recognises_sacct_json, read_sacct_json};
+const Format sacct_json_format{"sacct JSON", recognises_sacct_json, each_input_with<read_sacct_json>};
 
 }  // namespace sextant::accounting

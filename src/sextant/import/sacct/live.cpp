@@ -1,23 +1,19 @@
 #include "sextant/import/sacct/live.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <spawn.h>
-#include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
-#include <csignal>
 #include <cstdlib>
 #include <set>
 
 #include "sextant/base/error.hpp"
+#include "sextant/base/io/child_process.hpp"
 #include "sextant/base/io/input_stream.hpp"
 #include "sextant/base/io/paths.hpp"
-#include "sextant/base/io/staged_file.hpp"
 #include "sextant/base/text/strings.hpp"
+#include "sextant/base/text/unicode.hpp"
 #include "sextant/model/hostlist.hpp"
 
 namespace sextant::accounting {
@@ -33,7 +29,8 @@ constexpr std::string_view lasting_fields =
     "MaxRSS,MaxRSSNode,MaxRSSTask,AveRSS,MaxVMSize,MinCPU,MinCPUNode,MinCPUTask,AveCPU,AveDiskRead,"
     "AveDiskWrite,"
     "MaxDiskRead,MaxDiskWrite,ConsumedEnergyRaw";
-constexpr std::string_view newer_fields = "AllocGRES,AdminComment,Exclusive,TRESUsageInTot,TRESUsageOutTot";
+constexpr std::string_view newer_fields =
+    "AllocGRES,Comment,AdminComment,Exclusive,TRESUsageInTot,TRESUsageOutTot";
 
 std::string find_sacct() {
     const char* path = std::getenv("PATH");
@@ -47,69 +44,21 @@ std::string find_sacct() {
 
 // The user's own settings would change what sacct prints.
 Words sacct_environment() {
-    Words variables{"SLURM_TIME_FORMAT=%s"};
+    // Without the second, sacct cuts an array's list of waiting tasks at 64 bytes.
+    Words variables{"SLURM_TIME_FORMAT=%s", "SLURM_BITSTR_LEN=0"};
     for (char** entry = environ; *entry != nullptr; ++entry) {
         const std::string_view variable = *entry;
-        if (!variable.starts_with("SLURM_TIME_FORMAT=") && !variable.starts_with("SACCT_FORMAT="))
+        if (!variable.starts_with("SLURM_TIME_FORMAT=") && !variable.starts_with("SLURM_BITSTR_LEN=") &&
+            !variable.starts_with("SACCT_FORMAT="))
             variables.emplace_back(variable);
     }
     return variables;
 }
 
-std::vector<char*> pointers_to(Words& words) {
-    std::vector<char*> pointers;
-    for (std::string& word : words) pointers.push_back(word.data());
-    pointers.push_back(nullptr);
-    return pointers;
-}
-
-/// A program whose standard output we read. It is ended if it outlives this object.
-class Child {
-public:
-    Child(Words command, bool silent) {
-        std::array<int, 2> ends{};
-        if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_system_error(command[0], "run");
-        output_ = Descriptor(ends[0]);
-        const Descriptor writing_end(ends[1]);
-        posix_spawn_file_actions_t actions;
-        posix_spawn_file_actions_init(&actions);
-        posix_spawn_file_actions_adddup2(&actions, writing_end.get(), STDOUT_FILENO);
-        if (silent) posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-        Words variables = sacct_environment();
-        const int failure = ::posix_spawn(&process_, command[0].c_str(), &actions, nullptr,
-                                          pointers_to(command).data(), pointers_to(variables).data());
-        posix_spawn_file_actions_destroy(&actions);
-        errno = failure;
-        if (failure != 0) throw_system_error(command[0], "run");
-    }
-    Child(const Child&) = delete;
-    Child& operator=(const Child&) = delete;
-    ~Child() {
-        if (process_ == 0) return;
-        ::kill(process_, SIGTERM);
-        succeeded();
-    }
-
-    InputStream output() { return {"sacct", std::move(output_)}; }
-
-    /// Waits for it to end.
-    bool succeeded() {
-        int status = 0;
-        while (::waitpid(process_, &status, 0) < 0 && errno == EINTR) {
-        }
-        process_ = 0;
-        return WIFEXITED(status) && WEXITSTATUS(status) == 0;
-    }
-
-private:
-    pid_t process_ = 0;
-    Descriptor output_;
-};
-
 // sacct refuses a field it does not know. Its list of fields needs no word with the database.
 std::vector<std::string_view> fields_to_ask(const std::string& sacct) {
-    Child child({sacct, "--helpformat"}, true);
-    InputStream listing = child.output();
+    ChildProcess child({sacct, "--helpformat"}, sacct_environment());
+    InputStream listing("sacct", child.take_output());
     std::set<std::string> known;
     while (const auto line = listing.read_line()) {
         for (const std::string_view word : split(*line, " ")) known.insert(to_lower(trim(word)));
@@ -144,13 +93,17 @@ void add_filters(Words& command, const ReadOptions& options) {
     add("user", filter.users);
     add("group", filter.groups);
     add("accounts", filter.accounts);
+    add("clusters", filter.clusters);
     add("partition", filter.partitions);
     const auto is_literal = [](const std::string& name) {
         return name.find_first_of("*?[,") == std::string::npos;
     };
     if (std::ranges::all_of(filter.names, is_literal)) add("name", filter.names);
     if (!filter.nodes.empty()) add("nodelist", {compress_hosts(filter.nodes)});
-    add_time("starttime", filter.since);
+    // Unless ids are given, sacct's window starts at the last midnight, which may lie after its end.
+    // It takes a start of 0 for none.
+    constexpr Instant long_ago = 86400;
+    add_time("starttime", filter.since || !filter.until || !ids.empty() ? filter.since : long_ago);
     add_time("endtime", filter.until);
 }
 
@@ -173,10 +126,19 @@ void query_sacct(const ReadOptions& options, const Context& context,
         "--duplicates", "--noconvert", fmt::format("--format={}", fmt::join(fields_to_ask(sacct), ","))};
     add_filters(command, options);
     context.diagnostics.detail(fmt::format("running {}", fmt::join(command, " ")));
-    Child child(command, false);
-    InputStream output = child.output();
+    ChildProcess child(command, sacct_environment());
+    InputStream output("sacct", child.take_output());
     read(output);
-    if (!child.succeeded()) throw Error(fmt::format("{} failed, so its output was not used", sacct));
+    const bool succeeded = child.succeeded();
+    // sacct may fail to reach one database or cluster, say so, and yet end with status 0.
+    InputStream messages("sacct's messages", child.take_errors());
+    while (const auto line = messages.read_line()) {
+        const bool lost_jobs = succeeded && line->find("error:") != std::string_view::npos;
+        if (!line->empty())
+            context.diagnostics.report(lost_jobs ? Diagnostics::Level::damage : Diagnostics::Level::warning,
+                                       printable(*line));
+    }
+    if (!succeeded) throw Error(fmt::format("{} failed, so its output was not used", sacct));
 }
 
 }  // namespace sextant::accounting

@@ -159,6 +159,6 @@ void read_sacct_text(Reading& reading) {
 
 }  // namespace
 
-const Format sacct_text_format{"sacct text", recognises_sacct_text, read_sacct_text};
+const Format sacct_text_format{"sacct text", recognises_sacct_text, each_input_with<read_sacct_text>};
 
 }  // namespace sextant::accounting

@@ -190,28 +190,30 @@ std::vector<std::vector<Run>> convert_log_jobs(std::deque<LogJob> jobs, LogConve
     return batches;
 }
 
-struct LogBacklog : Backlog {
-    explicit LogBacklog(Reading& reading)
-        : pools(pool_for_each_thread(reading)),
-          shards(pools, reading.options.log_version, reading.options.keep_steps, reading.context) {}
+/// A job's records may be spread over several logs, so no run is complete until all are read.
+class TextLogReader final : public FormatReader {
+public:
+    void read(Reading& reading) override;
 
-    void hand_over(Reading& reading) override {
-        auto jobs = shards.finish();
+    void finish(Reading& reading) override {
+        if (!shards_) return;
+        auto jobs = shards_->finish();
         std::vector<std::vector<std::vector<Run>>> converted(jobs.size());
         parallel_for(jobs.size(), reading.context.threads, [&](std::size_t shard, unsigned /*worker*/) {
             converted[shard] =
-                convert_log_jobs(std::move(jobs[shard]), {*pools[shard], reading.options.keep_steps});
+                convert_log_jobs(std::move(jobs[shard]), {*pools_[shard], reading.options.keep_steps});
         });
         for (auto& batches : converted) {
             for (std::vector<Run>& batch : batches) reading.add(std::move(batch));
         }
     }
 
-    std::vector<TextPool*> pools;
-    LogShards shards;
+private:
+    std::vector<TextPool*> pools_;
+    std::optional<LogShards> shards_;
 };
 
-void read_text_log(Reading& reading) {
+void TextLogReader::read(Reading& reading) {
     struct Tally {
         std::uint64_t count = 0;
         std::uint64_t first_line = 0;
@@ -221,8 +223,11 @@ void read_text_log(Reading& reading) {
         if (remark.kind == LogRemark::Kind::bad_line) reading.bad_line(remark.line, remark.cause);
         if (Tally& tally = tallies[remark.kind]; tally.count++ == 0) tally.first_line = remark.line;
     };
-    if (!reading.backlog) reading.backlog = std::make_unique<LogBacklog>(reading);
-    dynamic_cast<LogBacklog&>(*reading.backlog).shards.read(reading.input, listener);
+    if (!shards_) {
+        pools_ = pool_for_each_thread(reading);
+        shards_.emplace(pools_, reading.options.log_version, reading.options.keep_steps, reading.context);
+    }
+    shards_->read(reading.input, listener);
 
     const auto report = [&](LogRemark::Kind kind, Diagnostics::Level level, std::string_view what) {
         const Tally& tally = tallies[kind];
@@ -238,12 +243,16 @@ void read_text_log(Reading& reading) {
     report(LogRemark::Kind::before_start, Level::detail, "no START record of this job came before");
 }
 
+std::unique_ptr<FormatReader> make_text_log_reader() {
+    return std::make_unique<TextLogReader>();
+}
+
 bool recognises_text_log(std::string_view head, const ReadOptions& /*options*/) {
     return looks_like_text_log(head);
 }
 
 }  // namespace
 
-const Format text_log_format{"text accounting log", recognises_text_log, read_text_log};
+const Format text_log_format{"text accounting log", recognises_text_log, make_text_log_reader};
 
 }  // namespace sextant::accounting

@@ -186,7 +186,8 @@ void parse_log_step(LogCursor& cursor, LogRecord& record) {
     record.block = cursor.word();
     cursor.word();
     const std::uint32_t type = cursor.number();
-    if (cursor.fault()) return "not an accounting record";
+    if (cursor.fault())
+        return "not an accounting record (those are plain text, without colour codes or no-break spaces)";
     if (type > static_cast<std::uint32_t>(LogRecord::Type::terminated)) return "unknown record type";
 
     record.type = static_cast<LogRecord::Type>(type);

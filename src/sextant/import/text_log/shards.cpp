@@ -5,6 +5,7 @@
 
 #include "sextant/base/parallel/loops.hpp"
 #include "sextant/base/parallel/pipeline.hpp"
+#include "sextant/import/records/lines.hpp"
 #include "sextant/import/text_log/units.hpp"
 
 namespace sextant::accounting {
@@ -17,11 +18,7 @@ std::size_t shard_of_line(std::string_view line, std::size_t shards) {
 
 std::optional<std::string_view> parse_log_line(std::string_view line, bool has_ending, LogRecord& record) {
     const auto fault = parse_log_record(line, record);
-    if (line.find('\r') != std::string_view::npos) return "lines must end in LF or CRLF, not in CR alone";
     if (!fault && !has_ending && record.lacks_fields) return "the log ends within this record";
-    if (fault && line.find("\xc2\xa0") != std::string_view::npos)
-        return "it has no-break spaces in place of blanks";
-    if (fault && line.find("\x1b[") != std::string_view::npos) return "it holds a terminal's colour codes";
     return fault;
 }
 
@@ -51,7 +48,7 @@ std::uint64_t LogShards::read_share(std::string_view block, std::uint64_t lines_
         if (line.empty()) continue;
         LogRecord record;
         if (const auto fault = parse_log_line(line, has_ending, record)) {
-            hold({LogRemark::Kind::bad_line, number, record, *fault});
+            if (!is_prompt(line)) hold({LogRemark::Kind::bad_line, number, record, *fault});
         } else {
             assemblers_[shard]->apply(record, file, number, hold);
         }

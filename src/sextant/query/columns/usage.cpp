@@ -1,5 +1,7 @@
 #include "sextant/query/columns/usage.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "sextant/base/text/units.hpp"
@@ -50,6 +52,19 @@ void add_resource_fields(table::Fields<UsageRow>& fields, ResourceUse UsageAmoun
         [](Use use) { return Cell(Ratio{use.measured.allocated, use.allocated.value_or(0)}.ratio()); });
 }
 
+void add_wait_fields(table::Fields<UsageRow>& fields, Waits UsageRow::* waits, std::string_view name,
+                     std::string_view heading, std::string_view since) {
+    for (std::size_t index = 0; index < wait_percents.size(); ++index) {
+        const int percent = wait_percents[index];
+        add_usage_field(fields, fmt::format("{}_p{}_s", name, percent), Unit::seconds,
+                        fmt::format("{}% of runs started within this time of {}", percent, since),
+                        fmt::format("{} P{}", heading, percent), [waits, index](const UsageRow& row) {
+                            const auto seconds = (row.*waits).percentiles[index];
+                            return seconds ? Cell(static_cast<double>(*seconds)) : Cell();
+                        });
+    }
+}
+
 }  // namespace
 
 table::Column key_column(UsageKey key) {
@@ -81,14 +96,10 @@ table::Fields<UsageRow> usage_fields(const std::vector<UsageKey>& by) {
                     [](Row row) { return in_hours(row.failed_core_s); });
     add_usage_field(fields, "requeued_core_hours", Unit::hours, "Allocated to runs that were requeued",
                     "REQUEUED", [](Row row) { return in_hours(row.requeued_core_s); });
-    for (std::size_t index = 0; index < wait_percents.size(); ++index) {
-        const std::string number = std::to_string(wait_percents[index]);
-        add_usage_field(fields, "wait_p" + number + "_s", Unit::seconds,
-                        number + "% of runs started within this time", "WAIT P" + number,
-                        [index](Row row) { return row.wait_percentiles[index]; });
-    }
+    add_wait_fields(fields, &UsageRow::waits, "wait", "WAIT", "submission");
     add_usage_field(fields, "energy_j", Unit::joules, "Energy, where it was measured", "ENERGY",
                     [](Row row) { return row.energy_j.get(); });
+    add_wait_fields(fields, &UsageRow::eligible_waits, "eligible_wait", "QUEUED", "becoming eligible");
     return fields;
 }
 

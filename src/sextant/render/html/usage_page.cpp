@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "sextant/analysis/usage/cluster_load.hpp"
+#include "sextant/analysis/usage/totals.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/units.hpp"
 #include "sextant/query/columns/usage.hpp"
@@ -41,7 +42,7 @@ std::vector<Tile> usage_tiles(const UsageRow& total) {
                             efficiency_tile("Memory efficiency", total.memory)};
     if (total.gpu.allocated.value_or(0) > 0)
         tiles.push_back({"GPU-hours", usage_hours(total.gpu.allocated), "", std::nullopt});
-    if (const auto& [median, ninetieth, longest] = total.wait_percentiles; median) {
+    if (const auto& [median, ninetieth, longest] = total.waits.percentiles; median) {
         tiles.push_back({"Median wait", format_duration(*median),
                          "90% within " + format_duration(ninetieth.value_or(0)), std::nullopt});
     }
@@ -82,13 +83,13 @@ void add_user_ranking(Page& page, const char* title, const std::vector<UsageRow>
     if (!chart.bars.empty()) page.bars(chart);
 }
 
-BarChart wait_histogram(const std::vector<double>& waits) {
+BarChart wait_histogram(const std::vector<std::int32_t>& waits) {
     constexpr std::array<double, 6> edges{10, 60, 600, 3600, 6 * 3600, 24 * 3600};
     BarChart chart{"Runs by time from submission to start", Unit::count, {}, {}};
     for (const char* label : {"< 10 s", "< 1 min", "< 10 min", "< 1 h", "< 6 h", "< 1 day", "longer"}) {
         chart.bars.push_back({label, {0}, {}});
     }
-    for (const double wait : waits) {
+    for (const std::int32_t wait : waits) {
         ++chart
               .bars[static_cast<std::size_t>(std::upper_bound(edges.begin(), edges.end(), wait) -
                                              edges.begin())]
@@ -167,12 +168,13 @@ std::string usage_page(std::span<const accounting::Job> jobs, const analysis::Us
     }
     add_user_rankings(page, analysis::total_usage(jobs, query_by({UsageKey::user}), threads), total);
     page.section("Waits and sizes");
-    if (!total.waits.empty()) page.histogram(wait_histogram(total.waits));
+    if (!total.waits.seconds.empty()) page.histogram(wait_histogram(total.waits.seconds));
     if (const BarChart sizes = size_histogram(jobs); !sizes.bars.empty()) page.histogram(sizes);
 
     page.section("Tables");
     add_usage_table(page, query, rows);
-    for (const UsageKey key : {UsageKey::user, UsageKey::account, UsageKey::partition, UsageKey::state}) {
+    for (const UsageKey key :
+         {UsageKey::user, UsageKey::account, UsageKey::partition, UsageKey::cluster, UsageKey::state}) {
         const auto other = query_by({key});
         if (other.by == query.by) continue;
         const auto other_rows = analysis::total_usage(jobs, other, threads);

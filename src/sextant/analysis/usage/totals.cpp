@@ -1,0 +1,232 @@
+#include "sextant/analysis/usage/totals.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <deque>
+#include <string>
+#include <unordered_map>
+#include <utility>
+
+#include "sextant/analysis/usage/split.hpp"
+#include "sextant/base/error.hpp"
+#include "sextant/base/parallel/loops.hpp"
+#include "sextant/base/text/strings.hpp"
+#include "sextant/base/text/units.hpp"
+
+namespace sextant::analysis {
+
+/// The rows of some of the jobs. A row is found by its group, which is all its keys but the node, and then by
+/// node.
+class UsageTally {
+public:
+    explicit UsageTally(const UsageQuery& query)
+        : splitter_(query),
+          node_key_(static_cast<std::size_t>(std::ranges::find(query.by, UsageKey::node) - query.by.begin())),
+          by_node_(node_key_ < query.by.size()) {
+        if (query.by.size() == 1 && query.by[0] <= UsageKey::name) group_cache_.resize(group_cache_size);
+    }
+
+    [[gnu::flatten]] void add(std::span<const accounting::Job> jobs) {
+        constexpr std::size_t lookahead = 8;
+        constexpr std::size_t cache_line = 64;
+        for (std::size_t index = 0; index < jobs.size(); ++index) {
+            // Without prefetching, cache misses take as long as the sums do.
+            const void* coming = &jobs[std::min(index + lookahead, jobs.size() - 1)].last();
+            for (std::size_t at = 0; at < sizeof(accounting::Run); at += cache_line)
+                __builtin_prefetch(static_cast<const char*>(coming) + at);
+            add(jobs[index]);
+        }
+    }
+
+    void absorb(const UsageTally& other) {
+        for (const Entry& entry : other.entries_) {
+            const UsageRow& part = entry.row;
+            std::vector<std::string_view> keys(part.keys.begin(), part.keys.end());
+            const std::uint32_t node = by_node_ ? node_number(std::exchange(keys[node_key_], {})) : 0;
+            UsageRow& row = entry_of(group_of(keys), node, keys).row;
+            row.add(part, 1);
+            row.jobs += part.jobs;
+            row.active_jobs += part.active_jobs;
+            for (const auto waits : {&UsageRow::waits, &UsageRow::eligible_waits}) {
+                std::vector<std::int32_t>& all = (row.*waits).seconds;
+                all.insert(all.end(), (part.*waits).seconds.begin(), (part.*waits).seconds.end());
+            }
+        }
+    }
+
+    std::vector<UsageRow> take() {
+        groups_.clear();
+        std::vector<UsageRow> rows;
+        rows.reserve(entries_.size());
+        for (; !entries_.empty(); entries_.pop_front()) rows.push_back(std::move(entries_.front().row));
+        return rows;
+    }
+
+private:
+    static constexpr std::size_t group_cache_size = 4093;
+
+    struct Entry {
+        UsageRow row;
+        const accounting::Job* latest_job = nullptr;
+    };
+    struct Group {
+        Entry* only = nullptr;  ///< Unless rows are by node.
+        std::unordered_map<std::uint32_t, Entry*> by_node;
+    };
+    struct CachedGroup {
+        const char* key = nullptr;
+        Group* group = nullptr;
+    };
+
+    void add(const accounting::Job& job) {
+        bool counted = false;
+        for (auto each = job.runs.rbegin(); each != job.runs.rend(); ++each) {
+            const accounting::Run& run = **each;
+            const Figures figures = figures_of(run);
+            const UsageAmounts amounts = usage_amounts(run, figures, job.was_requeued(run));
+            if (by_node_) list_nodes(run);
+            splitter_.split(run, nodes_.size(), [&](const RunPiece& piece) {
+                Group& group = group_cache_.empty() ? group_of(piece.keys) : cached_group_of(piece.keys);
+                for (const std::uint32_t node : nodes_) {
+                    auto& [row, latest_job] = entry_of(group, node, piece.keys);
+                    row.add(amounts, piece.weight / static_cast<double>(nodes_.size()));
+                    if (!std::exchange(counted, true)) ++row.jobs;
+                    if (std::exchange(latest_job, &job) != &job) ++row.active_jobs;
+                    if (!piece.holds_start || !figures.wait_s) continue;
+                    add_wait(row.waits, *figures.wait_s);
+                    if (const auto wait_s = run.eligible_wait_s()) add_wait(row.eligible_waits, *wait_s);
+                }
+            });
+        }
+    }
+
+    static void add_wait(Waits& waits, double seconds) {
+        constexpr double max_seconds = 2e9;
+        waits.seconds.push_back(static_cast<std::int32_t>(std::min(seconds, max_seconds)));
+    }
+
+    [[gnu::noinline]] void list_nodes(const accounting::Run& run) {
+        nodes_.clear();
+        if (const auto hosts = host_list_of(run))
+            hosts->for_each([this](std::string_view host) { nodes_.push_back(node_number(host)); });
+        // A list that cannot be expanded gets a row as it is written.
+        if (nodes_.empty()) nodes_.push_back(node_number(run.node_list.view()));
+    }
+
+    std::uint32_t node_number(std::string_view name) {
+        const auto [known, is_new] = node_numbers_.try_emplace(text_ = name, node_names_.size());
+        if (is_new) node_names_.push_back(known->first);
+        return known->second;
+    }
+
+    // Runs share their pooled texts, so a key's address mostly finds its group without hashing the text.
+    Group& cached_group_of(std::span<const std::string_view> keys) {
+        const char* key = keys[0].data();
+        CachedGroup& cached = group_cache_[std::hash<const char*>{}(key) % group_cache_size];
+        if (key == nullptr || cached.key != key) cached = {key, &group_of(keys)};
+        return *cached.group;
+    }
+
+    [[gnu::noinline]] Group& group_of(std::span<const std::string_view> keys) {
+        text_.clear();
+        for (const auto key : keys) {
+            if (keys.size() > 1) text_.append(fmt::format_int(key.size()).c_str()).append(1, ':');
+            text_.append(key);
+        }
+        return groups_[text_];
+    }
+
+    Entry& entry_of(Group& group, std::uint32_t node, std::span<const std::string_view> keys) {
+        Entry*& entry = by_node_ ? group.by_node[node] : group.only;
+        if (entry == nullptr) entry = &new_entry(node, keys);
+        return *entry;
+    }
+
+    [[gnu::noinline]] Entry& new_entry(std::uint32_t node, std::span<const std::string_view> keys) {
+        if (entries_.size() == UsageTotals::max_rows) {
+            throw Error(fmt::format(
+                "the totals are past the limit of {} rows; use fewer keys, or --since and --until",
+                format_count(UsageTotals::max_rows)));
+        }
+        Entry& entry = entries_.emplace_back();
+        entry.row.keys.assign(keys.begin(), keys.end());
+        if (by_node_) entry.row.keys[node_key_] = node_names_[node];
+        return entry;
+    }
+
+    RunSplitter splitter_;
+    std::size_t node_key_;
+    bool by_node_;
+    std::vector<std::uint32_t> nodes_{0};  ///< Of the run being added.
+    std::unordered_map<std::string, std::uint32_t> node_numbers_;
+    std::vector<std::string_view> node_names_;
+    std::unordered_map<std::string, Group> groups_;
+    std::vector<CachedGroup> group_cache_;
+    std::deque<Entry> entries_;
+    std::string text_;  ///< Scratch space for a key.
+};
+
+namespace {
+
+void rank_waits(Waits& waits) {
+    std::vector<std::int32_t>& seconds = waits.seconds;
+    auto unranked = seconds.begin();
+    for (std::size_t index = 0; index < wait_percents.size() && !seconds.empty(); ++index) {
+        const auto chosen = seconds.begin() + ((std::ssize(seconds) * wait_percents[index] - 1) / 100);
+        std::nth_element(std::exchange(unranked, chosen), chosen, seconds.end());
+        waits.percentiles[index] = *chosen;
+    }
+}
+
+void order_usage_rows(std::vector<UsageRow>& rows, const std::vector<UsageKey>& by) {
+    const bool by_period = std::ranges::any_of(by, [](UsageKey key) { return key >= UsageKey::day; });
+    std::sort(rows.begin(), rows.end(), [by_period](const UsageRow& first, const UsageRow& second) {
+        const double lead = first.cpu.allocated.value_or(-1) - second.cpu.allocated.value_or(-1);
+        if (!by_period && lead != 0) return lead > 0;
+        const auto [one, other] = std::ranges::mismatch(first.keys, second.keys);
+        return one != first.keys.end() && natural_less(*one, *other);
+    });
+}
+
+}  // namespace
+
+UsageTotals::UsageTotals(const UsageQuery& query, unsigned threads)
+    : query_(query), batches_(std::max(threads, 1U)) {}
+
+UsageTotals::~UsageTotals() = default;
+
+void UsageTotals::prepare(std::span<const accounting::Job> batch, unsigned worker) {
+    batches_[worker] = std::make_unique<UsageTally>(query_);
+    batches_[worker]->add(batch);
+}
+
+void UsageTotals::commit(unsigned worker) {
+    std::unique_ptr<UsageTally> batch = std::move(batches_[worker]);
+    if (total_) {
+        total_->absorb(*batch);
+    } else {
+        total_ = std::move(batch);
+    }
+}
+
+std::vector<UsageRow> UsageTotals::take_rows() {
+    if (!total_) return {};
+    std::vector<UsageRow> rows = std::exchange(total_, nullptr)->take();
+    parallel_for(rows.size(), static_cast<unsigned>(batches_.size()),
+                 [&](std::size_t index, unsigned /*worker*/) {
+                     rank_waits(rows[index].waits);
+                     rank_waits(rows[index].eligible_waits);
+                 });
+    order_usage_rows(rows, query_.by);
+    return rows;
+}
+
+std::vector<UsageRow> total_usage(std::span<const accounting::Job> jobs, const UsageQuery& query,
+                                  unsigned threads) {
+    UsageTotals totals(query, threads);
+    accounting::feed_jobs(jobs, totals, threads);
+    return totals.take_rows();
+}
+
+}  // namespace sextant::analysis
