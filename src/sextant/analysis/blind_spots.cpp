@@ -59,7 +59,7 @@ void add_memory_blind_spot(JobReport& report) {
 
 void add_cpu_blind_spots(JobReport& report, const Thresholds& thresholds) {
     const CpuNeed& cpu = report.need.cpu;
-    if (cpu.busy && report.run().cpu_is_partial && may_be_higher(cpu.bound))
+    if (cpu.busy && report.run().cpu_is_partial && may_be_higher(cpu.bound) && 2 * *cpu.busy < cpu.usable)
         report.hints.emplace_back("After a signal, Slurm's CPU time can lack that of child processes.");
     if (cpu.usable && cpu.usable < report.last_run.cpus) {
         report.hints.push_back(
@@ -76,7 +76,8 @@ void add_cpu_blind_spots(JobReport& report, const Thresholds& thresholds) {
     const bool waiting_seen = report.finding("imbalance") != nullptr ||
                               report.finding("serial_phase") != nullptr ||
                               report.finding("serial_program") != nullptr;
-    if (ranks > 1 && !waiting_seen && cpu.busy >= thresholds.busy_cores * ranks)
+    if (ranks > 1 && report.last_run.elapsed_s >= thresholds.min_elapsed_s && !waiting_seen &&
+        cpu.busy >= thresholds.busy_cores * ranks)
         report.hints.emplace_back(
             "Ranks that all look busy may be spinning: most MPI libraries use CPU while they wait.");
 }
@@ -85,8 +86,7 @@ void add_gpu_blind_spot(JobReport& report) {
     const Figures& figures = report.last_run;
     if (!report.run().uses_gpu()) return;
     if (!figures.gpu_utilization) {
-        report.hints.emplace_back(
-            "GPU use was not measured. Slurm cannot read it on MIG slices, nor for a share of a GPU.");
+        report.hints.emplace_back("GPU use was not measured, so an idle GPU would go unnoticed.");
     } else if (may_be_lower(figures.gpu_bound)) {
         report.hints.emplace_back("Slurm keeps only the peak of GPU use, so the mean may be far lower.");
     }
@@ -106,6 +106,9 @@ std::string verdict_of(const JobReport& report, const Thresholds& thresholds) {
     if (!cpu && !memory) return "Too little was measured to judge it.";
     if (!cpu) return "Nothing stands out in memory. CPU use could not be judged.";
     if (!memory) return "Nothing stands out in CPU use. Memory could not be judged.";
+    if (report.run().uses_gpu() &&
+        (!report.last_run.gpu_utilization || may_be_lower(report.last_run.gpu_bound)))
+        return "Nothing stands out in CPU use and memory. GPU use could not be judged.";
     return report.profile ? "Nothing stands out." : "Nothing stands out in the data given.";
 }
 

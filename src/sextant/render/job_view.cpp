@@ -64,9 +64,11 @@ std::string allocation_sentence(const JobReport& report) {
     return parts.empty() ? "" : fmt::format("{}.", fmt::join(parts, ", "));
 }
 
-const char* memory_wording(const analysis::Figures& figures) {
+const char* memory_wording(const analysis::Figures& figures, const analysis::MemoryVerdict& verdict) {
     using accounting::MemorySource;
-    if (figures.mem_source == MemorySource::limit) return "(killed at its limit)";
+    if (verdict.shared_pages) return "with shared pages";
+    if (verdict.may_be_cache) return "with any file cache";
+    if (figures.mem_source == MemorySource::limit) return "(its limit)";
     if (figures.mem_source == MemorySource::profile) return "at once";
     if (figures.mem_source == MemorySource::max_rss) return "in the largest task";
     if (!may_be_lower(figures.mem_bound)) return "at its peak";
@@ -106,16 +108,17 @@ std::vector<Tile> efficiency_tiles(const JobReport& report) {
     std::vector<Tile> tiles;
     if (run.cpu_s && run.elapsed_s > 0.0) {
         const double cores = *run.cpu_s / *run.elapsed_s;
-        tiles.push_back(ratio_tile("CPU", run.cpu_efficiency, run.cpu_bound, format_number(cores),
+        tiles.push_back(ratio_tile("CPU", run.cpu_efficiency, run.cpu_bound,
+                                   cores < 0.01 ? "under 0.01" : format_number(cores),
                                    count_of(static_cast<std::uint64_t>(run.cpus.value_or(0)), "CPU"),
                                    run.cpu_efficiency ? "busy on average" : "CPUs busy on average",
                                    tone_from_findings(report, Resource::cpu, run.cpu_efficiency)));
     }
     if (run.mem_peak_bytes) {
-        tiles.push_back(ratio_tile("Memory", run.mem_efficiency, run.mem_bound,
-                                   format_bytes(*run.mem_peak_bytes),
-                                   format_bytes(run.mem_alloc_bytes.value_or(0)), memory_wording(run),
-                                   tone_from_findings(report, Resource::memory, run.mem_efficiency)));
+        tiles.push_back(
+            ratio_tile("Memory", run.mem_efficiency, run.mem_bound, format_bytes(*run.mem_peak_bytes),
+                       format_bytes(run.mem_alloc_bytes.value_or(0)), memory_wording(run, report.need.memory),
+                       tone_from_findings(report, Resource::memory, run.mem_efficiency)));
     }
     if (run.time_efficiency && run.elapsed_s) {
         tiles.push_back(ratio_tile("Time", run.time_efficiency, analysis::Bound::exact,

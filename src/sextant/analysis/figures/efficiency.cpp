@@ -68,7 +68,8 @@ void take_memory_peak(Figures& figures, const accounting::Run& run) {
 
 /// Slurm keeps only the highest reading, which bounds the mean from above if there were enough of them.
 Bound bound_of_gpu_peak(const Figures& figures) {
-    return figures.elapsed_s < enough_samples * accounting_interval_s ? Bound::estimate : Bound::upper;
+    if (figures.elapsed_s < enough_samples * accounting_interval_s) return Bound::estimate;
+    return figures.gpu.used > 0 ? Bound::upper : Bound::exact;
 }
 
 // A GPU with no reading is left out, not counted as idle.

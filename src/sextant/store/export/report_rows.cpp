@@ -47,6 +47,18 @@ const table::Fields<JobRow>& stored_step_fields() {
     return fields;
 }
 
+const table::Fields<JobRow>& stored_job_evidence() {
+    static const auto fields = fields_named(
+        analysis::evidence_fields(), "cpu_s_bound mem_peak_bound gpu_utilization_bound eligible_wait_s");
+    return fields;
+}
+
+const table::Fields<JobRow>& stored_step_evidence() {
+    static const auto fields =
+        fields_named(analysis::evidence_fields(), "mem_peak_bound gpu_utilization_bound");
+    return fields;
+}
+
 /// The totals that only a profile gives.
 const table::Fields<analysis::JobReport>& profile_total_fields() {
     static const auto fields = [] {
@@ -87,7 +99,11 @@ private:
 
 void add_step(Store& store, const Entry& entry, std::string_view name, const JobRow& row,
               const table::Cell& nodes) {
-    RowFiller(store, Table::steps, entry).add(name).add(stored_step_fields(), row).add(nodes);
+    RowFiller(store, Table::steps, entry)
+        .add(name)
+        .add(stored_step_fields(), row)
+        .add(nodes)
+        .add(stored_step_evidence(), row);
 }
 
 void add_sampled_step(Store& store, const Entry& entry, const analysis::JobReport& report,
@@ -118,6 +134,7 @@ table::Schema job_schema() {
     schema.push_back({.name = "profile_damaged",
                       .type = Type::boolean,
                       .meaning = "Some of its profile could not be read"});
+    for (const auto& field : stored_job_evidence()) schema.push_back(field.column);
     for (const auto& total : profile_total_fields()) schema.push_back(total.column);
     return schema;
 }
@@ -126,6 +143,7 @@ table::Schema step_schema() {
     table::Schema schema = table::schema_of(stored_step_fields());
     schema.insert(schema.begin(), {.name = "step", .meaning = "A number, batch, extern or interactive"});
     schema.push_back({.name = "node_list", .meaning = "Its nodes, in Slurm's notation"});
+    for (const auto& field : stored_step_evidence()) schema.push_back(field.column);
     return schema;
 }
 
@@ -136,6 +154,7 @@ void add_job(Store& store, const Entry& entry, const analysis::JobReport& report
         .add(report.job.has_value())
         .add(report.profile.has_value())
         .add(entry.damaged)
+        .add(stored_job_evidence(), report.row)
         .add(profile_total_fields(), report);
 }
 
