@@ -1,4 +1,4 @@
-// Parsed once for the whole build. The per-file preset leaves it out, so that missing includes show.
+// Parsed once for the optimised units of a tiered build.
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -13,6 +13,6 @@ mypy --no-error-summary
 python3 scripts/check_layers.py
 scripts/lint-js.sh
 # The build's units are whole folders, so the libraries' headers are parsed once a folder, not once a file.
-run-clang-tidy -p build/lint -quiet -extra-arg=-Wno-unknown-warning-option
+run-clang-tidy -p build/lint -quiet -extra-arg=-Wno-unknown-warning-option -extra-arg=-Wno-unused-command-line-argument
 tracked 'examples/*.cpp' | xargs -I {} clang-tidy --quiet {} -- -std=c++17 -Iinclude
 echo "lint: clean"

@@ -1,0 +1,76 @@
+# sextant_core: every folder but api/. The command adds only its main().
+#
+# Optimising is two thirds of a build's time, and most code runs once a command. So SEXTANT_TIERED optimises
+# each source as far as it pays. After moving a source between tiers, run `make bench`.
+
+# Loops over bytes, rows and samples.
+set(hot_sources
+  "base/(io/(decoders|input_stream)|text/|time/)"
+  "hdf5/direct/"
+  "table/(batch|csv_writer|json|number_text)"
+  "model/"
+  "import/(records|sacct|text_log)/"
+  "import/slurm_profile/(profile_file|repairs)"
+  "datafile/(columns|event_index|events|key_check)"
+  "analysis/(figures|timeline|usage)/"
+  "query/extract_"
+  "compat/sh5util_(extract|item)")
+# Runs once a command, on a screenful of data. All other sources are warm.
+set(cold_sources
+  "cli/"
+  "render/(terminal/|settings/|svg/|comparison_view|job_view|html/(job_page|stat_page))"
+  "query/(advise|configuration|export|extract|job|job_json|list|merge|outputs|records|stat|usage)\\.cpp"
+  "import/sacct/live"
+  "import/slurm_profile/gather_conf"
+  "input/(job_search|profile_search)"
+  "analysis/(comparison|thresholds)"
+  "store/merge/target"
+  "datafile/(chunking|json|stat)\\.cpp"
+  "compat/(nu_stat|sacct_options|sh5util\\.cpp|sh5util_options)")
+
+file(GLOB_RECURSE warm_files CONFIGURE_DEPENDS src/sextant/*.cpp)
+list(FILTER warm_files EXCLUDE REGEX "/src/sextant/(api/|cli/main.cpp)")
+set(tiers warm)
+if(SEXTANT_TIERED)
+  # The linker keeps the first copy of each inline function, which must be the optimised one.
+  set(tiers hot warm cold)
+  foreach(tier cold hot)
+    list(JOIN ${tier}_sources "|" pattern)
+    set(${tier}_files ${warm_files})
+    list(FILTER ${tier}_files INCLUDE REGEX "/src/sextant/(${pattern})")
+    list(REMOVE_ITEM warm_files ${${tier}_files})
+  endforeach()
+endif()
+
+add_library(sextant_core INTERFACE)
+target_include_directories(sextant_dependencies INTERFACE src)
+target_compile_definitions(sextant_dependencies INTERFACE SEXTANT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(sextant_core INTERFACE sextant_dependencies)
+
+foreach(tier IN LISTS tiers)
+  add_library(sextant_${tier} OBJECT ${${tier}_files})
+  sextant_configure_target(sextant_${tier})
+  target_link_libraries(sextant_${tier} PRIVATE sextant_dependencies CLI11::CLI11)
+  target_sources(sextant_core INTERFACE $<TARGET_OBJECTS:sextant_${tier}>)
+endforeach()
+sextant_embed_web_assets(sextant_warm)
+
+if(SEXTANT_TIERED)
+  # Without the second flag GCC refuses the header that it precompiled at -O2.
+  target_compile_options(sextant_warm PRIVATE -O1 $<$<CXX_COMPILER_ID:GNU>:-fexpensive-optimizations>)
+  target_compile_options(sextant_cold PRIVATE -O0 -U_FORTIFY_SOURCE)
+  target_precompile_headers(sextant_hot PRIVATE cmake/precompiled.hpp)
+  target_precompile_headers(sextant_warm REUSE_FROM sextant_hot)
+
+  # Few units, as each instantiates the standard library anew, yet enough for eight cores.
+  foreach(source IN LISTS hot_files warm_files cold_files)
+    if(source MATCHES "/src/sextant/(base|hdf5|table|datafile|model)/" AND NOT source IN_LIST cold_files)
+      set(group low)
+    elseif(source MATCHES "/src/sextant/(import|input|store)/" AND NOT source IN_LIST cold_files)
+      set(group middle)
+    else()
+      set(group high)
+    endif()
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endif()
