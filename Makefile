@@ -21,12 +21,12 @@ test:
 	$(WITH) build ctest --test-dir build/$(PRESET) --output-on-failure --no-tests=error
 	SEXTANT_BINARY=$(BIN)/sextant $(WITH) test python3 -m pytest -q -n auto --maxprocesses 4
 
-# SUITES=profile runs one suite. Inputs are kept in build/bench.
+# SUITES=profile runs one suite. BASELINE=path/to/sextant compares with another build. Inputs are kept in build/bench.
 SUITES ?= $(patsubst bench/suite_%.py,%,$(wildcard bench/suite_*.py))
 bench:
 	@$(BUILD) all bench_programs
 	@scripts/apt-install.sh time slurm-wlm-hdf5-plugin slurm-client || echo "bench: GNU time and sh5util must be on PATH"
-	@status=0; for suite in $(SUITES); do echo; $(WITH) test python3 bench/suite_$$suite.py --bin $(BIN) || status=1; done; exit $$status
+	@status=0; for suite in $(SUITES); do echo; $(WITH) test python3 bench/suite_$$suite.py --bin $(BIN) $(if $(BASELINE),--baseline $(BASELINE)) || status=1; done; exit $$status
 
 FUZZ_SECONDS ?= 600
 fuzz:
@@ -34,7 +34,7 @@ fuzz:
 	scripts/fuzz.sh $(FUZZ_SECONDS) $(TARGETS)
 
 lint:
-	@$(WITH) build cmake --preset release -B build/lint --log-level=WARNING
+	@$(WITH) build cmake --preset release -B build/lint -DSEXTANT_TIERED=OFF --log-level=WARNING
 	$(WITH) lint scripts/lint.sh
 
 PREFIX ?= /usr/local

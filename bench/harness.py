@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 Arguments = Sequence[str | Path]
+BASELINE_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Bench:
         parser.add_argument("--bin", type=Path, default=root / "build/release/bin")
         parser.add_argument("--data", type=Path, default=root / "build/bench", help="inputs are kept here")
         parser.add_argument("--only", default="", help="run only the sections whose name holds this text")
+        parser.add_argument("--baseline", type=Path, help="another sextant, to take turns with this one")
         options = parser.parse_args()
         self.bin: Path = options.bin.resolve()
         self.sextant = self.bin / "sextant"
@@ -37,6 +39,8 @@ class Bench:
         self.data.mkdir(parents=True, exist_ok=True)
         self._only: str = options.only
         self._missed = 0
+        self._baseline: Path | None = options.baseline and options.baseline.resolve()
+        self._pairs: dict[str, list[tuple[Timing, Timing]]] = {}
         print("| Work | Sextant | Peer | Result | Target | Met |\n|---|---|---|---|---|---|", flush=True)
 
     def wants(self, section: str) -> bool:
@@ -64,12 +68,35 @@ class Bench:
         cwd: Path | None = None,
     ) -> Timing:
         """The median wall time and the largest resident memory. `before` runs untimed before each run."""
-        timings = []
-        for _ in range(runs):
+
+        def once(arguments: Arguments) -> Timing:
             if before:
                 before()
-            timings.append(_run_once(command, {**os.environ, **(env or {})}, stdout, cwd or self.data))
+            return _run_once(arguments, {**os.environ, **(env or {})}, stdout, cwd or self.data)
+
+        timings = []
+        for _ in range(runs):
+            old = self._time_baseline(command, once)
+            timings.append(once(command))
+            if old:
+                self._pairs.setdefault(self._label(command), []).append((timings[-1], old))
         return _summary_of(timings)
+
+    def _label(self, command: Arguments) -> str:
+        words = command[list(command).index(self.sextant) + 1 :]
+        return " ".join(word.name if isinstance(word, Path) else word for word in words)
+
+    def _time_baseline(self, command: Arguments, once: Callable[[Arguments], Timing]) -> Timing | None:
+        """None if there is no baseline, it has had its share of time, or it cannot do this."""
+        if not self._baseline or self.sextant not in command:
+            return None
+        pairs = self._pairs.get(self._label(command), [])
+        if len(pairs) >= 3 and sum(old.seconds for _, old in pairs) > BASELINE_SECONDS:
+            return None
+        try:
+            return once([self._baseline if word == self.sextant else word for word in command])
+        except SystemExit:
+            return None
 
     def time_in_turn(self, commands: Sequence[Arguments], runs: int) -> list[Timing]:
         """As `in_turn`, after an uncounted round that brings large inputs back into the page cache."""
@@ -101,6 +128,11 @@ class Bench:
         print(f"| {work} | {ours} | {peer} | {result} | {target} | {verdict} |", flush=True)
 
     def finish(self) -> None:
+        if self._pairs:
+            print("\n| Command | Sextant | Baseline | Ratio of times |\n|---|---|---|---|")
+        for label, pairs in self._pairs.items():
+            new, old = (_summary_of(timings) for timings in zip(*pairs, strict=True))
+            print(f"| `{label}` | {describe(new)} | {describe(old)} | {new.seconds / old.seconds:.2f} |")
         sys.exit(f"{self._missed} targets missed" if self._missed else 0)
 
 

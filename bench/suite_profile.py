@@ -65,8 +65,10 @@ def totals() -> None:
     job = merged_file(bench, LONG)
     ours = extract(job, "--level", "totals")
     bench.compare("`extract --level totals`, long", ours, "sh5util", theirs, 100)
+    alone = extract(job, "--level", "totals", "--threads", "1")
+    bench.compare("The same, on one thread", alone, "sh5util", theirs, None)
     h5py = bench.time([sys.executable, Path(__file__).resolve().with_name("peer_h5py_totals.py"), job], 1)
-    bench.compare("The same", ours, "h5py", h5py, None)
+    bench.compare("`extract --level totals`, long", ours, "h5py", h5py, None)
     bench.compare("The same", ours, "cat", bench.time(["cat", job]), None)
 
 
@@ -75,6 +77,7 @@ def time_series() -> None:
     job = merged_file(bench, LONG)
     samples = extract(job)
     bench.compare("`extract` to CSV, long", samples, "sh5util", theirs, 30)
+    bench.compare("The same, on one thread", extract(job, "--threads", "1"), "sh5util", theirs, None)
     bench.compare("`extract --item RSS`, long", extract(job, "--item", "RSS"), "our time series", samples, 1)
     item, series = (drop_in([*flags, "-i", job], 3) for flags in (ITEM, SERIES))
     bench.compare("One item (RSS), long", item, "our time series", series, 1)

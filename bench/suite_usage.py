@@ -3,7 +3,16 @@
 from pathlib import Path
 
 from harness import Arguments, Bench, describe
-from suite_accounting import MILLION, MOST_MIB, duckdb_core_hours, sacct_dump
+from suite_accounting import MILLION, MOST_MIB, sacct_dump
+
+
+def duckdb_core_hours(dump: Path, settings: str = "") -> Arguments:
+    """The least that answers the question: it converts three of the columns and never looks at a step."""
+    query = f"""
+        SELECT "User", sum(AllocCPUS * date_diff('second', "Start", "End")) / 3600 AS core_hours
+        FROM read_csv('{dump}', delim='|', header=true, quote='', types={{'JobID': 'VARCHAR'}})
+        WHERE "User" IS NOT NULL GROUP BY ALL"""
+    return ["duckdb", "-csv", "-c", settings + query]
 
 
 def job_records(job: int) -> list[str]:
@@ -43,6 +52,9 @@ def main() -> None:
     if bench.wants("usage"):
         ours, peer = bench.time_in_turn([usage(dump), duckdb_core_hours(dump)], runs=11)
         bench.compare("Usage by user, a million jobs", ours, "DuckDB", peer, 1)
+        alone: list[Arguments] = [[*usage(dump), "--threads", "1"], duckdb_core_hours(dump, "SET threads = 1;")]
+        ours, peer = bench.time_in_turn(alone, runs=5)
+        bench.compare("The same, both on one thread", ours, "DuckDB", peer, None)
     if bench.wants("log"):
         # Each beside a dump of about its size: starting up weighs more in a short run.
         for jobs, dump_jobs in ((40_000, 75_000), (400_000, MILLION)):
