@@ -39,7 +39,12 @@ def main() -> None:
         growth = large.seconds / small.seconds
         met = large.peak_mib < MOST_MIB and growth < 15
         bench.row(
-            "Four columns of ten million jobs", describe(large), "", f"{growth:.3g}x those of a million", "under 15x, 4 GiB", met
+            "Four columns of ten million jobs",
+            describe(large),
+            "",
+            f"{growth:.3g}x those of a million",
+            "under 15x, 4 GiB",
+            met,
         )
     bench.finish()
 

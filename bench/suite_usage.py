@@ -52,7 +52,10 @@ def main() -> None:
     if bench.wants("usage"):
         ours, peer = bench.time_in_turn([usage(dump), duckdb_core_hours(dump)], runs=11)
         bench.compare("Usage by user, a million jobs", ours, "DuckDB", peer, 1)
-        alone: list[Arguments] = [[*usage(dump), "--threads", "1"], duckdb_core_hours(dump, "SET threads = 1;")]
+        alone: list[Arguments] = [
+            [*usage(dump), "--threads", "1"],
+            duckdb_core_hours(dump, "SET threads = 1;"),
+        ]
         ours, peer = bench.time_in_turn(alone, runs=5)
         bench.compare("The same, both on one thread", ours, "DuckDB", peer, None)
     if bench.wants("log"):
