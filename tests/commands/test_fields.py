@@ -40,3 +40,10 @@ def test_gpu_memory_is_totalled_charted_and_exported():
 def test_a_job_that_held_no_gpu_memory_has_no_chart_of_it():
     titles = chart_titles(*gpu_job([0, 0, 0], [0, 0, 0]))
     assert "CPUs busy" in titles and "GPU memory" not in titles
+
+
+def test_lustre_is_charted_if_it_was_used():
+    for written, charted in (([0.0, 50, 20, 0], True), ([0.0] * 4, False)):
+        lustre = table([0, 10, 20, 30], ReadMB=[0.0] * 4, WriteMB=written)
+        write_node_step("7_0_a.h5", {"Tasks/0": table([0, 10, 20, 30], RSS=[1] * 4), "Filesystem": lustre})
+        assert ("Lustre" in chart_titles("7_0_a.h5")) == charted
