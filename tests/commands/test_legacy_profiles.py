@@ -1,4 +1,4 @@
-"""Profiles of Slurm 2.6 to 14.11. P1 to P23 are the defects in docs/moving-from-sh5util.md."""
+"""Profiles of Slurm 2.6 to 14.11. The differences are in docs/moving-from-sh5util.md."""
 
 import os
 import shlex
@@ -114,7 +114,7 @@ def readable(found, group):
 
 
 @pytest.mark.parametrize("job", [501, 506])
-def test_p1_p9_lustre_totals_are_over_intervals(job, export):
+def test_lustre_totals_are_over_intervals(job, export):
     export("-E", job, "-s", "Lustre")
     samples = sampled(job)
     for row in read_records():
@@ -127,7 +127,7 @@ def test_p1_p9_lustre_totals_are_over_intervals(job, export):
 
 
 @pytest.mark.parametrize("job", [501, 506, 508, 509, 510])
-def test_p2_p4_p14_p19_task_totals_of_every_node_are_over_intervals(job, export):
+def test_task_totals_of_every_node_are_over_intervals(job, export):
     export("-E", job, "-s", "Tasks")
     samples = {key: rows for key, rows in sampled(job).items() if key[2].startswith("Task")}
     assert sorted(data_keys()) == sorted(samples)
@@ -159,13 +159,13 @@ def test_stored_totals_are_mended_too():
 
 
 @pytest.mark.parametrize("job", [501, 502, 503, 504, 508])
-def test_p3_p5_p6_p14_all_series_at_the_level_asked(job, export):
+def test_all_series_at_the_level_asked(job, export):
     export("-E", job)
     assert sorted(data_keys()) == sorted(sampled(job))
     assert read_rows()[0][:5] == ["Job", "Step", "Node", "Series", "Start_Time"]
 
 
-def test_p3_p5_node_is_obeyed_and_headers_come_first(export):
+def test_node_is_obeyed_and_headers_come_first(export):
     export("-E", 501, "-N", "cn02")
     assert sorted(data_keys()) == sorted(key for key in sampled(501) if key[1] == "cn02")
     export("-E", 501, "-s", "Task_2", "-l", "Node:TimeSeries")
@@ -185,7 +185,7 @@ def test_p3_p5_node_is_obeyed_and_headers_come_first(export):
         (509, "Task", "RSS", 3),
     ],
 )
-def test_p6_p10_p12_p13_p14_item_values_stand_under_their_headings(job, series, item, column, export):
+def test_item_values_stand_under_their_headings(job, series, item, column, export):
     export("-I", job, "-s", series, "-d", item)
     expected, found = {}, {}
     for (step, node, name), rows in sampled(job).items():
@@ -200,14 +200,14 @@ def test_p6_p10_p12_p13_p14_item_values_stand_under_their_headings(job, series, 
     assert found == expected
 
 
-def test_p7_job_without_step_0():
+def test_job_without_step_0():
     copy_legacy(505)
     merge(505)
     sh5util("-E", "-j", 505, "-o", "out.csv")
     assert sorted(data_keys()) == sorted(sampled(505))
 
 
-def test_p8_p9_no_rate_for_no_time_and_a_word_on_resets(export):
+def test_no_rate_for_no_time_and_a_word_on_resets(export):
     assert export("-E", 506, "-s", "Task_0", "-l", "Node:TimeSeries").returncode == 0
     rates = [row["CPU Utilization"] for row in read_records()]
     assert rates == ["0.000", "80.000", "", "70.000", "0.000", "90.000", "0.000", "70.000"]
@@ -215,7 +215,7 @@ def test_p8_p9_no_rate_for_no_time_and_a_word_on_resets(export):
     assert "a counter fell" in merge(506, "-o", "again.h5").stderr
 
 
-def test_p11_extract_aligns_by_time():
+def test_extract_aligns_by_time():
     rows = sextant_csv("extract", 502, LEGACY / "node-step", "--series", "Energy", "--item", "Power")
     samples = [row for key, series in sampled(502).items() if key[2] == "Energy" for row in series]
     times = sorted({row[0] for row in samples})
@@ -224,7 +224,7 @@ def test_p11_extract_aligns_by_time():
     ]
 
 
-def test_p15_p16_p17_only_what_was_asked_is_merged_and_deleted():
+def test_only_what_was_asked_is_merged_and_deleted():
     sources = copy_legacy(501)
     shutil.copyfile(sources[2], "profile/alice/501_1_cn09.h5.bak")
     merge(501, "-S", "-o", "kept.h5")
@@ -236,26 +236,26 @@ def test_p15_p16_p17_only_what_was_asked_is_merged_and_deleted():
         assert (list(file), list(file["Step_1/Nodes"])) == (["Step_1"], ["cn01", "cn02"])
 
 
-def test_p18_nothing_is_deleted_beside_a_corrupt_file():
+def test_nothing_is_deleted_beside_a_corrupt_file():
     sources = copy_legacy(501)
     os.truncate(sources[0], 9000)
     assert sources[0].name in merge(501, status=255).stderr
     assert all(path.exists() for path in sources)
 
 
-def test_p19_early_spelling(export):
+def test_early_spelling(export):
     export("-E", 510, "-l", "Node:TimeSeries")
     by_2_6_2 = read_rows(LEGACY / "expected/510/E-TimeSeries-all.csv")
     assert [row for row in read_rows() if row[0] != "Job"] == by_2_6_2[1:]
 
 
-def test_p20_header_spellings_stay(export):
+def test_header_spellings_stay(export):
     for series in ("Task_0", "Lustre"):
         export("-E", 501, "-s", series)
         assert read_rows()[0] == read_rows(LEGACY / f"expected/501/E-Totals-{series}.csv")[0]
 
 
-def test_p21_bad_output_and_bad_item(export):
+def test_bad_output_and_bad_item(export):
     assert "Failed to create output file" in export("-E", 501, "-o", "nosuch/x.csv", status=255).stderr
     assert "No data item volts" in export("-I", 501, "-s", "Energy", "-d", "Volts", status=1).stderr
 
@@ -266,7 +266,7 @@ def upgraded_times(*arguments):
         return file["Steps/0/Nodes/cn01/Energy"]["EpochTime"].tolist()
 
 
-def test_p22_our_legacy_job_file_keeps_absolute_time():
+def test_our_legacy_job_file_keeps_absolute_time():
     copy_legacy(501)
     merge(501, env={"TZ": "Asia/Tokyo"})
     assert upgraded_times("job_501.h5", "--tz", "UTC") == sampled(501)["0", "cn01", "Energy"][:, 0].tolist()
@@ -277,7 +277,7 @@ def test_slurms_legacy_job_file_is_read_in_the_zone_given():
     assert times == (sampled(501)["0", "cn01", "Energy"][:, 0] - 7200).tolist()
 
 
-def test_p23_header_without_the_series_in_the_first_step():
+def test_header_without_the_series_in_the_first_step():
     shutil.copyfile(LEGACY / "merged/job_501.h5", "job_501.h5")
     with h5py.File("job_501.h5", "a") as file:
         for node in file["Step_0/Nodes"].values():

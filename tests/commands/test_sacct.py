@@ -33,17 +33,17 @@ def cells(log, fields, *arguments):
 
 
 def untouched(text, log, name):
-    text = re.sub(r"job->header.job_submit = \d{10}|Bad data on a .*\n", "", text)  # A12
-    text = re.sub(r"(JOB_START .* [01] )-(\d+)", lambda m: f"{m[1]}{2**32 - int(m[2])}", text)  # A16
-    text = text.replace(" s420", " 420").replace("UNKNOWN -------", "JOB_SUSPEND -------")  # A16
+    text = re.sub(r"job->header.job_submit = \d{10}|Bad data on a .*\n", "", text)
+    text = re.sub(r"(JOB_START .* [01] )-(\d+)", lambda m: f"{m[1]}{2**32 - int(m[2])}", text)
+    text = text.replace(" s420", " 420").replace("UNKNOWN -------", "JOB_SUSPEND -------")
     text = text.replace("      requid: (null)\n", "")
-    if name == "long":  # A6: only the last of the four extremes names the right node.
+    if name == "long":  # Only the last of the four extremes names the right node.
         text = re.sub(r"/\w+(:\d+ - [\d.]+[KMG]? ) *(?=\S+/\w+:)", r"/node\1", text)
     jobs = set(TOUCHED.get(log, ()))
     jobs |= {("basic", "dump"): {104}, ("attribution", "long"): {190, 191}}.get((log, name), set())
     if log == "id-reuse":
-        text = re.sub(r"(?m)^122 .*(CANCELLED| 1201916000 ).*\n", "", text)  # A1
-        jobs |= {122} if name in ("nodup", "byid") else set()  # A2
+        text = re.sub(r"(?m)^122 .*(CANCELLED| 1201916000 ).*\n", "", text)  # Records before their START.
+        jobs |= {122} if name in ("nodup", "byid") else set()  # A reused id.
     return [line for line in text.splitlines() if not (m := re.match(r"\d+", line)) or int(m[0]) not in jobs]
 
 
@@ -60,42 +60,42 @@ def test_equals_the_original_where_no_defect_touches_it(case):
 
 
 @pytest.mark.parametrize(
-    ("defect", "log", "row", "fields", "answer"),
+    ("log", "row", "fields", "answer"),
     [
-        ("A1", "out-of-order", "110.0", "elapsed,status", "0:37.000 COMPLETED"),
-        ("A1", "out-of-order", "111", "jobname,elapsed,status", "term_first 1:30.000 COMPLETED"),
-        ("A1", "out-of-order", "115", "jobname,elapsed,ncpus", "unknown 1:30.000 8"),
-        ("A3", "version-1.1.1", "1000", "status", "COMPLETED"),
-        ("A3", "suspend", "161", "status", "SUSPENDED"),
-        ("A4", "suspend-padded", "163", "elapsed", "4:58.000"),
-        ("A4", "suspend-padded", "165", "elapsed,status", "1:40.000 RUNNING"),
-        ("A5", "large-memory", "202", "rss", "4G/fat1:0 - 3G"),
-        ("A5", "large-memory", "203", "rss", "6G/fat1:0 - 4.50G"),
-        ("A8", "special-steps", "170", "rss", "720.03M/- - -"),
-        ("A8", "special-steps", "171.batch", "elapsed", "1:42.000"),
-        ("A11", "out-of-order", "112.0", "start,end", "02/01-03:20:01 02/01-03:21:03"),
-        ("A11", "out-of-order", "116.0", "start,end", "02/01-04:26:41 02/01-04:27:41"),
-        ("A13", "step-35-fields", "185.0", "elapsed,rss", "1:01.000 -/'N/A':- - -"),
-        ("A13", "step-36-fields", "184.0", "vsize_short,rss", "1004.09M -/'N/A':- - -"),
-        ("A14", "malformed", "220.0", "jobname,account,pages", "my prog phys 55/cn04:7 - 27"),
-        ("A14", "malformed", "222", "account", "phys"),
-        ("A15", "later-states", "215", "elapsed,status", "5:00.000 COMPLETED"),
-        ("A16", "special-steps", "172.extern", "gid", "42001"),
-        ("A19", "out-of-order", "114", "status", "CANCELLED by 41001"),
-        ("A20", "writer-20.02", "1.0", "ntasks,ncpus,rss", "8 8 512M/cn02:7 - 384M"),
-        ("A20", "basic", "104", "start", "02/01-01:06:40"),
-        ("A21", "out-of-order", "113", "status", "CANCELLED by 41001"),
+        ("out-of-order", "110.0", "elapsed,status", "0:37.000 COMPLETED"),
+        ("out-of-order", "111", "jobname,elapsed,status", "term_first 1:30.000 COMPLETED"),
+        ("out-of-order", "115", "jobname,elapsed,ncpus", "unknown 1:30.000 8"),
+        ("version-1.1.1", "1000", "status", "COMPLETED"),
+        ("suspend", "161", "status", "SUSPENDED"),
+        ("suspend-padded", "163", "elapsed", "4:58.000"),
+        ("suspend-padded", "165", "elapsed,status", "1:40.000 RUNNING"),
+        ("large-memory", "202", "rss", "4G/fat1:0 - 3G"),
+        ("large-memory", "203", "rss", "6G/fat1:0 - 4.50G"),
+        ("special-steps", "170", "rss", "720.03M/- - -"),
+        ("special-steps", "171.batch", "elapsed", "1:42.000"),
+        ("out-of-order", "112.0", "start,end", "02/01-03:20:01 02/01-03:21:03"),
+        ("out-of-order", "116.0", "start,end", "02/01-04:26:41 02/01-04:27:41"),
+        ("step-35-fields", "185.0", "elapsed,rss", "1:01.000 -/'N/A':- - -"),
+        ("step-36-fields", "184.0", "vsize_short,rss", "1004.09M -/'N/A':- - -"),
+        ("malformed", "220.0", "jobname,account,pages", "my prog phys 55/cn04:7 - 27"),
+        ("malformed", "222", "account", "phys"),
+        ("later-states", "215", "elapsed,status", "5:00.000 COMPLETED"),
+        ("special-steps", "172.extern", "gid", "42001"),
+        ("out-of-order", "114", "status", "CANCELLED by 41001"),
+        ("writer-20.02", "1.0", "ntasks,ncpus,rss", "8 8 512M/cn02:7 - 384M"),
+        ("basic", "104", "start", "02/01-01:06:40"),
+        ("out-of-order", "113", "status", "CANCELLED by 41001"),
     ],
 )
-def test_gives_the_right_answer(defect, log, row, fields, answer):
-    assert cells(log, fields)[row] == answer, defect
+def test_gives_the_right_answer(log, row, fields, answer):
+    assert cells(log, fields)[row] == answer
 
 
-def test_a2_an_id_shows_its_newest_job():
+def test_an_id_shows_its_newest_job():
     assert cells("id-reuse", "status", "-j", "122") == {"122": "CANCELLED by 0"}
 
 
-def test_a6_each_extreme_names_its_own_node():
+def test_each_extreme_names_its_own_node():
     assert re.findall(r"/(\w+):", cells("optional-fields", "vsize,rss,pages,cputime")["180.0"]) == [
         "cn02",
         "cn03",
@@ -104,16 +104,16 @@ def test_a6_each_extreme_names_its_own_node():
     ]
 
 
-def test_a7_a_job_row_looks_in_the_steps_host_list():
+def test_a_job_row_looks_in_the_steps_host_list():
     assert "/cn07:" in cells("attribution", "rss")["191"]
 
 
-def test_a9_means_leave_out_unfinished_steps():
+def test_means_leave_out_unfinished_steps():
     ending = sacct("-f", "logs/basic.log", "--dump", "-j", "104").stdout.splitlines()[-1]
     assert " 0 0 199779.75 0 0 101550.00 248 0 0 124.00 73.11 0 0 109.67 " in ending
 
 
-def test_a10_and_a16_a_running_job_shows_its_steps_and_runs_to_its_last_event():
+def test_a_running_job_shows_its_steps_and_runs_to_its_last_event():
     lines = (FOLDER / "logs/basic.log").read_text().splitlines(keepends=True)
     log = "".join(line for line in lines if line.startswith("103 ") and line.split()[8] != "3")
     rows = sacct("-f", "-", "--noheader", "-F", "jobid,elapsed", stdin=log).stdout.split()
@@ -121,24 +121,24 @@ def test_a10_and_a16_a_running_job_shows_its_steps_and_runs_to_its_last_event():
 
 
 @pytest.mark.parametrize("log", ["conflicts", "duplicate-termination"])
-def test_a12_conflicts_go_to_standard_error_alone(log):
+def test_conflicts_go_to_standard_error_alone(log):
     result = sacct("-f", f"logs/{log}.log")
     assert "job_submit" not in result.stdout
     assert result.stderr == (FOLDER / f"expected/{log}/1.2-default.err").read_text()
 
 
-def test_a16_dump_filters_by_state_and_keeps_the_priority():
+def test_dump_filters_by_state_and_keeps_the_priority():
     lines = sacct("-f", "logs/basic.log", "--dump", "-s", "to").stdout.splitlines()
     assert {line.split()[0] for line in lines} == {"105"}
     assert " 4294901654 " in lines[0]
     assert "Line 9 JOB_SUSPEND" in sacct("-f", "logs/suspend.log", "-O").stdout
 
 
-def test_a18_a_maximum_below_its_mean_is_flagged():
+def test_a_maximum_below_its_mean_is_flagged():
     assert "first in job 2: Slurm cut it to 32 bits" in sacct("-f", "logs/writer-20.02.log").stderr
 
 
-def test_a22_many_jobs_and_many_steps_are_indexed():
+def test_many_jobs_and_many_steps_are_indexed():
     """A search through all jobs or all steps for each record would not end within the harness's limit."""
     start, step = (FOLDER / "logs/basic.log").read_text().splitlines(keepends=True)[:2]
     log = "".join(f"{job}{start[3:]}" for job in range(1000, 101_000))

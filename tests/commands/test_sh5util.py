@@ -1,4 +1,4 @@
-"""The drop-in on files of Slurm 15.08 and later. D1 to D29 are the defects in docs/moving-from-sh5util.md."""
+"""The drop-in on files of Slurm 15.08 and later. The differences are in docs/moving-from-sh5util.md."""
 
 import os
 import resource
@@ -153,7 +153,7 @@ def test_numbers_are_printed_as_printf_prints_them():
         (1025, "Energy", "Power"),
     ],
 )
-def test_d1_to_d5_item_lines_follow_from_the_tables(job, series, item):
+def test_item_lines_follow_from_the_tables(job, series, item):
     result = export("-I", job, "-s", series, "-d", item)
     header, *lines = read_rows()
     tables = list(stored_tables(job, series))
@@ -198,7 +198,7 @@ def test_d1_to_d5_item_lines_follow_from_the_tables(job, series, item):
 @pytest.mark.parametrize(
     ("job", "series"), [(1012, "Tasks"), (1021, "Tasks"), (1021, "Energy"), (1028, "Tasks")]
 )
-def test_d6_a_step_without_the_series_is_skipped(job, series):
+def test_a_step_without_the_series_is_skipped(job, series):
     assert "Skipped" in export("-E", job, "-s", series).stderr
     expected = [
         (step, node, int(rows["EpochTime"].sum())) for step, node, _, rows in stored_tables(job, series)
@@ -207,7 +207,7 @@ def test_d6_a_step_without_the_series_is_skipped(job, series):
     assert export("-L", job, "-s", series).stdout.startswith("ElapsedTime\nEpochTime\n")
 
 
-def test_d7_tasks_are_named_as_documented():
+def test_tasks_are_named_as_documented():
     export("-E", 1007, "-s", "Task")
     assert read_rows() == read_rows(SLURM / "sh5util/E_1007_Tasks_Totals.csv")
     for spelling in ("Task_0", "Tasks/0"):
@@ -220,13 +220,13 @@ def test_d7_tasks_are_named_as_documented():
     ("job", "group"),
     [("1007.0", "0"), ("1007.batch", "batch"), ("1031.extern", "-4"), ("1032.interactive", "-6")],
 )
-def test_d8_d16_only_the_named_step_under_its_stored_name(job, group):
+def test_only_the_named_step_under_its_stored_name(job, group):
     export("-E", job, "-s", "Tasks")
     everything = read_rows(SLURM / f"sh5util/E_{job[:4]}_Tasks_Totals.csv")
     assert read_rows()[1:] == [row for row in everything if row[0] == group] != []
 
 
-def test_d9_d12_partial_merge_fails_and_counts_the_nodes_present():
+def test_partial_merge_fails_and_counts_the_nodes_present():
     sources = copy_job(1003)
     broken = Path("profile/alice/1003_0_node04.h5")
     expected = nodes_of_sources(set(sources) - {broken})
@@ -235,7 +235,7 @@ def test_d9_d12_partial_merge_fails_and_counts_the_nodes_present():
     assert list(broken.parent.iterdir()) == [broken]
 
 
-def test_d10_d11_steps_merge_one_by_one():
+def test_steps_merge_one_by_one():
     sources = copy_job(1007)
     expected = nodes_of_sources(sources)
     merge("1007.2")
@@ -244,7 +244,7 @@ def test_d10_d11_steps_merge_one_by_one():
     assert nodes_of_job("job_1007.h5") == expected
 
 
-def test_d13_d14_only_the_final_h5_counts():
+def test_only_the_final_h5_counts():
     sources = copy_job(1015)
     expected = nodes_of_sources(sources)
     shutil.copyfile(sources[0], "profile/alice/1015_1_node01.h5.bak")
@@ -266,14 +266,14 @@ def test_d13_d14_only_the_final_h5_counts():
         [5],
     ],
 )
-def test_d15_d19_d24_doubtful_merges_touch_nothing(arguments):
+def test_doubtful_merges_touch_nothing(arguments):
     sources = copy_job(1016)
     merge(*arguments, status=255)
     assert all(path.exists() for path in sources)
     assert os.listdir() == ["profile"]
 
 
-def test_d17_unknown_level_is_refused():
+def test_unknown_level_is_refused():
     assert "--level" in export("-E", 1007, "-s", "Tasks", "-l", "Totals", status=255).stderr
     assert os.listdir() == []
 
@@ -282,20 +282,20 @@ def test_d17_unknown_level_is_refused():
     ("manual", "stored"),
     [("CPU_Utilization", "CPUUtilization"), ("VM_Size", "VMSize"), ("Write_Megabytes", "WriteMB")],
 )
-def test_d18_item_names_of_the_manual(manual, stored):
+def test_item_names_of_the_manual(manual, stored):
     export("-I", "1008.0", "-s", "Task", "-d", manual)
     values = next(stored_tables(1008, "Tasks"))[3][stored]
     assert [float(row["Sum"]) for row in read_records()] == pytest.approx(values.tolist(), abs=1e-6)
 
 
-def test_d20_output_that_cannot_be_created():
+def test_output_that_cannot_be_created():
     result = sh5util(
         "-I", "-j", 1007, "-i", SLURM / "merged/job_1007.h5", "-s", "Tasks/0", "-d", "RSS", status=255
     )
     assert "Failed to create output file ./Tasks/0_RSS_1007.csv" in result.stderr
 
 
-def test_d21_output_that_does_not_fit_is_an_error():
+def test_output_that_does_not_fit_is_an_error():
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
 
@@ -304,7 +304,7 @@ def test_d21_output_that_does_not_fit_is_an_error():
     assert os.listdir() == []
 
 
-def test_d22_special_files_are_never_deleted():
+def test_special_files_are_never_deleted():
     os.mkfifo("out.csv")
     reader = os.open("out.csv", os.O_RDONLY | os.O_NONBLOCK)
     export("-E", 1001, "-s", "Tasks")
@@ -315,30 +315,30 @@ def test_d22_special_files_are_never_deleted():
     assert stat.S_ISFIFO(os.stat("out.csv").st_mode)
 
 
-def test_d23_output_equal_to_input():
+def test_output_equal_to_input():
     shutil.copyfile(SLURM / "merged/job_1001.h5", "job_1001.h5")
     sh5util("-E", "-j", 1001, "-s", "Tasks", "-o", "job_1001.h5", status=255)
     assert Path("job_1001.h5").read_bytes() == (SLURM / "merged/job_1001.h5").read_bytes()
 
 
-def test_d24_unknown_node_or_step_is_named():
+def test_unknown_node_or_step_is_named():
     result = export("-I", 1007, "-s", "Tasks", "-d", "RSS", "-N", "nosuch", status=237)
     assert (result.stdout, "node nosuch" in result.stderr, os.listdir()) == ("", True, [])
     assert "step 99" in export("-E", "1007.99", "-s", "Tasks").stderr
 
 
-def test_d25_node_step_file_as_input():
+def test_node_step_file_as_input():
     sh5util("-E", "-j", 1007, "-i", SLURM / "profile/alice/1007_3_node02.h5", "-s", "Tasks", "-o", "out.csv")
     everything = read_rows(SLURM / "sh5util/E_1007_Tasks_Totals.csv")
     assert read_rows()[1:] == [row for row in everything if row[:2] == ["3", "node02"]] != []
 
 
 @pytest.mark.parametrize("flag", ["-h", "--usage", "-V"])
-def test_d26_help_succeeds(flag):
+def test_help_succeeds(flag):
     assert "sextant" in sh5util(flag).stdout.lower()
 
 
-def test_d27_d28_columns_and_order_stay_and_extract_does_better():
+def test_columns_and_order_stay_and_extract_does_better():
     export("-E", 1007, "-s", "Tasks", "-N", "node01")
     assert [row["Step"] for row in read_records()][:4] == ["0", "1", "10", "11"]
     assert "Sum_RSS" in read_rows()[0]
@@ -346,7 +346,7 @@ def test_d27_d28_columns_and_order_stay_and_extract_does_better():
     assert list(dict.fromkeys(row["step"] for row in better)) == ["batch", *map(str, range(13))]
 
 
-def test_d29_requeue_is_pointed_out():
+def test_requeue_is_pointed_out():
     assert "Step 1 is from an earlier run" in export("-E", 1004, "-s", "Tasks").stderr
     copy_job(1004)
     assert "step 1 is from an earlier run" in merge(1004).stderr
