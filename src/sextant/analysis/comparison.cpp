@@ -17,13 +17,13 @@ void add_scaling(Comparison& result, const JobReport& a, const JobReport& b) {
     const auto size_b = by_gpus ? b.last_run.gpus : b.least_cpus();
     if (!(size_a > 0.0) || !(size_b > 0.0)) return;
     result.size_unit = by_gpus ? "GPUs" : "CPUs";
-    result.size_ratio = *size_b / *size_a;
+    result.size_ratio = size_b.value() / size_a.value();
     if (!result.speedup || size_a == size_b) return;
     const double gain = *result.speedup / *result.size_ratio;
     result.parallel_efficiency = size_b > size_a ? gain : 1 / gain;
     result.verdict.push_back(fmt::format(
         "Going from {:.0f} to {:.0f} {} has a parallel efficiency of {}, if both did the same work.",
-        std::min(*size_a, *size_b), std::max(*size_a, *size_b), result.size_unit,
+        std::min(size_a.value(), size_b.value()), std::max(size_a.value(), size_b.value()), result.size_unit,
         format_percent(*result.parallel_efficiency)));
 }
 
@@ -44,7 +44,7 @@ void add_caveats(Comparison& result, const JobReport& report, char letter) {
 }  // namespace
 
 std::optional<double> ComparedFigure::ratio() const {
-    return a > 0.0 && b ? std::optional(*b / *a) : std::nullopt;
+    return a > 0.0 && b ? std::optional(*b / a.value()) : std::nullopt;
 }
 
 Comparison compare_jobs(const JobReport& a, const JobReport& b) {
@@ -76,7 +76,7 @@ Comparison compare_jobs(const JobReport& a, const JobReport& b) {
          other.energy_bound},
     };
     if (one.elapsed_s > 0.0 && other.elapsed_s > 0.0) {
-        const double speedup = *one.elapsed_s / *other.elapsed_s;
+        const double speedup = one.elapsed_s.value() / other.elapsed_s.value();
         result.speedup = speedup;
         result.verdict.push_back(
             speedup == 1 ? "A and B took the same time."

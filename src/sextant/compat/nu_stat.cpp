@@ -158,12 +158,12 @@ private:
         std::vector<std::uint64_t> edges;
         std::vector<std::uint64_t> labels;
         bool labelled = false;
-        for (const datafile::Graph& graph : stats.graphs->all) {
+        for (const datafile::Graph& graph : stats.graphs.value().all) {
             edges.push_back(graph.edges);
             labels.push_back(graph.label_rows.value_or(0));
             labelled = labelled || graph.label_rows;
         }
-        if (stats.graphs->root_groups) {
+        if (stats.graphs.value().root_groups) {
             // The original takes any other group in the root for a graph without edges or hits.
             edges.resize(std::max(edges.size(), stats.group_bytes.sorted().size()));
             labels.resize(edges.size());
@@ -179,7 +179,7 @@ private:
     }
 
     void add_events(const datafile::Events& events) {
-        add_line("event ID dataset", printable(*flags_.event_id));
+        add_line("event ID dataset", printable(flags_.event_id.value()));
         add_line("Total number of event IDs", plain(events.count()));
         add_line("Total number of non-empty events", plain(events.non_empty_bytes.sorted().size()));
         add_range("single event data size", events.non_empty_bytes, small_size);

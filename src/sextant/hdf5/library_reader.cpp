@@ -141,7 +141,8 @@ std::optional<std::string> virtual_name(decltype(&H5Pget_virtual_filename) get, 
     succeed(get(properties, index, written.data(), written.size() + 1));
     std::string name;
     for (std::size_t i = 0; i < written.size(); ++i) {
-        if (written[i] == '%' && written[++i] == 'b') return std::nullopt;
+        if (written.compare(i, 2, "%b") == 0) return std::nullopt;
+        if (written[i] == '%') ++i;
         name += written[i];
     }
     return name;

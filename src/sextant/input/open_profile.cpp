@@ -127,7 +127,7 @@ Profile open_profile(const JobFiles& files, const Context& context) {
                                     opened[index].short_reason});
             continue;
         }
-        FileContent& content = *opened[index].content;
+        FileContent& content = opened[index].content.value();
         for (Step& step : content.steps) {
             if (!content.file->merged()) name_step_from_path(step, path, context.diagnostics);
             Step& joined = steps.try_emplace(step.id, Step{step.id, step.stored_name}).first->second;

@@ -187,7 +187,7 @@ std::string compress_hosts(std::vector<std::string> hosts) {
         while (next < hosts.size()) {
             const NumberedHost low = split_number(hosts[next]);
             if (low.prefix != prefix || low.digits.empty()) break;
-            std::uint64_t high = *parse_host_number(low.digits);
+            std::uint64_t high = parse_host_number(low.digits).value();
             const std::size_t range_start = next++;
             while (next < hosts.size() &&
                    hosts[next] == std::string(prefix) + padded(high + 1, low.digits.size())) {

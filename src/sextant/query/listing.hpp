@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "sextant/analysis/figures/job_row.hpp"
+#include "sextant/analysis/figures/job_fields.hpp"
 
 namespace sextant::analysis {
 

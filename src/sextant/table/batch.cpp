@@ -23,10 +23,10 @@ void ColumnData::push(const Cell& cell) {
     if (text.has_value() != (type_ == Type::text))
         throw std::logic_error("a cell does not fit its column's type");
     if (text) return push_text(*text);
-    if (type_ == Type::real) return push_real(*cell.number());
+    if (type_ == Type::real) return push_real(cell.number().value());
     if (const auto* integer = std::get_if<std::int64_t>(&cell.value())) return push_integer(*integer);
-    if (std::abs(*cell.number()) >= 0x1p63) return push_unknown();
-    push_integer(std::llround(*cell.number()));
+    if (std::abs(cell.number().value()) >= 0x1p63) return push_unknown();
+    push_integer(std::llround(cell.number().value()));
 }
 
 void ColumnData::push_unknown() {

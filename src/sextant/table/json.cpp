@@ -37,14 +37,14 @@ void append_json_value(std::string& out, const Cell& cell, Type type, const Zone
     } else if (const auto text = cell.text()) {
         append_json_string(out, *text);
     } else if (type == Type::boolean) {
-        out += *cell.number() != 0 ? "true" : "false";
+        out += cell.number().value() != 0 ? "true" : "false";
     } else if (type == Type::instant) {
-        append_json_string(out,
-                           zone.format_iso(integer != nullptr ? *integer : std::llround(*cell.number())));
+        append_json_string(
+            out, zone.format_iso(integer != nullptr ? *integer : std::llround(cell.number().value())));
     } else if (integer != nullptr) {
         append_integer(out, *integer);
     } else {
-        append_real(out, type == Type::integer ? std::round(*cell.number()) : *cell.number());
+        append_real(out, type == Type::integer ? std::round(cell.number().value()) : cell.number().value());
     }
 }
 

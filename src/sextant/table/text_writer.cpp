@@ -104,7 +104,7 @@ private:
 };
 
 std::string display_number(const Cell& cell, const Column& column) {
-    const double value = *cell.number();
+    const double value = cell.number().value();
     switch (column.unit) {
         case Unit::bytes:
             return format_bytes(value);
@@ -133,8 +133,8 @@ std::string display_number(const Cell& cell, const Column& column) {
 std::string display(const Cell& cell, const Column& column, const Zone& zone) {
     if (!cell.known()) return "-";
     if (const auto text = cell.text()) return printable(*text);
-    if (column.type == Type::boolean) return *cell.number() != 0 ? "yes" : "no";
-    if (column.type == Type::instant) return zone.format_clock(std::llround(*cell.number()));
+    if (column.type == Type::boolean) return cell.number().value() != 0 ? "yes" : "no";
+    if (column.type == Type::instant) return zone.format_clock(std::llround(cell.number().value()));
     return display_number(cell, column);
 }
 

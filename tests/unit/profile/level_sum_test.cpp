@@ -27,8 +27,9 @@ RC_GTEST_PROP(LevelSum, PeakEqualsASumTakenEverySecond, ()) {
         sum.add(std::vector<FineInstant>(time.begin(), time.end()), values);
     }
     const auto highest = std::ranges::max_element(each_second);
-    RC_ASSERT(sum.peak()->value == *highest);
-    RC_ASSERT(sum.peak()->time == highest - each_second.begin());
+    const auto peak = sum.peak().value_or(LevelSum::Point{-1, -1});
+    RC_ASSERT(peak.value == *highest);
+    RC_ASSERT(peak.time == highest - each_second.begin());
 }
 
 }  // namespace

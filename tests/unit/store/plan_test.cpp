@@ -27,6 +27,7 @@ protected:
         added = plan.added();
         unchanged = plan.unchanged();
         std::vector<Change> changes;
+        changes.reserve(plan.size());
         for (std::size_t index = 0; index < plan.size(); ++index) changes.push_back(plan.change(index));
         for (const Change& change : changes) {
             std::erase_if(ledger, [&](const Entry& entry) { return entry.key == change.entry.key; });

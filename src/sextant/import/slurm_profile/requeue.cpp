@@ -45,7 +45,7 @@ void date_each_node(Step& step, std::optional<FineInstant> run_start) {
         }
     }
     for (std::size_t index = 0; index < starts.size(); ++index) {
-        const bool earlier = starts[index] && run_start && *starts[index] < *run_start - clock_slack_s;
+        const bool earlier = starts[index] && run_start && starts[index].value() < *run_start - clock_slack_s;
         step.nodes[index].from_earlier_run = earlier;
         if (!earlier && !step.start) step.start = starts[index];
     }
@@ -83,7 +83,7 @@ void mark_earlier_runs(Profile& profile) {
         }
         if (!step.start) continue;
         if (!run_start && !external) run_start = step.start;
-        step.from_earlier_run = !external && *step.start < *run_start - clock_slack_s;
+        step.from_earlier_run = !external && step.start.value() < run_start.value() - clock_slack_s;
         for (Node& node : step.nodes) node.from_earlier_run = node.from_earlier_run || step.from_earlier_run;
     }
 }

@@ -35,7 +35,7 @@ public:
         Entry& entry = change_.entry;
         const auto replaces = [&](Table table) { return change_.replaced[index_of(table)]; };
         store.begin_job(entry, change_.replaced);
-        if (replaces(Table::samples)) entry.samples = add_samples(store, entry, *profile_, context_);
+        if (replaces(Table::samples)) entry.samples = add_samples(store, entry, profile_.value(), context_);
         entry.damaged = entry.damaged || diagnostics_.damage_count() > 0;
         if (replaces(Table::jobs)) add_job(store, entry, report_);
         if (replaces(Table::steps)) add_steps(store, entry, report_);

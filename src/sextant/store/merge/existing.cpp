@@ -20,15 +20,15 @@ ExistingJob::ExistingJob(const std::string& path, std::string name, const Contex
 }
 
 std::int64_t ExistingJob::declared_nodes(const std::string& step) {
-    const auto group = file_->find(file_->root(), step_path(layout_, step));
-    return group ? file_->integer_attribute(*group, "Number of Nodes").value_or(0) : 0;
+    const auto group = file_.value().find(file_.value().root(), step_path(layout_, step));
+    return group ? file_.value().integer_attribute(*group, "Number of Nodes").value_or(0) : 0;
 }
 
 bool ExistingJob::is_outgrown_by(const NodeStep& source, const NodeStepContent& content) const {
     const NodeStep& present = node_steps_.at(path_in_job(layout_, source));
-    hdf5::File job = file_->clone();
+    hdf5::File job = file_.value().clone();
     try {
-        auto stored = hdf5::load_tree(job, present.place->group);
+        auto stored = hdf5::load_tree(job, present.place.value().group);
         if (!stored || content.groups.empty())
             throw Error(fmt::format("{}: {} already has this step and node", source.path, name_));
         const hdf5::Tree& fresh = content.groups.front().tree;

@@ -18,7 +18,7 @@ public:
     ExistingJob(const std::string& path, std::string name, const Context& context);
 
     [[nodiscard]] JobLayout layout() const { return layout_; }
-    [[nodiscard]] bool holds_only_node_steps() { return profile::holds_only_node_steps(*file_); }
+    [[nodiscard]] bool holds_only_node_steps() { return profile::holds_only_node_steps(file_.value()); }
     /// By their paths in the file.
     [[nodiscard]] const std::map<std::string, NodeStep>& node_steps() const { return node_steps_; }
     /// Of a node's group, or a task's index entry.

@@ -160,15 +160,15 @@ private:
         nodes_[source.step].insert(source.node);
         if (prepared.content.groups.empty()) {
             MergeSource opened(source.path, context_.diagnostics);
-            writer_->copy(nodes_path(layout_, source.step), source.node, opened.reopen_path(),
-                          prepared.content.object);
+            writer_.value().copy(nodes_path(layout_, source.step), source.node, opened.reopen_path(),
+                                 prepared.content.object);
         }
         for (const PlacedTree& group : prepared.content.groups) {
             // Two nodes of a requeued job can claim one task; the index keeps the first.
             if (!written_.insert(group.path()).second) continue;
             if (existing_ && !rebuilding_ && existing_->has_group(group.path()))
-                writer_->remove(group.parent, group.tree.name);
-            writer_->add(group.parent, group.tree, prepared.packed);
+                writer_.value().remove(group.parent, group.tree.name);
+            writer_.value().add(group.parent, group.tree, prepared.packed);
         }
         written_.insert(path_in_job(layout_, source));
     }
@@ -226,21 +226,22 @@ private:
 
     [[nodiscard]] std::vector<NodeStep> unreplaced_node_steps() const {
         std::vector<NodeStep> kept;
-        for (const auto& [path, node_step] : existing_->node_steps()) {
+        for (const auto& [path, node_step] : existing_.value().node_steps()) {
             if (!written_.contains(path)) kept.push_back(node_step);
         }
         return kept;
     }
 
     void finish_file() {
-        writer_->set_attribute("/", {"Number of Steps", static_cast<std::int64_t>(nodes_.size())});
+        writer_.value().set_attribute("/", {"Number of Steps", static_cast<std::int64_t>(nodes_.size())});
         for (const auto& [step, nodes] : nodes_) {
             const std::int64_t count =
                 std::max<std::int64_t>(std::ssize(nodes), existing_ ? existing_->declared_nodes(step) : 0);
-            writer_->set_attribute(step_path(layout_, step), {"Number of Nodes", count});
-            if (layout_ == JobLayout::legacy) writer_->require_group(step_path(layout_, step) + "/Tasks");
+            writer_.value().set_attribute(step_path(layout_, step), {"Number of Nodes", count});
+            if (layout_ == JobLayout::legacy)
+                writer_.value().require_group(step_path(layout_, step) + "/Tasks");
         }
-        writer_->close();
+        writer_.value().close();
         existing_.reset();
         target_.commit();
     }

@@ -19,7 +19,7 @@ public:
     /// Throws Error for a file that is being written, is not a regular file, or is another user's link.
     MergeSource(const std::string& path, Diagnostics& diagnostics);
 
-    [[nodiscard]] hdf5::File& file() { return *file_; }
+    [[nodiscard]] hdf5::File& file() { return file_.value(); }
     [[nodiscard]] std::string reopen_path() const { return path_of_descriptor(descriptor_.get(), path_); }
     /// False where the file system has no locks, so that a running step cannot be told from one that ended.
     [[nodiscard]] bool is_locked() const { return locked_; }

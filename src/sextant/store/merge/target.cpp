@@ -126,12 +126,12 @@ void MergeTarget::copy_content() {
     const Descriptor source(::open(path_.c_str(), O_RDONLY | O_NOFOLLOW | O_CLOEXEC));
     if (!source) throw_system_error(path_, "read");
     std::vector<char> block(std::size_t{1} << 20);
-    for (off_t offset = 0; offset < before_->st_size;) {
+    for (off_t offset = 0; offset < before_.value().st_size;) {
         const ssize_t got = ::pread(source.get(), block.data(), block.size(), offset);
         if (got < 0) throw_system_error(path_, "read");
         if (got == 0) throw Error(path_ + ": changed during the merge");
         const ssize_t written =
-            ::pwrite(staged_->descriptor(), block.data(), static_cast<std::size_t>(got), offset);
+            ::pwrite(staged_.value().descriptor(), block.data(), static_cast<std::size_t>(got), offset);
         if (written < 0) throw_system_error(path_, "write");
         offset += written;
     }
@@ -144,7 +144,7 @@ void MergeTarget::commit() {
         throw Error(path_ +
                     ": another program wrote it during the merge; nothing was changed, so merge again");
     }
-    staged_->commit(StagedFile::Durability::synced);
+    staged_.value().commit(StagedFile::Durability::synced);
 }
 
 void MergeTarget::drop_cached_pages() const {
