@@ -1,3 +1,4 @@
+import re
 import uuid
 
 import pytest
@@ -36,8 +37,9 @@ def emitted(dump, kind):
 def test_advice_is_the_largest_need_with_a_margin():
     (advice,) = advise(usual())
     assert (advice["name"], advice["runs"]) == ("fit_#", 5)
-    assert (advice["time_s"], advice["mem_bytes"], advice["cpus"]) == (3600, 6 * 2**30, 2)
-    assert advice["saved_reserved_core_hours"] == 5 * 9 * 8
+    # An hour, and the 30 minutes that 80 CPU minutes may take longer on 2 CPUs than on 8.
+    assert (advice["time_s"], advice["mem_bytes"], advice["cpus"]) == (5400, 6 * 2**30, 2)
+    assert advice["saved_reserved_core_hours"] == 5 * 8.5 * 8
     assert advice["saved_mem_gib_hours"] == pytest.approx(5 * 26 * 2 / 3)
 
 
@@ -76,23 +78,23 @@ def test_hashes_count_as_running_numbers():
 
 
 def test_settings_to_paste():
-    assert emitted(usual(), "sbatch").splitlines() == [
+    assert emitted(usual(), "sbatch").splitlines()[:4] == [
         "# u1 fit_#: from 5 runs",
-        "#SBATCH --time=01:00:00",
+        "#SBATCH --time=01:30:00",
         "#SBATCH --mem=6G",
         "#SBATCH --cpus-per-task=2",
     ]
     assert emitted(usual(name="snakejob.bowtie2.17.sh"), "snakemake") == (
-        'set-resources:\n  "bowtie2":\n    runtime: 60\n    mem_mb: 6144\nset-threads:\n  "bowtie2": 2\n'
+        "set-resources:\n  - bowtie2:runtime=90\n  - bowtie2:mem_mb=6144\nset-threads:\n  - bowtie2=2\n"
     )
     assert " ".join(emitted(usual(name="nf-RNA_STAR_(liver)"), "nextflow").split()) == (
-        "process { withName: 'RNA[_:]STAR' { time = '60m' memory = '6144 MB' cpus = 2 } }"
+        "process { withName: 'RNA[_:]STAR' { time = '90m' memory = '6144 MB' cpus = 2 } }"
     )
 
 
 def test_a_name_cannot_become_code():
-    dump = usual(name="a'\"; $(rm) {")
-    assert "withName: 'a[_:]rm' {" in emitted(dump, "nextflow")
+    dump = usual(name="nf-a'\"; $(rm) {")
+    assert emitted(dump, "nextflow") == "process {\n}\n"
     assert all(line.startswith("#") for line in emitted(dump, "sbatch").splitlines())
 
 
@@ -101,7 +103,11 @@ def test_replay_uses_only_runs_that_ended_before_submission():
     dump = usual(6) + run(7, 7200) + run(8, 7200, submit=1_700_000_000 + 7 * DAY) + run(9, 7200)
     time = advise(dump, "--replay")[0]
     assert (time["completed_runs"], time["advised_runs"], time["killed_runs"]) == (9, 4, 2)
-    assert time["saved_hours"] == (9 + 7) * 8
+    # Five runs keep their 10 hours, and the two that were killed pay for their attempt as well.
+    hours = [(row["time_s"] or 36000) / 3600 for row in advise(dump, "--replay", "--runs")]
+    assert hours[:8] == [10] * 5 + [1.5] * 3
+    assert time["saved_hours"] == (90 - sum(hours) - 2 * 10) * 8
+    assert time["saved_share"] == pytest.approx(time["saved_hours"] / (90 * 8))
 
 
 def test_replay_on_a_real_dump_kills_few_runs(shared):
@@ -162,11 +168,11 @@ def test_only_running_numbers_are_left_out_of_a_name(name, pattern):
 def test_snakemake_rules_keep_their_names():
     dump = usual(name="snakejob.step__1.3.sh")
     dump += "".join(run(number, name="snakejob.step__2.4.sh") for number in range(6, 11))
-    rules = {line.split('"')[1] for line in emitted(dump, "snakemake").splitlines() if '"' in line}
+    rules = set(re.findall(r"- (\w+)", emitted(dump, "snakemake")))
     assert rules == {"step__1", "step__2"}
 
 
 def test_the_sites_margins_apply(tmp_path):
     (tmp_path / "site.conf").write_text("time_margin = 3\nmemory_margin = 2\n")
     (advice,) = sextant_json("advise", "-", stdin=usual(), env={"SEXTANT_CONFIG": "site.conf"})
-    assert (advice["time_s"], advice["mem_bytes"]) == (7200, 10 * 2**30)
+    assert (advice["time_s"], advice["mem_bytes"]) == (7200 + 1800, 10 * 2**30)

@@ -3,6 +3,7 @@
 import base64
 import gzip
 import lzma
+import os
 import re
 import resource
 import struct
@@ -52,7 +53,7 @@ def bomb(head, filler=b"x"):
 def test_the_cap_bites_and_running_out_is_an_error_not_a_crash():
     with h5py.File("events.h5", "w") as file:
         file.create_dataset("spill/evt", (190_000_000, 1), "u1", chunks=(4096, 1))
-        file["padding"] = np.zeros(200_000, "u1")
+    os.truncate("events.h5", 200_000_000)  # Sparse, but large enough for so many events.
     result = sextant(
         "stat", "events.h5", status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (CAP, CAP))
     )

@@ -246,8 +246,6 @@ JobReport explain_job(const accounting::Job* job, std::optional<ProfileDigest> p
         if (report.need.memory.shared_pages && step.figures.mem_peak_bytes > report.need.memory.limit)
             step.figures.mem_bound = Bound::upper;
     }
-    if (const auto& memory = report.need.memory; memory.peak)
-        report.fullest_node = FullestNode{*memory.peak, memory.node, !may_be_lower(memory.bound)};
 
     if (report.profile) find_phases(report.profile->timeline, thresholds);
     apply_rules(report, thresholds);

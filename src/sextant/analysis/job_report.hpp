@@ -40,6 +40,7 @@ struct Request {
     std::string basis;             ///< What it rests on.
     std::optional<double> amount;  ///< In bytes, seconds or a count.
     bool lower_bound = false;      ///< The run was cut short, so more may be needed.
+    std::string replaces;          ///< The script's own options that must go.
 
     /// "#SBATCH --mem=500M"
     [[nodiscard]] std::string line() const { return "#SBATCH --" + option + "=" + value; }
@@ -50,13 +51,6 @@ struct Advice {
     std::vector<std::string> notes;
 };
 
-/// The most memory that any one node held.
-struct FullestNode {
-    double bytes = 0;
-    std::string node;   ///< Empty if not known.
-    bool exact = true;  ///< False for an upper bound worked out from accounting.
-};
-
 /// What one job did, what was wrong and what to request next. It points into the JobSet it was made from.
 struct JobReport {
     std::string id;  ///< Empty if nothing gives it.
@@ -65,7 +59,6 @@ struct JobReport {
     JobRow row;        ///< The whole job, with the profile's figures where they are better.
     Figures last_run;  ///< The same for its last run, which is what findings and advice judge.
     Need need;
-    std::optional<FullestNode> fullest_node;
     std::vector<StepReport> steps;
     std::vector<Finding> findings;  ///< Worst first.
     Advice advice;

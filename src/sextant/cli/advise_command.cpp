@@ -4,6 +4,7 @@
 #include "sextant/cli/accounting_flags.hpp"
 #include "sextant/cli/command.hpp"
 #include "sextant/query/advise.hpp"
+#include "sextant/render/settings/script.hpp"
 #include "sextant/render/settings/settings.hpp"
 
 namespace sextant::cli {
@@ -14,7 +15,8 @@ public:
     [[nodiscard]] CommandInfo info() const override {
         return {"advise",
                 "Say what each recurring job should request",
-                {"sextant advise jobs.txt --emit sbatch", "sextant advise jobs.txt --replay"}};
+                {"sextant advise --script job.sh --diff", "sextant advise trace.txt --emit nextflow",
+                 "sextant advise jobs.txt --replay"}};
     }
 
     void declare(Flags& flags) override {
@@ -27,27 +29,42 @@ public:
                      "Print settings to paste");
         flags.toggle("--replay", request_.replay,
                      "Test the rule: judge each run on advice from the runs before it");
+        flags.toggle("--runs", request_.each_run,
+                     "With --replay, list what each completed run would have been told");
+        flags.text("--script", "FILE", request_.script,
+                   "Print this batch script with its #SBATCH lines corrected");
+        flags.toggle("--diff", diff_, "With --script, print only the change, as a unified diff");
         declare_config(flags, request_.config);
     }
 
     void run(Session& session) override {
         if (emit_ != "table" && (request_.replay || !session.for_screen()))
             throw UsageError(fmt::format("--emit {} goes with neither --replay nor a table format", emit_));
+        const bool for_script = !request_.script.empty();
+        if (for_script && (emit_ != "table" || request_.replay || !session.for_screen()))
+            throw UsageError("--script goes with neither --emit, --replay nor a table format");
+        if (diff_ && !for_script) throw UsageError("--diff needs --script");
+        if (request_.each_run && !request_.replay) throw UsageError("--runs needs --replay");
         request_.records = records_.request(session.context().zone);
         request_.min_runs = min_runs_;
         request_.for_screen = session.for_screen();
         session.plan_outputs(request_.records.inputs);
-        session.protect({request_.config});
+        session.protect({request_.config, request_.script});
 
         const query::AdviseResult result = query::advise(request_, session.context());
         session.protect(result.records.files);
-        if (emit_ == "table") {
+        if (for_script) {
+            session.output().write(
+                diff_ ? render::script_diff(result.script, result.script_changes, request_.script)
+                      : render::corrected_script(result.script, result.script_changes));
+        } else if (emit_ == "table") {
             query::write_advice(result, request_, session.tables());
         } else if (emit_ == "sbatch") {
             session.output().write(render::sbatch_settings(result.advice));
+        } else if (emit_ == "snakemake") {
+            session.output().write(render::snakemake_settings(result.advice, session.diagnostics()));
         } else {
-            session.output().write(emit_ == "snakemake" ? render::snakemake_settings(result.advice)
-                                                        : render::nextflow_settings(result.advice));
+            session.output().write(render::nextflow_settings(result.advice, session.diagnostics()));
         }
     }
 
@@ -56,6 +73,7 @@ private:
     query::AdviseRequest request_;
     std::optional<std::int64_t> min_runs_;
     std::string emit_ = "table";
+    bool diff_ = false;
 };
 
 }  // namespace

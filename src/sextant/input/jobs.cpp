@@ -22,7 +22,8 @@ bool lacks_only_header(std::string_view head) {
 
 Error unrecognised(const std::string& name, std::string_view head) {
     return Error{fmt::format(
-        "{}: not job records: expected sacct's text or JSON, a completion log or an accounting log\n"
+        "{}: not job records: expected sacct's text or JSON, a completion or accounting log, "
+        "a Nextflow trace or a Snakemake benchmark\n"
         "  Text may have {} columns, and no colour codes. Only sacct's messages may stand before the JSON.{}",
         name, accounting::SacctLayout::most_columns,
         lacks_only_header(head) ? "\n  If it has no header, give the list that followed sacct's -o, such as "

@@ -7,8 +7,10 @@
 #include "sextant/base/io/paths.hpp"
 #include "sextant/hdf5/file.hpp"
 #include "sextant/import/jobcomp/reader.hpp"
+#include "sextant/import/nextflow/reader.hpp"
 #include "sextant/import/sacct/json.hpp"
 #include "sextant/import/sacct/text.hpp"
+#include "sextant/import/snakemake/reader.hpp"
 #include "sextant/import/text_log/reader.hpp"
 
 namespace sextant::input {
@@ -16,10 +18,8 @@ namespace {
 
 // sacct text comes last, as --columns makes it accept any text.
 const std::array records_formats{
-    &accounting::sacct_json_format,
-    &accounting::jobcomp_format,
-    &accounting::text_log_format,
-    &accounting::sacct_text_format,
+    &accounting::sacct_json_format, &accounting::jobcomp_format,   &accounting::text_log_format,
+    &accounting::nextflow_format,   &accounting::snakemake_format, &accounting::sacct_text_format,
 };
 
 }  // namespace

@@ -126,10 +126,11 @@ enum class MemorySource : std::uint8_t {
     step_total,           ///< The largest step's summed task peaks.
     jobstats,
     profile,
-    limit,  ///< It was killed for lack of memory, so it needed more.
+    limit,     ///< It was killed for lack of memory, so it needed more.
+    workflow,  ///< A workflow engine's own reading.
 };
 
-/// "max_rss", "max_rss_x_tasks", "tres_usage", "jobstats", "profile", "limit"; empty for none.
+/// "max_rss", "max_rss_x_tasks", "tres_usage", "jobstats", "profile", "limit", "workflow"; empty for none.
 std::string_view source_name(MemorySource source);
 
 struct MemoryPeak {
@@ -152,7 +153,7 @@ struct RunDetail {
 /// Whether a run had its nodes to itself, as recorded.
 enum class Exclusive : std::uint8_t { unknown, no, yes };
 
-/// What wrote a record. Workflow engines read the kernel's high-water mark of memory; Slurm takes samples.
+/// What wrote a record.
 enum class Origin : std::uint8_t { slurm, nextflow, snakemake };
 
 struct Run : Record {
@@ -200,7 +201,8 @@ struct Run : Record {
     }
     /// As recorded, else a guess.
     [[nodiscard]] bool may_have_whole_nodes() const {
-        return exclusive == Exclusive::unknown ? got_extra_cpus() : exclusive == Exclusive::yes;
+        return exclusive == Exclusive::unknown ? got_extra_cpus() && !uses_gpu()
+                                               : exclusive == Exclusive::yes;
     }
     /// CPUs allocated times seconds elapsed.
     [[nodiscard]] std::optional<double> core_s() const {

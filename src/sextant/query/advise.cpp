@@ -7,6 +7,8 @@
 
 #include "sextant/base/error.hpp"
 #include "sextant/base/text/strings.hpp"
+#include "sextant/import/sbatch/script.hpp"
+#include "sextant/query/advise_script.hpp"
 #include "sextant/query/columns/advise.hpp"
 #include "sextant/query/configuration.hpp"
 
@@ -16,7 +18,7 @@ namespace {
 analysis::HistoryQuery history_query(const AdviseRequest& request) {
     constexpr std::array<std::string_view, 6> allowed{"user", "group", "account", "partition", "qos", "name"};
     analysis::HistoryQuery query{.thresholds = site_thresholds(request.config)};
-    if (request.min_runs) query.fewest_runs = *request.min_runs;
+    if (request.min_runs) query.min_runs = *request.min_runs;
     if (!request.group_by.empty()) query.group_by = analysis::usage_keys_named(request.group_by);
     for (const analysis::UsageKey key : query.group_by) {
         if (std::ranges::count(allowed, analysis::usage_key_names[static_cast<std::size_t>(key)]) == 0)
@@ -29,10 +31,20 @@ analysis::HistoryQuery history_query(const AdviseRequest& request) {
 
 AdviseResult advise(const AdviseRequest& request, const Context& context) {
     AdviseResult result{.query = history_query(request)};
+    if (!request.script.empty()) {
+        if (std::ranges::count(result.query.group_by, analysis::UsageKey::name) == 0)
+            throw UsageError("--script finds its runs by name, so --group-by must include name");
+        result.script = sbatch::read_script(request.script);
+    }
     RecordsRequest records = request.records;
     records.options.keep_steps = true;
     result.records = read_records(records, context);
-    result.recurring = analysis::find_recurring_jobs(result.records.jobs, result.query);
+    result.recurring = analysis::find_recurring_jobs(result.records.jobs, result.query.group_by);
+    if (!request.script.empty()) {
+        result.script_changes =
+            advise_script(result.script, request.script, result.recurring, result.query, context.diagnostics);
+        return result;
+    }
     if (request.replay) {
         result.replay = analysis::replay_history(result.recurring, result.query);
         return result;
@@ -42,13 +54,14 @@ AdviseResult advise(const AdviseRequest& request, const Context& context) {
         context.diagnostics.note(
             fmt::format("no advice for {} with under {} to learn from; see --min-runs",
                         count_of(result.recurring.size() - result.advice.size(), "job group"),
-                        count_of(result.query.fewest_runs, "run")));
+                        count_of(result.query.min_runs, "run")));
     }
     return result;
 }
 
 void write_advice(const AdviseResult& result, const AdviseRequest& request, const table::OpenTable& open) {
-    if (request.replay) return write_table(open, analysis::replay_fields(), result.replay);
+    if (request.each_run) return write_table(open, analysis::replayed_run_fields(), result.replay.runs);
+    if (request.replay) return write_table(open, analysis::replay_fields(), result.replay.scores);
     write_table(open, analysis::history_fields(result.query, request.for_screen), result.advice);
 }
 

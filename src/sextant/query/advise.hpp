@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "sextant/analysis/advice/history.hpp"
+#include "sextant/analysis/advice/replay.hpp"
+#include "sextant/model/batch_script.hpp"
 #include "sextant/query/records.hpp"
 #include "sextant/table/writer.hpp"
 
@@ -15,18 +16,22 @@ struct AdviseRequest {
     RecordsRequest records;
     std::vector<std::string> group_by;  ///< With none, by user and name.
     std::optional<std::size_t> min_runs;
-    std::string config;   ///< A file of thresholds, over the site's.
-    bool replay = false;  ///< Tests the rule on the history, in place of advising.
+    std::string config;     ///< A file of thresholds, over the site's.
+    bool replay = false;    ///< Tests the rule on the history, in place of advising.
+    bool each_run = false;  ///< Of a replay: lists the runs, in place of the scores.
+    std::string script;     ///< A batch script to advise on, in place of every job.
     bool for_screen = false;
 };
 
-/// Each member points into the one before it.
+/// Later members point into earlier ones.
 struct AdviseResult {
     analysis::HistoryQuery query;
     accounting::JobSet records;
     std::vector<analysis::RecurringJob> recurring;
     std::vector<analysis::HistoryAdvice> advice;
-    std::vector<analysis::Replay> replay;
+    analysis::Replay replay;
+    sbatch::Script script;
+    std::vector<sbatch::OptionChange> script_changes;
 };
 
 AdviseResult advise(const AdviseRequest& request, const Context& context);

@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "sextant/analysis/advice/rounding.hpp"
+#include "sextant/analysis/advice/rule.hpp"
+#include "sextant/analysis/findings/rule.hpp"
 #include "sextant/analysis/job_report.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/units.hpp"
@@ -11,79 +13,69 @@
 namespace sextant::analysis {
 namespace {
 
-std::string margin_text(double factor) {
-    return fmt::format("+ {:.0f}%", 100 * (factor - 1));
-}
-
 Request count_request(const char* option, double count, std::string basis) {
     return {option, fmt::format("{:.0f}", count), std::move(basis), count};
 }
 
-void advise_job_memory(const JobReport& report, bool ran_to_end, const Thresholds& thresholds,
-                       Advice& advice) {
-    const auto limit = report.node_memory_bytes();
-    if (report.finding("out_of_memory") != nullptr) {
-        if (!limit) return;
-        const double bytes = round_up_memory(*limit * thresholds.retry_factor);
-        advice.requests.push_back({"mem", spell_memory(bytes),
-                                   fmt::format("{} ran out; a guess of {:g} times that", format_bytes(*limit),
-                                               thresholds.retry_factor),
-                                   bytes, true});
-        return;
-    }
-    if (!report.fullest_node) return;
-    const auto& fullest = *report.fullest_node;
-    const double bytes = round_up_memory(fullest.bytes * thresholds.memory_margin);
-    // Only a whole run, fully recorded, can show that less would do.
-    const bool complete = ran_to_end && report.finding("missing_data") == nullptr;
-    if (!complete && !(limit && bytes > *limit)) return;
-    if (!fullest.exact && limit && fullest.bytes > *limit) {
-        advice.notes.emplace_back(
-            "Accounting gives too loose a bound on memory to advise from. A profile would tell.");
-        return;
-    }
-    if (report.run().may_have_whole_nodes()) {
-        advice.notes.push_back(
-            fmt::format("On whole nodes unused memory costs nothing. On shared ones, --mem={} would do.",
-                        spell_memory(bytes)));
-        return;
-    }
-    advice.requests.push_back(
-        {"mem", spell_memory(bytes),
-         fmt::format("fullest node's peak {}{} {}", fullest.exact ? "" : "at most ",
-                     format_bytes(fullest.bytes), margin_text(thresholds.memory_margin)),
-         bytes, !complete});
-    if (report.finding("memory_growth") != nullptr) {
-        advice.notes.emplace_back("Memory grew during the run, so a longer one will need more.");
+/// `used` says what the run took, and `limit` what it was allowed.
+std::string explain_amount(const Recommendation& advice, const std::string& used, const std::string& limit,
+                           const Thresholds& thresholds) {
+    switch (advice.basis) {
+        case Basis::retry:
+            return fmt::format("{} ran out; a guess of {:g} times that", limit, thresholds.retry_factor);
+        case Basis::floor:
+            return used + "; a cautious first cut";
+        case Basis::few_samples:
+            return used + ", seldom sampled";
+        case Basis::own_request:
+            return used + "; as before";
+        default:
+            return used + ", with a margin";
     }
 }
 
-void advise_job_time(const JobReport& report, bool ran_to_end, const Thresholds& thresholds, Advice& advice) {
-    const auto elapsed = report.run().elapsed_s ? report.run().time_needed_s() : report.last_run.elapsed_s;
-    if (!elapsed) return;
-    if (report.run().state == accounting::State::timeout) {
-        const double limit = report.run().limit_s ? *report.run().limit_s : *elapsed;
-        const double seconds = round_up_time(limit * thresholds.retry_factor);
-        advice.requests.push_back({"time", spell_time(seconds),
-                                   fmt::format("{} ran out; a guess of {:g} times that",
-                                               format_duration(limit), thresholds.retry_factor),
-                                   seconds, true});
-    } else if (ran_to_end) {
-        // Starting and cleaning up can take a minute on a bad day, however short the work.
-        const double spare = *elapsed * (thresholds.time_margin - 1);
-        const double seconds = round_up_time(*elapsed + std::max(spare, 60.0));
-        advice.requests.push_back(
-            {"time", spell_time(seconds),
-             fmt::format("took {} {}", format_duration(*elapsed),
-                         spare < 60 ? "+ a minute" : margin_text(thresholds.time_margin)),
-             seconds});
+void add_memory_line(const JobReport& report, const Recommendation& memory, const Thresholds& thresholds,
+                     Advice& advice) {
+    const MemoryNeed& need = report.need.memory;
+    if (!memory.amount || !need.peak) {
+        if (report.need.ran_to_end && need.peak)
+            advice.notes.push_back(fmt::format("No advice on memory: {}.", memory.why_withheld()));
+        return;
+    }
+    if (report.run().may_have_whole_nodes() && !memory.is_lower_bound) {
+        advice.notes.push_back(
+            fmt::format("On whole nodes unused memory costs nothing. On shared ones, --mem={} would do.",
+                        spell_memory(*memory.amount)));
+        return;
+    }
+    const std::string peak = format_bytes(*need.peak);
+    const std::string used = fmt::format("node's peak {}{}", bound_words(need.bound), peak);
+    advice.requests.push_back({"mem", spell_memory(*memory.amount),
+                               explain_amount(memory, used, peak, thresholds), memory.amount,
+                               !report.need.ran_to_end});
+    if (report.finding("memory_growth") != nullptr)
+        advice.notes.emplace_back("Memory grew during the run, so a longer one will need more.");
+}
+
+void add_time_line(const JobReport& report, const Recommendation& time, const Thresholds& thresholds,
+                   Advice& advice) {
+    if (std::ranges::any_of(report.findings, [](const Finding& each) { return each.rule->code == "hang"; })) {
+        advice.notes.emplace_back("No advice on time: the job hung, and more time would not help.");
+    } else if (!report.job && report.finding("missing_data") != nullptr) {
+        advice.notes.emplace_back("No advice on time: part of the profile is missing.");
+    } else if (time.amount) {
+        const std::string took =
+            format_duration(report.need.time.at_most.value_or(report.need.time.at_least.value_or(0)));
+        advice.requests.push_back({"time", spell_time(*time.amount),
+                                   explain_amount(time, "took " + took, took, thresholds), time.amount,
+                                   time.is_lower_bound});
     }
 }
 
 /// The most cores that any one task kept busy for a sample.
-double busiest_task_cores(const Timeline& timeline) {
+double busiest_task_cores(const JobReport& report) {
     double cores = 0;
-    for (const auto& step : timeline.steps) {
+    for (const auto& step : report.step_timelines()) {
         for (const auto& track : step.ranks) {
             for (const double busy : track["cpu_s"]) cores = busy > cores ? busy : cores;
         }
@@ -91,42 +83,71 @@ double busiest_task_cores(const Timeline& timeline) {
     return cores;
 }
 
-void advise_job_cpus(const JobReport& report, Advice& advice) {
-    const auto& run = report.run();
-    if (report.finding("serial_program") != nullptr) {
-        if (run.nodes.value_or(1) > 1)
-            advice.requests.push_back(count_request("nodes", 1, "the program is serial"));
+/// Only a profile shows how many of its CPUs each of several ranks uses.
+void add_cpus_of_ranks(const JobReport& report, Advice& advice) {
+    const CpuNeed& cpu = report.need.cpu;
+    const double busiest = busiest_task_cores(report);
+    if (!cpu.ranks || !cpu.usable || busiest <= 0 || report.finding("missing_data") != nullptr) return;
+    // Sampling jitter puts a single thread a little over one core.
+    const double per_task = std::ceil(busiest / 1.1);
+    if (*cpu.ranks * per_task * 2 > *cpu.usable) return;
+    advice.requests.push_back(
+        count_request("cpus-per-task", per_task,
+                      busiest < 1 ? "no task kept a whole core busy"
+                                  : fmt::format("no task kept more than {:.1f} cores busy", busiest)));
+    if (report.run().may_have_whole_nodes()) {
+        advice.notes.push_back(fmt::format("Without --exclusive the job would hold {:.0f} CPUs, not {:.0f}.",
+                                           *cpu.ranks * per_task, *cpu.usable));
+    }
+}
+
+void add_cpu_lines(const JobReport& report, const Recommendation& cpus, Advice& advice) {
+    const CpuNeed& cpu = report.need.cpu;
+    if (cpu.launcher) return;
+    const bool one_task = has_one_task(report.run(), report.need);
+    const double nodes = report.run().nodes.value_or(1);
+    if (report.finding("serial_program") != nullptr && (one_task || report.run().only_batch_step)) {
+        if (nodes > 1) advice.requests.push_back(count_request("nodes", 1, "the program is serial"));
         advice.requests.push_back(count_request("ntasks", 1, "about one CPU was busy"));
         advice.requests.push_back(count_request("cpus-per-task", 1, "about one CPU was busy"));
+        if (!one_task)
+            advice.notes.emplace_back("If the script starts ranks with mpirun, keep its --ntasks.");
         return;
     }
     const Finding* idle_nodes = report.finding("idle_node");
-    const auto idle = static_cast<std::size_t>(idle_nodes != nullptr ? idle_nodes->amount.value_or(0) : 0);
-    if (idle > 0 && run.nodes && static_cast<std::size_t>(*run.nodes) > idle) {
-        advice.requests.push_back(count_request("nodes", *run.nodes - static_cast<double>(idle),
-                                                count_of(idle, "node") + " did no work"));
+    const double idle = idle_nodes != nullptr ? idle_nodes->amount.value_or(0) : 0;
+    if (idle > 0 && nodes > idle) {
+        advice.requests.push_back(count_request(
+            "nodes", nodes - idle, count_of(static_cast<std::uint64_t>(idle), "node") + " did no work"));
     }
-    if (report.finding("low_cpu") == nullptr || !report.profile || !run.cpus) return;
-    if (report.last_run.mem_source != accounting::MemorySource::profile) return;
-    const auto& timeline = report.profile->timeline;
-    double tasks = 1;
-    for (const auto& step : report.steps) {
-        if (step.id.kind != StepId::Kind::external)
-            tasks = std::max(tasks, static_cast<double>(step.tasks.value_or(1)));
+    if (cpu.ranks > 1 && report.finding("low_cpu") != nullptr) add_cpus_of_ranks(report, advice);
+    if (!cpus.amount || !cpus.changes_request()) return;
+    // --cpus-per-task multiplies an --ntasks that the record does not show.
+    if (one_task || *cpus.amount == 1) {
+        advice.requests.push_back(count_request("cpus-per-task", *cpus.amount, "enough for its mean use"));
+    } else {
+        advice.notes.push_back(
+            fmt::format("{:.0f} CPUs in all would do, in the time given here.", *cpus.amount));
     }
-    const double busiest = busiest_task_cores(timeline);
-    // Sampling jitter puts a single thread a little over one core.
-    const double per_task = std::max(1.0, std::ceil(busiest / 1.1));
-    const bool steps_overlapped = std::any_of(timeline["cpu_s"].mean.begin(), timeline["cpu_s"].mean.end(),
-                                              [&](double cores) { return cores > 1.1 * tasks * per_task; });
-    if (steps_overlapped || tasks * per_task * 2 > *run.cpus) return;
-    advice.requests.push_back(count_request("ntasks", tasks, "as in the widest step"));
-    advice.requests.push_back(count_request(
-        "cpus-per-task", per_task, fmt::format("no task used more than {} cores", format_number(busiest))));
-    if (run.may_have_whole_nodes()) {
-        advice.notes.push_back(fmt::format("Without --exclusive the job would hold {:.0f} CPUs, not {}.",
-                                           tasks * per_task, *run.cpus));
+}
+
+/// The record does not say how the script asked, and sbatch refuses two ways of asking for one thing.
+void add_replaced_options(Advice& advice) {
+    std::string note;
+    for (Request& request : advice.requests) {
+        std::string_view others;
+        if (request.option == "mem") others = "--mem-per-cpu or --mem-per-gpu";
+        if (request.option == "nodes") others = "--ntasks";
+        if (request.option == "ntasks") others = "--ntasks-per-node";
+        if (request.option == "cpus-per-task") others = "--cpus-per-gpu";
+        request.replaces = fmt::format("--{}{}{}", request.option, others.empty() ? "" : " or ", others);
+        if (!others.empty())
+            note +=
+                fmt::format("{}--{} replaces any {}", note.empty() ? "" : ", and ", request.option, others);
+        if (request.option == "nodes") note += " that would no longer fit";
     }
+    if (!note.empty())
+        advice.notes.insert(advice.notes.begin(), "Each line replaces the script's own; " + note + ".");
 }
 
 }  // namespace
@@ -135,20 +156,30 @@ Advice advise_job(const JobReport& report, const Thresholds& thresholds) {
     Advice advice;
     const auto& run = report.run();
     if (report.job && (!run.started || accounting::is_active(run.state))) return advice;
-    const bool cut_short = report.finding("failed") != nullptr || report.finding("out_of_memory") != nullptr;
-    const bool ran_to_end =
-        !cut_short && (run.state == accounting::State::completed || run.state == accounting::State::unknown);
+    const Need& need = report.need;
+    Evidence evidence;
+    if (!evidence.learn(run, need)) {
+        advice.notes.emplace_back(
+            "No advice: the run ended at once, so it shows nothing of what the work needs.");
+        return advice;
+    }
+    Asked asked = asked_by(run, need);
+    asked.may_lower_cpus =
+        report.finding("low_cpu") != nullptr || report.finding("serial_program") != nullptr;
+    const Recommendations rule = evidence.advise(asked, thresholds, 0);
 
-    if (ran_to_end) advise_job_cpus(report, advice);
-    advise_job_memory(report, ran_to_end, thresholds, advice);
-    advise_job_time(report, ran_to_end && report.finding("missing_data") == nullptr, thresholds, advice);
-    if (!ran_to_end) {
+    if (need.ran_to_end) add_cpu_lines(report, rule.cpus, advice);
+    add_memory_line(report, rule.memory, thresholds, advice);
+    add_time_line(report, rule.time, thresholds, advice);
+    add_replaced_options(advice);
+    if (!need.ran_to_end) {
         advice.notes.emplace_back(
             "The run was cut short, so what it used is only a lower bound on what it needs.");
     } else if (run.state == accounting::State::unknown && !advice.requests.empty()) {
         advice.notes.emplace_back("This rests on one run, and assumes that it finished.");
     } else if (!advice.requests.empty()) {
-        advice.notes.emplace_back("This rests on one run; \"sextant advise\" weighs many.");
+        advice.notes.emplace_back(
+            "This rests on one run; \"sextant advise --script\" weighs many, and edits the script.");
     }
     return advice;
 }

@@ -23,7 +23,7 @@ double round_up_to(double value, double step) {
 double round_up_memory(double bytes) {
     if (bytes <= 1000 * mib) return std::max(100 * mib, round_up_to(bytes, 50 * mib));
     if (bytes <= 4 * gib) return std::min(round_up_to(bytes, 250 * mib), round_up_to(bytes, gib));
-    return round_up_to(bytes, bytes <= 32 * gib ? gib : 4 * gib);
+    return round_up_to(bytes, gib);
 }
 
 double round_up_time(double seconds) {

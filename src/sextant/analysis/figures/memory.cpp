@@ -138,8 +138,15 @@ std::optional<NodePeak> fullest_by_steps(const Run& run) {
 MemorySamples memory_samples(const Run& run) {
     // A record without its length is taken at its word.
     const double seconds = run.elapsed_s ? *run.elapsed_s : HUGE_VAL;
-    MemorySamples samples{.count = run.origin == accounting::Origin::slurm ? seconds / accounting_interval_s
-                                                                           : HUGE_VAL};
+    MemorySamples samples{.count = seconds / accounting_interval_s};
+    // Nextflow reads the kernel's high-water mark. Snakemake samples closely at first, and then as Slurm
+    // does.
+    constexpr double closely_sampled_s = 15;
+    if (run.origin == accounting::Origin::snakemake)
+        samples.count += 1 - (closely_sampled_s / accounting_interval_s);
+    if (run.origin == accounting::Origin::nextflow ||
+        (run.origin == accounting::Origin::snakemake && seconds <= closely_sampled_s))
+        samples.count = HUGE_VAL;
     const double peak = run.mem_peak_bytes.value_or(0);
     if (run.mem_source == MemorySource::max_rss) {
         samples.node_bytes = peak;

@@ -108,6 +108,7 @@ void find_clock_shifts(std::span<Run* const> records, ClockShifts& shifts) {
     std::vector<const Run*> earlier;
     std::vector<const Run*> later;
     for (const Run* run : records) {
+        if (run->origin != Origin::slurm) continue;
         if (is_interruption(run->state) || is_active(run->state) || !(run->start || run->submit)) continue;
         if (earlier.empty() || lag_of(*earlier.front(), *run).value_or(0) == 0) {
             earlier.push_back(run);
@@ -132,6 +133,8 @@ void find_clock_shifts(std::span<Run* const> records, ClockShifts& shifts) {
 
 Relation relation_of(const Run& first, const Run& second, const ClockShifts& shifts) {
     const auto same_if = [](bool same) { return same ? Relation::same_run : Relation::separate; };
+    // A workflow numbers its tasks from 1 each time that it runs.
+    if (first.origin != Origin::slurm || second.origin != Origin::slurm) return Relation::separate;
     if (!same_owner(first, second)) return Relation::separate;
     if (first.id.kind == JobId::Kind::array_range && first.id_text() != second.id_text())
         return Relation::separate;
@@ -146,6 +149,7 @@ Relation relation_of(const Run& first, const Run& second, const ClockShifts& shi
 }
 
 bool continues(const Run& previous, const Run& next) {
+    if (previous.origin != Origin::slurm || next.origin != Origin::slurm) return false;
     if (!same_owner(previous, next) || next.id.kind == JobId::Kind::array_range) return false;
     if (!previous.end || !next.submit) return is_interruption(previous.state);
     // Slurm submits a requeued job anew as its last run ends.

@@ -11,7 +11,8 @@ using table::Type;
 using table::Unit;
 
 struct AdvisedResource {
-    Recommendation HistoryAdvice::* member;
+    Recommendation Recommendations::* member;
+    std::optional<double> HistoryAdvice::* saved;
     std::string name;
     std::string amount_name;
     std::string saved_name;
@@ -33,15 +34,18 @@ void add_advised_resource(table::Fields<HistoryAdvice>& fields, const AdvisedRes
         [](Advice each) { return each.requested; });
     add({resource.amount_name, Type::integer, resource.unit, "What to request", "ASK"},
         [](Advice each) { return each.amount; });
-    add({resource.saved_name, Type::real, Unit::hours, "What the completed runs would not have reserved",
-         resource.saved_heading},
-        [scale = resource.saved_scale](Advice each) {
-            return each.saved ? Cell(*each.saved / scale / 3600) : Cell();
-        });
+    fields.push_back({{resource.saved_name, Type::real, Unit::hours,
+                       "What the completed runs would not have reserved", resource.saved_heading},
+                      [member = resource.saved, scale = resource.saved_scale](const HistoryAdvice& advice) {
+                          const std::optional<double> saved = advice.*member;
+                          return saved ? Cell(*saved / scale / 3600) : Cell();
+                      }});
     if (brief) return;
     add({resource.name + "_runs", Type::integer, Unit::count, "Runs that the advice rests on", {}},
         [](Advice each) { return each.runs; });
-    if (resource.member == &HistoryAdvice::cpus) return;
+    add({resource.name + "_withheld", Type::text, Unit::none, "Why there is no advice", {}},
+        [](Advice each) { return table::unless_empty(each.why_withheld()); });
+    if (resource.member == &Recommendations::cpus) return;
     add({resource.name + "_is_lower_bound",
          Type::boolean,
          Unit::none,
@@ -62,25 +66,38 @@ table::Fields<HistoryAdvice> history_fields(const HistoryQuery& query, bool brie
     fields.push_back({{"runs", Type::integer, Unit::count, "Runs that the advice rests on", "RUNS"},
                       &HistoryAdvice::runs});
     add_advised_resource(fields,
-                         {&HistoryAdvice::time, "time", "time_s", "saved_reserved_core_hours", Unit::seconds,
-                          "TIME", "SAVES CORE-H", 1},
+                         {&Recommendations::time, &HistoryAdvice::saved_reserved_core_s, "time", "time_s",
+                          "saved_reserved_core_hours", Unit::seconds, "TIME", "SAVES CORE-H", 1},
                          brief);
     add_advised_resource(fields,
-                         {&HistoryAdvice::memory, "mem", "mem_bytes", "saved_mem_gib_hours", Unit::bytes,
-                          "MEM", "SAVES GIB-H", gib},
+                         {&Recommendations::memory, &HistoryAdvice::saved_byte_s, "mem", "mem_bytes",
+                          "saved_mem_gib_hours", Unit::bytes, "MEM", "SAVES GIB-H", gib},
                          brief);
-    add_advised_resource(
-        fields,
-        {&HistoryAdvice::cpus, "cpu", "cpus", "saved_core_hours", Unit::count, "CPUS", "SAVES CORE-H", 1},
-        brief);
+    add_advised_resource(fields,
+                         {&Recommendations::cpus, &HistoryAdvice::saved_core_s, "cpu", "cpus",
+                          "saved_core_hours", Unit::count, "CPUS", "SAVES CORE-H", 1},
+                         brief);
     if (brief)
-        fields.push_back({{"caution", Type::text, Unit::none, "Why it may not be enough", "CAUTION"},
-                          &HistoryAdvice::caution});
+        fields.push_back(
+            {{"caution", Type::text, Unit::none, "Why it may not be enough, or is withheld", "CAUTION"},
+             &HistoryAdvice::caution});
     return fields;
 }
 
-table::Fields<Replay> replay_fields() {
-    using Row = const Replay&;
+table::Fields<ReplayedRun> replayed_run_fields() {
+    return {
+        {{"id", Type::text, Unit::none, "The job", "ID"},
+         [](const ReplayedRun& row) { return row.run->id_text(); }},
+        {{"time_s", Type::integer, Unit::seconds, "The advised limit; unknown to keep the request", "TIME"},
+         &ReplayedRun::time_s},
+        {{"mem_bytes", Type::integer, Unit::bytes, "Likewise, the memory on each node", "MEM"},
+         &ReplayedRun::mem_bytes},
+        {{"cpus", Type::integer, Unit::count, "Likewise, the CPUs", "CPUS"}, &ReplayedRun::cpus},
+    };
+}
+
+table::Fields<ReplayScore> replay_fields() {
+    using Row = const ReplayScore&;
     const auto share = [](std::uint64_t part, std::uint64_t whole) {
         return Ratio{static_cast<double>(part), static_cast<double>(whole)}.ratio();
     };
@@ -99,13 +116,14 @@ table::Fields<Replay> replay_fields() {
           "OF COMPLETED"},
          [share](Row row) { return share(row.killed, row.completed); }},
         {{"saved_hours", Type::real, Unit::hours,
-          "Core-hours or GiB-hours that surviving runs would not have reserved", "SAVED H"},
+          "Core-hours or GiB-hours saved, after paying for killed runs twice", "SAVED H"},
          [](Row row) {
              const double scale = row.resource == "memory" ? gib : 1;
              return row.reserved.ratio() ? Cell((row.reserved.allocated - row.reserved.used) / scale / 3600)
                                          : Cell();
          }},
-        {{"saved_share", Type::real, Unit::fraction, "The same, of what those runs reserved", "OF RESERVED"},
+        {{"saved_share", Type::real, Unit::fraction, "The same, of what all completed runs reserved",
+          "OF RESERVED"},
          [](Row row) {
              return row.reserved.ratio() ? Cell(1 - (row.reserved.used / row.reserved.allocated)) : Cell();
          }},

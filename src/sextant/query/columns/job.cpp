@@ -148,6 +148,8 @@ const table::Fields<Request>& advice_fields() {
          [](Row row) { return row.lower_bound; }},
         {{"basis", Type::text, Unit::none, "What it rests on"}, [](Row row) { return row.basis; }},
         {{"line", Type::text, Unit::none, "The line for a job script"}, [](Row row) { return row.line(); }},
+        {{"replaces", Type::text, Unit::none, "The script's own options that must go"},
+         [](Row row) { return row.replaces; }},
     };
     return fields;
 }

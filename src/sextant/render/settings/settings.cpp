@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 #include <map>
+#include <optional>
 
 #include "sextant/analysis/advice/rounding.hpp"
 #include "sextant/base/text/strings.hpp"
@@ -15,46 +15,79 @@
 namespace sextant::render {
 namespace {
 
+using accounting::Origin;
 using analysis::HistoryAdvice;
 
-/// The rule or process that a job's name stands for, as an identifier.
-std::string workflow_name(const analysis::RecurringJob& job) {
-    std::string_view name = job.name;
-    bool is_rule = false;
-    if (name.starts_with("nf-")) {
-        name.remove_prefix(3);
-    } else if (name.starts_with("snakejob.")) {
-        name = split(name, ".")[1];
-        is_rule = true;
+/// One setting of a rule or process, which several groups of jobs may share. It must suit them all.
+class SharedSetting {
+public:
+    void add(const analysis::Recommendation& advice) {
+        advised_ = advised_ || advice.changes_request();
+        unknown_ = unknown_ || (!advice.amount && !advice.requested);
+        amount_ = std::max(amount_, advice.amount.value_or(advice.requested.value_or(0)));
     }
-    std::string identifier;
-    for (const char letter : name) {
-        if (std::isalnum(static_cast<unsigned char>(letter)) != 0 || (is_rule && letter == '_')) {
-            identifier += letter;
-        } else if (!identifier.empty() && !identifier.ends_with('_')) {
-            identifier += '_';
-        }
-    }
-    if (!is_rule && identifier.ends_with('_')) identifier.pop_back();
-    return identifier.empty() ? "job" : identifier;
-}
 
-struct WorkflowRequest {
-    accounting::Maybe<double> minutes;
-    accounting::Maybe<double> mebibytes;
-    accounting::Maybe<double> cpus;
+    /// Nothing where the workflow's own value should stay.
+    [[nodiscard]] std::optional<double> in_units_of(double unit) const {
+        return advised_ && !unknown_ ? std::optional(std::ceil(amount_ / unit)) : std::nullopt;
+    }
+
+private:
+    double amount_ = 0;
+    bool advised_ = false;
+    bool unknown_ = false;
 };
 
-/// Groups that share a rule get the largest request among them.
-std::map<std::string, WorkflowRequest> workflow_requests(const std::vector<HistoryAdvice>& all) {
-    std::map<std::string, WorkflowRequest> requests;
+struct StepSettings {
+    SharedSetting time;
+    SharedSetting memory;
+    SharedSetting cpus;
+};
+
+/// Nextflow's selector is a pattern.
+std::string selector_of(const analysis::WorkflowStep& step) {
+    std::string selector;
+    for (const char byte : step.name)
+        selector += byte == '_' && step.colons_lost ? "[_:]" : std::string(1, byte);
+    return selector;
+}
+
+std::map<std::string, StepSettings> step_settings(const std::vector<HistoryAdvice>& all, Origin engine,
+                                                  Diagnostics& diagnostics) {
+    std::map<std::string, StepSettings> steps;
+    std::size_t others = 0;
     for (const auto& advice : all) {
-        WorkflowRequest& request = requests[workflow_name(*advice.job)];
-        if (advice.time.amount) request.minutes.raise_to(std::ceil(*advice.time.amount / 60));
-        if (advice.memory.amount) request.mebibytes.raise_to(std::ceil(*advice.memory.amount / mib));
-        request.cpus.raise_to(advice.cpus.amount);
+        if (advice.job->step.engine != engine) {
+            ++others;
+            continue;
+        }
+        StepSettings& step = steps[selector_of(advice.job->step)];
+        step.time.add(advice.time);
+        step.memory.add(advice.memory);
+        step.cpus.add(advice.cpus);
+        if (const std::string caution = advice.caution(); !caution.empty())
+            diagnostics.note(fmt::format("{}: {}", advice.job->step.name, caution));
     }
-    return requests;
+    if (others > 0) {
+        diagnostics.note(fmt::format("left out {} not known by the name of a {}",
+                                     count_of(others, "job group"),
+                                     engine == Origin::nextflow ? "Nextflow process" : "Snakemake rule"));
+    }
+    return steps;
+}
+
+std::string sbatch_lines(const HistoryAdvice& advice) {
+    std::string text;
+    if (advice.time.amount)
+        text += fmt::format("#SBATCH --time={}\n", analysis::spell_time(*advice.time.amount));
+    if (advice.memory.amount)
+        text += fmt::format("#SBATCH --mem={}\n", analysis::spell_memory(*advice.memory.amount));
+    if (!advice.cpus.amount || !advice.cpus.changes_request()) return text;
+    // --cpus-per-task multiplies an --ntasks that the records do not show.
+    const double cpus = *advice.cpus.amount;
+    return text + (advice.one_task || cpus == 1
+                       ? fmt::format("#SBATCH --cpus-per-task={:.0f}\n", cpus)
+                       : fmt::format("# {:.0f} CPUs in all would do, in that time\n", cpus));
 }
 
 }  // namespace
@@ -64,43 +97,44 @@ std::string sbatch_settings(const std::vector<HistoryAdvice>& advice) {
     for (const auto& each : advice) {
         text += text.empty() ? "#" : "\n#";
         for (const auto& key : each.job->keys) text += key.empty() ? "" : ' ' + printable(key);
-        const std::string_view caution = each.caution();
-        text += fmt::format(": from {}{}{}\n", count_of(each.runs(), "run"), caution.empty() ? "" : "; ",
-                            caution);
-        if (each.time.amount)
-            text += fmt::format("#SBATCH --time={}\n", analysis::spell_time(*each.time.amount));
-        if (each.memory.amount)
-            text += fmt::format("#SBATCH --mem={}\n", analysis::spell_memory(*each.memory.amount));
-        if (each.cpus.amount) text += fmt::format("#SBATCH --cpus-per-task={:.0f}\n", *each.cpus.amount);
+        const std::string caution = each.caution();
+        text += fmt::format(": from {}{}{}\n{}", count_of(each.runs(), "run"), caution.empty() ? "" : "; ",
+                            caution, sbatch_lines(each));
     }
-    return text;
+    if (text.find("#SBATCH") == std::string::npos) return text;
+    return text +
+           "#\n# Each line replaces the script's own. Take out any --mem-per-cpu, --mem-per-gpu or "
+           "--cpus-per-gpu\n"
+           "# that would stand beside it, or let \"sextant advise --script\" edit the script.\n";
 }
 
-std::string snakemake_settings(const std::vector<HistoryAdvice>& advice) {
+// Snakemake 7 reads only lists here. Later releases also read mappings.
+std::string snakemake_settings(const std::vector<HistoryAdvice>& advice, Diagnostics& diagnostics) {
     std::string resources;
     std::string threads;
-    for (const auto& [name, request] : workflow_requests(advice)) {
-        if (request.minutes || request.mebibytes) resources += fmt::format("  \"{}\":\n", name);
-        if (request.minutes) resources += fmt::format("    runtime: {:.0f}\n", *request.minutes);
-        if (request.mebibytes) resources += fmt::format("    mem_mb: {:.0f}\n", *request.mebibytes);
-        if (request.cpus) threads += fmt::format("  \"{}\": {:.0f}\n", name, *request.cpus);
+    for (const auto& [name, step] : step_settings(advice, Origin::snakemake, diagnostics)) {
+        if (const auto minutes = step.time.in_units_of(60))
+            resources += fmt::format("  - {}:runtime={:.0f}\n", name, *minutes);
+        if (const auto size = step.memory.in_units_of(mib))
+            resources += fmt::format("  - {}:mem_mb={:.0f}\n", name, *size);
+        if (const auto cpus = step.cpus.in_units_of(1))
+            threads += fmt::format("  - {}={:.0f}\n", name, *cpus);
     }
     return (resources.empty() ? "" : "set-resources:\n" + resources) +
            (threads.empty() ? "" : "set-threads:\n" + threads);
 }
 
-std::string nextflow_settings(const std::vector<HistoryAdvice>& advice) {
+std::string nextflow_settings(const std::vector<HistoryAdvice>& advice, Diagnostics& diagnostics) {
     std::string text = "process {\n";
-    for (const auto& [name, request] : workflow_requests(advice)) {
-        // Nextflow writes the colons of "FLOW:ALIGN" as underscores in a job's name; the selector is a
-        // pattern.
-        std::string selector;
-        for (const char letter : name) selector += letter == '_' ? "[_:]" : std::string(1, letter);
-        text += fmt::format("    withName: '{}' {{\n", selector);
-        if (request.minutes) text += fmt::format("        time = '{:.0f}m'\n", *request.minutes);
-        if (request.mebibytes) text += fmt::format("        memory = '{:.0f} MB'\n", *request.mebibytes);
-        if (request.cpus) text += fmt::format("        cpus = {:.0f}\n", *request.cpus);
-        text += "    }\n";
+    for (const auto& [selector, step] : step_settings(advice, Origin::nextflow, diagnostics)) {
+        std::string lines;
+        if (const auto minutes = step.time.in_units_of(60))
+            lines += fmt::format("        time = '{:.0f}m'\n", *minutes);
+        if (const auto size = step.memory.in_units_of(mib))
+            lines += fmt::format("        memory = '{:.0f} MB'\n", *size);
+        if (const auto cpus = step.cpus.in_units_of(1))
+            lines += fmt::format("        cpus = {:.0f}\n", *cpus);
+        if (!lines.empty()) text += fmt::format("    withName: '{}' {{\n{}    }}\n", selector, lines);
     }
     return text + "}\n";
 }

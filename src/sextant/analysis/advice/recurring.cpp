@@ -1,0 +1,120 @@
+#include "sextant/analysis/advice/recurring.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <iterator>
+#include <map>
+
+#include "sextant/base/text/strings.hpp"
+
+namespace sextant::analysis {
+namespace {
+
+using accounting::Origin;
+using accounting::Run;
+
+/// The length of the hash or UUID that the text starts with, else 0.
+std::size_t leading_hash(std::string_view text) {
+    constexpr std::size_t shortest_hash = 16;
+    // Less is the end of a word, as in "job-20260101-120000".
+    constexpr std::size_t shortest_first_piece = 8;
+    const std::string_view token = text.substr(0, text.find_first_not_of("0123456789abcdef-"));
+    return token.size() >= shortest_hash && token.find('-') >= shortest_first_piece ? token.size() : 0;
+}
+
+/// Of letters, digits and the characters of `extra`.
+bool is_word(std::string_view text, std::string_view extra) {
+    return !text.empty() && std::ranges::all_of(text, [&](unsigned char byte) {
+        return std::isalnum(byte) != 0 || extra.find(static_cast<char>(byte)) != std::string_view::npos;
+    });
+}
+
+/// Snakemake's Slurm executor names every job by the workflow's UUID. Its Comment is "rule_NAME", which may
+/// go on with "_wildcards_...", or in early releases the bare name.
+std::string_view rule_in_comment(const Run& run) {
+    constexpr std::string_view prefix = "rule_";
+    std::string_view rule = run.comment();
+    if (rule.starts_with(prefix)) {
+        rule = rule.substr(prefix.size());
+        rule = rule.substr(0, rule.find("_wildcards_"));
+    } else if (run.name.view().empty() || leading_hash(run.name.view()) != run.name.view().size()) {
+        return {};
+    }
+    return is_word(rule, "_") ? rule : "";
+}
+
+WorkflowStep workflow_step(const Run& run) {
+    const std::string_view name = run.name.view();
+    WorkflowStep step{run.origin, std::string(name)};
+    if (run.origin != Origin::slurm) {
+        // A record of the engine's own has the name as it is.
+    } else if (const std::string_view rule = rule_in_comment(run); !rule.empty()) {
+        step = {Origin::snakemake, std::string(rule)};
+    } else if (name.starts_with("snakejob.")) {
+        step = {Origin::snakemake, std::string(split(name, ".")[1])};
+    } else if (name.starts_with("nf-")) {
+        step = {Origin::nextflow, std::string(name.substr(3, name.find("_(") - 3)), true};
+    }
+    const bool can_be_named = is_word(step.name, step.engine == Origin::nextflow ? "_:" : "_");
+    return step.engine != Origin::slurm && can_be_named ? step : WorkflowStep();
+}
+
+std::string group_name(const Run& run) {
+    if (run.origin != Origin::slurm) return std::string(run.name.view());
+    if (const std::string_view rule = rule_in_comment(run); !rule.empty()) return std::string(rule);
+    std::string name = name_pattern(run.name.view());
+    // Without a name, only an array's own tasks are known to be alike.
+    if (name.empty()) name = "job " + std::to_string(run.id.number);
+    if (run.id.kind == accounting::JobId::Kind::het_part) name += " part " + std::to_string(run.id.index);
+    return name;
+}
+
+}  // namespace
+
+std::string name_pattern(std::string_view name) {
+    constexpr std::string_view snakemake = "snakejob.";
+    if (name.starts_with("nf-")) return std::string(name.substr(0, name.find("_(")));
+    std::string pattern(name.substr(0, name.starts_with(snakemake) ? name.find('.', snakemake.size()) : 0));
+    for (name.remove_prefix(pattern.size()); !name.empty();) {
+        const std::size_t hash = leading_hash(name);
+        if (hash == 0 && (name.front() < '0' || name.front() > '9')) {
+            pattern += name.front();
+        } else if (!pattern.ends_with('#')) {
+            pattern += '#';
+        }
+        name.remove_prefix(std::max<std::size_t>(hash, 1));
+    }
+    return pattern;
+}
+
+std::vector<RecurringJob> find_recurring_jobs(std::span<const accounting::Job> jobs,
+                                              std::span<const UsageKey> group_by) {
+    std::map<std::pair<std::vector<std::string>, Origin>, RecurringJob> groups;
+    std::vector<std::string> keys(group_by.size());
+    for (const auto& job : jobs) {
+        const Run& last = job.last();
+        std::string name;
+        WorkflowStep step;
+        for (std::size_t index = 0; index < keys.size(); ++index) {
+            keys[index] = key_text(last, group_by[index]);
+            if (group_by[index] != UsageKey::name) continue;
+            name = keys[index] = group_name(last);
+            step = workflow_step(last);
+        }
+        RecurringJob& group = groups[{keys, step.engine}];
+        group.name = std::move(name);
+        group.step = std::move(step);
+        std::ranges::copy_if(job.runs, std::back_inserter(group.runs),
+                             [](const Run* run) { return run->started && !is_active(run->state); });
+    }
+
+    std::vector<RecurringJob> found;
+    for (auto& [identity, group] : groups) {
+        group.keys = identity.first;
+        std::ranges::stable_sort(group.runs, {}, [](const Run* run) { return run->end.value_or(0); });
+        found.push_back(std::move(group));
+    }
+    return found;
+}
+
+}  // namespace sextant::analysis

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sextant/analysis/usage/usage.hpp"
+
+// Which jobs are the same job, run again.
+namespace sextant::analysis {
+
+/// A Snakemake rule or a Nextflow process.
+struct WorkflowStep {
+    accounting::Origin engine = accounting::Origin::slurm;  ///< Slurm for a job of no workflow.
+    std::string name;                                       ///< Safe to put into settings.
+    bool colons_lost =
+        false;  ///< In a job's name, Nextflow writes the colons of "FLOW:ALIGN" as underscores.
+};
+
+/// The runs of one recurring job that ended, in that order.
+struct RecurringJob {
+    std::vector<std::string> keys;
+    std::string name;  ///< Known, as is the step, only if it was grouped by name.
+    WorkflowStep step;
+    std::vector<const accounting::Run*> runs;
+};
+
+/// "fit_0042.sh" gives "fit_#.sh", and Nextflow's "nf-ALIGN_(sample_a)" gives "nf-ALIGN".
+/// A hash or UUID counts as a number, and a number in the name of a Snakemake rule does not.
+std::string name_pattern(std::string_view name);
+
+/// `group_by` takes the keys from user to name.
+std::vector<RecurringJob> find_recurring_jobs(std::span<const accounting::Job> jobs,
+                                              std::span<const UsageKey> group_by);
+
+}  // namespace sextant::analysis

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string_view>
+
+#include "sextant/analysis/figures/need.hpp"
+#include "sextant/analysis/thresholds.hpp"
+
+// The one rule for what to request. docs/advise.md states it, and says how its constants were chosen.
+namespace sextant::analysis {
+
+/// What the next run would request without advice.
+struct Asked {
+    std::optional<double> time_s;
+    std::optional<double> mem_bytes;  ///< On each node.
+    std::optional<double> cpus;       ///< In all.
+    double nodes = 1;
+    bool may_lower_cpus = true;
+    std::optional<Instant> when;
+};
+
+/// What a run asked for.
+Asked asked_by(const accounting::Run& run, const Need& need);
+
+/// Whether the record shows that the job has one task, so that --cpus-per-task gives its CPUs in all.
+bool has_one_task(const accounting::Run& run, const Need& need);
+
+/// What decided an amount, or why there is none.
+enum class Basis : std::uint8_t {
+    too_few_runs,
+    no_whole_run,
+    other_was_killed,  ///< The other resource ran out, so the work was not seen to its end.
+    larger_job,
+    several_tasks,
+    margin,
+    floor,
+    few_samples,
+    own_request,
+    retry,
+};
+
+/// The advice for one resource.
+struct Recommendation {
+    std::optional<double> amount;
+    Basis basis = Basis::too_few_runs;
+    std::size_t runs = 0;         ///< That it rests on.
+    bool is_lower_bound = false;  ///< The largest need is that of a run killed at its limit.
+    std::optional<double> requested;
+    std::string_view doubt;  ///< What kept the last run from counting as whole, as a clause.
+
+    [[nodiscard]] bool changes_request() const { return amount && amount != requested; }
+    /// Why there is no amount, as a clause; empty if there is one.
+    [[nodiscard]] std::string_view why_withheld() const;
+};
+
+struct Recommendations {
+    Recommendation time;    ///< Seconds, on the advised CPUs.
+    Recommendation memory;  ///< Bytes on each node.
+    Recommendation cpus;    ///< In all, and only for jobs of one task.
+};
+
+/// What the runs of one job have shown so far.
+class Evidence {
+public:
+    /// Runs must come in the order in which they ended. False for one that exited at once, which is no
+    /// evidence.
+    bool learn(const accounting::Run& run, const Need& need);
+    [[nodiscard]] Recommendations advise(const Asked& asked, const Thresholds& thresholds,
+                                         std::size_t min_runs) const;
+
+private:
+    /// Of time or of memory.
+    struct Amounts {
+        std::size_t runs = 0;
+        std::size_t whole_runs = 0;
+        double highest = 0;  ///< Of the whole runs, as are the next four.
+        double lowest = 0;
+        double log_sum = 0;
+        double log_square_sum = 0;
+        double max_limit = 0;
+        double surely_needed = 0;
+        double unfinished = 0;  ///< The most that a run had used when it was cut short.
+        std::size_t whole_since_unfinished = 0;
+        double killed_at = 0;
+        std::size_t kills = 0;
+        std::size_t whole_since_kill = 0;
+        bool went_on_after_kill = false;
+
+        void add_whole(double amount, double bound, std::optional<double> limit);
+        void add_unfinished(double amount);
+        void add_kill(double limit);
+        /// The standard deviation of the logarithms, up to 1.
+        [[nodiscard]] double spread() const;
+        [[nodiscard]] double margin(double factor) const;
+        [[nodiscard]] bool has_open_kill() const;
+    };
+
+    void learn_time(const Need& need);
+    void learn_memory(const Need& need);
+    void learn_cpus(const accounting::Run& run, const Need& need);
+    [[nodiscard]] Recommendation advise_time(const Asked& asked, const Thresholds& thresholds,
+                                             std::size_t min_runs) const;
+    [[nodiscard]] Recommendation advise_memory(const Asked& asked, const Thresholds& thresholds,
+                                               std::size_t min_runs) const;
+    [[nodiscard]] Recommendation advise_cpus(const Asked& asked, std::size_t min_runs) const;
+    [[nodiscard]] double time_with_margin(const Asked& asked, const Thresholds& thresholds) const;
+    [[nodiscard]] double extra_time_on(double cpus) const;
+
+    Amounts time_;
+    Amounts memory_;
+    std::optional<Instant> last_end_;
+    double max_samples_ = 0;
+    double max_node_cpus_ = 0;
+    std::string_view memory_doubt_;
+    std::size_t cpu_runs_ = 0;
+    double max_busy_ = 0;
+    bool several_tasks_ = false;
+    std::map<double, double> parallel_cpu_s_;  ///< The most CPU time of any run, by the CPUs that it had.
+};
+
+}  // namespace sextant::analysis

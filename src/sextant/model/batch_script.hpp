@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// A batch script, with the place of each value in its #SBATCH lines.
+namespace sextant::sbatch {
+
+struct Option {
+    std::string
+        name;  ///< The long name in full, if advice bears on it; otherwise as written, without dashes.
+    std::string value;
+    std::size_t line = 0;   ///< Index of the line that holds the value.
+    std::size_t begin = 0;  ///< The word that holds it, with its quotes.
+    std::size_t end = 0;
+    std::string lead;  ///< What comes before the value in that word: "--time=", "-t" or nothing.
+};
+
+struct Script {
+    std::vector<std::string> lines;  ///< With their ends.
+    std::vector<Option> options;
+    std::size_t after_directives = 1;  ///< Index of the line after the last #SBATCH, or after "#!".
+    std::size_t body = 0;              ///< Index of the first command, at which sbatch stops reading.
+    bool heterogeneous = false;
+
+    /// The last, which is the one that counts. Null if there is none.
+    [[nodiscard]] const Option* find(std::string_view name) const {
+        const Option* last = nullptr;
+        for (const Option& option : options) last = option.name == name ? &option : last;
+        return last;
+    }
+};
+
+/// A new value for an option, which the script may lack.
+struct OptionChange {
+    std::string name;
+    std::string value;
+};
+
+}  // namespace sextant::sbatch

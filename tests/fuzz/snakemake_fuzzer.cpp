@@ -1,0 +1,7 @@
+#include "read_as.hpp"
+#include "sextant/import/snakemake/reader.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+    read_as(sextant::accounting::snakemake_format, data, size, {.keep_steps = true});
+    return 0;
+}
