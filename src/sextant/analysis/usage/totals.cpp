@@ -47,6 +47,7 @@ public:
             UsageRow& row = entry_of(group_of(keys), node, keys).row;
             row.add(part, 1);
             row.jobs += part.jobs;
+            row.suspect_runs += part.suspect_runs;
             row.active_jobs += part.active_jobs;
             for (const auto waits : {&UsageRow::waits, &UsageRow::eligible_waits}) {
                 std::vector<std::int32_t>& all = (row.*waits).seconds;
@@ -85,6 +86,7 @@ private:
             const accounting::Run& run = **each;
             const Figures figures = figures_of(run);
             const UsageAmounts amounts = usage_amounts(run, figures, job.was_requeued(run));
+            bool suspect = figures.suspect_runs > 0;
             if (by_node_) list_nodes(run);
             splitter_.split(run, nodes_.size(), [&](const RunPiece& piece) {
                 Group& group = group_cache_.empty() ? group_of(piece.keys) : cached_group_of(piece.keys);
@@ -92,10 +94,11 @@ private:
                     auto& [row, latest_job] = entry_of(group, node, piece.keys);
                     row.add(amounts, piece.weight / static_cast<double>(nodes_.size()));
                     if (!std::exchange(counted, true)) ++row.jobs;
+                    if (std::exchange(suspect, false)) ++row.suspect_runs;
                     if (std::exchange(latest_job, &job) != &job) ++row.active_jobs;
                     if (!piece.holds_start || !figures.wait_s) continue;
                     add_wait(row.waits, *figures.wait_s);
-                    if (const auto wait_s = run.eligible_wait_s()) add_wait(row.eligible_waits, *wait_s);
+                    if (figures.eligible_wait_s) add_wait(row.eligible_waits, *figures.eligible_wait_s);
                 }
             });
         }

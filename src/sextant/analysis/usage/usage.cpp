@@ -20,8 +20,15 @@ void add_weighted(Maybe<double>& total, Maybe<double> part, double weight) {
     if (part) total.add(*part * weight);
 }
 
-ResourceUse resource_use(Maybe<double> allocated, const Ratio& measured) {
-    return {allocated, measured, std::max(0.0, measured.allocated - measured.used)};
+ResourceUse resource_use(Maybe<double> allocated, const Ratio& measured, Bound bound) {
+    ResourceUse use{allocated, measured};
+    if (may_be_lower(bound)) use.maybe_lower = measured.allocated;
+    if (may_be_higher(bound)) {
+        use.maybe_higher = measured.allocated;
+    } else if (measured.allocated > 0) {
+        use.wasted = std::max(0.0, measured.allocated - measured.used);
+    }
+    return use;
 }
 
 bool ended_in_failure(State state) {
@@ -32,9 +39,9 @@ bool ended_in_failure(State state) {
 }  // namespace
 
 UsageAmounts usage_amounts(const Run& run, const Figures& figures, bool requeued) {
-    UsageAmounts amounts{resource_use(figures.core_s, figures.cpu),
-                         resource_use(figures.gpu_s, figures.gpu),
-                         resource_use({}, figures.memory),
+    UsageAmounts amounts{resource_use(figures.core_s, figures.cpu, figures.cpu_bound),
+                         resource_use(figures.gpu_s, figures.gpu, figures.gpu_bound),
+                         resource_use({}, figures.memory, figures.mem_bound),
                          {},
                          {},
                          figures.energy_j};
@@ -89,7 +96,14 @@ std::string_view key_text(const Run& run, UsageKey key) {
 void ResourceUse::add(const ResourceUse& other, double weight) {
     add_weighted(allocated, other.allocated, weight);
     measured += {other.measured.used * weight, other.measured.allocated * weight};
-    wasted += other.wasted * weight;
+    add_weighted(wasted, other.wasted, weight);
+    maybe_higher += other.maybe_higher * weight;
+    maybe_lower += other.maybe_lower * weight;
+}
+
+Bound ResourceUse::bound() const {
+    const double negligible = 0.01 * measured.allocated;
+    return (maybe_higher > negligible ? Bound::lower : Bound::exact) | (maybe_lower > negligible ? Bound::upper : Bound::exact);
 }
 
 void UsageAmounts::add(const UsageAmounts& other, double weight) {
@@ -103,7 +117,7 @@ void UsageAmounts::add(const UsageAmounts& other, double weight) {
 
 void keep_most_wasteful(std::vector<UsageRow>& rows, std::size_t count) {
     const auto waste = [](const UsageRow& row) {
-        return std::pair(row.cpu.wasted, row.failed_core_s.value_or(0) + row.requeued_core_s.value_or(0));
+        return std::pair(row.cpu.wasted.value_or(0), row.failed_core_s.value_or(0) + row.requeued_core_s.value_or(0));
     };
     std::stable_sort(rows.begin(), rows.end(), [&](const UsageRow& first, const UsageRow& second) {
         return waste(first) > waste(second);

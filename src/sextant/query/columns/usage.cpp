@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "sextant/base/text/units.hpp"
 
@@ -43,13 +44,33 @@ void add_resource_fields(table::Fields<UsageRow>& fields, ResourceUse UsageAmoun
         [scale](Use use) { return in_hours(use.allocated, scale); });
     add("used_" + names.hours, Unit::hours, "Used, where that was measured", "USED " + names.label,
         [scale](Use use) { return use.measured.ratio() ? in_hours(use.measured.used, scale) : Cell(); });
-    add("wasted_" + names.hours, Unit::hours, "Allocated but not used, where that was measured",
+    add("wasted_" + names.hours, Unit::hours, "Allocated and shown not to have been used",
         "IDLE " + names.label,
-        [scale](Use use) { return use.measured.ratio() ? in_hours(use.wasted, scale) : Cell(); });
+        [scale](Use use) { return in_hours(use.wasted, scale); });
     add(names.efficiency, Unit::fraction, "Used over allocated, weighted by hours", names.efficiency_heading,
         [](Use use) { return Cell(use.measured.ratio()); });
     add(names.measured, Unit::fraction, "Share of the allocated hours whose use is known", "MEASURED",
         [](Use use) { return Cell(Ratio{use.measured.allocated, use.allocated.value_or(0)}.ratio()); });
+}
+
+struct BoundNames {
+    ResourceUse UsageAmounts::* resource;
+    std::string_view name;
+    std::string_view efficiency;
+};
+constexpr std::array<BoundNames, 3> usage_bounds{{{&UsageAmounts::cpu, "cpu_bound", "cpu_efficiency"},
+                                                  {&UsageAmounts::gpu, "gpu_bound", "gpu_utilization"},
+                                                  {&UsageAmounts::memory, "mem_bound", "mem_efficiency"}}};
+
+table::Field<UsageRow> bound_field(const BoundNames& names, bool as_mark) {
+    return {{.name = std::string(names.name),
+             .type = Type::text,
+             .meaning = fmt::format("Whether {} is exact, a lower or upper bound, or an estimate", names.efficiency),
+             .marks_next = as_mark},
+            [resource = names.resource, as_mark](const UsageRow& row) {
+                const ResourceUse& use = row.*resource;
+                return use.measured.ratio() ? Cell(as_mark ? bound_mark(use.bound()) : bound_name(use.bound())) : Cell();
+            }};
 }
 
 void add_wait_fields(table::Fields<UsageRow>& fields, Waits UsageRow::* waits, std::string_view name,
@@ -100,6 +121,9 @@ table::Fields<UsageRow> usage_fields(const std::vector<UsageKey>& by) {
     add_usage_field(fields, "energy_j", Unit::joules, "Energy, where it was measured", "ENERGY",
                     [](Row row) { return row.energy_j.get(); });
     add_wait_fields(fields, &UsageRow::eligible_waits, "eligible_wait", "QUEUED", "becoming eligible");
+    add_usage_field(fields, "suspect_runs", Unit::count, "Runs with a value that cannot be true, which was left out", "SUSPECT",
+                    [](Row row) { return row.suspect_runs; });
+    for (const BoundNames& names : usage_bounds) fields.push_back(bound_field(names, false));
     return fields;
 }
 
@@ -108,9 +132,10 @@ table::Fields<UsageRow> brief_usage_fields(const std::vector<UsageKey>& by,
     constexpr auto brief = std::to_array<std::string_view>(
         {"wasted_core_hours", "cpu_efficiency", "cpu_measured_share", "gpu_hours", "gpu_utilization",
          "mem_efficiency", "failed_core_hours", "requeued_core_hours", "wait_p50_s", "wait_p90_s",
-         "energy_j"});
+         "energy_j", "suspect_runs"});
     const bool by_node = std::find(by.begin(), by.end(), UsageKey::node) != by.end();
     auto fields = usage_fields(by);
+    fields.resize(fields.size() - usage_bounds.size());
     std::erase_if(fields, [&](const table::Field<UsageRow>& field) {
         const std::string& name = field.column.name;
         if (field.column.type == Type::text || name == "core_hours" ||
@@ -120,6 +145,10 @@ table::Fields<UsageRow> brief_usage_fields(const std::vector<UsageKey>& by,
                std::all_of(rows.begin(), rows.end(),
                            [&](const UsageRow& row) { return field.get(row).number().value_or(0) == 0; });
     });
+    for (const BoundNames& names : usage_bounds) {
+        const auto* efficiency = table::field_named(fields, names.efficiency);
+        if (efficiency != nullptr) fields.insert(fields.begin() + (efficiency - fields.data()), bound_field(names, true));
+    }
     return fields;
 }
 

@@ -30,7 +30,7 @@ Tile efficiency_tile(const char* label, const analysis::ResourceUse& use) {
     const auto ratio = use.measured.ratio();
     if (!ratio) return {label, "-", "not in these records", std::nullopt};
     const double measured = use.measured.allocated / use.allocated.value_or(use.measured.allocated);
-    return {label, format_percent(*ratio), fmt::format("measured on {} of hours", format_percent(measured)),
+    return {label, fmt::format("{}{}", bound_mark(use.bound()), format_percent(*ratio)), fmt::format("measured on {} of hours", format_percent(measured)),
             ratio};
 }
 
@@ -40,10 +40,17 @@ std::vector<Tile> usage_tiles(const UsageRow& total) {
                              usage_hours(total.failed_core_s) + " in failed jobs", std::nullopt},
                             efficiency_tile("CPU efficiency", total.cpu),
                             efficiency_tile("Memory efficiency", total.memory)};
-    if (total.gpu.allocated.value_or(0) > 0)
-        tiles.push_back({"GPU-hours", usage_hours(total.gpu.allocated), "", std::nullopt});
+    if (total.gpu.allocated.value_or(0) > 0) {
+        const auto busy = total.gpu.measured.ratio();
+        tiles.push_back({"GPU-hours", usage_hours(total.gpu.allocated),
+                         busy ? fmt::format("{}{} busy", bound_words(total.gpu.bound()), format_percent(*busy)) : "", std::nullopt});
+    }
     if (const auto& [median, ninetieth, longest] = total.waits.percentiles; median) {
         tiles.push_back({"Median wait", format_duration(*median),
+                         "90% within " + format_duration(ninetieth.value_or(0)), std::nullopt});
+    }
+    if (const auto& [median, ninetieth, longest] = total.eligible_waits.percentiles; median) {
+        tiles.push_back({"Median wait once eligible", format_duration(*median),
                          "90% within " + format_duration(ninetieth.value_or(0)), std::nullopt});
     }
     if (total.energy_j.value_or(0) > 0)
@@ -136,8 +143,8 @@ void add_user_rankings(Page& page, const std::vector<UsageRow>& users, const Usa
     page.section("Waste");
     if (!total.cpu.measured.ratio())
         page.paragraph("These records hold no CPU time, so idle hours are unknown.");
-    add_user_ranking(page, "Core-hours left idle", users, [](Row row) { return row.cpu.wasted; });
-    add_user_ranking(page, "GPU-hours left idle", users, [](Row row) { return row.gpu.wasted; });
+    add_user_ranking(page, "Core-hours left idle", users, [](Row row) { return row.cpu.wasted.value_or(0); });
+    add_user_ranking(page, "GPU-hours left idle", users, [](Row row) { return row.gpu.wasted.value_or(0); });
     add_user_ranking(page, "Core-hours lost to failures and requeues", users,
                      [](Row row) { return row.failed_core_s.value_or(0) + row.requeued_core_s.value_or(0); });
 }
@@ -162,6 +169,8 @@ std::string usage_page(std::span<const accounting::Job> jobs, const analysis::Us
     }
     const UsageRow& total = totals.front();
     page.tiles(usage_tiles(total));
+    if (total.suspect_runs > 0)
+        page.paragraph(fmt::format("Values that cannot be true were left out of {}.", count_of(total.suspect_runs, "run")));
     if (!load.allocated_cpus.empty()) {
         page.section("Load");
         page.time_charts(load_charts(load, query.zone));
