@@ -50,15 +50,27 @@ def test_side_by_side_steps_of_a_text_log():
     start = "1 p 1400000000 1400000000 1 1 - - 0 a 1 1 2 n1\n"
     end = "1 p 1400000000 1400001200 1 1 - - 3 1200 3\n"
     for second_end, peak in ((700, 2), (1200, 1)):
-        assert jobs("-", stdin=start + step(0, 600) + step(1, second_end) + end)["1"]["mem_peak_bytes"] == peak * GIB
+        assert (
+            jobs("-", stdin=start + step(0, 600) + step(1, second_end) + end)["1"]["mem_peak_bytes"]
+            == peak * GIB
+        )
 
 
 def test_a_killed_job_wastes_no_memory():
     for name, limit in (("oom-low-peak.txt", 64), ("killed-step.txt", 32)):
         row = total(EVIDENCE / name)
-        assert (row["wasted_mem_gib_hours"], row["mem_efficiency"], row["mem_efficiency_bound"]) == (None, 1, "lower")
+        assert (row["wasted_mem_gib_hours"], row["mem_efficiency"], row["mem_efficiency_bound"]) == (
+            None,
+            1,
+            "lower",
+        )
         assert {job["mem_peak_bytes"] for job in jobs(EVIDENCE / name).values()} == {limit * GIB}
-    completed = (EVIDENCE / "oom-low-peak.txt").read_text().replace("OUT_OF_MEMORY", "COMPLETED").replace("0:125", "0:0")
+    completed = (
+        (EVIDENCE / "oom-low-peak.txt")
+        .read_text()
+        .replace("OUT_OF_MEMORY", "COMPLETED")
+        .replace("0:125", "0:0")
+    )
     assert total("-", stdin=completed)["wasted_mem_gib_hours"] == 120
 
 
@@ -66,7 +78,12 @@ def test_gpu_zeros_that_are_no_readings():
     path = EVIDENCE / "gpu-unmeasured.txt"
     assert [job["gpu_utilization"] for job in jobs(path).values()] == [None, None, None, 0]
     row = total(path)
-    assert (row["gpu_hours"], row["wasted_gpu_hours"], row["gpu_measured_share"], row["suspect_runs"]) == (8, 2, 0.25, 1)
+    assert (row["gpu_hours"], row["wasted_gpu_hours"], row["gpu_measured_share"], row["suspect_runs"]) == (
+        8,
+        2,
+        0.25,
+        1,
+    )
 
 
 @pytest.mark.parametrize(
@@ -104,7 +121,9 @@ def test_jobstats_with_a_node_missing_yields_to_slurms_figures():
     assert (job["cpu_s"], job["mem_alloc_bytes"]) == (56000, 16 * GIB)
 
 
-@pytest.mark.parametrize(("state", "watched_s", "cpu_s"), [("REQUEUED", 3600, 900), ("REQUEUED", 7200, 60), ("FAILED", 3600, 900)])
+@pytest.mark.parametrize(
+    ("state", "watched_s", "cpu_s"), [("REQUEUED", 3600, 900), ("REQUEUED", 7200, 60), ("FAILED", 3600, 900)]
+)
 def test_whole_jobstats_data_of_the_same_run_is_preferred(state, watched_s, cpu_s):
     data = {"total_time": watched_s, "nodes": {"a": {"total_time": 400}, "b": {"total_time": 500}}}
     comment = "JS1:" + base64.b64encode(gzip.compress(json.dumps(data).encode())).decode()
@@ -133,7 +152,12 @@ def test_sstat_output():
 )
 def test_marks_for_no_value(column, mark):
     job = one_step(column, mark)
-    assert (job["cpu_s"], job["mem_peak_bytes"], job["read_bytes"], job["core_hours"]) == (None, None, None, 4)
+    assert (job["cpu_s"], job["mem_peak_bytes"], job["read_bytes"], job["core_hours"]) == (
+        None,
+        None,
+        None,
+        4,
+    )
 
 
 def test_usage_given_only_per_task():
@@ -149,7 +173,12 @@ def test_usage_given_only_per_task():
 
 @pytest.mark.parametrize(
     ("columns", "cells"),
-    [("", ""), ("|NCPUS", "|2"), ("|Elapsed", "|01:00:00"), ("|Start|End", "|2026-01-01T00:00:00|2026-01-01T01:00:00")],
+    [
+        ("", ""),
+        ("|NCPUS", "|2"),
+        ("|Elapsed", "|01:00:00"),
+        ("|Start|End", "|2026-01-01T00:00:00|2026-01-01T01:00:00"),
+    ],
 )
 def test_core_hours_given_only_as_cputimeraw(columns, cells):
     row = total("-", stdin=f"JobID|CPUTimeRAW|TotalCPU{columns}\n1|7200|00:30:00{cells}\n")
@@ -165,7 +194,9 @@ def test_cpu_time_that_totalcpu_lost_to_a_signal():
     assert one_step("TRESUsageInTot", "cpu=9-00:00:00", **killed)["cpu_s"] == 600
 
 
-@pytest.mark.parametrize(("state", "bound", "idle"), [("TIMEOUT", "lower", None), ("COMPLETED", "exact", 3.5)])
+@pytest.mark.parametrize(
+    ("state", "bound", "idle"), [("TIMEOUT", "lower", None), ("COMPLETED", "exact", 3.5)]
+)
 def test_without_samples_a_killed_job_shows_no_idle_cpus(state, bound, idle):
     row = total("-", stdin=f"JobID|State|Elapsed|NCPUS|TotalCPU\n1|{state}|01:00:00|4|00:30:00\n")
     assert (row["cpu_efficiency_bound"], row["wasted_core_hours"]) == (bound, idle)
@@ -179,7 +210,11 @@ def test_the_wait_from_eligible_stands_beside_the_wait_from_submission():
 
 def test_impossible_cpu_time_and_energy_are_left_out_and_counted():
     row = total(EVIDENCE / "impossible-cpu.txt")
-    assert (row["cpu_efficiency"], row["cpu_measured_share"], row["suspect_runs"]) == (0.25, pytest.approx(10 / 12), 1)
+    assert (row["cpu_efficiency"], row["cpu_measured_share"], row["suspect_runs"]) == (
+        0.25,
+        pytest.approx(10 / 12),
+        1,
+    )
     row = total(EVIDENCE / "energy.txt")
     assert (row["energy_j"], row["suspect_runs"]) == (3960000, 1)
     assert "SUSPECT" in sextant("usage", EVIDENCE / "energy.txt", "--html", "usage.html").stdout
@@ -200,7 +235,9 @@ def test_wide_jobs_by_node_and_day():
     rows += [f"{job}|COMPLETED|2026-01-01T18:00:00|12:00:00|1000|500|n[{scattered}]\n" for job in (1, 70000)]
     text = "JobID|State|Start|Elapsed|NCPUS|NNodes|NodeList\n" + "".join(rows)
     totals = sextant_json("usage", "-", "--by", "node,day", stdin=text)
-    assert [(row["node"], row["day"], row["active_jobs"], pytest.approx(row["core_hours"])) for row in totals] == [
+    assert [
+        (row["node"], row["day"], row["active_jobs"], pytest.approx(row["core_hours"])) for row in totals
+    ] == [
         (f"n{node:03}", day, 2 + 66000 * (node == 1), 24 + 66000 * 12 * (node == 1))
         for node in range(1, 1000, 2)
         for day in ("2026-01-01", "2026-01-02")

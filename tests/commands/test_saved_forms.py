@@ -50,6 +50,14 @@ def test_utf16_keeps_characters_that_straddle_its_buffers():
     assert "UTF-16" in sextant("jobs", "-", stdin=text.encode("utf-16") + b"\x00\xdc", status=1).stderr
 
 
+def test_text_from_a_web_page_or_with_retyped_headings():
+    table = (DUMPS / "default.txt").read_text()
+    header, rest = table.split("\n", 1)
+    assert read("```\n" + header.replace(" ", "\xa0") + f"\n{rest}```\n") == read(table)
+    (job,) = read("Job ID;Job Name;Elapsed;Alloc CPUs\n7;a;01:00:00;2,0\n")
+    assert (job["id"], job["name"], job["core_hours"]) == ("7", "a", 2)
+
+
 def test_a_cr_within_a_name_is_no_line_end():
     assert read("JobID|JobName|State\n1|a\rb|FAILED\n")[0]["name"] == "a\rb"
 

@@ -25,7 +25,7 @@ Error unrecognised(const std::string& name, std::string_view head) {
         "{}: not job records: expected sacct's text or JSON, a completion or accounting log, "
         "a Nextflow trace or a Snakemake benchmark\n"
         "  Text may have {} columns, and no colour codes. Only sacct's messages may stand before the JSON.{}",
-        name, accounting::SacctLayout::most_columns,
+        name, accounting::SacctLayout::max_columns,
         lacks_only_header(head) ? "\n  If it has no header, give the list that followed sacct's -o, such as "
                                   "--columns JobID,JobName,User,State,Elapsed"
                                 : "")};

@@ -27,8 +27,8 @@ std::string padded(std::uint64_t number, std::size_t width) {
 }
 
 void check_host_count(std::uint64_t count) {
-    if (count > HostList::most_hosts)
-        throw Error(fmt::format("more than {} hosts", format_count(HostList::most_hosts)));
+    if (count > HostList::max_hosts)
+        throw Error(fmt::format("more than {} hosts", format_count(HostList::max_hosts)));
 }
 
 // The end of the first name: a comma or blank outside brackets.
@@ -81,8 +81,8 @@ HostList::Pattern HostList::parse_pattern(std::string_view text) {
         if (literal_bytes > longest_host_name) throw Error("a name is longer than 255 bytes");
         Segment segment{.text = std::string(text.substr(0, open))};
         if (open < close) {
-            if (pattern.segments.size() == most_brackets_per_name)
-                throw Error(fmt::format("more than {} brackets in a name", most_brackets_per_name));
+            if (pattern.segments.size() == max_brackets_per_name)
+                throw Error(fmt::format("more than {} brackets in a name", max_brackets_per_name));
             parse_ranges(text.substr(open + 1, close - open - 1), segment);
         }
         pattern.count *= segment.count;

@@ -14,10 +14,10 @@ namespace sextant {
 /// Hosts keep the order written and their zero padding. Only expand() takes memory per host.
 class HostList {
 public:
-    static constexpr std::uint64_t most_hosts = 1'000'000;
-    static constexpr std::size_t most_brackets_per_name = 8;
+    static constexpr std::uint64_t max_hosts = 1'000'000;
+    static constexpr std::size_t max_brackets_per_name = 8;
 
-    /// Throws Error for bad notation, or more than most_hosts.
+    /// Throws Error for bad notation, or more than max_hosts.
     explicit HostList(std::string_view text);
 
     [[nodiscard]] std::size_t size() const { return size_; }

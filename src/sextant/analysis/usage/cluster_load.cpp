@@ -23,7 +23,7 @@ void add_to_load(std::vector<double>& changes, const Load& load, HeldSpan span, 
 }  // namespace
 
 Load load_over_time(std::span<const accounting::Job> jobs, const UsageQuery& query,
-                    std::size_t most_intervals) {
+                    std::size_t max_intervals) {
     const auto for_each_span = [&](const auto& visit) {
         for (const auto& job : jobs) {
             for (const accounting::Run* run : job.runs) {
@@ -39,7 +39,7 @@ Load load_over_time(std::span<const accounting::Job> jobs, const UsageQuery& que
     });
     Load load;
     if (!all) return load;
-    const Instant width = ((all->to - all->from - 1) / static_cast<Instant>(most_intervals)) + 1;
+    const Instant width = ((all->to - all->from - 1) / static_cast<Instant>(max_intervals)) + 1;
     for (Instant edge = all->from; edge < all->to + width; edge += width) load.edges.push_back(edge);
 
     for_each_span([&](const accounting::Run& run, HeldSpan whole, HeldSpan span) {

@@ -12,6 +12,6 @@ struct Load {
     std::vector<double> allocated_gpus;
 };
 Load load_over_time(std::span<const accounting::Job> jobs, const UsageQuery& query,
-                    std::size_t most_intervals);
+                    std::size_t max_intervals);
 
 }  // namespace sextant::analysis

@@ -72,11 +72,11 @@ void RunSplitter::split(const Run& run, std::size_t nodes, const Visitor& visit)
             "job {}: cannot split a run of over {} years into periods; narrow it with --since and --until",
             run.id_text(), longest_run_years));
     }
-    if (by_period && static_cast<Instant>(nodes) * ((span.to - span.from) / usage_day_s) > most_node_days) {
+    if (by_period && static_cast<Instant>(nodes) * ((span.to - span.from) / usage_day_s) > max_node_days) {
         throw Error(
             fmt::format("job {}: cannot split a run of over {} node-days by node and period; narrow it with "
                         "--since and --until",
-                        run.id_text(), format_count(most_node_days)));
+                        run.id_text(), format_count(max_node_days)));
     }
     for (Instant from = span.from, to = span.to;; from = to) {
         if (by_period) {

@@ -26,7 +26,7 @@ struct RunPiece {
 class RunSplitter {
 public:
     static constexpr Instant longest_run_years = 20;
-    static constexpr std::int64_t most_node_days = 1'000'000;
+    static constexpr std::int64_t max_node_days = 1'000'000;
     using Visitor = std::function<void(const RunPiece&)>;
 
     explicit RunSplitter(const UsageQuery& query);

@@ -103,7 +103,8 @@ void ResourceUse::add(const ResourceUse& other, double weight) {
 
 Bound ResourceUse::bound() const {
     const double negligible = 0.01 * measured.allocated;
-    return (maybe_higher > negligible ? Bound::lower : Bound::exact) | (maybe_lower > negligible ? Bound::upper : Bound::exact);
+    return (maybe_higher > negligible ? Bound::lower : Bound::exact) |
+           (maybe_lower > negligible ? Bound::upper : Bound::exact);
 }
 
 void UsageAmounts::add(const UsageAmounts& other, double weight) {
@@ -117,7 +118,8 @@ void UsageAmounts::add(const UsageAmounts& other, double weight) {
 
 void keep_most_wasteful(std::vector<UsageRow>& rows, std::size_t count) {
     const auto waste = [](const UsageRow& row) {
-        return std::pair(row.cpu.wasted.value_or(0), row.failed_core_s.value_or(0) + row.requeued_core_s.value_or(0));
+        return std::pair(row.cpu.wasted.value_or(0),
+                         row.failed_core_s.value_or(0) + row.requeued_core_s.value_or(0));
     };
     std::stable_sort(rows.begin(), rows.end(), [&](const UsageRow& first, const UsageRow& second) {
         return waste(first) > waste(second);

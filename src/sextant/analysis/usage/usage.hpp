@@ -44,10 +44,10 @@ struct UsageQuery {
 /// Resource-seconds of one kind.
 struct ResourceUse {
     accounting::Maybe<double> allocated;
-    Ratio measured;  ///< Over the runs whose use is known.
+    Ratio measured;                    ///< Over the runs whose use is known.
     accounting::Maybe<double> wasted;  ///< Over the runs whose use cannot have been higher than recorded.
-    double maybe_higher = 0;  ///< How much of measured.allocated has a figure that may be too low,
-    double maybe_lower = 0;   ///< or too high.
+    double maybe_higher = 0;           ///< How much of measured.allocated has a figure that may be too low,
+    double maybe_lower = 0;            ///< or too high.
 
     /// Of the efficiency. Runs that hold under 1% of the hours do not make it a bound.
     [[nodiscard]] Bound bound() const;
@@ -76,11 +76,11 @@ struct Waits {
 };
 
 struct UsageRow : UsageAmounts {
-    std::vector<std::string> keys;  ///< Empty text is unknown.
-    std::uint64_t jobs = 0;         ///< Each job counts in one row, so that rows add up.
-    std::uint64_t active_jobs = 0;  ///< Jobs with any share in this row.
+    std::vector<std::string> keys;   ///< Empty text is unknown.
+    std::uint64_t jobs = 0;          ///< Each job counts in one row, so that rows add up.
+    std::uint64_t active_jobs = 0;   ///< Jobs with any share in this row.
     std::uint64_t suspect_runs = 0;  ///< Each counts in one row.
-    Waits waits;                    ///< From submission.
+    Waits waits;                     ///< From submission.
     Waits eligible_waits;
 };
 

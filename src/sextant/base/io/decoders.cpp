@@ -135,8 +135,8 @@ class XzDecoder final : public Decoder {
 public:
     XzDecoder(std::unique_ptr<ByteSource> source, const std::string& name)
         : Decoder(std::move(source), name, "xz") {
-        constexpr std::uint64_t most_memory = std::uint64_t{256} << 20U;
-        if (lzma_stream_decoder(&stream_, most_memory, LZMA_CONCATENATED) != LZMA_OK) throw std::bad_alloc();
+        constexpr std::uint64_t max_memory = std::uint64_t{256} << 20U;
+        if (lzma_stream_decoder(&stream_, max_memory, LZMA_CONCATENATED) != LZMA_OK) throw std::bad_alloc();
     }
     ~XzDecoder() override { lzma_end(&stream_); }
 

@@ -86,7 +86,7 @@ JobId completion_id(const Pairs& pairs, std::uint32_t raw_id) {
     const auto joined = [&](const char* number_key, const char* index_key, JobId::Kind kind) {
         const auto number = pairs.number<std::uint32_t>(number_key);
         const auto index = pairs.number<std::uint32_t>(index_key);
-        return number.value_or(0) > 0 && index && *index < most_array_tasks
+        return number.value_or(0) > 0 && index && *index < max_array_tasks
                    ? std::optional(JobId{*number, *index, kind})
                    : std::nullopt;
     };

@@ -14,15 +14,15 @@ namespace sextant::accounting {
 namespace {
 
 constexpr std::size_t largest_jobstats = std::size_t{16} << 20U;
-constexpr std::size_t most_gpus_per_node = 1024;
+constexpr std::size_t max_gpus_per_node = 1024;
 
 std::string from_base64(std::string_view text) {
     constexpr std::string_view alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     std::string bytes;
     unsigned bits = 0;
     unsigned count = 0;
-    for (const char letter : text) {
-        const std::size_t value = alphabet.find(letter);
+    for (const char character : text) {
+        const std::size_t value = alphabet.find(character);
         if (value == std::string_view::npos) break;
         bits = (bits << 6U | static_cast<unsigned>(value)) & 0xffffU;
         count += 6;
@@ -56,7 +56,7 @@ std::optional<double> amount_in(simdjson::simdjson_result<simdjson::dom::element
 void read_gpu_amounts(simdjson::dom::element entry, const char* key,
                       std::optional<double> NodeStats::Gpu::* amount, double scale, NodeStats& node) {
     simdjson::dom::object by_index;
-    if (entry[key].get(by_index) != simdjson::SUCCESS || by_index.size() > most_gpus_per_node) return;
+    if (entry[key].get(by_index) != simdjson::SUCCESS || by_index.size() > max_gpus_per_node) return;
     for (const auto field : by_index) {
         auto gpu = std::ranges::find(node.gpus, field.key, &NodeStats::Gpu::index);
         if (gpu == node.gpus.end()) gpu = node.gpus.insert(gpu, {std::string(field.key)});

@@ -138,7 +138,9 @@ void RunBuilder::finish_cpu_time() {
     forget_unmeasured(run.cpu_s);
     if (run.user_cpu_s.value_or(0) + run.system_cpu_s.value_or(0) == 0)
         run.user_cpu_s = run.system_cpu_s = {};
-    if (sums_.any_unsampled || run.step_count == 0)
+    // With no steps to go by, a CPU that was busy throughout shows that more than the shell was counted.
+    const bool may_be_shell_alone = run.step_count == 0 && run.cpu_s.value_or(0) < run.elapsed_s.value_or(1);
+    if (sums_.any_unsampled || may_be_shell_alone)
         run.cpu_is_partial |= was_killed(run.state) || run.signal.value_or(0) > 0;
 }
 

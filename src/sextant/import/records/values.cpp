@@ -26,8 +26,8 @@ namespace {
     return length == 0 ? -1 : value;
 }
 
-bool take_letter(std::string_view& text, char letter) {
-    if (!text.starts_with(letter)) return false;
+bool take_char(std::string_view& text, char character) {
+    if (!text.starts_with(character)) return false;
     text.remove_prefix(1);
     return true;
 }
@@ -50,9 +50,9 @@ int two_digits(std::string_view text, std::size_t at) {
 
 // What follows the seconds: nothing, "Z", "+0100" or "+01:00".
 Stamp with_offset(std::int64_t clock, std::string_view rest) {
-    if (take_letter(rest, '.')) take_fraction(rest);
+    if (take_char(rest, '.')) take_fraction(rest);
     if (rest.empty()) return {clock, true};
-    take_letter(rest, ' ');
+    take_char(rest, ' ');
     if (rest == "Z" || rest == "UTC" || rest == "GMT") return {clock, false};
     const bool sized = rest.size() == 3 || rest.size() == 5 || (rest.size() == 6 && rest[3] == ':');
     if (!sized || (rest[0] != '+' && rest[0] != '-')) return {};
@@ -80,9 +80,12 @@ Stamp parse_iso_stamp(std::string_view text) {
     return with_offset(known_midnight + hour * 3600 + minute * 60 + second, text.substr(19));
 }
 
-// Over 18 digits, or with an exponent.
+// Over 18 digits, with an exponent, or with a decimal comma. 1,000 could be either, and is refused.
 [[gnu::noinline]] Maybe<double> parse_long_number(std::string_view text) {
-    return parse_real(text);
+    std::string number(text);
+    if (const std::size_t comma = number.find(','); comma != std::string::npos && comma + 4 != number.size())
+        number[comma] = '.';
+    return parse_real(number);
 }
 
 /// The start of "25/12/2026 12:39" or "12-25-2026 12:39".
@@ -102,13 +105,13 @@ std::optional<YearLastDate> parse_year_last_date(std::string_view text) {
     YearLastDate date;
     date.first = take_digits(text);
     const char separator = text.starts_with('-') ? '-' : '/';
-    if (date.first < 1 || date.first > 31 || !take_letter(text, separator)) return std::nullopt;
+    if (date.first < 1 || date.first > 31 || !take_char(text, separator)) return std::nullopt;
     date.second = take_digits(text);
-    if (date.second < 1 || date.second > 31 || !take_letter(text, separator)) return std::nullopt;
+    if (date.second < 1 || date.second > 31 || !take_char(text, separator)) return std::nullopt;
     date.year = take_digits(text);
     date.time = text;
     const bool has_time =
-        (take_letter(text, ' ') || take_letter(text, 'T')) && take_digits(text) >= 0 && text.starts_with(':');
+        (take_char(text, ' ') || take_char(text, 'T')) && take_digits(text) >= 0 && text.starts_with(':');
     return date.year >= 1970 && date.year <= 9999 && has_time ? std::optional(date) : std::nullopt;
 }
 
@@ -152,11 +155,11 @@ bool visit_task_ranges(std::string_view text, Visit visit) {
     text = text.substr(0, text.find('%'));
     do {
         const std::int64_t first = take_digits(text);
-        const std::int64_t last = take_letter(text, '-') ? take_digits(text) : first;
-        const std::int64_t stride = take_letter(text, ':') ? take_digits(text) : 1;
-        if (first < 0 || last < first || last >= most_array_tasks || stride < 1) return false;
+        const std::int64_t last = take_char(text, '-') ? take_digits(text) : first;
+        const std::int64_t stride = take_char(text, ':') ? take_digits(text) : 1;
+        if (first < 0 || last < first || last >= max_array_tasks || stride < 1) return false;
         visit(first, last, stride);
-    } while (take_letter(text, ','));
+    } while (take_char(text, ','));
     return text.empty();
 }
 
@@ -179,7 +182,7 @@ bool take_task_range(std::string_view& text, RecordId& id) {
     const std::int64_t whole = take_digits(text);
     if (whole < 0) return {};
     auto value = static_cast<double>(whole);
-    if (take_letter(text, '.')) value += take_fraction(text);
+    if (take_char(text, '.')) value += take_fraction(text);
     if (text.empty()) return value;
     if (text.size() > 1 || text[0] <= '9') return parse_long_number(all);
     for (const char suffix : {'K', 'M', 'G', 'T', 'P'}) {
@@ -200,17 +203,17 @@ bool take_task_range(std::string_view& text, RecordId& id) {
     }
     std::int64_t days = -1;
     std::int64_t leading = take_digits(text);
-    if (leading >= 0 && take_letter(text, '-')) days = std::exchange(leading, take_digits(text));
-    if (leading < 0 || !take_letter(text, ':')) return {};
+    if (leading >= 0 && take_char(text, '-')) days = std::exchange(leading, take_digits(text));
+    if (leading < 0 || !take_char(text, ':')) return {};
     auto seconds = static_cast<double>(leading);
     int parts = 1;
     do {
         const std::int64_t part = take_digits(text);
         if (part < 0 || part > 59) return {};
         seconds = seconds * 60 + static_cast<double>(part);
-    } while (++parts < 3 && take_letter(text, ':'));
+    } while (++parts < 3 && take_char(text, ':'));
     if (days >= 0) seconds = static_cast<double>(days) * 86400 + seconds * (parts == 2 ? 60 : 1);
-    if (take_letter(text, '.') || take_letter(text, ',')) seconds += take_fraction(text);
+    if (take_char(text, '.') || take_char(text, ',')) seconds += take_fraction(text);
     return text.empty() ? Maybe(seconds) : Maybe<double>();
 }
 
@@ -299,7 +302,7 @@ Exclusive parse_exclusive(std::string_view text) {
 
 bool parse_exit_code(std::string_view text, Record& record) {
     const std::int64_t status = take_digits(text);
-    const std::int64_t signal = take_letter(text, ':') ? take_digits(text) : 0;
+    const std::int64_t signal = take_char(text, ':') ? take_digits(text) : 0;
     // A spreadsheet takes 1:0 for a time of day, and saves 01:00:00.
     if (status < 0 || signal < 0 || !(text.empty() || text == ":00")) return false;
     record.exit_code = narrow<std::int16_t>(Maybe(status));
@@ -354,7 +357,7 @@ bool read_record_id(std::string_view text, RecordId& id) {
     }
     id.cut = text == "+";
     if (text.empty() || id.cut) return true;
-    if (take_letter(text, '.')) id.step = parse_step_id(text);
+    if (take_char(text, '.')) id.step = parse_step_id(text);
     return id.step.has_value();
 }
 
@@ -373,8 +376,8 @@ std::optional<std::uint32_t> count_tasks(std::string_view text) {
         visit_task_ranges(text, [&](std::int64_t first, std::int64_t last, std::int64_t stride) {
             count += (last - first) / stride + 1;
         });
-    return valid && count <= most_array_tasks ? std::optional(static_cast<std::uint32_t>(count))
-                                              : std::nullopt;
+    return valid && count <= max_array_tasks ? std::optional(static_cast<std::uint32_t>(count))
+                                             : std::nullopt;
 }
 
 std::vector<std::uint32_t> expand_tasks(std::string_view text) {

@@ -12,7 +12,7 @@
 namespace sextant::accounting {
 
 /// Slurm's own bound on MaxArraySize.
-inline constexpr std::uint32_t most_array_tasks = 4'000'001;
+inline constexpr std::uint32_t max_array_tasks = 4'000'001;
 
 /// Slurm marks "no value" with numbers near 2^64, or 2^64 milliseconds. No measurement comes near these.
 inline constexpr double max_amount = 1e18;
@@ -22,9 +22,9 @@ inline constexpr double max_cpu_s = 1e13;
 inline Maybe<std::int64_t> parse_digits(std::string_view text) {
     if (text.empty() || text.size() > 18) return {};
     std::int64_t value = 0;
-    for (const char letter : text) {
-        if (letter < '0' || letter > '9') return {};
-        value = value * 10 + (letter - '0');
+    for (const char character : text) {
+        if (character < '0' || character > '9') return {};
+        value = value * 10 + (character - '0');
     }
     return value;
 }

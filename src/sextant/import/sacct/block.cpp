@@ -41,12 +41,12 @@ public:
     }
 
 private:
-    static constexpr std::size_t most_lines_per_record = 256;
+    static constexpr std::size_t max_lines_per_record = 256;
 
     // Blank rows, rules, comments, prompts, and repeated headers, which may follow a byte order mark.
     [[nodiscard]] bool is_decoration(std::string_view line) const {
         return (!layout_.header.empty() && line.ends_with(layout_.header)) || line.starts_with('#') ||
-               is_prompt(line) ||
+               line == "```" || is_prompt(line) ||
                line.find_first_not_of(" \t-,;\"\x1a" + layout_.delimiter) == std::string_view::npos;
     }
 
@@ -64,7 +64,7 @@ private:
         }
         std::string_view ahead = rest;
         const std::size_t reach =
-            starts_row || after_good_row_ || result_.lines == 0 ? most_lines_per_record : 0;
+            starts_row || after_good_row_ || result_.lines == 0 ? max_lines_per_record : 0;
         for (std::size_t added = 1; added < reach && !ahead.empty(); ++added) {
             const std::string_view next = take_line(ahead);
             // A row that was cut short must not swallow the next one.
@@ -81,7 +81,7 @@ private:
     void refuse(std::string cause) {
         after_good_row_ = false;
         lost_row_ = true;
-        if (result_.bad_lines.size() < BlockResult::most_named_lines) {
+        if (result_.bad_lines.size() < BlockResult::max_named_lines) {
             result_.bad_lines.emplace_back(result_.lines, std::move(cause));
         } else {
             ++result_.more_bad_lines;

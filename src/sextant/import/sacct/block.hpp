@@ -13,7 +13,7 @@ namespace sextant::accounting {
 
 /// What a block of sacct text held. Lines count from 0 within the block.
 struct BlockResult {
-    static constexpr std::size_t most_named_lines = 100;
+    static constexpr std::size_t max_named_lines = 100;
 
     std::vector<Run> runs;
     std::uint64_t lines = 0;

@@ -31,21 +31,22 @@ bool brackets_close(std::string_view cell) {
 
 constexpr std::size_t mask_bytes = 64;
 
-/// One bit for each of 64 bytes that is the letter. Cells are short, so this beats a call to memchr for each.
-std::uint64_t places_of(char letter, const char* bytes) {
+/// One bit for each of 64 bytes that is the character. Cells are short, so this beats a call to memchr for
+/// each.
+std::uint64_t places_of(char character, const char* bytes) {
 #ifdef __SSE2__  // Every x86-64 CPU has it.
     std::uint64_t places = 0;
 #pragma GCC unroll 4
     for (std::size_t at = 0; at < mask_bytes; at += sizeof(__m128i)) {
-        const __m128i letters = _mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes + at));
+        const __m128i characters = _mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes + at));
         const auto hits =
-            static_cast<unsigned>(_mm_movemask_epi8(_mm_cmpeq_epi8(letters, _mm_set1_epi8(letter))));
+            static_cast<unsigned>(_mm_movemask_epi8(_mm_cmpeq_epi8(characters, _mm_set1_epi8(character))));
         places |= std::uint64_t{hits} << at;
     }
 #else
     constexpr std::uint64_t low_bits = 0x7f7f7f7f7f7f7f7f;
     constexpr std::uint64_t gather_top_bits = 0x0002040810204081;
-    const std::uint64_t pattern = std::uint64_t{0x0101010101010101} * static_cast<unsigned char>(letter);
+    const std::uint64_t pattern = std::uint64_t{0x0101010101010101} * static_cast<unsigned char>(character);
     std::uint64_t places = 0;
 #pragma GCC unroll 8
     for (std::size_t at = 0; at < mask_bytes; at += sizeof pattern) {
@@ -60,14 +61,14 @@ std::uint64_t places_of(char letter, const char* bytes) {
 }
 
 /// The same for up to 64 bytes of the text, from `at`.
-std::uint64_t places_of(char letter, std::string_view text, std::size_t at) {
+std::uint64_t places_of(char character, std::string_view text, std::size_t at) {
     const std::size_t left = text.size() - at;
-    if (left >= mask_bytes) return places_of(letter, text.data() + at);
+    if (left >= mask_bytes) return places_of(character, text.data() + at);
     if (text.size() >= mask_bytes)
-        return places_of(letter, text.data() + text.size() - mask_bytes) >> (mask_bytes - left);
+        return places_of(character, text.data() + text.size() - mask_bytes) >> (mask_bytes - left);
     std::array<char, mask_bytes> padded{};
     text.copy(padded.data(), left, at);
-    return places_of(letter, padded.data()) & ((std::uint64_t{1} << left) - 1);
+    return places_of(character, padded.data()) & ((std::uint64_t{1} << left) - 1);
 }
 
 /// As ==, without a call to memcmp, which takes longer than such short cells do.
@@ -270,7 +271,7 @@ RowReader::Outcome RowReader::read(std::string_view record) {
 
     const std::size_t extra = cells_.size() - count;
     refused_column_ = count;
-    if (quoted || extra > most_extra_cells) return Outcome::bad;
+    if (quoted || extra > max_extra_cells) return Outcome::bad;
     joined_.resize(count);
     dead_ends_.assign(count * (extra + 1), false);
     if (!rejoin(0, 0)) return Outcome::bad;

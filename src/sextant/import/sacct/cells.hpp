@@ -13,7 +13,7 @@ namespace sextant::accounting {
 /// surplus pieces are joined again in the way that leaves every cell valid.
 class RowReader {
 public:
-    static constexpr std::size_t most_extra_cells = 1024;
+    static constexpr std::size_t max_extra_cells = 1024;
 
     enum class Outcome { good, incomplete, bad };
 

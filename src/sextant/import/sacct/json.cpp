@@ -185,9 +185,9 @@ StepReading step_of(Json source, TextPool& pool) {
 std::string tasks_of(std::string_view text) {
     if (!text.starts_with("0x")) return std::string(text);
     std::vector<std::uint32_t> tasks;
-    for (std::uint32_t task = 0; task / 4 + 2 < text.size() && task < most_array_tasks; ++task) {
-        const char letter = text[text.size() - 1 - task / 4];
-        const auto digit = static_cast<unsigned>(letter <= '9' ? letter - '0' : (letter & 7) + 9);
+    for (std::uint32_t task = 0; task / 4 + 2 < text.size() && task < max_array_tasks; ++task) {
+        const char character = text[text.size() - 1 - task / 4];
+        const auto digit = static_cast<unsigned>(character <= '9' ? character - '0' : (character & 7) + 9);
         if ((digit >> (task % 4) & 1U) != 0) tasks.push_back(task);
     }
     return compress_tasks(tasks);
@@ -196,10 +196,10 @@ std::string tasks_of(std::string_view text) {
 void fill_json_id(Run& run, Json job, TextPool& pool) {
     run.id = {*run.raw_id};
     const std::uint32_t array = job["array"]["job_id"].as<std::uint32_t>().value_or(0);
-    const std::uint32_t task = job["array"]["task_id"].as<std::uint32_t>().value_or(most_array_tasks);
+    const std::uint32_t task = job["array"]["task_id"].as<std::uint32_t>().value_or(max_array_tasks);
     const std::uint32_t het = job["het"]["job_id"].as<std::uint32_t>().value_or(0);
     std::string waiting = tasks_of(job["array"]["task"].text());
-    if (array > 0 && task < most_array_tasks) {
+    if (array > 0 && task < max_array_tasks) {
         run.id = {array, task, JobId::Kind::array_task};
     } else if (array > 0 && !waiting.empty()) {
         const auto at_once = job["array"]["limits"]["max"]["running"]["tasks"].as<std::int32_t>().value_or(0);

@@ -15,18 +15,18 @@ public:
     void scan(std::string_view text) {
         std::size_t item_start = 0;
         for (std::size_t at = 0; at < text.size(); ++at) {
-            const char letter = text[at];
-            if (letter == '\n') ++line_;
+            const char character = text[at];
+            if (character == '\n') ++line_;
             if (in_string_) {
-                scan_string(letter);
-            } else if (letter == '"') {
+                scan_string(character);
+            } else if (character == '"') {
                 in_string_ = true;
                 if (depth_ == 1) key_.clear();
-            } else if (letter == '{' || letter == '[') {
+            } else if (character == '{' || character == '[') {
                 if (++depth_ != item_depth) continue;
                 item_start = at;
                 item_line_ = line_;
-            } else if ((letter == '}' || letter == ']') && depth_ > 0) {
+            } else if ((character == '}' || character == ']') && depth_ > 0) {
                 if (depth_-- != item_depth) continue;
                 item_ += text.substr(item_start, at + 1 - item_start);
                 visit_(key_, item_, item_line_);
@@ -44,10 +44,10 @@ private:
     static constexpr std::uint64_t item_depth = 3;
     static constexpr std::size_t longest_key = 64;
 
-    void scan_string(char letter) {
-        in_string_ = escaped_ || letter != '"';
-        escaped_ = !escaped_ && letter == '\\';
-        if (in_string_ && depth_ == 1 && key_.size() < longest_key) key_ += letter;
+    void scan_string(char character) {
+        in_string_ = escaped_ || character != '"';
+        escaped_ = !escaped_ && character == '\\';
+        if (in_string_ && depth_ == 1 && key_.size() < longest_key) key_ += character;
     }
 
     const JsonItemVisitor& visit_;

@@ -1,6 +1,7 @@
 #include "sextant/import/sacct/layout.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -16,26 +17,29 @@ namespace {
 
 constexpr std::size_t not_found = std::string_view::npos;
 
-bool is_word_letter(char letter) {
-    return std::isalnum(static_cast<unsigned char>(letter)) != 0;
+bool is_word_char(char character) {
+    return std::isalnum(static_cast<unsigned char>(character)) != 0;
 }
 
 SacctColumn column_named(std::string_view name, bool may_be_cut = false) {
-    std::string letters;
-    for (const char letter : name) {
-        if (is_word_letter(letter)) letters += letter;
+    std::string characters;
+    for (const char character : name) {
+        if (is_word_char(character)) characters += character;
     }
-    const SacctColumn* column = letters.empty() ? nullptr : find_column(letters, may_be_cut);
+    const SacctColumn* column = characters.empty() ? nullptr : find_column(characters, may_be_cut);
     return column == nullptr ? SacctColumn{} : *column;
 }
 
 bool names_jobs(const SacctLayout& layout) {
     return (layout.has(Meaning::id) || layout.has(Meaning::raw_id)) &&
-           layout.columns.size() <= SacctLayout::most_columns;
+           layout.columns.size() <= SacctLayout::max_columns;
 }
 
-std::optional<SacctLayout> fixed_layout(std::string_view header, std::string_view dashes) {
+std::optional<SacctLayout> fixed_layout(std::string_view line, std::string_view dashes) {
     if (dashes.find("--") == not_found || dashes.find_first_not_of("- ") != not_found) return std::nullopt;
+    // A no-break space takes one place above the dashes, and two bytes.
+    const std::string spaced = fmt::to_string(fmt::join(split(line, "\xc2\xa0"), " "));
+    const std::string_view header = spaced;
     SacctLayout layout;
     for (std::size_t start = dashes.find('-'); start != not_found;) {
         const std::size_t end = std::min(dashes.find(' ', start), dashes.size());
@@ -51,13 +55,15 @@ std::optional<SacctLayout> fixed_layout(std::string_view header, std::string_vie
 std::string delimiter_of_header(std::string_view header) {
     const std::string lower = to_lower(header);
     std::size_t start = lower.find("jobid");
+    // Too common in other text to be trusted alone.
+    if (start == not_found && lower.find("elapsed") != not_found) start = lower.find("job id");
     if (start == not_found) return {};
-    std::size_t end = start;
-    while (end < header.size() && is_word_letter(header[end])) ++end;
+    std::size_t end = start + std::string_view("jobid").size();
+    while (end < header.size() && is_word_char(header[end])) ++end;
     std::size_t after = end;
-    while (after < header.size() && !is_word_letter(header[after])) ++after;
+    while (after < header.size() && !is_word_char(header[after])) ++after;
     std::size_t before = start;
-    while (before > 0 && !is_word_letter(header[before - 1])) --before;
+    while (before > 0 && !is_word_char(header[before - 1])) --before;
     std::string between(after < header.size() || before == 0 ? header.substr(end, after - end)
                                                              : header.substr(before, start - before));
     std::erase(between, '"');
@@ -78,7 +84,7 @@ std::string delimiter_of_rows(std::string_view text, std::size_t columns) {
     if (lines.empty() || columns == 1) return "|";
     std::vector<std::string_view> candidates{"|", "\t", ";", ","};
     const std::string_view first = lines.front();
-    const auto is_punctuation = [](char letter) { return !is_word_letter(letter) && letter != ' '; };
+    const auto is_punctuation = [](char character) { return !is_word_char(character) && character != ' '; };
     for (std::size_t start = 1; start < first.size() && candidates.size() < 100; ++start) {
         if (!is_punctuation(first[start]) || is_punctuation(first[start - 1])) continue;
         std::size_t end = start;

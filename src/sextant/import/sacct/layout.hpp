@@ -14,7 +14,7 @@ namespace sextant::accounting {
 
 /// How the lines of sacct text divide into columns.
 struct SacctLayout {
-    static constexpr std::size_t most_columns = 512;
+    static constexpr std::size_t max_columns = 512;
 
     struct Span {
         std::size_t start = 0;

@@ -79,13 +79,13 @@ public:
 
 private:
     std::uint64_t digits() {
-        constexpr std::ptrdiff_t most_digits = 20;
+        constexpr std::ptrdiff_t max_digits = 20;
         const char* at = at_;
         std::uint64_t value = 0;
         for (; at != end_ && static_cast<unsigned char>(*at - '0') < 10; ++at) {
             value = (value * 10) + static_cast<unsigned char>(*at - '0');
         }
-        if (at == at_ || at - at_ > most_digits) fail(at_ == end_);
+        if (at == at_ || at - at_ > max_digits) fail(at_ == end_);
         at_ = at;
         return value;
     }

@@ -30,7 +30,7 @@ LogShards::LogShards(std::span<TextPool* const> pools, const std::string& versio
     for (TextPool* pool : pools) assemblers_.push_back(std::make_unique<LogAssembler>(*pool, keep_steps));
 }
 
-std::uint64_t LogShards::read_share(std::string_view block, std::uint64_t lines_before, std::size_t shard,
+std::uint64_t LogShards::read_shard(std::string_view block, std::uint64_t lines_before, std::size_t shard,
                                     std::vector<HeldRemark>& remarks) {
     const LogListener hold = [&](const LogRemark& remark) {
         remarks.push_back({remark.kind, remark.line, remark.record, remark.cause});
@@ -73,7 +73,7 @@ void LogShards::read(InputStream& input, const LogListener& listener) {
         return input.read_lines(blocks[slot].text, std::exchange(size, full_block_size));
     };
     const auto visit = [&](std::size_t slot, std::size_t shard) {
-        lines[shard] = read_share(blocks[slot].text, lines[shard], shard, blocks[slot].remarks[shard]);
+        lines[shard] = read_shard(blocks[slot].text, lines[shard], shard, blocks[slot].remarks[shard]);
     };
     const auto retire = [&](std::size_t slot) {
         std::vector<const HeldRemark*> remarks;

@@ -27,7 +27,7 @@ private:
     };
 
     /// Returns the number of the block's last line.
-    std::uint64_t read_share(std::string_view block, std::uint64_t lines_before, std::size_t shard,
+    std::uint64_t read_shard(std::string_view block, std::uint64_t lines_before, std::size_t shard,
                              std::vector<HeldRemark>& remarks);
 
     const Context& context_;

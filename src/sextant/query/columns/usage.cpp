@@ -45,8 +45,7 @@ void add_resource_fields(table::Fields<UsageRow>& fields, ResourceUse UsageAmoun
     add("used_" + names.hours, Unit::hours, "Used, where that was measured", "USED " + names.label,
         [scale](Use use) { return use.measured.ratio() ? in_hours(use.measured.used, scale) : Cell(); });
     add("wasted_" + names.hours, Unit::hours, "Allocated and shown not to have been used",
-        "IDLE " + names.label,
-        [scale](Use use) { return in_hours(use.wasted, scale); });
+        "IDLE " + names.label, [scale](Use use) { return in_hours(use.wasted, scale); });
     add(names.efficiency, Unit::fraction, "Used over allocated, weighted by hours", names.efficiency_heading,
         [](Use use) { return Cell(use.measured.ratio()); });
     add(names.measured, Unit::fraction, "Share of the allocated hours whose use is known", "MEASURED",
@@ -55,21 +54,23 @@ void add_resource_fields(table::Fields<UsageRow>& fields, ResourceUse UsageAmoun
 
 struct BoundNames {
     ResourceUse UsageAmounts::* resource;
-    std::string_view name;
     std::string_view efficiency;
 };
-constexpr std::array<BoundNames, 3> usage_bounds{{{&UsageAmounts::cpu, "cpu_bound", "cpu_efficiency"},
-                                                  {&UsageAmounts::gpu, "gpu_bound", "gpu_utilization"},
-                                                  {&UsageAmounts::memory, "mem_bound", "mem_efficiency"}}};
+constexpr std::array<BoundNames, 3> usage_bounds{{{&UsageAmounts::cpu, "cpu_efficiency"},
+                                                  {&UsageAmounts::gpu, "gpu_utilization"},
+                                                  {&UsageAmounts::memory, "mem_efficiency"}}};
 
 table::Field<UsageRow> bound_field(const BoundNames& names, bool as_mark) {
-    return {{.name = std::string(names.name),
+    return {{.name = fmt::format("{}_bound", names.efficiency),
              .type = Type::text,
-             .meaning = fmt::format("Whether {} is exact, a lower or upper bound, or an estimate", names.efficiency),
+             .meaning =
+                 fmt::format("Whether {} is exact, a lower or upper bound, or an estimate", names.efficiency),
              .marks_next = as_mark},
             [resource = names.resource, as_mark](const UsageRow& row) {
                 const ResourceUse& use = row.*resource;
-                return use.measured.ratio() ? Cell(as_mark ? bound_mark(use.bound()) : bound_name(use.bound())) : Cell();
+                return use.measured.ratio()
+                           ? Cell(as_mark ? bound_mark(use.bound()) : bound_name(use.bound()))
+                           : Cell();
             }};
 }
 
@@ -91,7 +92,8 @@ void add_wait_fields(table::Fields<UsageRow>& fields, Waits UsageRow::* waits, s
 table::Column key_column(UsageKey key) {
     const std::string name(usage_key_names[static_cast<std::size_t>(key)]);
     std::string heading = name;
-    for (char& letter : heading) letter = letter == '_' ? ' ' : static_cast<char>(letter - 'a' + 'A');
+    for (char& character : heading)
+        character = character == '_' ? ' ' : static_cast<char>(character - 'a' + 'A');
     return {name, Type::text, Unit::none, "What the row is about", heading};
 }
 
@@ -121,7 +123,8 @@ table::Fields<UsageRow> usage_fields(const std::vector<UsageKey>& by) {
     add_usage_field(fields, "energy_j", Unit::joules, "Energy, where it was measured", "ENERGY",
                     [](Row row) { return row.energy_j.get(); });
     add_wait_fields(fields, &UsageRow::eligible_waits, "eligible_wait", "QUEUED", "becoming eligible");
-    add_usage_field(fields, "suspect_runs", Unit::count, "Runs with a value that cannot be true, which was left out", "SUSPECT",
+    add_usage_field(fields, "suspect_runs", Unit::count,
+                    "Runs with a value that cannot be true, which was left out", "SUSPECT",
                     [](Row row) { return row.suspect_runs; });
     for (const BoundNames& names : usage_bounds) fields.push_back(bound_field(names, false));
     return fields;
@@ -131,8 +134,8 @@ table::Fields<UsageRow> brief_usage_fields(const std::vector<UsageKey>& by,
                                            const std::vector<UsageRow>& rows) {
     constexpr auto brief = std::to_array<std::string_view>(
         {"wasted_core_hours", "cpu_efficiency", "cpu_measured_share", "gpu_hours", "gpu_utilization",
-         "mem_efficiency", "failed_core_hours", "requeued_core_hours", "wait_p50_s", "wait_p90_s",
-         "energy_j", "suspect_runs"});
+         "mem_efficiency", "failed_core_hours", "requeued_core_hours", "wait_p50_s", "wait_p90_s", "energy_j",
+         "suspect_runs"});
     const bool by_node = std::find(by.begin(), by.end(), UsageKey::node) != by.end();
     auto fields = usage_fields(by);
     fields.resize(fields.size() - usage_bounds.size());
@@ -147,7 +150,8 @@ table::Fields<UsageRow> brief_usage_fields(const std::vector<UsageKey>& by,
     });
     for (const BoundNames& names : usage_bounds) {
         const auto* efficiency = table::field_named(fields, names.efficiency);
-        if (efficiency != nullptr) fields.insert(fields.begin() + (efficiency - fields.data()), bound_field(names, true));
+        if (efficiency != nullptr)
+            fields.insert(fields.begin() + (efficiency - fields.data()), bound_field(names, true));
     }
     return fields;
 }

@@ -32,14 +32,15 @@ const char* alignment(const table::Column& column) {
     return column.type == table::Type::integer || column.type == table::Type::real ? "number" : "text";
 }
 
-std::string cell_markup(const table::Cell& cell, const table::Column& column, const Zone& zone) {
+std::string cell_markup(const table::Cell& cell, const table::Column& column, const Zone& zone,
+                        std::string_view mark) {
     const auto number = cell.number();
     const Tone tone = number && column.tone != nullptr ? column.tone(*number) : Tone::plain;
     std::string key;
     if (number) key = fmt::format(R"( data-key="{}")", *number);
     if (!cell.known()) key = " data-unknown";
-    return fmt::format(R"(<td class="{} {}"{}>{}</td>)", alignment(column), tone_class(tone), key,
-                       escape_markup(table::display(cell, column, zone)));
+    return fmt::format(R"(<td class="{} {}"{}>{}{}</td>)", alignment(column), tone_class(tone), key,
+                       escape_markup(mark), escape_markup(table::display(cell, column, zone)));
 }
 
 }  // namespace
@@ -141,6 +142,7 @@ void Page::table(std::string_view caption, const table::Schema& schema, const ta
                          R"(<table><caption>{0}</caption><thead><tr>)",
                          escape_markup(caption));
     for (const auto& column : schema) {
+        if (column.marks_next) continue;
         body_ +=
             fmt::format(R"(<th scope="col" class="{}" title="{}"><button type="button">{}</button></th>)",
                         alignment(column), escape_markup(column.meaning),
@@ -149,8 +151,11 @@ void Page::table(std::string_view caption, const table::Schema& schema, const ta
     body_ += "</tr></thead><tbody>\n";
     for (std::size_t row = 0; row < rows.rows(); ++row) {
         body_ += "<tr>";
+        std::string mark;
         for (std::size_t index = 0; index < schema.size(); ++index) {
-            body_ += cell_markup(rows.column(index).cell(row), schema[index], zone);
+            const table::Cell cell = rows.column(index).cell(row);
+            if (!schema[index].marks_next) body_ += cell_markup(cell, schema[index], zone, mark);
+            mark = schema[index].marks_next && cell.known() ? table::display(cell, schema[index], zone) : "";
         }
         body_ += "</tr>\n";
     }

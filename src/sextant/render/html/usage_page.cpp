@@ -30,8 +30,8 @@ Tile efficiency_tile(const char* label, const analysis::ResourceUse& use) {
     const auto ratio = use.measured.ratio();
     if (!ratio) return {label, "-", "not in these records", std::nullopt};
     const double measured = use.measured.allocated / use.allocated.value_or(use.measured.allocated);
-    return {label, fmt::format("{}{}", bound_mark(use.bound()), format_percent(*ratio)), fmt::format("measured on {} of hours", format_percent(measured)),
-            ratio};
+    return {label, fmt::format("{}{}", bound_mark(use.bound()), format_percent(*ratio)),
+            fmt::format("measured on {} of hours", format_percent(measured)), ratio};
 }
 
 std::vector<Tile> usage_tiles(const UsageRow& total) {
@@ -42,8 +42,10 @@ std::vector<Tile> usage_tiles(const UsageRow& total) {
                             efficiency_tile("Memory efficiency", total.memory)};
     if (total.gpu.allocated.value_or(0) > 0) {
         const auto busy = total.gpu.measured.ratio();
-        tiles.push_back({"GPU-hours", usage_hours(total.gpu.allocated),
-                         busy ? fmt::format("{}{} busy", bound_words(total.gpu.bound()), format_percent(*busy)) : "", std::nullopt});
+        tiles.push_back(
+            {"GPU-hours", usage_hours(total.gpu.allocated),
+             busy ? fmt::format("{}{} busy", bound_words(total.gpu.bound()), format_percent(*busy)) : "",
+             std::nullopt});
     }
     if (const auto& [median, ninetieth, longest] = total.waits.percentiles; median) {
         tiles.push_back({"Median wait", format_duration(*median),
@@ -170,7 +172,8 @@ std::string usage_page(std::span<const accounting::Job> jobs, const analysis::Us
     const UsageRow& total = totals.front();
     page.tiles(usage_tiles(total));
     if (total.suspect_runs > 0)
-        page.paragraph(fmt::format("Values that cannot be true were left out of {}.", count_of(total.suspect_runs, "run")));
+        page.paragraph(fmt::format("Values that cannot be true were left out of {}.",
+                                   count_of(total.suspect_runs, "run")));
     if (!load.allocated_cpus.empty()) {
         page.section("Load");
         page.time_charts(load_charts(load, query.zone));
