@@ -2,35 +2,16 @@
 
 import json
 import os
-import subprocess
-import time
-from pathlib import Path
 
 import h5py
 import pytest
 
+from cluster_support import CLUSTER, HOME, MIB, shell, wait_until
 from export_support import content, query
 
-CLUSTER = Path(os.environ["SEXTANT_CLUSTER"])
-HOME = CLUSTER / "home/alice"
 PROFILES = "/var/spool/slurm/profile"
 PROFILED = "--profile=all --acctg-freq=task=1,energy=1,network=1,filesystem=1"
 DROP_IN = "/srv/sextant/libexec/sextant/sh5util"
-MIB = 1 << 20
-
-
-def shell(command, status=0):
-    enter = [Path(__file__).with_name("enter.sh"), CLUSTER, "alice", "bash", "-c", command]
-    result = subprocess.run(enter, capture_output=True, text=True, timeout=180)
-    assert status is None or result.returncode == status, result.stdout + result.stderr
-    return result
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.3)
 
 
 def submit(options, script):

@@ -220,8 +220,7 @@ const Finding* JobReport::finding(std::string_view code) const {
     return found == findings.end() ? nullptr : &*found;
 }
 
-JobReport explain_job(const accounting::Job* job, std::optional<ProfileDigest> profile,
-                      const Thresholds& thresholds) {
+JobReport explain_job(const accounting::Job* job, std::optional<ProfileDigest> profile, const Thresholds& thresholds, std::span<const accounting::Job> neighbours) {
     static const accounting::Run blank_run{};
     JobReport report;
     report.profile = std::move(profile);
@@ -241,6 +240,7 @@ JobReport explain_job(const accounting::Job* job, std::optional<ProfileDigest> p
         report.need = need_of(report.run(), report.last_run, std::nullopt);
     }
     if (job != nullptr) add_earlier_runs(report.need, *job);
+    report.other_tasks = add_other_tasks(report.need, report.run(), neighbours);
     if (!report.need.cpu.usable) report.need.cpu.usable = report.least_cpus();
     for (auto& step : report.steps) {
         if (report.need.memory.shared_pages && step.figures.mem_peak_bytes > report.need.memory.limit)

@@ -60,6 +60,7 @@ struct JobReport {
     Figures last_run;  ///< The same for its last run, which is what findings and advice judge.
     Need need;
     std::vector<StepReport> steps;
+    std::size_t other_tasks = 0;  ///< Of its array, which `need` takes in.
     std::vector<Finding> findings;  ///< Worst first.
     Advice advice;
     std::vector<std::string> hints;  ///< What could not be told, and how to find out.
@@ -86,8 +87,9 @@ struct JobReport {
 };
 
 /// Joins a job's record and profile; either may be absent. Read the job with ReadOptions::keep_steps.
+/// Other tasks of its array among `neighbours` count towards its need.
 JobReport explain_job(const accounting::Job* job, std::optional<ProfileDigest> profile,
-                      const Thresholds& thresholds = {});
+                      const Thresholds& thresholds = {}, std::span<const accounting::Job> neighbours = {});
 
 /// Needs the findings.
 Advice advise_job(const JobReport& report, const Thresholds& thresholds);

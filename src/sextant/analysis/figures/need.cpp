@@ -80,6 +80,36 @@ CpuNeed cpu_need(const Run& run, const Figures& figures) {
     return cpu;
 }
 
+void raise_memory(MemoryNeed& memory, const MemoryNeed& other) {
+    memory.at_least = std::max(memory.at_least, other.at_least);
+    if (other.peak <= memory.peak) return;
+    memory.peak = other.peak;
+    memory.node = other.node;
+    memory.bound |= other.bound;
+    if (memory.at_most) memory.at_most = memory.peak;
+}
+
+void add_other_task(Need& need, const Need& other, bool active) {
+    MemoryNeed& memory = need.memory;
+    raise_memory(memory, other.memory);
+    if (other.ran_to_end) {
+        memory.samples = std::min(memory.samples, other.memory.samples);
+        memory.partial |= other.memory.partial;
+    }
+    // A task that only failed says nothing about the rest.
+    if (active || other.memory.killed || (other.ran_to_end && !other.memory.at_most)) {
+        if (memory.at_most) memory.doubt = "another task of its array may need more";
+        if (!other.ran_to_end) memory.samples = 0;
+        memory.at_most.reset();
+        memory.bound |= Bound::lower;
+    }
+    need.time.at_least = std::max(need.time.at_least, other.time.at_least);
+    if (need.time.at_most) need.time.at_most = std::max({need.time.at_most, other.time.at_most, other.time.at_least});
+    if (active || other.time.timed_out) need.time.at_most.reset();
+    constexpr double alike_within = 1.5;
+    if (other.cpu.busy > std::max(1.0, alike_within * need.cpu.busy.value_or(0))) need.cpu.bound |= Bound::lower;
+}
+
 }  // namespace
 
 Need need_of(const Run& run, const Figures& figures, const std::optional<ProfiledMemory>& profiled) {
@@ -110,17 +140,24 @@ void add_earlier_runs(Need& need, const accounting::Job& job) {
     for (const Run* run : job.runs.first(job.runs.size() - 1)) {
         if (!run->started) continue;
         const Need earlier = need_of(*run);
-        MemoryNeed& memory = need.memory;
-        memory.at_least = std::max(memory.at_least, earlier.memory.at_least);
-        if (earlier.memory.peak > memory.peak) {
-            memory.peak = earlier.memory.peak;
-            memory.node = earlier.memory.node;
-            memory.bound |= earlier.memory.bound;
-            if (memory.at_most) memory.at_most = memory.peak;
-        }
+        raise_memory(need.memory, earlier.memory);
         // The last run may have gone on from a checkpoint, so the whole work may take as long as all runs.
         if (need.time.at_most && job.was_requeued(*run)) *need.time.at_most += run->elapsed_s.value_or(0);
     }
+}
+
+std::size_t add_other_tasks(Need& need, const Run& task, std::span<const accounting::Job> jobs) {
+    using Kind = accounting::JobId::Kind;
+    if (task.id.kind != Kind::array_task) return 0;
+    std::size_t others = 0;
+    for (const accounting::Job& job : jobs) {
+        const Run& run = job.last();
+        const bool in_array = run.id.kind == Kind::array_task || run.id.kind == Kind::array_range;
+        if (&run == &task || !in_array || run.id.number != task.id.number || run.user != task.user || run.cluster != task.cluster) continue;
+        add_other_task(need, need_of(job), is_active(run.state));
+        others += run.id.kind == Kind::array_range ? run.id.index : 1;
+    }
+    return others;
 }
 
 bool is_launcher(const accounting::Step& step) {

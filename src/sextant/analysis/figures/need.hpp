@@ -6,6 +6,7 @@
 
 #include "sextant/analysis/figures/efficiency.hpp"
 #include "sextant/analysis/figures/memory.hpp"
+#include <span>
 
 // What a run is known to need. Findings and advice rest on this, and not on the record's raw fields.
 namespace sextant::analysis {
@@ -61,6 +62,10 @@ Need need_of(const accounting::Run& run, const Figures& figures,
 Need need_of(const accounting::Job& job);
 /// Raises the need of a job's last run to the most that any run held.
 void add_earlier_runs(Need& need, const accounting::Job& job);
+
+/// The tasks of an array share one request, so this raises a task's need to the most of any among `jobs`.
+/// Returns how many others there were.
+std::size_t add_other_tasks(Need& need, const accounting::Run& task, std::span<const accounting::Job> jobs);
 
 /// Its tasks are one daemon on each node, which says nothing about the ranks.
 bool is_launcher(const accounting::Step& step);
