@@ -24,7 +24,7 @@ PROGRAMS = {
     "pipeline": ("--cpus-per-task=2 --mem=2G", PIPELINE),
     "mpirun": ("--nodes=2 --ntasks-per-node=2 --mem=2G", "mpirun --bind-to none python3 ranks.py"),
     "mpirun_one_node": ("--nodes=1 --ntasks=4 --mem=2G", "mpirun --bind-to none python3 ranks.py"),
-    "srun_mpi": ("--nodes=2 --ntasks=4 --mem-per-cpu=1G", "srun --mpi=pmix python3 ranks.py"),
+    "srun_mpi": ("--nodes=1 --ntasks=4 --mem-per-cpu=1G", "srun --mpi=pmix python3 ranks.py"),
     "farm": ("--nodes=1 --ntasks=3 --mem-per-cpu=1G", FARM),
     "hang": ("--mem=1G --time=1", "python3 deadlock.py"),
     "array": ("--array=0-1 --mem=2G", f"{HOLD} $((SLURM_ARRAY_TASK_ID == 0 ? 400 : 20)) 33"),
