@@ -15,7 +15,10 @@ HERE = Path(__file__).parent
 FOLDER = HOME / "programs"
 HOLD = "python3 -c 'import sys, time; held = b\"x\" * (int(sys.argv[1]) << 20); time.sleep(int(sys.argv[2]))'"
 PIPELINE = "seq 3000000 | (sleep 5; sort -S 200M --parallel=1 -r) | gzip -1 | (sleep 28; wc -c)"
-FARM = f"for _ in 1 2 3; do srun --exact -n1 {HOLD} 150 35 & steps+=($!); done\nfor step in ${{steps[@]}}; do wait $step; done"
+FARM = (
+    f"for _ in 1 2 3; do srun --exact -n1 {HOLD} 150 35 & steps+=($!); done\n"
+    "for step in ${steps[@]}; do wait $step; done"
+)
 # The options of each script, and its commands.
 PROGRAMS = {
     "leak": ("--mem=2G", "python3 leak.py"),
@@ -44,10 +47,17 @@ class Outcome:
 
 
 def script(name, requests=()):
-    """Pastes each line below the script's own, and takes out only the other options that it says it replaces."""
+    """Pastes each line below the script's own, and takes out the other options that it says it replaces."""
     options, commands = PROGRAMS[name]
-    gone = {option for request in requests for option in re.findall(r"--[\w-]+", request["replaces"]) if option != f"--{request['option']}"}
-    lines = [f"#SBATCH {option}" for option in f"--time=30 {options}".split() if option.split("=")[0] not in gone]
+    gone = {
+        option
+        for request in requests
+        for option in re.findall(r"--[\w-]+", request["replaces"])
+        if option != f"--{request['option']}"
+    }
+    lines = [
+        f"#SBATCH {option}" for option in f"--time=30 {options}".split() if option.split("=")[0] not in gone
+    ]
     lines += [request["line"] for request in requests]
     setup = ["set -e -o pipefail", "export OMPI_MCA_btl=self,tcp OMPI_MCA_pml=ob1"]
     return "\n".join(["#!/bin/bash", *lines, *setup, commands, "echo finished", ""])
@@ -58,7 +68,9 @@ def run_all(scripts):
     jobs, outcomes = {}, {}
     for key, (text, options) in scripts.items():
         (FOLDER / "job.sh").write_text(text)
-        result = shell(f"cd programs; sbatch --parsable -o %A.out --open-mode=append {options} job.sh", status=None)
+        result = shell(
+            f"cd programs; sbatch --parsable -o %A.out --open-mode=append {options} job.sh", status=None
+        )
         if result.returncode == 0:
             jobs[key] = result.stdout.strip()
         else:
@@ -68,7 +80,9 @@ def run_all(scripts):
     for key, job in jobs.items():
         report = json.loads(shell(f"sextant job {job} --format json", status=None).stdout)
         states = set(shell(f"sacct -nPj {job} -o State").stdout.splitlines())
-        outcomes[key] = Outcome(report, states, "".join(path.read_text() for path in FOLDER.glob(f"{job}.out")))
+        outcomes[key] = Outcome(
+            report, states, "".join(path.read_text() for path in FOLDER.glob(f"{job}.out"))
+        )
     return outcomes
 
 

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
+from cluster_support import HOME, shell
 from made_histories import alike
-from test_live import HOME, shell
 
 SEXTANT = "/srv/sextant/bin/sextant"
 # Synthetic runs of 40 minutes, far below what every script asks for.

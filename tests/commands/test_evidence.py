@@ -8,9 +8,19 @@ from harness import DATA, sextant, sextant_csv, sextant_json
 EVIDENCE = DATA / "pitfalls/evidence"
 OUTSIDE = DATA / "pitfalls/outside-rules"
 MIB, GIB = 2**20, 2**30
-JOB = {"State": "COMPLETED", "ExitCode": "0:0", "NNodes": 1, "AllocCPUS": 4, "Elapsed": "02:00:00", "TotalCPU": "07:00:00"}
+JOB = {
+    "State": "COMPLETED",
+    "ExitCode": "0:0",
+    "NNodes": 1,
+    "AllocCPUS": 4,
+    "Elapsed": "02:00:00",
+    "TotalCPU": "07:00:00",
+}
 JOB |= {"ReqMem": "16G", "Timelimit": "03:00:00"}
-STEP = {key: JOB[key] for key in ("State", "ExitCode", "NNodes", "AllocCPUS", "Elapsed")} | {"NTasks": 1, "MaxRSS": "10G"}
+STEP = {key: JOB[key] for key in ("State", "ExitCode", "NNodes", "AllocCPUS", "Elapsed")} | {
+    "NTasks": 1,
+    "MaxRSS": "10G",
+}
 
 
 def dump(*rows):
@@ -52,7 +62,11 @@ def hints(report):
 
 def test_a_well_measured_job_is_exact_and_its_waste_is_found():
     report = made()
-    assert (peak(report), report["cpu_s_bound"], report["cpu_source"]) == ((10 * GIB, "exact"), "exact", "accounting")
+    assert (peak(report), report["cpu_s_bound"], report["cpu_source"]) == (
+        (10 * GIB, "exact"),
+        "exact",
+        "accounting",
+    )
     assert findings(report) == {}
     wasteful = made(batch={"MaxRSS": "1G"}, TotalCPU="00:50:00", Timelimit="2-00:00:00")
     assert set(findings(wasteful)) == {"low_cpu", "memory_over_request", "time_over_request"}
@@ -61,7 +75,11 @@ def test_a_well_measured_job_is_exact_and_its_waste_is_found():
 
 @pytest.mark.parametrize(
     ("folder", "job_id", "total", "fullest"),
-    [(EVIDENCE, 41010, 28 * GIB, 28 * GIB), (EVIDENCE, 41016, 72 * GIB, 24 * GIB), (OUTSIDE, 101, 28000 * MIB, 28000 * MIB)],
+    [
+        (EVIDENCE, 41010, 28 * GIB, 28 * GIB),
+        (EVIDENCE, 41016, 72 * GIB, 24 * GIB),
+        (OUTSIDE, 101, 28000 * MIB, 28000 * MIB),
+    ],
 )
 def test_steps_side_by_side_add_up_on_the_nodes_that_they_share(folder, job_id, total, fullest):
     report = case("side-by-side", job_id, folder)
@@ -79,7 +97,9 @@ def test_steps_one_after_another_do_not_add_up():
     assert "memory_over_request" in findings(report)
 
 
-@pytest.mark.parametrize(("name", "job_id", "limit"), [("killed-step", 41020, 32 * GIB), ("oom-low-peak", 41030, 64 * GIB)])
+@pytest.mark.parametrize(
+    ("name", "job_id", "limit"), [("killed-step", 41020, 32 * GIB), ("oom-low-peak", 41030, 64 * GIB)]
+)
 def test_a_killed_jobs_peak_is_its_limit(name, job_id, limit):
     report = case(name, job_id)
     assert (peak(report), report["mem_source"]) == ((limit, "lower"), "limit")
@@ -89,7 +109,10 @@ def test_a_killed_jobs_peak_is_its_limit(name, job_id, limit):
 
 
 def test_a_step_killed_at_a_limit_of_its_own_is_told_so():
-    report = made(batch={"MaxRSS": "8M"}, steps=[{"State": "OUT_OF_MEMORY", "MaxRSS": "1G", "AllocTRES": "cpu=1,mem=2G,node=1"}])
+    report = made(
+        batch={"MaxRSS": "8M"},
+        steps=[{"State": "OUT_OF_MEMORY", "MaxRSS": "1G", "AllocTRES": "cpu=1,mem=2G,node=1"}],
+    )
     assert peak(report) == (2 * GIB, "lower")
     assert "srun" in findings(report)["out_of_memory"]["remedy"]
 
@@ -130,9 +153,18 @@ def test_a_long_script_of_short_steps_is_sampled_no_better_than_one_of_them(coun
     assert ("memory_over_request" in findings(report)) == (bound == "exact")
 
 
-@pytest.mark.parametrize(("length", "bound", "mark"), [("02:00:00", "upper", " <8.00 GiB"), ("00:01:00", "estimate", "~<8.00 GiB")])
+@pytest.mark.parametrize(
+    ("length", "bound", "mark"), [("02:00:00", "upper", " <8.00 GiB"), ("00:01:00", "estimate", "~<8.00 GiB")]
+)
 def test_a_sum_of_peaks_is_a_bound_only_if_well_sampled(length, bound, mark):
-    text = dump(*rows(Elapsed=length, TotalCPU="", batch={"MaxRSS": "8M"}, steps=[{"Elapsed": length, "NTasks": 4, "MaxRSS": "2G"}]))
+    text = dump(
+        *rows(
+            Elapsed=length,
+            TotalCPU="",
+            batch={"MaxRSS": "8M"},
+            steps=[{"Elapsed": length, "NTasks": 4, "MaxRSS": "2G"}],
+        )
+    )
     assert sextant_csv("jobs", "-", stdin=text)[0]["mem_peak_bound"] == bound
     for command in (["job"], ["jobs"], ["jobs", "--fields", "id,mem_peak_bytes"]):
         assert mark in sextant(*command, "-", stdin=text).stdout
@@ -158,7 +190,9 @@ def test_far_above_the_limit_and_not_killed_is_shared_pages():
 @pytest.mark.parametrize(("earlier", "waste"), [("12G", False), ("1G", True)])
 def test_a_requeued_job_needs_the_most_that_any_run_held(earlier, waste):
     first = rows(State="REQUEUED", Start="2026-01-05T08:00:00", batch={"MaxRSS": earlier})
-    report = sextant_json("job", "-", stdin=dump(*first, *rows(Start="2026-01-05T12:00:00", batch={"MaxRSS": "2G"})))
+    report = sextant_json(
+        "job", "-", stdin=dump(*first, *rows(Start="2026-01-05T12:00:00", batch={"MaxRSS": "2G"}))
+    )
     assert report["node_mem_peak_bytes"] == (2 if waste else 12) * GIB
     assert ("memory_over_request" in findings(report)) == waste
     assert requests(report).get("mem", 16 * GIB) > report["node_mem_peak_bytes"]
@@ -166,7 +200,12 @@ def test_a_requeued_job_needs_the_most_that_any_run_held(earlier, waste):
 
 @pytest.mark.parametrize(
     ("other", "floor"),
-    [({"batch": {"MaxRSS": "12G"}}, 12), ({"State": "OUT_OF_MEMORY"}, 16), ({"State": "RUNNING"}, 16), ({"batch": {"MaxRSS": "1G"}}, 0)],
+    [
+        ({"batch": {"MaxRSS": "12G"}}, 12),
+        ({"State": "OUT_OF_MEMORY"}, 16),
+        ({"State": "RUNNING"}, 16),
+        ({"batch": {"MaxRSS": "1G"}}, 0),
+    ],
 )
 def test_an_arrays_request_must_fit_every_task(other, floor):
     text = dump(*rows("7_0", JobIDRaw=8, **other), *rows("7_1", JobIDRaw=7, batch={"MaxRSS": "1G"}))
@@ -177,7 +216,9 @@ def test_an_arrays_request_must_fit_every_task(other, floor):
     assert "others may need more" in hints(sextant_json("job", "7_1", "-", stdin=text))
 
 
-@pytest.mark.parametrize(("recorded", "exclusive", "severity"), [("", None, "note"), ("NO", False, "warning"), ("YES", True, None)])
+@pytest.mark.parametrize(
+    ("recorded", "exclusive", "severity"), [("", None, "note"), ("NO", False, "warning"), ("YES", True, None)]
+)
 def test_only_a_recorded_whole_node_excuses_unused_memory(recorded, exclusive, severity):
     report = made(ReqCPUS=1, AllocCPUS=8, TotalCPU="14:00:00", Exclusive=recorded, batch={"MaxRSS": "1G"})
     assert report["exclusive"] is exclusive
@@ -192,7 +233,8 @@ def test_cpus_that_came_with_a_gpu_are_no_whole_node():
 
 
 @pytest.mark.parametrize(
-    ("folder", "name", "job_id"), [(EVIDENCE, "two-threads", 41110), (EVIDENCE, "two-threads", 41115), (OUTSIDE, "nomultithread", 101)]
+    ("folder", "name", "job_id"),
+    [(EVIDENCE, "two-threads", 41110), (EVIDENCE, "two-threads", 41115), (OUTSIDE, "nomultithread", 101)],
 )
 def test_hardware_threads_are_not_waste(folder, name, job_id):
     report = case(name, job_id, folder)
@@ -206,7 +248,9 @@ def test_idle_cores_are_waste_with_or_without_hardware_threads():
     assert findings(made(ReqCPUS=16, AllocCPUS=32, TotalCPU="08:00:00"))["low_cpu"]["amount"] == 0.25
 
 
-@pytest.mark.parametrize("given", [{"AllocCPUS": 1}, {"AllocCPUS": 2, "ReqCPUS": 1}, {"AllocCPUS": 64, "ReqCPUS": 1}])
+@pytest.mark.parametrize(
+    "given", [{"AllocCPUS": 1}, {"AllocCPUS": 2, "ReqCPUS": 1}, {"AllocCPUS": 64, "ReqCPUS": 1}]
+)
 def test_a_job_that_asked_for_one_cpu_is_not_told_to_ask_for_fewer(given):
     assert "fewer" not in findings(made(TotalCPU="00:10:00", **given))["low_cpu"]["remedy"]
     assert "fewer" in findings(made(TotalCPU="00:10:00"))["low_cpu"]["remedy"]
@@ -215,7 +259,9 @@ def test_a_job_that_asked_for_one_cpu_is_not_told_to_ask_for_fewer(given):
 def test_cpu_time_after_a_signal_is_the_sampled_one_or_a_lower_bound():
     report = case("signalled", 41130)
     assert (report["cpu_efficiency"], set(findings(report))) == (approx(0.9), {"timeout"})
-    unsampled = made(State="TIMEOUT", TotalCPU="00:00.012", batch={"State": "CANCELLED", "TotalCPU": "00:00.012"})
+    unsampled = made(
+        State="TIMEOUT", TotalCPU="00:00.012", batch={"State": "CANCELLED", "TotalCPU": "00:00.012"}
+    )
     assert (unsampled["cpu_s_bound"], set(findings(unsampled))) == ("lower", {"timeout"})
 
 
@@ -224,7 +270,11 @@ def test_values_that_cannot_be_true_are_unknown_and_suspect():
     assert (faulty["cpu_efficiency"], faulty["suspect_runs"]) == (None, 1)
     assert (sound["cpu_efficiency"], sound["suspect_runs"]) == (0.25, 0)
     assert findings(case("impossible-cpu", 41080))["suspect_data"]["amount"] == 40
-    assert [job["energy_j"] for job in sextant_json("jobs", EVIDENCE / "energy.txt")] == [1800000, 2160000, None]
+    assert [job["energy_j"] for job in sextant_json("jobs", EVIDENCE / "energy.txt")] == [
+        1800000,
+        2160000,
+        None,
+    ]
     assert ["suspect_data" in findings(case("energy", job)) for job in (41161, 41162)] == [False, True]
 
 
@@ -282,7 +332,10 @@ def test_energy_that_only_one_step_profiled_is_not_the_jobs():
     records = slurm / "accounting/parsable2-all.txt"
     recorded = sextant_json("jobs", records, "-j", 1021)[0]["energy_j"]
     assert sextant_json("job", 1021, slurm / "profile", records)["energy_j"] == recorded
-    assert [sextant_json("job", job, slurm / "profile")["energy_bound"] for job in (1021, 1023)] == ["lower", "exact"]
+    assert [sextant_json("job", job, slurm / "profile")["energy_bound"] for job in (1021, 1023)] == [
+        "lower",
+        "exact",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,8 @@ void add_missing_inputs(JobReport& report) {
 
 void add_memory_blind_spot(JobReport& report) {
     const MemoryNeed& memory = report.need.memory;
-    if (memory.killed || memory.shared_pages || !memory.partial || memory.samples >= enough_samples || report.steps.empty())
+    if (memory.killed || memory.shared_pages || !memory.partial || memory.samples >= enough_samples ||
+        report.steps.empty())
         return;
     if (report.profile && report.profile->timeline["cpu_s"].mean.empty()) return;
     const char* advice = "For a short job or step, use --acctg-freq=task=1 with --profile=task.";
@@ -95,9 +96,14 @@ void add_gpu_blind_spot(JobReport& report) {
 void add_array_blind_spot(JobReport& report) {
     const accounting::JobId& id = report.run().id;
     if (id.kind != accounting::JobId::Kind::array_task) return;
-    report.hints.push_back(report.other_tasks > 0
-        ? fmt::format("Findings and advice on memory and time cover all {} tasks of the array; \"sextant jobs -j {} --tasks\" lists them.", report.other_tasks + 1, id.number)
-        : fmt::format("This is one task, and others may need more; \"sextant job {}\" weighs the whole array.", id.number));
+    report.hints.push_back(
+        report.other_tasks > 0
+            ? fmt::format("Findings and advice on memory and time cover all {} tasks of the array; \"sextant "
+                          "jobs -j {} --tasks\" lists them.",
+                          report.other_tasks + 1, id.number)
+            : fmt::format(
+                  "This is one task, and others may need more; \"sextant job {}\" weighs the whole array.",
+                  id.number));
 }
 
 std::string verdict_of(const JobReport& report, const Thresholds& thresholds) {

@@ -220,7 +220,8 @@ const Finding* JobReport::finding(std::string_view code) const {
     return found == findings.end() ? nullptr : &*found;
 }
 
-JobReport explain_job(const accounting::Job* job, std::optional<ProfileDigest> profile, const Thresholds& thresholds, std::span<const accounting::Job> neighbours) {
+JobReport explain_job(const accounting::Job* job, std::optional<ProfileDigest> profile,
+                      const Thresholds& thresholds, std::span<const accounting::Job> neighbours) {
     static const accounting::Run blank_run{};
     JobReport report;
     report.profile = std::move(profile);

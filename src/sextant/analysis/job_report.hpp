@@ -60,7 +60,7 @@ struct JobReport {
     Figures last_run;  ///< The same for its last run, which is what findings and advice judge.
     Need need;
     std::vector<StepReport> steps;
-    std::size_t other_tasks = 0;  ///< Of its array, which `need` takes in.
+    std::size_t other_tasks = 0;    ///< Of its array, which `need` takes in.
     std::vector<Finding> findings;  ///< Worst first.
     Advice advice;
     std::vector<std::string> hints;  ///< What could not be told, and how to find out.

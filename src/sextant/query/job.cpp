@@ -31,7 +31,8 @@ JobResult explain_located(const input::JobLocator& locator, const JobRequest& re
             context.diagnostics.damage(error.what());
         }
     }
-    auto report = explain_job(found.job, opened ? &*opened : nullptr, thresholds, context, found.records.jobs);
+    auto report =
+        explain_job(found.job, opened ? &*opened : nullptr, thresholds, context, found.records.jobs);
     return {std::move(found.records), std::move(report), std::move(files)};
 }
 
@@ -43,7 +44,8 @@ JobResult explain_job(const JobRequest& request, const Context& context) {
 }
 
 analysis::JobReport explain_job(const accounting::Job* job, const profile::Profile* profile,
-                                const analysis::Thresholds& thresholds, const Context& context, std::span<const accounting::Job> neighbours) {
+                                const analysis::Thresholds& thresholds, const Context& context,
+                                std::span<const accounting::Job> neighbours) {
     std::optional<analysis::ProfileDigest> digest;
     if (profile != nullptr)
         digest = analysis::digest_profile(*profile, job != nullptr ? &job->last() : nullptr, context);

@@ -32,7 +32,8 @@ struct CompareResult {
 JobResult explain_job(const JobRequest& request, const Context& context);
 /// For a job and a profile that the caller has already read. Either may be null.
 analysis::JobReport explain_job(const accounting::Job* job, const profile::Profile* profile,
-                                const analysis::Thresholds& thresholds, const Context& context, std::span<const accounting::Job> neighbours = {});
+                                const analysis::Thresholds& thresholds, const Context& context,
+                                std::span<const accounting::Job> neighbours = {});
 CompareResult compare_jobs(const JobRequest& request, const Context& context);
 
 /// `name` is job, steps, nodes, findings or advice.

@@ -104,10 +104,12 @@ void add_other_task(Need& need, const Need& other, bool active) {
         memory.bound |= Bound::lower;
     }
     need.time.at_least = std::max(need.time.at_least, other.time.at_least);
-    if (need.time.at_most) need.time.at_most = std::max({need.time.at_most, other.time.at_most, other.time.at_least});
+    if (need.time.at_most)
+        need.time.at_most = std::max({need.time.at_most, other.time.at_most, other.time.at_least});
     if (active || other.time.timed_out) need.time.at_most.reset();
     constexpr double alike_within = 1.5;
-    if (other.cpu.busy > std::max(1.0, alike_within * need.cpu.busy.value_or(0))) need.cpu.bound |= Bound::lower;
+    if (other.cpu.busy > std::max(1.0, alike_within * need.cpu.busy.value_or(0)))
+        need.cpu.bound |= Bound::lower;
 }
 
 }  // namespace
@@ -153,7 +155,9 @@ std::size_t add_other_tasks(Need& need, const Run& task, std::span<const account
     for (const accounting::Job& job : jobs) {
         const Run& run = job.last();
         const bool in_array = run.id.kind == Kind::array_task || run.id.kind == Kind::array_range;
-        if (&run == &task || !in_array || run.id.number != task.id.number || run.user != task.user || run.cluster != task.cluster) continue;
+        if (&run == &task || !in_array || run.id.number != task.id.number || run.user != task.user ||
+            run.cluster != task.cluster)
+            continue;
         add_other_task(need, need_of(job), is_active(run.state));
         others += run.id.kind == Kind::array_range ? run.id.index : 1;
     }

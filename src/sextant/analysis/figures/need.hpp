@@ -4,9 +4,9 @@
 #include <string>
 #include <string_view>
 
+#include <span>
 #include "sextant/analysis/figures/efficiency.hpp"
 #include "sextant/analysis/figures/memory.hpp"
-#include <span>
 
 // What a run is known to need. Findings and advice rest on this, and not on the record's raw fields.
 namespace sextant::analysis {
