@@ -124,12 +124,18 @@ def test_the_advised_job_is_accepted_and_finishes_with_all_its_ranks(first, seco
     assert re.findall(r"ranks=\d+", after.output) == ["ranks=4"] * ("mpi" in case[0])
 
 
+@pytest.mark.parametrize("kind", PROFILING)
+def test_a_farm_still_runs_its_steps_side_by_side(second, kind):
+    steps = [step for step in second["farm", kind].report["steps"] if step["step"].isdigit()]
+    assert max(step["start_s"] for step in steps) < min(step["start_s"] + step["elapsed_s"] for step in steps)
+
+
 def test_too_little_memory_does_kill_and_is_told(second):
     assert "finished" not in second["starved"].output
     assert "out_of_memory" in codes(second["starved"])
 
 
-@pytest.mark.parametrize("name", ["leak", "collector", "pipeline", "mpirun", "srun_mpi", "farm"])
+@pytest.mark.parametrize("name", ["leak", "collector", "pipeline", "mpirun", "srun_mpi"])
 def test_a_profiled_job_is_given_less_memory(first, second, name):
     before, after = (runs[name, "profiled"].report["mem_alloc_bytes"] for runs in (first, second))
     assert after <= before - 512 * MIB

@@ -103,7 +103,8 @@ def test_steps_side_by_side_add_up_and_steps_in_a_row_do_not():
     assert 28 * GIB <= by_name(dump)["farm"]["mem_bytes"] <= 32 * GIB
     assert lines_of_job(dump, 41010)["mem"] >= 28 * GIB
     assert lines_of_job(dump, 41015)["mem"] == 9 * GIB
-    assert advice_on(pitfall("outside-rules/side-by-side.txt"))["mem_bytes"] >= 28000 * MIB
+    # Its steps had limits of their own, which one --mem would replace.
+    assert advice_on(pitfall("outside-rules/side-by-side.txt"))["mem_bytes"] is None
 
 
 def test_the_fewer_the_samples_the_less_is_cut():

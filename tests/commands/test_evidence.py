@@ -115,6 +115,16 @@ def test_a_step_killed_at_a_limit_of_its_own_is_told_so():
     )
     assert peak(report) == (2 * GIB, "lower")
     assert "srun" in findings(report)["out_of_memory"]["remedy"]
+    assert requests(report)["mem"] >= 16 * GIB
+
+
+@pytest.mark.parametrize(("length", "side_by_side"), [("02:00:00", True), ("00:30:00", False)])
+def test_a_farm_is_not_given_one_limit_for_which_its_steps_would_queue(length, side_by_side):
+    steps = [{"Elapsed": length, "MaxRSS": "500M", "AllocTRES": "cpu=1,mem=4G,node=1"}] * 4
+    report = made(batch={"MaxRSS": "8M"}, steps=steps)
+    assert ("mem" not in requests(report)) == side_by_side
+    assert ("side by side" in " ".join(report["advice"]["notes"])) == side_by_side
+    assert ("--mem-per-cpu" in findings(report)["memory_over_request"]["remedy"]) == side_by_side
 
 
 @pytest.mark.parametrize(

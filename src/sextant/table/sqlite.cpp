@@ -166,6 +166,12 @@ bool Database::step(sqlite3_stmt* statement) {
 }
 
 void Database::fail() const {
+    const int code = sqlite3_extended_errcode(connection_.get());
+    if (code == SQLITE_IOERR_LOCK || code == SQLITE_IOERR_RDLOCK || code == SQLITE_IOERR_CHECKRESERVEDLOCK) {
+        throw Error(path_ +
+                    ": cannot lock it: the file system seems to have no locks, which SQLite needs\n"
+                    "  Write it to a local disk, or export to a Parquet folder.");
+    }
     throw Error(fmt::format("{}: {}", path_, sqlite3_errmsg(connection_.get())));
 }
 

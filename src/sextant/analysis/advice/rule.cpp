@@ -164,8 +164,10 @@ void Evidence::learn_time(const Need& need) {
 void Evidence::learn_memory(const Need& need) {
     const MemoryNeed& memory = need.memory;
     if (!memory.peak) return;
+    memory_is_divided_ = memory.divided;
     if (memory.killed) {
-        memory_.add_kill(*memory.peak);
+        // A step may have had less than the job, whose request its kill must not lower.
+        memory_.add_kill(std::max(*memory.peak, memory.limit.value_or(0)));
         return;
     }
     memory_.surely_needed = std::max(memory_.surely_needed, memory.at_least.value_or(0));
@@ -267,6 +269,12 @@ Recommendation Evidence::advise_memory(const Asked& asked, const Thresholds& thr
                                        std::size_t min_runs) const {
     Recommendation advice{.runs = memory_.runs, .requested = asked.mem_bytes, .doubt = memory_doubt_};
     if (memory_.runs < min_runs) return advice;
+    if (memory_is_divided_) {
+        advice.basis = Basis::no_whole_run;
+        advice.doubt = "its steps run side by side with limits of their own, which --mem does not set";
+        advice.is_lower_bound = memory_.has_open_kill();
+        return advice;
+    }
     advice.is_lower_bound = memory_.has_open_kill();
     if (advice.is_lower_bound) {
         advice.basis = Basis::retry;

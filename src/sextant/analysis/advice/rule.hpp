@@ -118,6 +118,7 @@ private:
     std::size_t cpu_runs_ = 0;
     double max_busy_ = 0;
     bool several_tasks_ = false;
+    bool memory_is_divided_ = false;
     std::map<double, double> parallel_cpu_s_;  ///< The most CPU time of any run, by the CPUs that it had.
 };
 

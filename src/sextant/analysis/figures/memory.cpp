@@ -205,6 +205,17 @@ std::optional<double> node_memory_limit(const accounting::Record& record) {
     return *record.mem_alloc_bytes / std::max(1, record.nodes.value_or(1));
 }
 
+bool steps_divide_memory(const Run& run) {
+    if (run.steps().size() < 2) return false;
+    const double limit = node_memory_limit(run).value_or(0);
+    accounting::StepOverlap overlap;
+    for (const Step& step : run.steps()) {
+        if (is_launched(step) && node_memory_limit(step).value_or(limit) < limit)
+            overlap.add({step.start, step.end, step.elapsed_s}, 1);
+    }
+    return overlap.take_peak(run.elapsed_s).value_or(0) > 1;
+}
+
 std::optional<NodePeak> fullest_node(const Run& run) {
     if (run.mem_source == MemorySource::jobstats) {
         NodePeak peak;

@@ -43,6 +43,10 @@ Bound bound_of_source(accounting::MemorySource source, const accounting::Record&
 /// The memory granted on each node.
 std::optional<double> node_memory_limit(const accounting::Record& record);
 
+/// Steps ran side by side, each with a part of the job's memory. Under one --mem, each would wait to have all
+/// of it.
+bool steps_divide_memory(const accounting::Run& run);
+
 /// The peak of the node that held most.
 struct NodePeak {
     double at_least = 0;

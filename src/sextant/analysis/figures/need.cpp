@@ -33,6 +33,7 @@ MemoryNeed memory_need(const Run& run, bool whole_run, const std::optional<Profi
     memory.partial |= has_gaps;
     memory.limit = node_memory_limit(run);
     memory.samples = samples.count;
+    memory.divided = steps_divide_memory(run);
     Bound own = Bound::exact;
     if (fullest) {
         constexpr double same_within = 1.05;

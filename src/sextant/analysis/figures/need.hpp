@@ -19,6 +19,7 @@ struct MemoryNeed : MemoryVerdict {
     std::optional<double> at_least;  ///< Only this can show shortage.
     std::optional<double> at_most;   ///< Only this can show waste.
     double samples = 0;
+    bool divided = false;    ///< See steps_divide_memory().
     std::string node;        ///< Empty if not known.
     std::string_view doubt;  ///< Why there is no `at_most`, as a clause.
 };

@@ -23,6 +23,11 @@ Findings find(const JobReport& report, const Thresholds& thresholds) {
             fullest_node_finding(Severity::note, memory,
                                  "Unless the job had whole nodes, unused memory keeps other jobs off them.")};
     const auto severity = severity_of_waste(report.last_run.core_s.value_or(0) * (1 - ratio), thresholds);
+    if (memory.divided) {
+        return {fullest_node_finding(
+            severity, memory,
+            "Lower --mem-per-cpu, or each srun's --mem, towards what the largest step held.")};
+    }
     return {fullest_node_finding(severity, memory,
                                  "Unused memory keeps other jobs off the node, and yours in the queue.")};
 }

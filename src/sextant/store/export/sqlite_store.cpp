@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "sextant/base/error.hpp"
 #include "sextant/store/export/store.hpp"
@@ -70,10 +71,17 @@ private:
 
 std::unique_ptr<Store> open_sqlite_store(const std::string& path) {
     struct stat existing{};
-    if (::stat(path.c_str(), &existing) == 0 && !S_ISREG(existing.st_mode)) {
+    const bool existed = ::stat(path.c_str(), &existing) == 0;
+    if (existed && !S_ISREG(existing.st_mode)) {
         throw Error(path + ": cannot write: not a regular file");
     }
-    return std::make_unique<SqliteStore>(path);
+    try {
+        return std::make_unique<SqliteStore>(path);
+    } catch (const Error&) {
+        // SQLite creates the file before it tries to lock it.
+        if (!existed && ::stat(path.c_str(), &existing) == 0 && existing.st_size == 0) ::unlink(path.c_str());
+        throw;
+    }
 }
 
 }  // namespace sextant::store
