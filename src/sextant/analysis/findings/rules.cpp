@@ -9,6 +9,7 @@
 // clang-format off
 #define SEXTANT_RULES(RULE) \
     RULE(out_of_memory) \
+    RULE(hang) \
     RULE(timeout) \
     RULE(node_failure) \
     RULE(failed) \
