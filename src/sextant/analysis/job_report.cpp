@@ -44,17 +44,11 @@ void take_amount(std::optional<double>& amount, Bound& bound, std::optional<doub
     if (!whole) bound = Bound::lower;
 }
 
-/// Which of the profile's totals cover all the work.
-struct Coverage {
-    bool tasks = true;
-    bool energy = true;
-};
-
-void take_amounts(Figures& figures, const profile::Usage& usage, Coverage coverage) {
-    take_amount(figures.energy_j, figures.energy_bound, usage["energy_j"], coverage.energy);
-    take_amount(figures.read_bytes, figures.io_bound, usage["read_bytes"], coverage.tasks);
-    take_amount(figures.written_bytes, figures.io_bound, usage["write_bytes"], coverage.tasks);
-    if (!coverage.tasks && figures.cpu_source == Source::profile) figures.cpu_bound = Bound::lower;
+void take_amounts(Figures& figures, const profile::Usage& usage) {
+    take_amount(figures.energy_j, figures.energy_bound, usage["energy_j"], !usage.partial["energy_j"]);
+    take_amount(figures.read_bytes, figures.io_bound, usage["read_bytes"], !usage.partial["read_bytes"]);
+    take_amount(figures.written_bytes, figures.io_bound, usage["write_bytes"], !usage.partial["write_bytes"]);
+    if (usage.partial["cpu_s"] && figures.cpu_source == Source::profile) figures.cpu_bound = Bound::lower;
 }
 
 /// A node's file is unreadable, or absent although a step ran there.
@@ -64,9 +58,12 @@ bool has_gaps(const JobReport& report, const ProfileDigest& digest) {
     });
 }
 
-Coverage coverage_of(const JobReport& report, const ProfileDigest& digest) {
-    const bool whole = !has_gaps(report, digest);
-    Coverage coverage{whole, whole};
+/// The record shows steps and nodes of which the profile has no trace.
+void mark_partial_totals(const JobReport& report, ProfileDigest& digest) {
+    auto& partial = digest.summary.usage.partial;
+    if (has_gaps(report, digest)) {
+        for (const auto id : profile::totalled_fields()) partial[id] = true;
+    }
     // A step too brief to matter often has no samples.
     const double brief_s = 0.05 * report.last_run.elapsed_s.value_or(digest.timeline.length_s);
     const bool launched_any = std::ranges::any_of(report.steps, [&](const StepReport& step) {
@@ -76,10 +73,9 @@ Coverage coverage_of(const JobReport& report, const ProfileDigest& digest) {
         const bool works = step.id.kind == (launched_any ? StepId::Kind::numbered : StepId::Kind::batch);
         if (!works || step.figures.elapsed_s <= brief_s || (step.sampled && step.sampled->from_earlier_run))
             continue;
-        coverage.tasks &= step.sampled && step.sampled->usage["cpu_s"];
-        coverage.energy &= step.sampled && step.sampled->usage["energy_j"];
+        for (const auto id : profile::totalled_fields())
+            partial[id] |= !step.sampled || !step.sampled->usage[id];
     }
-    return coverage;
 }
 
 std::map<StepId, double> sample_counts(const Timeline& timeline) {
@@ -116,7 +112,7 @@ std::vector<StepReport> join_steps(const JobReport& report) {
         if (sampled.usage.start())
             step.start_s = static_cast<double>(*sampled.usage.start() - report.profile->timeline.origin);
         take_from_profile(step.figures, sampled.usage, true);
-        take_amounts(step.figures, sampled.usage, {});
+        take_amounts(step.figures, sampled.usage);
         if (step.figures.mem_source == MemorySource::profile)
             apply_verdict(step.figures,
                           {.partial = !sampled.from_earlier_run && counts[sampled.id] < enough_samples},
@@ -182,12 +178,12 @@ void add_gpu_mean(Figures& figures, const Timeline& timeline) {
     figures.gpu_bound = Bound::exact;
 }
 
-void add_profile_figures(JobReport& report, const ProfileDigest& digest) {
+void add_profile_figures(JobReport& report, ProfileDigest& digest) {
     const bool memory_too = profile_has_peak(report);
-    const Coverage coverage = coverage_of(report, digest);
+    mark_partial_totals(report, digest);
     Figures& figures = report.last_run;
     take_from_profile(figures, digest.summary.usage, memory_too);
-    take_amounts(figures, digest.summary.usage, coverage);
+    take_amounts(figures, digest.summary.usage);
     add_gpu_mean(figures, digest.timeline);
     report.need = need_of(report.run(), figures, profiled_memory(report, digest));
     if (memory_too) apply_verdict(figures, report.need.memory, Bound::exact);

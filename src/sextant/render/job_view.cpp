@@ -148,7 +148,9 @@ std::vector<Tile> amount_tiles(const JobReport& report) {
         const auto& usage = report.profile->summary.usage;
         if (usage["network_out_bytes"] && usage["network_in_bytes"]) {
             tiles.push_back(
-                {"Network", format_bytes(*usage["network_out_bytes"]),
+                {"Network",
+                 marked(usage.partial["network_out_bytes"] ? analysis::Bound::lower : analysis::Bound::exact,
+                        format_bytes(*usage["network_out_bytes"])),
                  fmt::format("sent, {} received (whole nodes)", format_bytes(*usage["network_in_bytes"]))});
         }
     }

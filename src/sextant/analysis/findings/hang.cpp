@@ -18,12 +18,14 @@ namespace {
 using accounting::State;
 
 constexpr Threshold min_s{"hang_min_s", 30, 1, 1e9, "shortest silence at the end that is a hang"};
-constexpr Threshold min_share{"hang_min_share", 0.1, 0, 1, "share of the job that it must take, up to an hour"};
+constexpr Threshold min_share{"hang_min_share", 0.1, 0, 1,
+                              "share of the job that it must take, up to an hour"};
 
 /// Less is a heartbeat or a poll.
 constexpr double quiet_bytes_per_s = 1 * kib;
 constexpr const char* remedy =
-    "More time will not help, unless it only waits for other jobs. Look for a deadlock, a read from input that "
+    "More time will not help, unless it only waits for other jobs. Look for a deadlock, a read from input "
+    "that "
     "never comes, or a stalled file system.";
 
 bool was_stopped(const JobReport& report) {
@@ -39,14 +41,18 @@ bool steps_cover_nodes(const JobReport& report) {
            });
 }
 
-/// A script is silent while it waits for a step, so every step that ran after `from_s` must be in the profile.
+/// A script is silent while it waits for a step, so every step that ran after `from_s` must be in the
+/// profile.
 bool all_sampled_after(const JobReport& report, const ProfileDigest& digest, double from_s) {
     return digest.gaps.empty() && std::ranges::all_of(report.steps, [&](const StepReport& step) {
-        if (step.id.kind == StepId::Kind::external || (step.sampled && step.sampled->from_earlier_run)) return true;
-        if (step.start_s && step.figures.elapsed_s && *step.start_s + *step.figures.elapsed_s <= from_s) return true;
-        return step.sampled && step.sampled->usage["cpu_s"] &&
-               std::ssize(step.sampled->nodes) >= step.nodes.value_or(0);
-    });
+               if (step.id.kind == StepId::Kind::external || (step.sampled && step.sampled->from_earlier_run))
+                   return true;
+               if (step.start_s && step.figures.elapsed_s &&
+                   *step.start_s + *step.figures.elapsed_s <= from_s)
+                   return true;
+               return step.sampled && step.sampled->usage["cpu_s"] &&
+                      std::ssize(step.sampled->nodes) >= step.nodes.value_or(0);
+           });
 }
 
 /// The intervals before `until_s` in which any task or GPU worked, in order of their start.
@@ -59,7 +65,8 @@ std::vector<TimeSpan> working_spans(const Timeline& timeline, double until_s, co
         for (std::size_t index = 0; index < step.grid.count; ++index) {
             const auto works = [&](const RankTrack& track) {
                 return track["cpu_s"][index] >= thresholds.busy_cores ||
-                       track["read_bytes"][index] > quiet_bytes_per_s || track["write_bytes"][index] > quiet_bytes_per_s;
+                       track["read_bytes"][index] > quiet_bytes_per_s ||
+                       track["write_bytes"][index] > quiet_bytes_per_s;
             };
             if (std::ranges::any_of(step.ranks, works)) add(step.grid, index);
         }
@@ -72,7 +79,8 @@ std::vector<TimeSpan> working_spans(const Timeline& timeline, double until_s, co
     return spans;
 }
 
-/// The seconds of `silence` that are evidence: none if a task kept working slowly, and not those without samples.
+/// The seconds of `silence` that are evidence: none if a task kept working slowly, and not those without
+/// samples.
 double observed_silence_s(const Timeline& timeline, TimeSpan silence, const Thresholds& thresholds) {
     double unsampled_s = 0;
     for (const auto& step : timeline.steps) {
@@ -83,7 +91,8 @@ double observed_silence_s(const Timeline& timeline, TimeSpan silence, const Thre
                     cpu_s += known_or_zero(track["cpu_s"][index]) * step.grid.width;
             }
             if (cpu_s > thresholds.idle_cores * silence.length()) return 0;
-            if (track.longest_gap.to > silence.from) unsampled_s = std::max(unsampled_s, track.longest_gap.length());
+            if (track.longest_gap.to > silence.from)
+                unsampled_s = std::max(unsampled_s, track.longest_gap.length());
         }
     }
     return silence.length() - unsampled_s;
@@ -98,7 +107,8 @@ Findings find_in_profile(const JobReport& report, const ProfileDigest& digest, c
     // Being stopped wakes a program: it prints a trace, or writes a checkpoint.
     double until_s = timeline.length_s - 2 * last_interval_s;
     if (report.need.time.timed_out && report.need.time.limit)
-        until_s = std::min(until_s, *report.need.time.limit + report.run().suspended_s.value_or(0) - last_interval_s);
+        until_s = std::min(until_s,
+                           *report.need.time.limit + report.run().suspended_s.value_or(0) - last_interval_s);
 
     const auto working = working_spans(timeline, until_s, thresholds);
     // Without a record, it may have been meant to sleep.
@@ -109,16 +119,19 @@ Findings find_in_profile(const JobReport& report, const ProfileDigest& digest, c
         if (&span != working.data()) longest_pause_s = std::max(longest_pause_s, span.from - from_s);
         from_s = std::max(from_s, span.to);
     }
-    const double needed_s = std::max({thresholds[min_s], std::min(thresholds[min_share] * timeline.length_s, 3600.0),
-                                      2 * longest_pause_s});
-    if (until_s - from_s < needed_s || observed_silence_s(timeline, {from_s, until_s}, thresholds) < needed_s ||
+    const double needed_s =
+        std::max({thresholds[min_s], std::min(thresholds[min_share] * timeline.length_s, 3600.0),
+                  2 * longest_pause_s});
+    if (until_s - from_s < needed_s ||
+        observed_silence_s(timeline, {from_s, until_s}, thresholds) < needed_s ||
         !all_sampled_after(report, digest, from_s)) {
         return {};
     }
     const double length_s = timeline.length_s - from_s;
     return {{.severity = was_stopped(report) ? Severity::critical : Severity::warning,
              .message = fmt::format("No task used CPU or did I/O from {} to the end, {} later.",
-                                    working.empty() ? "the start" : format_duration(from_s), format_duration(length_s)),
+                                    working.empty() ? "the start" : format_duration(from_s),
+                                    format_duration(length_s)),
              .remedy = remedy,
              .from_s = from_s,
              .to_s = timeline.length_s,
@@ -147,7 +160,8 @@ Findings find_in_record(const JobReport& report, const Thresholds& thresholds) {
 
 Findings find(const JobReport& report, const Thresholds& thresholds) {
     const State state = report.run().state;
-    const bool may_hang = was_stopped(report) || !report.job || state == State::failed || state == State::running;
+    const bool may_hang =
+        was_stopped(report) || !report.job || state == State::failed || state == State::running;
     if (!may_hang || !steps_cover_nodes(report)) return {};
     if (report.profile && !report.profile->timeline["cpu_s"].mean.empty())
         return find_in_profile(report, *report.profile, thresholds);

@@ -24,8 +24,10 @@ constexpr Threshold min_samples{"growth_min_samples", 20, 12, 1e9,
 constexpr Threshold min_mib{"growth_min_mib", 32, 0, 1e9, "least growth after start-up"};
 constexpr Threshold min_share{"growth_min_share", 0.1, 0, 1000,
                               "least growth, as a share of the memory held before"};
-constexpr Threshold min_limit_share{"growth_limit_share", 0.01, 0, 1, "least growth, as a share of the node's limit"};
-constexpr Threshold horizon{"growth_horizon", 4, 0, 1e9, "growth is a warning if this many more lifetimes reach the limit"};
+constexpr Threshold min_limit_share{"growth_limit_share", 0.01, 0, 1,
+                                    "least growth, as a share of the node's limit"};
+constexpr Threshold horizon{"growth_horizon", 4, 0, 1e9,
+                            "growth is a warning if this many more lifetimes reach the limit"};
 
 constexpr std::size_t life_parts = 12;
 constexpr std::size_t start_up_parts = 2;
@@ -118,7 +120,8 @@ bool keeps_climbing(const std::array<Floor, life_parts>& floors, std::size_t top
 bool climbs_to_the_end(const std::vector<float>& memory, std::size_t part_length, double min_bytes) {
     const auto end = std::find_if(memory.rbegin(), memory.rend(), [](float bytes) { return bytes > 0; });
     const auto peak = [](auto from, auto to) {
-        return std::accumulate(from, to, 0.0F, [](float high, float bytes) { return std::fmax(high, bytes); });
+        return std::accumulate(from, to, 0.0F,
+                               [](float high, float bytes) { return std::fmax(high, bytes); });
     };
     const auto length = static_cast<std::ptrdiff_t>(part_length);
     return peak(end, end + length) - peak(end + length, end + 2 * length) >= min_bytes;
@@ -176,8 +179,9 @@ std::optional<Growth> growth_of(const RankTrack& track, const Grid& grid, const 
     refine_ends(growth, grid);
     growth.gained = gained;
     growth.life_s = part_s * life_parts;
-    growth.to_the_end = climbs_to_the_end(track["rss_bytes"], std::max<std::size_t>(1, std::lround(part_s / grid.width)),
-                                          min_final_pace * growth.rate * part_s);
+    growth.to_the_end =
+        climbs_to_the_end(track["rss_bytes"], std::max<std::size_t>(1, std::lround(part_s / grid.width)),
+                          min_final_pace * growth.rate * part_s);
     growth.like_a_heap = gained < max_heap_gain * before && climbs_in_steps(growth, grid);
     return growth;
 }
@@ -188,7 +192,8 @@ struct Outlook {
     double seconds_left = 0;  ///< Until it reaches its limit.
 };
 
-Outlook outlook_of(const StepTimeline& step, const Growth& growth, std::span<const Growth> all, double limit) {
+Outlook outlook_of(const StepTimeline& step, const Growth& growth, std::span<const Growth> all,
+                   double limit) {
     const auto& node = growth.track->node;
     double held = 0;
     for (const auto& track : step.ranks)
@@ -237,8 +242,7 @@ Finding growth_finding(const StepTimeline& step, const Growth& growth) {
     return finding;
 }
 
-Findings find_growth(const JobReport& report, const StepTimeline& step,
-                     const Thresholds& thresholds) {
+Findings find_growth(const JobReport& report, const StepTimeline& step, const Thresholds& thresholds) {
     std::vector<Growth> growths;
     for (const auto& track : step.ranks) {
         if (const auto growth = growth_of(track, step.grid, thresholds)) growths.push_back(*growth);
@@ -270,8 +274,7 @@ Findings find_growth(const JobReport& report, const StepTimeline& step,
 
 Findings find(const JobReport& report, const Thresholds& thresholds) {
     Findings findings;
-    for (const auto& step : report.step_timelines())
-        append(findings, find_growth(report, step, thresholds));
+    for (const auto& step : report.step_timelines()) append(findings, find_growth(report, step, thresholds));
     return findings;
 }
 

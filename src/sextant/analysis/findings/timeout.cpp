@@ -21,7 +21,10 @@ Findings find(const JobReport& report, const Thresholds& /*thresholds*/) {
          .message = fmt::format("The job was stopped {} its time limit{}.",
                                 run.state == accounting::State::timeout ? "at" : "by a signal just before",
                                 after_elapsed(run)),
-         .remedy = report.finding("hang") != nullptr ? "Find the cause of the hang before you ask for more time." : "Ask for more time, or write checkpoints. If it should have been done, look for a hang.",
+         .remedy =
+             report.finding("hang") != nullptr
+                 ? "Find the cause of the hang before you ask for more time."
+                 : "Ask for more time, or write checkpoints. If it should have been done, look for a hang.",
          .amount = run.limit_s.get(),
          .amount_unit = "s"}};
 }

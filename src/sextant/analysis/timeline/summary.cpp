@@ -8,6 +8,7 @@
 
 #include "sextant/analysis/timeline/coverage.hpp"
 #include "sextant/analysis/timeline/level_sum.hpp"
+#include "sextant/analysis/timeline/partial_totals.hpp"
 #include "sextant/analysis/timeline/statistics.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/model/scan.hpp"
@@ -63,6 +64,7 @@ public:
     void add(const SeriesRef& where, const Samples& samples) {
         if (samples.size() == 0 || where.step->outlived(*where.node)) return;
         move_to(where.step, where.node);
+        partial_.add(where, samples);
         step().caveats |= samples.caveats;
         for (Usage* usage : usages()) widen(*usage, samples.start, samples.time.back());
         const Scope scope = scope_of(where.series->kind);
@@ -78,6 +80,7 @@ public:
             summary_.nodes.push_back({name, totals.usage});
         }
         std::ranges::sort(summary_.nodes, natural_less, &NodeSummary::name);
+        partial_.mark(profile_, summary_);
         return std::move(summary_);
     }
 
@@ -189,6 +192,7 @@ private:
     Summary summary_;
     std::map<std::string, NodeTotals> nodes_;
     Coverage coverage_;
+    PartialTotals partial_;
     Levels job_levels_ = no_levels();
     NodeTotals discarded_;
     Coverage discarded_coverage_;
@@ -214,6 +218,14 @@ std::optional<Instant> Usage::end() const {
 std::optional<double> Usage::elapsed_s() const {
     return first_moment && last_sample ? std::optional(seconds_between(*first_moment, *last_sample))
                                        : std::nullopt;
+}
+
+std::string Usage::partial_totals() const {
+    std::string names;
+    for (const FieldId id : totalled_fields()) {
+        if (partial[id] && (*this)[id]) names.append(names.empty() ? "" : ", ").append(id->total.name);
+    }
+    return names;
 }
 
 Summary summarise(const Profile& profile, const Context& context, const SampleObserver& observer) {

@@ -16,14 +16,19 @@ namespace sextant::profile {
 struct Usage : ByField<std::optional<double>> {
     std::optional<FineInstant> first_moment;
     std::optional<FineInstant> last_sample;
+    /// The total is only a lower bound, as some step or node did not record that field.
+    ByField<bool> partial;
 
     /// The seconds that hold those two.
     [[nodiscard]] std::optional<Instant> start() const;
     [[nodiscard]] std::optional<Instant> end() const;
     [[nodiscard]] std::optional<double> elapsed_s() const;
+    /// The names of the known totals that are partial: "energy_j, network_in_bytes".
+    [[nodiscard]] std::string partial_totals() const;
 };
 
-/// Adds a column for each total that `fields` lacks. `usage_of` gives a record's Usage, or null.
+/// Adds a column for each total that `fields` lacks, and one that names the lower bounds among them.
+/// `usage_of` gives a record's Usage, or null.
 template <typename Record, typename UsageOf>
 void add_total_columns(table::Fields<Record>& fields, UsageOf usage_of) {
     for (const FieldId id : totalled_fields()) {
@@ -33,6 +38,14 @@ void add_total_columns(table::Fields<Record>& fields, UsageOf usage_of) {
                               return usage != nullptr ? table::Cell((*usage)[id]) : table::Cell();
                           }});
     }
+    fields.push_back({{"partial_totals", table::Type::text, table::Unit::none,
+                       "Totals of the profile that are lower bounds, as not every step or node recorded them",
+                       "Only lower bounds"},
+                      [=](const Record& record) {
+                          const Usage* usage = usage_of(record);
+                          return usage != nullptr ? table::unless_empty(usage->partial_totals())
+                                                  : table::Cell();
+                      }});
 }
 
 struct StepSummary {
