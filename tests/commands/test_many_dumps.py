@@ -45,7 +45,7 @@ def test_runs_that_look_alike_in_different_dumps_stay_apart():
 
 
 def history(choose):
-    """Jobs that recur or are requeued after round times, so that their runs look alike. Each: runs, seconds."""
+    """Each job's runs and their length. Jobs recur or are requeued after round times, so runs look alike."""
     for job in range(1, 13):
         period = choose.choice([300, 900, HOUR, 4 * HOUR, 24 * HOUR])
         length = choose.choice([20, period // 2, period - 30, period])
@@ -111,6 +111,11 @@ def test_a_waiting_range_loses_only_the_tasks_seen_elsewhere(together):
     assert {job["id"] for job in sextant_json("jobs", *paths)} == {"5_1", "5_[2-6]", "5_[7-9]"}
 
 
+def test_a_waiting_range_that_sacct_cut_short_stays_beside_a_cancelled_one():
+    paths = dumps(["5_[1,3,5...]|PENDING\n", "5_[7-9]|CANCELLED\n"], header="JobID|State\n")
+    assert {job["state"] for job in sextant_json("jobs", *paths)} == {"PENDING", "CANCELLED"}
+
+
 @pytest.mark.parametrize("order", [1, -1])
 def test_the_pieces_of_truncated_dumps_make_one_run(order):
     paths = [EVIDENCE / "window-part1.txt", EVIDENCE / "window-part2.txt"][::order]
@@ -119,7 +124,7 @@ def test_the_pieces_of_truncated_dumps_make_one_run(order):
 
 
 @pytest.mark.parametrize("state", ["COMPLETED", "REQUEUED"])
-@pytest.mark.parametrize("windows", [[(1, 24), (24, 48), (48, 50)], [(1, 24), (1, 50)], [(1, 30), (24, 50)]])
+@pytest.mark.parametrize("windows", [[(1, 24), (24, 48), (48, 50)], [(1, 24), (1, 50)], [(1, 30), (21, 50)]])
 def test_windows_may_be_many_or_overlap(state, windows):
     pieces = [
         [run(1, state, 0, start * HOUR, (end - start) * HOUR, cpu_s=49 * HOUR)] for start, end in windows

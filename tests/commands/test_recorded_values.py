@@ -1,4 +1,4 @@
-"""What records do and do not show, and the totals made of them. The data's READMEs give the right values."""
+"""What records do and do not show, and the totals made of them."""
 
 import base64
 import gzip
@@ -127,7 +127,8 @@ def test_jobstats_with_a_node_missing_yields_to_slurms_figures():
 def test_whole_jobstats_data_of_the_same_run_is_preferred(state, watched_s, cpu_s):
     data = {"total_time": watched_s, "nodes": {"a": {"total_time": 400}, "b": {"total_time": 500}}}
     comment = "JS1:" + base64.b64encode(gzip.compress(json.dumps(data).encode())).decode()
-    text = f"JobID|State|Elapsed|NNodes|NCPUS|TotalCPU|AdminComment\n1|{state}|01:00:00|2|2|01:00.000|{comment}\n"
+    text = "JobID|State|Elapsed|NNodes|NCPUS|TotalCPU|AdminComment\n"
+    text += f"1|{state}|01:00:00|2|2|01:00.000|{comment}\n"
     assert jobs("-", stdin=text)["1"]["cpu_s"] == cpu_s
 
 

@@ -166,7 +166,8 @@ MANY = {
     ),
     "jobcomp": (
         "",
-        "JobId={n} UserId=a(1) GroupId=a(1) Name=x JobState=FAILED Partition=p TimeLimit=1 StartTime=2026-01-01T00:00:00"
+        "JobId={n} UserId=a(1) GroupId=a(1) Name=x JobState=FAILED Partition=p TimeLimit=1"
+        " StartTime=2026-01-01T00:00:00"
         " EndTime=2026-01-01T00:01:00 NodeList=n NodeCnt=1 ProcCnt={cpus} WorkDir=/ \n",
     ),
     "log": ("", "{n} batch 1400000000 1400000005 1 1 - - 0 x 1 1 {cpus} n1 phys\n"),

@@ -5,7 +5,20 @@
 
 namespace sextant::accounting {
 
+// The usual case, which needs no sorting: each step started after the one before had ended.
+Maybe<double> StepOverlap::peak_of_chain() const {
+    double peak = 0;
+    Maybe<std::int64_t> last_end = 0;
+    for (const auto& [period, bytes] : steps_) {
+        if (!period.start || !last_end || *period.start < *last_end) return {};
+        last_end = period.end;
+        peak = std::max(peak, bytes);
+    }
+    return peak;
+}
+
 Maybe<double> StepOverlap::peak_by_times() const {
+    if (const Maybe<double> peak = peak_of_chain()) return peak;
     // In half seconds: a step that ends in the second in which another starts did not overlap it.
     std::vector<std::pair<std::int64_t, double>> changes;
     double peak = 0;

@@ -30,6 +30,7 @@ private:
         double bytes = 0;
     };
 
+    [[nodiscard]] Maybe<double> peak_of_chain() const;
     [[nodiscard]] Maybe<double> peak_by_times() const;
     [[nodiscard]] Maybe<double> peak_by_lengths(Maybe<std::int32_t> run_elapsed_s) const;
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <deque>
+#include <cstdint>
 #include <string>
 #include <unordered_map>
 #include <utility>
@@ -40,11 +40,10 @@ public:
     }
 
     void absorb(const UsageTally& other) {
-        for (const Entry& entry : other.entries_) {
-            const UsageRow& part = entry.row;
+        for (const UsageRow& part : other.rows_) {
             std::vector<std::string_view> keys(part.keys.begin(), part.keys.end());
             const std::uint32_t node = by_node_ ? node_number(std::exchange(keys[node_key_], {})) : 0;
-            UsageRow& row = entry_of(group_of(keys), node, keys).row;
+            UsageRow& row = rows_[row_of(group_of(keys), node, keys)];
             row.add(part, 1);
             row.jobs += part.jobs;
             row.suspect_runs += part.suspect_runs;
@@ -56,24 +55,16 @@ public:
         }
     }
 
-    std::vector<UsageRow> take() {
-        groups_.clear();
-        std::vector<UsageRow> rows;
-        rows.reserve(entries_.size());
-        for (; !entries_.empty(); entries_.pop_front()) rows.push_back(std::move(entries_.front().row));
-        return rows;
-    }
+    std::vector<UsageRow> take() { return std::move(rows_); }
 
 private:
     static constexpr std::size_t group_cache_size = 4093;
 
-    struct Entry {
-        UsageRow row;
-        const accounting::Job* latest_job = nullptr;
-    };
+    static constexpr std::uint32_t no_row = UINT32_MAX;
+
     struct Group {
-        Entry* only = nullptr;  ///< Unless rows are by node.
-        std::unordered_map<std::uint32_t, Entry*> by_node;
+        std::uint32_t only_row = no_row;  ///< Unless rows are by node.
+        std::unordered_map<std::uint32_t, std::uint32_t> row_by_node;
     };
     struct CachedGroup {
         const char* key = nullptr;
@@ -91,11 +82,12 @@ private:
             splitter_.split(run, nodes_.size(), [&](const RunPiece& piece) {
                 Group& group = group_cache_.empty() ? group_of(piece.keys) : cached_group_of(piece.keys);
                 for (const std::uint32_t node : nodes_) {
-                    auto& [row, latest_job] = entry_of(group, node, piece.keys);
+                    const std::size_t index = row_of(group, node, piece.keys);
+                    UsageRow& row = rows_[index];
                     row.add(amounts, piece.weight / static_cast<double>(nodes_.size()));
                     if (!std::exchange(counted, true)) ++row.jobs;
                     if (std::exchange(suspect, false)) ++row.suspect_runs;
-                    if (std::exchange(latest_job, &job) != &job) ++row.active_jobs;
+                    if (std::exchange(latest_jobs_[index], &job) != &job) ++row.active_jobs;
                     if (!piece.holds_start || !figures.wait_s) continue;
                     add_wait(row.waits, *figures.wait_s);
                     if (figures.eligible_wait_s) add_wait(row.eligible_waits, *figures.eligible_wait_s);
@@ -140,22 +132,24 @@ private:
         return groups_[text_];
     }
 
-    Entry& entry_of(Group& group, std::uint32_t node, std::span<const std::string_view> keys) {
-        Entry*& entry = by_node_ ? group.by_node[node] : group.only;
-        if (entry == nullptr) entry = &new_entry(node, keys);
-        return *entry;
+    std::size_t row_of(Group& group, std::uint32_t node, std::span<const std::string_view> keys) {
+        std::uint32_t& index =
+            by_node_ ? group.row_by_node.try_emplace(node, no_row).first->second : group.only_row;
+        if (index == no_row) index = new_row(node, keys);
+        return index;
     }
 
-    [[gnu::noinline]] Entry& new_entry(std::uint32_t node, std::span<const std::string_view> keys) {
-        if (entries_.size() == UsageTotals::max_rows) {
+    [[gnu::noinline]] std::uint32_t new_row(std::uint32_t node, std::span<const std::string_view> keys) {
+        if (rows_.size() == UsageTotals::max_rows) {
             throw Error(fmt::format(
                 "the totals are past the limit of {} rows; use fewer keys, or --since and --until",
                 format_count(UsageTotals::max_rows)));
         }
-        Entry& entry = entries_.emplace_back();
-        entry.row.keys.assign(keys.begin(), keys.end());
-        if (by_node_) entry.row.keys[node_key_] = node_names_[node];
-        return entry;
+        UsageRow& row = rows_.emplace_back();
+        row.keys.assign(keys.begin(), keys.end());
+        if (by_node_) row.keys[node_key_] = node_names_[node];
+        latest_jobs_.push_back(nullptr);
+        return static_cast<std::uint32_t>(rows_.size() - 1);
     }
 
     RunSplitter splitter_;
@@ -166,8 +160,9 @@ private:
     std::vector<std::string_view> node_names_;
     std::unordered_map<std::string, Group> groups_;
     std::vector<CachedGroup> group_cache_;
-    std::deque<Entry> entries_;
-    std::string text_;  ///< Scratch space for a key.
+    std::vector<UsageRow> rows_;
+    std::vector<const accounting::Job*> latest_jobs_;  ///< Of each row.
+    std::string text_;                                 ///< Scratch space for a key.
 };
 
 namespace {

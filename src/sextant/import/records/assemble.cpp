@@ -26,6 +26,7 @@ struct Entry {
     Run* run = nullptr;
 
     [[nodiscard]] std::uint64_t key() const { return std::uint64_t{number} << 32U | place; }
+    [[nodiscard]] std::uint32_t index() const { return place & ((1U << index_bits) - 1); }
     [[nodiscard]] JobId::Kind kind() const { return static_cast<JobId::Kind>(place >> index_bits); }
 };
 
@@ -84,7 +85,8 @@ bool drop_tasks_seen_elsewhere(Run& range, std::span<const Entry> array, TextPoo
         if (other->id.kind != JobId::Kind::array_range) continue;
         const std::vector<std::uint32_t> others = expand_tasks(other->detail->array_tasks.view());
         if (!is_active(other->state)) {
-            if (tasks.empty() || others.empty()) return false;  // Slurm cut a list short.
+            // Slurm cut a list short, so all that is known is that another dump has seen the array end.
+            if ((tasks.empty() || others.empty()) && other->source != range.source) return false;
             seen.insert(seen.end(), others.begin(), others.end());
         } else if (other->id.index < range.id.index && !others.empty() &&
                    std::ranges::binary_search(tasks, others.back())) {
@@ -101,10 +103,15 @@ bool drop_tasks_seen_elsewhere(Run& range, std::span<const Entry> array, TextPoo
 
 void update_waiting_ranges(std::vector<Entry>& entries, JobSet& set) {
     TextPool* pool = nullptr;
+    // Each range is set against all the others of its array. Past this, ranges stay as they are written.
+    std::int64_t work_left = 200'000'000;
     for (Entry& entry : entries) {
         if (entry.kind() != JobId::Kind::array_range || entry.run->state != State::pending) continue;
         if (pool == nullptr) pool = set.pools.emplace_back(std::make_unique<TextPool>()).get();
         const auto array = std::ranges::equal_range(entries, entry.number, {}, &Entry::number);
+        for (const Entry& other : array)
+            work_left -= 1 + (other.kind() == JobId::Kind::array_range ? other.index() : 0);
+        if (work_left < 0) break;
         if (!drop_tasks_seen_elsewhere(*entry.run, array, *pool)) entry.run = nullptr;
     }
     if (pool != nullptr) std::erase_if(entries, [](const Entry& entry) { return entry.run == nullptr; });

@@ -59,8 +59,9 @@ bool same_despite_clocks(const Run& earlier, const Run& later, std::int64_t lag,
         return run.start.value_or(0) % one_minute == 0 && run.submit.value_or(0) % one_minute == 0;
     };
     if (lag < one_minute && (is_whole_minute(earlier) || is_whole_minute(later))) return true;
-    return earlier.start && later.elapsed_s &&
-           lag < earlier.elapsed_s.value_or(0);  // Two runs cannot overlap.
+    // Two runs cannot overlap, though the windows of two truncated dumps can.
+    const bool may_be_pieces = lag >= one_minute && earlier.submit && earlier.submit == later.submit;
+    return !may_be_pieces && earlier.start && later.elapsed_s && lag < earlier.elapsed_s.value_or(0);
 }
 
 // --truncate changes only the start, the end and the elapsed time.

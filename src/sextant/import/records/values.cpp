@@ -85,7 +85,9 @@ Stamp parse_iso_stamp(std::string_view text) {
     std::string number(text);
     if (const std::size_t comma = number.find(','); comma != std::string::npos && comma + 4 != number.size())
         number[comma] = '.';
-    return parse_real(number);
+    constexpr double max_value = 1e20;  // Past Slurm's marks, and small enough that no product overflows.
+    const double value = parse_real(number).value_or(max_value);
+    return value < max_value ? value : Maybe<double>();
 }
 
 /// The start of "25/12/2026 12:39" or "12-25-2026 12:39".

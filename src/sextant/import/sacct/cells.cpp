@@ -83,6 +83,14 @@ bool same_cell(std::string_view first, std::string_view second) {
     return same_word(first.size() - word);
 }
 
+/// A step's resources are mostly its job's, without the "billing=" in front.
+bool repeats(std::string_view cell, std::string_view above, Meaning meaning) {
+    if (above.size() > cell.size() && meaning == Meaning::allocated_tres &&
+        above[above.size() - cell.size() - 1] == ',')
+        above.remove_prefix(above.size() - cell.size());
+    return same_cell(cell, above);
+}
+
 /// Whether a step's cell must be parsed even if it repeats the row above. See RunBuilder::add_step().
 bool bears_on_run(Meaning meaning, const SacctLayout& layout) {
     // Where a spreadsheet has changed ids, the other cells tell steps from jobs.
@@ -92,8 +100,10 @@ bool bears_on_run(Meaning meaning, const SacctLayout& layout) {
         case Meaning::submit:
         case Meaning::eligible:
         case Meaning::nodes:
-        case Meaning::start:  // The value of the row above is carried over.
+        case Meaning::state:  // For these four, the value of the row above is carried over.
+        case Meaning::start:
         case Meaning::end:
+        case Meaning::elapsed:
             return false;
         case Meaning::cpus:
         case Meaning::allocated_tres:
@@ -193,8 +203,8 @@ bool RowReader::split_fixed(std::string_view record) {
         // A step repeats much of the row above. What is valid and not needed is not parsed again.
         ColumnMemory& memory = memories_[index];
         const SacctColumn& column = layout_.columns[index];
-        if (!memory.needed_of_steps && row_.is_step() && same_cell(cell, memory.valid_cell)) {
-            if (Stamp* stamp = row_.period_stamp(column.meaning)) *stamp = memory.stamp;
+        if (!memory.needed_of_steps && row_.is_step() && repeats(cell, memory.valid_cell, column.meaning)) {
+            row_.restore(column.meaning, memory.value);
             continue;
         }
         if ((cell.back() == ' ' || cell.front() == ' ') &&
@@ -206,7 +216,7 @@ bool RowReader::split_fixed(std::string_view record) {
             return false;
         }
         memory.valid_cell = cell;
-        if (const Stamp* stamp = row_.period_stamp(column.meaning)) memory.stamp = *stamp;
+        if (!memory.needed_of_steps) row_.save(column.meaning, memory.value);
     }
     return row_.has_id();
 }

@@ -32,7 +32,7 @@ public:
 private:
     struct ColumnMemory {
         std::string_view valid_cell;  ///< The last that was parsed.
-        Stamp stamp;                  ///< Its value, if it is a start or an end.
+        SacctRow::Repeated value;
         bool needed_of_steps = true;
     };
 

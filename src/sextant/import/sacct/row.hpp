@@ -14,6 +14,13 @@ namespace sextant::accounting {
 /// The values of one line of sacct text, before it is known to be a job's or a step's.
 class SacctRow {
 public:
+    /// A value that a step needs, and mostly shares with the row above.
+    struct Repeated {
+        Stamp stamp;
+        Maybe<std::int32_t> elapsed_s;
+        State state = State::unknown;
+    };
+
     /// False if the cell is not a value of that column. Text is borrowed.
     bool set(const SacctColumn& column, std::string_view cell, TextPool& pool);
 
@@ -28,9 +35,18 @@ public:
     [[nodiscard]] bool has_step_values() const { return values_.tasks || values_.max_rss.value; }
     /// False if its state or times rule out that it is a step of this run.
     [[nodiscard]] bool fits_within(const Run& run, const Zone& zone) const;
-    /// Start or End as written; null for other columns.
-    [[nodiscard]] Stamp* period_stamp(Meaning meaning) {
-        return meaning == Meaning::start ? &start_ : meaning == Meaning::end ? &end_ : nullptr;
+    /// Copies one value out of the row, or into it.
+    void save(Meaning meaning, Repeated& value) const {
+        if (meaning == Meaning::start) value.stamp = start_;
+        if (meaning == Meaning::end) value.stamp = end_;
+        if (meaning == Meaning::state) value.state = values_.state;
+        if (meaning == Meaning::elapsed) value.elapsed_s = values_.elapsed_s;
+    }
+    void restore(Meaning meaning, const Repeated& value) {
+        if (meaning == Meaning::start) start_ = value.stamp;
+        if (meaning == Meaning::end) end_ = value.stamp;
+        if (meaning == Meaning::state) values_.state = value.state;
+        if (meaning == Meaning::elapsed) values_.elapsed_s = value.elapsed_s;
     }
     [[nodiscard]] std::string_view comment() const { return comment_; }
     [[nodiscard]] std::string_view name() const { return name_; }

@@ -40,12 +40,16 @@ public:
         return negative ? 0U - value : value;
     }
 
+    bool skip(std::string_view fields) {
+        const bool found = rest().starts_with(fields);
+        if (found) at_ += fields.size();
+        return found;
+    }
+
     /// Fills counts that are all 0 so far.
     void counts(std::span<std::uint32_t> targets) {
-        constexpr std::string_view four_zeros = "0 0 0 0 ";
         for (std::size_t index = 0; index < targets.size();) {
-            if (targets.size() - index >= 4 && rest().starts_with(four_zeros)) {
-                at_ += four_zeros.size();
+            if (targets.size() - index >= 4 && skip("0 0 0 0 ")) {
                 index += 4;
             } else {
                 targets[index++] = number();
@@ -163,6 +167,11 @@ void parse_log_step(LogCursor& cursor, LogRecord& record) {
     cursor.counts(record.cpu.counts);
     cursor.counts(record.usage.rusage);
     for (auto& extreme : record.usage.extremes) {
+        if (cursor.skip("0 0 0.00 ")) {  // As every step has at its start.
+            extreme = {0.0, 0.0F, 0U};
+            record.cpu_has_decimals = false;
+            continue;
+        }
         if (!cursor.done()) extreme.value = cursor.decimal();
         record.cpu_has_decimals = cursor.had_fraction();
         if (!cursor.done()) extreme.task = cursor.number();
