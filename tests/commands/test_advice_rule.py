@@ -44,7 +44,7 @@ def test_the_margin_follows_count_spread_and_age():
     time_s, mem_bytes = asked(history({"seconds": 3 * HOUR, "rss": "9G"}, *[{}] * 4, **usual))
     assert time_s > 6 * HOUR
     assert mem_bytes > 24 * GIB
-    assert asked(history(*[{}] * 5, {"name": "later", "day": 100}, **usual)) == (9 * HOUR, 24 * GIB)
+    assert asked(history(*[{}] * 5, {"name": "later", "day": 100}, **usual)) == (8 * HOUR, 24 * GIB)
 
 
 def test_time_is_cut_to_a_twelfth_at_most_and_a_request_that_was_enough_stays():

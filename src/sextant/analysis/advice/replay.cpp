@@ -39,7 +39,8 @@ void replay_job(const RecurringJob& job, const HistoryQuery& query, Replay& repl
             if ((*unseen)->end) evidence.learn(**unseen, need_of(**unseen));
         }
         const Need need = need_of(*run);
-        const Asked asked = asked_by(*run, need);
+        Asked asked = asked_by(*run, need);
+        asked.may_lower_cpus = has_one_task(*run, need);
         const Recommendations advice = evidence.advise(asked, query.thresholds, query.min_runs);
         replay.runs.push_back(
             {run, if_changed(advice.time), if_changed(advice.memory), if_changed(advice.cpus)});

@@ -17,9 +17,9 @@ constexpr double shortest_cpu_reading_s = 60;
 /// A slow file system can add minutes to the shortest job.
 constexpr double shortest_limit_s = 600;
 constexpr double deepest_time_cut = 12;
-constexpr double spread_weight = 4;
+constexpr double spread_weight = 3.5;
 constexpr double spare_core_s = 4 * 3600;
-constexpr double spare_memory_bytes = 2 * gib;
+constexpr double spare_memory_bytes = 1.25 * gib;
 constexpr double saving_worth_doubting_core_s = 400 * 3600;
 
 /// A workflow engine checks its tasks' outputs, so a quick success there is real work.
@@ -29,11 +29,11 @@ bool exited_at_once(const accounting::Run& run, const Need& need) {
            !(in_workflow && need.ran_to_end);
 }
 
-/// Up to half as much again, as the last run goes from one week old to five.
+/// Up to a quarter more, as the last run goes from one week old to five.
 double age_factor(std::optional<Instant> last_end, std::optional<Instant> now) {
     constexpr double week_s = 7 * 86400;
     if (!last_end || !now) return 1;
-    return 1 + (0.5 * std::clamp((static_cast<double>(*now - *last_end) - week_s) / (4 * week_s), 0.0, 1.0));
+    return 1 + (0.25 * std::clamp((static_cast<double>(*now - *last_end) - week_s) / (4 * week_s), 0.0, 1.0));
 }
 
 /// Rounds up, but not past the request, unless the runs have shown that to be too small.
@@ -89,10 +89,10 @@ std::string_view Recommendation::why_withheld() const {
     }
 }
 
-void Evidence::Amounts::add_whole(double amount, double bound, std::optional<double> limit) {
+void Evidence::Amounts::add_whole(double amount, std::optional<double> limit) {
     ++runs;
     lowest = whole_runs++ == 0 ? amount : std::min(lowest, amount);
-    highest = std::max(highest, bound);
+    highest = std::max(highest, amount);
     const double logarithm = std::log(std::max(amount, 1.0));
     log_sum += logarithm;
     log_square_sum += logarithm * logarithm;
@@ -123,11 +123,11 @@ double Evidence::Amounts::spread() const {
     return variance < rounding_noise ? 0 : std::min(1.0, std::sqrt(variance));
 }
 
-/// The site's factor holds for five runs or fewer. Its excess shrinks to a quarter at eighty.
-double Evidence::Amounts::margin(double factor) const {
+/// The site's factor holds for five runs or fewer. With more, its excess shrinks, down to a quarter.
+double Evidence::Amounts::margin(double factor, double power) const {
     const double ratio =
         static_cast<double>(convincing_runs) / static_cast<double>(std::max<std::size_t>(whole_runs, 1));
-    return 1 + ((factor - 1) * std::clamp(std::sqrt(ratio), 0.25, 1.0));
+    return 1 + ((factor - 1) * std::clamp(std::pow(ratio, power), 0.25, 1.0));
 }
 
 bool Evidence::Amounts::has_open_kill() const {
@@ -139,6 +139,7 @@ bool Evidence::learn(const accounting::Run& run, const Need& need) {
     last_end_ = run.end.get();
     max_node_cpus_ =
         std::max(max_node_cpus_, need.cpu.usable.value_or(HUGE_VAL) / std::max(1, run.nodes.value_or(1)));
+    min_cpus_ = std::min(min_cpus_, need.cpu.usable.value_or(0));
     learn_time(need);
     learn_memory(need);
     learn_cpus(run, need);
@@ -148,10 +149,10 @@ bool Evidence::learn(const accounting::Run& run, const Need& need) {
 void Evidence::learn_time(const Need& need) {
     const TimeNeed& time = need.time;
     if (time.at_most) {
-        time_.add_whole(*time.at_most, *time.at_most, time.limit);
+        time_.add_whole(*time.at_most, time.limit);
         time_.surely_needed = std::max(time_.surely_needed, time.at_least.value_or(0));
         if (time_.whole_since_kill >= convincing_runs) time_.killed_at = 0;
-        if (time_.whole_since_unfinished >= 2 * convincing_runs) time_.unfinished = 0;
+        if (time_.whole_since_unfinished > convincing_runs) time_.unfinished = 0;
     } else if (time.at_least && time.timed_out) {
         time_.add_kill(*time.at_least);
     } else if (time.at_least) {
@@ -171,20 +172,19 @@ void Evidence::learn_memory(const Need& need) {
         return;
     }
     memory_.surely_needed = std::max(memory_.surely_needed, memory.at_least.value_or(0));
+    if (!memory.at_most) memory_doubt_ = memory.doubt;
     // Less than this is the shell, sampled as it started.
     constexpr double smallest_program_bytes = 16 * mib;
-    const bool sparse = need.ran_to_end && !memory.shared_pages && memory.samples >= 1 &&
+    const bool sparse = need.ran_to_end && !memory.shared_pages &&
                         memory.samples < enough_samples && *memory.peak >= smallest_program_bytes;
     if (memory.at_most || sparse) {
-        // It may have grown on at the same rate after the last sample.
-        const double growth = memory.at_most ? 1 : 1 + (1 / std::floor(memory.samples));
-        memory_.add_whole(*memory.peak, *memory.peak * growth, memory.limit);
+        memory_.add_whole(*memory.peak, memory.limit);
+        if (sparse) grown_peak_ = std::max(grown_peak_, *memory.peak * (1 + (1 / std::max(1.0, std::floor(memory.samples)))));
         max_samples_ = std::max(max_samples_, memory.at_most ? enough_samples : memory.samples);
         return;
     }
     memory_.add_unfinished(std::min(*memory.peak, memory.limit.value_or(HUGE_VAL)));
     if (need.ran_to_end || need.time.at_least >= shortest_cpu_reading_s) ++memory_.runs;
-    memory_doubt_ = memory.doubt;
 }
 
 void Evidence::learn_cpus(const accounting::Run& run, const Need& need) {
@@ -215,7 +215,7 @@ double Evidence::extra_time_on(double cpus) const {
 
 double Evidence::time_with_margin(const Asked& asked, const Thresholds& thresholds) const {
     const double spread = time_.spread();
-    const double margin = time_.margin(thresholds.time_margin) +
+    const double margin = time_.margin(thresholds.time_margin, 0.5) +
                           (spread_weight * spread / std::sqrt(static_cast<double>(time_.whole_runs)));
     const double killed = time_.killed_at > time_.highest ? time_.killed_at : 0;
     const double longest = std::max(time_.highest, killed) * margin * age_factor(last_end_, asked.when);
@@ -232,7 +232,7 @@ Recommendation Evidence::advise_time(const Asked& asked, const Thresholds& thres
     // A job that now and then runs into its limit, and goes on, probably saves checkpoints.
     const double limit = asked.time_s.value_or(time_.killed_at);
     const bool first_timeouts = limit == time_.killed_at && !time_.went_on_after_kill;
-    const bool mostly_timeouts = limit <= time_.killed_at && time_.kills >= time_.whole_runs;
+    const bool mostly_timeouts = limit <= time_.killed_at && 2 * limit > time_.killed_at && time_.kills >= time_.whole_runs;
     if (advice.is_lower_bound && (first_timeouts || mostly_timeouts)) {
         advice.basis = Basis::retry;
         advice.amount =
@@ -250,14 +250,16 @@ Recommendation Evidence::advise_time(const Asked& asked, const Thresholds& thres
     }
     const double request = *asked.time_s;
     // Where runs differ, a user who asks for far more than ever probably knows why.
-    if (time_.spread() > 0.1 && request > 1.5 * time_.max_limit) {
-        wanted *= std::pow(request / time_.max_limit, 0.4);
+    if (time_.spread() > 0.1 && request >= 2 * time_.max_limit) {
+        wanted *= std::pow(request / time_.max_limit, 0.45);
         if ((request - wanted) * asked.cpus.value_or(1) < saving_worth_doubting_core_s)
             raise_to(wanted, request, advice, Basis::own_request);
     }
     raise_to(wanted, std::clamp(request / deepest_time_cut, std::min(shortest_limit_s, request), request),
              advice, Basis::floor);
-    const bool alike = time_.highest < 1.25 * time_.lowest;
+    // One name may stand for work of many sizes, of which the user knows more than the records do.
+    const bool alike = time_.highest < 1.1 * time_.lowest ||
+        (request < time_.lowest && asked.cpus == min_cpus_ && min_cpus_ == max_node_cpus_ * asked.nodes);
     const bool too_short = time_.runs < convincing_runs
                                ? request < time_.surely_needed * thresholds.time_margin
                                : alike && request < time_.surely_needed;
@@ -282,15 +284,16 @@ Recommendation Evidence::advise_memory(const Asked& asked, const Thresholds& thr
                asked.mem_bytes <= memory_.killed_at * thresholds.memory_margin, round_up_memory);
         return advice;
     }
-    const double margin = memory_.margin(thresholds.memory_margin);
+    const double margin = memory_.margin(thresholds.memory_margin, 1);
     const double shortage = memory_.surely_needed * (memory_.runs < convincing_runs ? margin : 1);
     const bool too_small = asked.mem_bytes && *asked.mem_bytes < shortage;
-    advice.basis = memory_.whole_runs == 0 && !too_small ? Basis::no_whole_run : Basis::margin;
+    advice.basis = max_samples_ < 1 && !too_small ? Basis::no_whole_run : Basis::margin;
     if (advice.basis == Basis::no_whole_run) return advice;
 
+    const double grown = max_samples_ < enough_samples ? grown_peak_ : 0;
     double wanted =
-        (std::max({memory_.highest, memory_.unfinished, memory_.killed_at, memory_.surely_needed}) * margin) +
-        (memory_.spread() * spare_memory_bytes);
+        (std::max({grown, memory_.highest, memory_.unfinished, memory_.killed_at, memory_.surely_needed}) * margin) +
+        (std::sqrt(memory_.spread()) * spare_memory_bytes);
     // Runs of one job are sampled at much the same points, so more runs are worth less than more samples.
     const double samples = max_samples_ * std::sqrt(static_cast<double>(memory_.whole_runs));
     if (samples < enough_samples && !too_small) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -89,12 +90,12 @@ private:
         std::size_t whole_since_kill = 0;
         bool went_on_after_kill = false;
 
-        void add_whole(double amount, double bound, std::optional<double> limit);
+        void add_whole(double amount, std::optional<double> limit);
         void add_unfinished(double amount);
         void add_kill(double limit);
         /// The standard deviation of the logarithms, up to 1.
         [[nodiscard]] double spread() const;
-        [[nodiscard]] double margin(double factor) const;
+        [[nodiscard]] double margin(double factor, double power) const;
         [[nodiscard]] bool has_open_kill() const;
     };
 
@@ -113,7 +114,9 @@ private:
     Amounts memory_;
     std::optional<Instant> last_end_;
     double max_samples_ = 0;
+    double grown_peak_ = 0;  ///< Had a seldom sampled run grown on at the same rate after its last sample.
     double max_node_cpus_ = 0;
+    double min_cpus_ = HUGE_VAL;
     std::string_view memory_doubt_;
     std::size_t cpu_runs_ = 0;
     double max_busy_ = 0;
