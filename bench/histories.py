@@ -22,7 +22,7 @@ class Run:
 
 def convert_swf(swf: Path, dump: Path) -> list[Run]:
     """The Standard Workload Format. A job that reached its limit is a timeout; one without is left out."""
-    runs = []
+    runs: list[Run] = []
     lines = ["JobID|User|JobName|State|Submit|Start|End|ElapsedRaw|TimelimitRaw|AllocCPUS\n"]
     for line in swf.read_text(errors="replace").splitlines():
         fields = line.split()
@@ -65,7 +65,7 @@ def read_trace(trace: Path) -> Iterator[Run]:
 
 
 def convert_dump(packed: Path, dump: Path) -> list[Run]:
-    """An xz-compressed `sacct -P` dump with memory in M and K. Eagle's ids repeat, so jobs are numbered anew."""
+    """An xz-compressed `sacct -P` dump with memory in M and K. Ids may repeat, so they are made anew."""
 
     def seconds(text: str) -> float:
         days, _, clock = text.rpartition("-")

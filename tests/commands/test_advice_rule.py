@@ -175,6 +175,16 @@ def test_real_ranks_under_mpirun_are_left_alone():
     assert set(lines_of_job((DATA / "real-programs/sacct/1015.txt").read_text(), 1015)) <= {"mem", "time"}
 
 
+@pytest.mark.parametrize("profiled", [False, True])
+def test_a_hang_gets_no_more_time_and_a_timeout_at_work_does(profiled):
+    folder = DATA / "real-programs"
+    profile = sorted(folder.glob("profile/*1005*")) if profiled else []
+    advice = sextant_json("job", 1005, folder / "sacct/1005.txt", *profile, "--tz", "UTC")["advice"]
+    assert [each for each in advice["requests"] if each["option"] == "time"] == []
+    assert any("hung" in note for note in advice["notes"])
+    assert lines_of_job(history(TIMEOUT)) == {"time": 20 * HOUR}
+
+
 def random_runs(seed):
     draw = random.Random(seed)
     states = ["COMPLETED"] * 12 + ["FAILED", "CANCELLED"]

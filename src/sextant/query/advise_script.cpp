@@ -101,8 +101,8 @@ private:
         const bool tasks_follow_hardware =
             has("ntasks-per-gpu") || has("ntasks-per-socket") || has("ntasks-per-core");
         one_task_ = tasks == 1 && !tasks_follow_hardware;
-        nodes_are_fixed_ = one_task_ || nodes || per_node;
-        if (nodes_are_fixed_ && !tasks_follow_hardware)
+        const bool nodes_are_fixed = one_task_ || nodes || per_node;
+        if (nodes_are_fixed && !tasks_follow_hardware)
             asked_.nodes =
                 std::max(1.0, nodes.value_or(std::ceil(tasks / std::max(1.0, per_node.value_or(1)))));
         const bool counts_cpus = !one_task_ || has("cpus-per-task");
@@ -121,9 +121,9 @@ private:
         if (asked_.time_s == 0.0) asked_.time_s.reset();
     }
 
-    /// Memory that is asked for by the node can be too little once Slurm packs the tasks otherwise.
+    /// For many tasks --mem is not added: Slurm may pack them otherwise, and each srun would take all of it.
     void read_memory() {
-        memory_option_ = nodes_are_fixed_ ? "mem" : "mem-per-cpu";
+        memory_option_ = one_task_ ? "mem" : "mem-per-cpu";
         for (const Option& option : script_.options) {
             if (option.name == "mem" || option.name == "mem-per-cpu" || option.name == "mem-per-gpu")
                 memory_option_ = option.name;
@@ -208,7 +208,6 @@ private:
     Diagnostics& diagnostics_;
     analysis::Asked asked_;  ///< The script's request; where it is silent, the latest run's.
     bool one_task_ = false;
-    bool nodes_are_fixed_ = false;
     std::string memory_option_;
     double units_on_node_ = 1;    ///< What the value of that option is multiplied by.
     std::string_view keep_time_;  ///< Why it must not be changed; usually empty, as is the next.

@@ -5,7 +5,6 @@
 
 #include "sextant/analysis/advice/rounding.hpp"
 #include "sextant/analysis/advice/rule.hpp"
-#include "sextant/analysis/findings/rule.hpp"
 #include "sextant/analysis/job_report.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/units.hpp"
@@ -59,7 +58,7 @@ void add_memory_line(const JobReport& report, const Recommendation& memory, cons
 
 void add_time_line(const JobReport& report, const Recommendation& time, const Thresholds& thresholds,
                    Advice& advice) {
-    if (std::ranges::any_of(report.findings, [](const Finding& each) { return each.rule->code == "hang"; })) {
+    if (report.finding("hang") != nullptr) {
         advice.notes.emplace_back("No advice on time: the job hung, and more time would not help.");
     } else if (!report.job && report.finding("missing_data") != nullptr) {
         advice.notes.emplace_back("No advice on time: part of the profile is missing.");

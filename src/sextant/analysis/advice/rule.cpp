@@ -175,11 +175,13 @@ void Evidence::learn_memory(const Need& need) {
     if (!memory.at_most) memory_doubt_ = memory.doubt;
     // Less than this is the shell, sampled as it started.
     constexpr double smallest_program_bytes = 16 * mib;
-    const bool sparse = need.ran_to_end && !memory.shared_pages &&
-                        memory.samples < enough_samples && *memory.peak >= smallest_program_bytes;
+    const bool sparse = need.ran_to_end && !memory.shared_pages && memory.samples < enough_samples &&
+                        *memory.peak >= smallest_program_bytes;
     if (memory.at_most || sparse) {
         memory_.add_whole(*memory.peak, memory.limit);
-        if (sparse) grown_peak_ = std::max(grown_peak_, *memory.peak * (1 + (1 / std::max(1.0, std::floor(memory.samples)))));
+        if (sparse)
+            grown_peak_ =
+                std::max(grown_peak_, *memory.peak * (1 + (1 / std::max(1.0, std::floor(memory.samples)))));
         max_samples_ = std::max(max_samples_, memory.at_most ? enough_samples : memory.samples);
         return;
     }
@@ -232,7 +234,8 @@ Recommendation Evidence::advise_time(const Asked& asked, const Thresholds& thres
     // A job that now and then runs into its limit, and goes on, probably saves checkpoints.
     const double limit = asked.time_s.value_or(time_.killed_at);
     const bool first_timeouts = limit == time_.killed_at && !time_.went_on_after_kill;
-    const bool mostly_timeouts = limit <= time_.killed_at && 2 * limit > time_.killed_at && time_.kills >= time_.whole_runs;
+    const bool mostly_timeouts =
+        limit <= time_.killed_at && 2 * limit > time_.killed_at && time_.kills >= time_.whole_runs;
     if (advice.is_lower_bound && (first_timeouts || mostly_timeouts)) {
         advice.basis = Basis::retry;
         advice.amount =
@@ -258,7 +261,8 @@ Recommendation Evidence::advise_time(const Asked& asked, const Thresholds& thres
     raise_to(wanted, std::clamp(request / deepest_time_cut, std::min(shortest_limit_s, request), request),
              advice, Basis::floor);
     // One name may stand for work of many sizes, of which the user knows more than the records do.
-    const bool alike = time_.highest < 1.1 * time_.lowest ||
+    const bool alike =
+        time_.highest < 1.1 * time_.lowest ||
         (request < time_.lowest && asked.cpus == min_cpus_ && min_cpus_ == max_node_cpus_ * asked.nodes);
     const bool too_short = time_.runs < convincing_runs
                                ? request < time_.surely_needed * thresholds.time_margin
@@ -292,7 +296,8 @@ Recommendation Evidence::advise_memory(const Asked& asked, const Thresholds& thr
 
     const double grown = max_samples_ < enough_samples ? grown_peak_ : 0;
     double wanted =
-        (std::max({grown, memory_.highest, memory_.unfinished, memory_.killed_at, memory_.surely_needed}) * margin) +
+        (std::max({grown, memory_.highest, memory_.unfinished, memory_.killed_at, memory_.surely_needed}) *
+         margin) +
         (std::sqrt(memory_.spread()) * spare_memory_bytes);
     // Runs of one job are sampled at much the same points, so more runs are worth less than more samples.
     const double samples = max_samples_ * std::sqrt(static_cast<double>(memory_.whole_runs));
