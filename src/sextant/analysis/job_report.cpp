@@ -16,7 +16,7 @@ namespace {
 using accounting::MemorySource;
 
 std::optional<double> quotient(std::optional<double> part, std::optional<double> whole) {
-    return part && whole > 0.0 ? std::optional(*part / *whole) : std::nullopt;
+    return part && whole && *whole > 0 ? std::optional(*part / *whole) : std::nullopt;
 }
 
 /// Accounting counts CPU time better, as a profile loses its first interval.
@@ -122,10 +122,10 @@ std::vector<StepReport> join_steps(const JobReport& report) {
 }
 
 /// False if a step that the profile lacks held more than the profile's peak.
-bool profile_has_peak(const JobReport& report) {
-    const auto peak = report.profile->summary.usage["rss_bytes"];
+bool profile_has_peak(const JobReport& report, const ProfileDigest& digest) {
+    const auto peak = digest.summary.usage["rss_bytes"];
     return peak && std::none_of(report.steps.begin(), report.steps.end(), [&](const StepReport& step) {
-               return step.figures.mem_source != MemorySource::profile && step.figures.mem_peak_bytes > *peak;
+               return step.figures.mem_source != MemorySource::profile && step.figures.mem_peak_bytes > peak;
            });
 }
 
@@ -179,7 +179,7 @@ void add_gpu_mean(Figures& figures, const Timeline& timeline) {
 }
 
 void add_profile_figures(JobReport& report, ProfileDigest& digest) {
-    const bool memory_too = profile_has_peak(report);
+    const bool memory_too = profile_has_peak(report, digest);
     mark_partial_totals(report, digest);
     Figures& figures = report.last_run;
     take_from_profile(figures, digest.summary.usage, memory_too);

@@ -19,7 +19,7 @@ std::map<std::string, double> cpu_by_node(const JobReport& report) {
     }
     if (!cpu_s.empty() || !report.profile || report.finding("missing_data") != nullptr) return cpu_s;
     for (const auto& node : report.profile->summary.nodes) {
-        if (node.usage["cpu_s"]) cpu_s[node.name] = *node.usage["cpu_s"];
+        if (const auto seconds = node.usage["cpu_s"]) cpu_s[node.name] = *seconds;
     }
     for (const auto& step : report.steps) {
         if (step.record == nullptr || step.id.kind == StepId::Kind::external ||

@@ -9,6 +9,7 @@ namespace sextant::analysis::rules::missing_data {
 namespace {
 
 Findings find(const JobReport& report, const Thresholds& /*thresholds*/) {
+    const auto& gaps = report.profile.value().gaps;
     Findings findings;
     const auto add = [&](std::optional<std::string> step, const std::string& node,
                          const std::string& reason) {
@@ -23,7 +24,7 @@ Findings find(const JobReport& report, const Thresholds& /*thresholds*/) {
         findings.push_back(std::move(finding));
     };
     std::set<std::pair<std::string, std::string>> known;
-    for (const auto& gap : report.profile->gaps) known.emplace(gap.step ? gap.step->name() : "", gap.node);
+    for (const auto& gap : gaps) known.emplace(gap.step ? gap.step->name() : "", gap.node);
     std::set<std::string> named_by_record;
     for (const auto& step : report.steps) {
         if (step.record == nullptr || !step.sampled) continue;
@@ -38,7 +39,7 @@ Findings find(const JobReport& report, const Thresholds& /*thresholds*/) {
         add(step.id.name(), compress_hosts(lost), "the step ran there, but its file is not in the profile");
         named_by_record.insert(step.id.name());
     }
-    for (const auto& gap : report.profile->gaps) {
+    for (const auto& gap : gaps) {
         const auto step = gap.step ? std::optional(gap.step->name()) : std::nullopt;
         if (!gap.node.empty() || !named_by_record.contains(step.value_or("")))
             add(step, gap.node, gap.reason);

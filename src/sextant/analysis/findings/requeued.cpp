@@ -26,8 +26,8 @@ Findings find(const JobReport& report, const Thresholds& /*thresholds*/) {
 
     Finding finding{Severity::warning, "The job was requeued and started again.",
                     "Write checkpoints so that a new run can resume, or use --no-requeue."};
-    if (const auto lost = report.row.figures.lost_core_s; lost > 0.0) {
-        finding.message += fmt::format(" Earlier runs held {} core-hours.", format_number(*lost / 3600));
+    if (const double lost = report.row.figures.lost_core_s.value_or(0); lost > 0) {
+        finding.message += fmt::format(" Earlier runs held {} core-hours.", format_number(lost / 3600));
     }
     if (!stale.empty()) {
         finding.step = stale.front();

@@ -2,6 +2,7 @@
 
 #include <absl/time/civil_time.h>
 #include <absl/time/time.h>
+#include <fmt/compile.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -157,14 +158,14 @@ std::string Zone::format_iso(Instant instant) const {
     const int minutes = offset_at(instant) / 60;
     std::string text = format_clock(instant);
     text[10] = 'T';
-    return fmt::format("{}{}{:02}:{:02}", text, minutes < 0 ? '-' : '+', std::abs(minutes) / 60,
+    return fmt::format(FMT_COMPILE("{}{}{:02}:{:02}"), text, minutes < 0 ? '-' : '+', std::abs(minutes) / 60,
                        std::abs(minutes) % 60);
 }
 
 std::string Zone::format_clock(Instant instant) const {
     const CivilTime time = clock_at(std::clamp(instant, earliest_instant, latest_instant));
-    return fmt::format("{:04}-{:02}-{:02} {:02}:{:02}:{:02}", time.year, time.month, time.day, time.hour,
-                       time.minute, time.second);
+    return fmt::format(FMT_COMPILE("{:04}-{:02}-{:02} {:02}:{:02}:{:02}"), time.year, time.month, time.day,
+                       time.hour, time.minute, time.second);
 }
 
 std::string Zone::format(Instant instant, const char* pattern) const {
