@@ -33,7 +33,7 @@ extern const Rule rule{
     .code = "low_cpu",
     .title = "Low CPU use",
     .needs = {.ended = true},
-    .yields_to = {"serial_program", "missing_data"},
+    .yields_to = {"serial_program", "missing_data", "hang"},
     .thresholds = {&low_use},
     .about = Resource::cpu,
     .find = find,

@@ -70,10 +70,11 @@ private:
         if (timeline.length_s < 2 || (timeline["cpu_s"].mean.empty() && timeline["power_w"].mean.empty()))
             return;
         const auto curve = [&](const char* label, const std::vector<double>& values, table::Unit unit,
-                               const char* suffix = "") {
+                               const char* counted = nullptr) {
             if (values.empty()) return;
-            row(label, fmt::format("{} max {}{}", sparkline(values, spark_width, terminal_),
-                                   format_quantity(largest(values), unit), suffix));
+            std::string peak = format_quantity(largest(values), unit);
+            if (counted != nullptr) peak += fmt::format(" {}{}", counted, peak == "1" ? "" : "s");
+            row(label, fmt::format("{} max {}", sparkline(values, spark_width, terminal_), peak));
         };
         auto io = timeline["read_bytes"].peak;
         for (std::size_t index = 0; index < std::min(io.size(), timeline["write_bytes"].peak.size());
@@ -82,10 +83,10 @@ private:
                                   timeline["read_bytes"].mean[index] + timeline["write_bytes"].mean[index]});
         }
         text_ += '\n';
-        curve("CPU", timeline["cpu_s"].peak, table::Unit::none, " CPUs");
+        curve("CPU", timeline["cpu_s"].peak, table::Unit::none, "CPU");
         curve("Memory", timeline["rss_bytes"].peak, table::Unit::bytes);
         if (largest(timeline["gpu_utilization"].peak) > 0)
-            curve("GPU", timeline["gpu_utilization"].peak, table::Unit::none, " GPUs");
+            curve("GPU", timeline["gpu_utilization"].peak, table::Unit::none, "GPU");
         curve("I/O", io, table::Unit::bytes_per_second);
         curve("Power", timeline["power_w"].peak, table::Unit::watts);
         const double length = timeline.grid.edge(timeline.grid.count);
