@@ -185,6 +185,12 @@ def test_a_hang_gets_no_more_time_and_a_timeout_at_work_does(profiled):
     assert lines_of_job(history(TIMEOUT)) == {"time": 20 * HOUR}
 
 
+def test_a_history_of_hangs_gets_no_more_time():
+    rows = sextant_json("advise", DATA / "real-programs/sacct/1005.txt", "--min-runs", "1")
+    assert [row["time_s"] for row in rows if row["time_s"]] == []
+    assert advice_on(history(TIMEOUT), "--min-runs", "1")["time_s"] == 20 * HOUR
+
+
 def random_runs(seed):
     draw = random.Random(seed)
     states = ["COMPLETED"] * 12 + ["FAILED", "CANCELLED"]

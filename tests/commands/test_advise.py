@@ -158,6 +158,7 @@ def test_a_resized_job_needs_the_time_of_all_its_sizes():
         ("job-a-20260101-120000", "job-a-#-#"),
         ("stage-20260101-120000", "stage-#-#"),
         ("snakejob.step1.3.sh", "snakejob.step1.#.sh"),
+        ("snakejob_count_k21_3", "snakejob_count_k21_#"),
         ("x_0123456789abcdef0123", "x_#"),
     ],
 )

@@ -117,8 +117,9 @@ def test_nextflow_settings_name_the_process_exactly():
     assert not re.fullmatch(selector, "FLOW:BWA_MEM")
 
 
-def test_settings_hold_only_what_belongs_to_the_engine():
-    dump = history(*[{"name": name} for name in ("arr", "nf-ALIGN_(a)", "snakejob.count_k21.3.sh")] * 5)
+@pytest.mark.parametrize("rule_job", ["snakejob.count_k21.3.sh", "snakejob_count_k21_3"])
+def test_settings_hold_only_what_belongs_to_the_engine(rule_job):
+    dump = history(*[{"name": name} for name in ("arr", "nf-ALIGN_(a)", rule_job)] * 5)
     assert set(re.findall(r"- (\w+)", emitted("snakemake", stdin=dump))) == {"count_k21"}
     assert re.findall("withName: '(.*)'", emitted("nextflow", stdin=dump)) == ["ALIGN"]
     assert (

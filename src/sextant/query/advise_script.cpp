@@ -76,7 +76,7 @@ public:
     std::vector<sbatch::OptionChange> advise(std::optional<Instant> now,
                                              const analysis::HistoryQuery& query) {
         analysis::Evidence evidence;
-        for (const accounting::Run* run : job_.runs) evidence.learn(*run, need_on_our_nodes(*run));
+        for (const accounting::Run* run : job_.runs) evidence.learn(*run, need_on_our_nodes(*run, query.thresholds));
         asked_.when = now;
         const analysis::Recommendations advice = evidence.advise(asked_, query.thresholds, query.min_runs);
         if (std::max(advice.time.runs, advice.memory.runs) < query.min_runs) {
@@ -147,8 +147,8 @@ private:
     }
 
     /// Where memory goes with the CPUs of many tasks, a run that had fewer on each node held less there.
-    [[nodiscard]] analysis::Need need_on_our_nodes(const accounting::Run& run) const {
-        analysis::Need need = analysis::need_of(run);
+    [[nodiscard]] analysis::Need need_on_our_nodes(const accounting::Run& run, const analysis::Thresholds& thresholds) const {
+        analysis::Need need = analysis::need_in_history(run, thresholds);
         if (one_task_ || memory_option_ != "mem-per-cpu" || need.cpu.usable.value_or(0) <= 0) return need;
         const double scale =
             std::max(1.0, units_on_node_ * std::max(1, run.nodes.value_or(1)) / need.cpu.usable.value_or(1));

@@ -5,6 +5,8 @@
 #include <functional>
 #include <utility>
 
+#include "sextant/analysis/job_report.hpp"
+
 namespace sextant::analysis {
 namespace {
 
@@ -35,7 +37,7 @@ HistoryAdvice advise_recurring_job(const RecurringJob& job, std::optional<Instan
     Reserved memory;
     Reserved cpus;
     for (const accounting::Run* run : job.runs) {
-        const Need need = need_of(*run);
+        const Need need = need_in_history(*run, query.thresholds);
         evidence.learn(*run, need);
         asked = asked_by(*run, need);
         one_task = has_one_task(*run, need) || job.step.engine != accounting::Origin::slurm;
@@ -66,6 +68,15 @@ std::string HistoryAdvice::caution() const {
         text += fmt::format("{}no advice on {}: {}", text.empty() ? "" : "; ", name, advice->why_withheld());
     }
     return text;
+}
+
+Need need_in_history(const accounting::Run& run, const Thresholds& thresholds) {
+    Need need = need_of(run);
+    if (need.ran_to_end || need.cpu.busy.value_or(1) >= thresholds.busy_cores) return need;
+    const accounting::Run* const only_run = &run;
+    const accounting::Job job{{&only_run, 1}};
+    if (explain_job(&job, std::nullopt, thresholds).finding("hang") != nullptr) need.time = {.limit = need.time.limit};
+    return need;
 }
 
 std::optional<Instant> end_of_records(const std::vector<RecurringJob>& jobs) {

@@ -32,6 +32,9 @@ struct HistoryAdvice : Recommendations {
     [[nodiscard]] std::string caution() const;
 };
 
+/// Its need, without the time of a run that `job` would say hung: more time would not have helped it.
+Need need_in_history(const accounting::Run& run, const Thresholds& thresholds);
+
 /// When the last of all the runs ended. A job's age is counted up to then.
 std::optional<Instant> end_of_records(const std::vector<RecurringJob>& jobs);
 

@@ -178,7 +178,7 @@ Advice advise_job(const JobReport& report, const Thresholds& thresholds) {
         advice.notes.emplace_back("This rests on one run, and assumes that it finished.");
     } else if (!advice.requests.empty()) {
         advice.notes.emplace_back(
-            "This rests on one run; \"sextant advise --script\" weighs many, and edits the script.");
+            "This rests on one run; \"sextant advise --script\" weighs many.");
     }
     return advice;
 }

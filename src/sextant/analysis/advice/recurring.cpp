@@ -5,8 +5,6 @@
 #include <iterator>
 #include <map>
 
-#include "sextant/base/text/strings.hpp"
-
 namespace sextant::analysis {
 namespace {
 
@@ -43,6 +41,16 @@ std::string_view rule_in_comment(const Run& run) {
     return is_word(rule, "_") ? rule : "";
 }
 
+/// From "snakejob.RULE.7.sh", or "snakejob_RULE_7" with Snakemake 7's --slurm. Empty for any other name.
+std::string_view rule_in_name(std::string_view name) {
+    constexpr std::string_view prefix = "snakejob";
+    if (!name.starts_with(prefix) || name.size() <= prefix.size() + 1) return {};
+    const char separator = name[prefix.size()];
+    name.remove_prefix(prefix.size() + 1);
+    if (separator == '.') return name.substr(0, name.find('.'));
+    return separator == '_' ? name.substr(0, name.rfind('_')) : "";
+}
+
 WorkflowStep workflow_step(const Run& run) {
     const std::string_view name = run.name.view();
     WorkflowStep step{run.origin, std::string(name)};
@@ -50,8 +58,8 @@ WorkflowStep workflow_step(const Run& run) {
         // A record of the engine's own has the name as it is.
     } else if (const std::string_view rule = rule_in_comment(run); !rule.empty()) {
         step = {Origin::snakemake, std::string(rule)};
-    } else if (name.starts_with("snakejob.")) {
-        step = {Origin::snakemake, std::string(split(name, ".")[1])};
+    } else if (!rule_in_name(name).empty()) {
+        step = {Origin::snakemake, std::string(rule_in_name(name))};
     } else if (name.starts_with("nf-")) {
         step = {Origin::nextflow, std::string(name.substr(3, name.find("_(") - 3)), true};
     }
@@ -72,9 +80,9 @@ std::string group_name(const Run& run) {
 }  // namespace
 
 std::string name_pattern(std::string_view name) {
-    constexpr std::string_view snakemake = "snakejob.";
     if (name.starts_with("nf-")) return std::string(name.substr(0, name.find("_(")));
-    std::string pattern(name.substr(0, name.starts_with(snakemake) ? name.find('.', snakemake.size()) : 0));
+    const std::string_view rule = rule_in_name(name);
+    std::string pattern(name.data(), rule.empty() ? name.data() : rule.data() + rule.size());
     for (name.remove_prefix(pattern.size()); !name.empty();) {
         const std::size_t hash = leading_hash(name);
         if (hash == 0 && (name.front() < '0' || name.front() > '9')) {

@@ -77,7 +77,7 @@ std::string_view Recommendation::why_withheld() const {
     if (amount) return {};
     switch (basis) {
         case Basis::too_few_runs:
-            return runs == 0 ? "no run shows it" : "too few runs show it";
+            return runs == 0 ? "no run measured it" : "too few runs measured it";
         case Basis::other_was_killed:
             return "a run was killed before it showed all that it needs";
         case Basis::larger_job:
