@@ -127,6 +127,7 @@ def test_the_runs_of_two_other_users_are_not_mixed():
         ("echo\n", "line 1: not a batch script"),
         ("#!/bin/sh\n#SBATCH -J 'fit\n", "line 2: a quote"),
         ("#!/bin/sh\n\n#SBATCH --time\n", "line 3: --time lacks"),
+        pytest.param("#!/bin/sh\n" + "#" * 2**22, "is over 4 MiB", id="too large"),
     ],
 )
 def test_what_sbatch_would_refuse_is_named(script, cause):

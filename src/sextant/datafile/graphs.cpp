@@ -34,6 +34,7 @@ void GraphShape::add(std::string_view name, const hdf5::Shape& shape, std::uint6
     } else if (shape.empty()) {
         return;
     } else if (role == "x" || role.starts_with("x_")) {
+        features_.reserve(4);
         features_.push_back({std::string(name.substr(0, name.size() - role.size())),
                              std::string(role == "x" ? "" : role.substr(role.rfind('_') + 1)), shape[0]});
     } else if (role.starts_with('y')) {

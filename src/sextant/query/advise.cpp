@@ -52,7 +52,8 @@ AdviseResult advise(const AdviseRequest& request, const Context& context) {
     result.advice = analysis::advise_from_history(result.recurring, result.query);
     if (result.advice.size() < result.recurring.size()) {
         context.diagnostics.note(
-            fmt::format("no advice for {} with under {} to learn from, not counting any that exited at once; see --min-runs",
+            fmt::format("no advice for {} with under {} to learn from, not counting any that exited at once; "
+                        "see --min-runs",
                         count_of(result.recurring.size() - result.advice.size(), "job group"),
                         count_of(result.query.min_runs, "run")));
     }

@@ -76,7 +76,8 @@ public:
     std::vector<sbatch::OptionChange> advise(std::optional<Instant> now,
                                              const analysis::HistoryQuery& query) {
         analysis::Evidence evidence;
-        for (const accounting::Run* run : job_.runs) evidence.learn(*run, need_on_our_nodes(*run, query.thresholds));
+        for (const accounting::Run* run : job_.runs)
+            evidence.learn(*run, need_on_our_nodes(*run, query.thresholds));
         asked_.when = now;
         const analysis::Recommendations advice = evidence.advise(asked_, query.thresholds, query.min_runs);
         if (std::max(advice.time.runs, advice.memory.runs) < query.min_runs) {
@@ -118,6 +119,7 @@ private:
         if (option == nullptr) return;
         asked_.time_s = sbatch::parse_time_s(option->value);
         if (!asked_.time_s) keep_time_ = "its value is not a time";
+        if (!asked_.time_s) asked_.may_lower_cpus = false;
         if (asked_.time_s == 0.0) asked_.time_s.reset();
     }
 
@@ -147,13 +149,14 @@ private:
     }
 
     /// Where memory goes with the CPUs of many tasks, a run that had fewer on each node held less there.
-    [[nodiscard]] analysis::Need need_on_our_nodes(const accounting::Run& run, const analysis::Thresholds& thresholds) const {
+    [[nodiscard]] analysis::Need need_on_our_nodes(const accounting::Run& run,
+                                                   const analysis::Thresholds& thresholds) const {
         analysis::Need need = analysis::need_in_history(run, thresholds);
         if (one_task_ || memory_option_ != "mem-per-cpu" || need.cpu.usable.value_or(0) <= 0) return need;
         const double scale =
             std::max(1.0, units_on_node_ * std::max(1, run.nodes.value_or(1)) / need.cpu.usable.value_or(1));
         for (auto* bytes : {&need.memory.peak, &need.memory.at_most, &need.memory.limit}) {
-            if (*bytes) **bytes *= scale;
+            if (bytes->has_value()) *bytes = bytes->value_or(0) * scale;
         }
         return need;
     }

@@ -75,7 +75,8 @@ Need need_in_history(const accounting::Run& run, const Thresholds& thresholds) {
     if (need.ran_to_end || need.cpu.busy.value_or(1) >= thresholds.busy_cores) return need;
     const accounting::Run* const only_run = &run;
     const accounting::Job job{{&only_run, 1}};
-    if (explain_job(&job, std::nullopt, thresholds).finding("hang") != nullptr) need.time = {.limit = need.time.limit};
+    if (explain_job(&job, std::nullopt, thresholds).finding("hang") != nullptr)
+        need.time = {.limit = need.time.limit};
     return need;
 }
 

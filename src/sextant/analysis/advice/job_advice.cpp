@@ -177,8 +177,7 @@ Advice advise_job(const JobReport& report, const Thresholds& thresholds) {
     } else if (run.state == accounting::State::unknown && !advice.requests.empty()) {
         advice.notes.emplace_back("This rests on one run, and assumes that it finished.");
     } else if (!advice.requests.empty()) {
-        advice.notes.emplace_back(
-            "This rests on one run; \"sextant advise --script\" weighs many.");
+        advice.notes.emplace_back("This rests on one run; \"sextant advise --script\" weighs many.");
     }
     return advice;
 }

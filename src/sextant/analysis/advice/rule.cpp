@@ -38,8 +38,9 @@ double age_factor(std::optional<Instant> last_end, std::optional<Instant> now) {
 
 /// Rounds up, but not past the request, unless the runs have shown that to be too small.
 void settle(Recommendation& advice, double wanted, bool may_exceed_request, double (*round_up)(double)) {
-    advice.amount = round_up(wanted);
-    if (!advice.requested || *advice.amount <= *advice.requested) return;
+    const double rounded = round_up(wanted);
+    advice.amount = rounded;
+    if (!advice.requested || rounded <= *advice.requested) return;
     if (may_exceed_request && wanted > *advice.requested) return;
     advice.amount = advice.requested;
     if (wanted > *advice.requested) advice.basis = Basis::own_request;

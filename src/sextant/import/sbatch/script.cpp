@@ -64,7 +64,7 @@ bool split_words(std::string_view line, std::size_t index, std::size_t position,
         char quote = 0;
         for (; position < line.size(); ++position) {
             const char byte = line[position];
-            if (byte == '\\' && position + 1 < line.size()) {
+            if (byte == '\\' && position + 1 < line.size() && line[position + 1] != '\n') {
                 word.text += line[++position];
             } else if (quote != 0 && byte == quote) {
                 quote = 0;
