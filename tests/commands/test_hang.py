@@ -81,6 +81,12 @@ def test_a_profile_that_only_looks_like_a_hang(name):
     assert hangs(profile(*tasks), "-", stdin=dump) == []
 
 
+@pytest.mark.parametrize("script", [task(), task(times=TIMES[:12])], ids=["sampled", "not sampled"])
+def test_the_time_before_a_last_brief_step_is_no_hang(script):
+    last = write_node_step("7_0_a.h5", {"Tasks/0": table([0, 10], start=START + 590, CPUTime=[0.0, 10])})
+    assert hangs(profile(script), last) == []
+
+
 @pytest.mark.parametrize(
     ("change", "hung"),
     [

@@ -1,13 +1,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <vector>
 
 #include "sextant/analysis/findings/common.hpp"
 #include "sextant/analysis/findings/rule.hpp"
-#include "sextant/analysis/robust.hpp"
 #include "sextant/base/text/units.hpp"
 
 // No CPU and no I/O from some moment to the end. It is never said of a job that completed, or of one whose
@@ -79,23 +79,26 @@ std::vector<TimeSpan> working_spans(const Timeline& timeline, double until_s, co
     return spans;
 }
 
-/// The seconds of `silence` that are evidence: none if a task kept working slowly, and not those without
-/// samples.
+/// For how much of `silence` a task was sampled; 0 if any kept working slowly.
 double observed_silence_s(const Timeline& timeline, TimeSpan silence, const Thresholds& thresholds) {
-    double unsampled_s = 0;
+    double observed_s = 0;
     for (const auto& step : timeline.steps) {
         for (const auto& track : step.ranks) {
             double cpu_s = 0;
+            double sampled_s = 0;
             for (std::size_t index = 0; index < step.grid.count; ++index) {
-                if (step.grid.edge(index) >= silence.from && step.grid.edge(index) < silence.to)
-                    cpu_s += known_or_zero(track["cpu_s"][index]) * step.grid.width;
+                const double cores = track["cpu_s"][index];
+                if (step.grid.edge(index) < silence.from || step.grid.edge(index) >= silence.to || std::isnan(cores)) continue;
+                cpu_s += cores * step.grid.width;
+                sampled_s += step.grid.width;
             }
             if (cpu_s > thresholds.idle_cores * silence.length()) return 0;
-            if (track.longest_gap.to > silence.from)
-                unsampled_s = std::max(unsampled_s, track.longest_gap.length());
+            // A suspended task is silent too.
+            if (track.longest_gap.to > silence.from) sampled_s -= track.longest_gap.length();
+            observed_s = std::max(observed_s, sampled_s);
         }
     }
-    return silence.length() - unsampled_s;
+    return observed_s;
 }
 
 Findings find_in_profile(const JobReport& report, const ProfileDigest& digest, const Thresholds& thresholds) {
@@ -119,6 +122,8 @@ Findings find_in_profile(const JobReport& report, const ProfileDigest& digest, c
         if (&span != working.data()) longest_pause_s = std::max(longest_pause_s, span.from - from_s);
         from_s = std::max(from_s, span.to);
     }
+    // A script that starts a step is getting on.
+    for (const auto& step : timeline.steps) from_s = std::max(from_s, step.span.from);
     const double needed_s =
         std::max({thresholds[min_s], std::min(thresholds[min_share] * timeline.length_s, 3600.0),
                   2 * longest_pause_s});
@@ -130,7 +135,7 @@ Findings find_in_profile(const JobReport& report, const ProfileDigest& digest, c
     const double length_s = timeline.length_s - from_s;
     return {{.severity = was_stopped(report) ? Severity::critical : Severity::warning,
              .message = fmt::format("No task used CPU or did I/O from {} to the end, {} later.",
-                                    working.empty() ? "the start" : format_duration(from_s),
+                                    from_s == 0 ? "the start" : format_duration(from_s),
                                     format_duration(length_s)),
              .remedy = remedy,
              .from_s = from_s,
