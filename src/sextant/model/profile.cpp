@@ -7,7 +7,7 @@
 namespace sextant::profile {
 
 const Label* Series::label(const LabelKey& key) const {
-    const auto found = std::ranges::find(labels, key.name, [](const Label& one) { return one.key.name; });
+    const auto found = std::ranges::find(labels, key, &Label::key);
     return found == labels.end() ? nullptr : &*found;
 }
 

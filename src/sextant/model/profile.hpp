@@ -1,6 +1,5 @@
 #pragma once
 
-#include <compare>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -22,7 +21,7 @@ struct LabelKey {
     std::string_view name;  ///< Its column in extracts.
     std::string_view meaning;
 
-    auto operator<=>(const LabelKey&) const = default;
+    bool operator==(const LabelKey& other) const { return name == other.name; }
 };
 
 inline constexpr LabelKey rank_label{"rank", "Task number within the step"};
@@ -33,7 +32,7 @@ struct Label {
 
     bool operator==(const Label&) const = default;
     bool operator<(const Label& other) const {
-        return key != other.key ? key < other.key : value < other.value;
+        return key != other.key ? key.name < other.key.name : value < other.value;
     }
 };
 

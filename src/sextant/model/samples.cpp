@@ -36,8 +36,8 @@ double stored_value(const RawTable& raw, const Field& field, std::size_t row, st
 
 void load_times(const RawTable& raw, Samples& samples) {
     const FieldList& fields = *samples.fields;
-    const auto epoch_field = find_field(fields, "epoch_s");
-    const auto elapsed_field = find_field(fields, "elapsed_s");
+    const auto epoch_field = samples.places["epoch_s"];
+    const auto elapsed_field = samples.places["elapsed_s"];
     if (!epoch_field || !elapsed_field) throw std::logic_error("a series has no clock");
     const std::size_t epoch = *epoch_field;
     const std::size_t elapsed = *elapsed_field;
@@ -137,7 +137,7 @@ void fold_repeats(Samples& samples) {
 // A sensor called Node measures all of it. Otherwise each measures a part.
 void sum_power_sensors(Samples& samples) {
     samples.node_power.clear();
-    if (find_field(*samples.fields, "power_w")) return;
+    if (samples.places["power_w"]) return;
     for (std::size_t index = 0; index < samples.values.size(); ++index) {
         const Field& field = (*samples.fields)[index];
         if (field.kind != FieldKind::power || field.id) continue;
@@ -153,8 +153,18 @@ void sum_power_sensors(Samples& samples) {
 
 }  // namespace
 
+void Samples::set_fields(const FieldList& list) {
+    fields = &list;
+    values.resize(list.size());
+    places = {};
+    for (std::uint32_t index = 0; index < list.size(); ++index) {
+        const auto id = list[index].id;
+        if (id && !places[*id]) places[*id] = index;
+    }
+}
+
 std::span<const double> Samples::operator[](FieldId id) const {
-    if (const auto index = find_field(*fields, id)) return values[*index];
+    if (const auto index = places[id]) return values[*index];
     return id == "power_w" ? node_power : std::span<const double>();
 }
 
@@ -183,10 +193,9 @@ void difference_counter(std::span<double> column, Samples& samples) {
 }
 
 void clean(const SeriesRef& where, const RawTable& raw, Repeats repeats, Samples& samples) {
-    samples.fields = where.series->fields.get();
+    samples.set_fields(*where.series->fields);
     samples.caveats.reset();
     samples.unchecked.clear();
-    samples.values.resize(samples.fields->size());
     load_times(raw, samples);
     for (std::size_t index = 0; index < samples.values.size(); ++index) load_column(raw, index, samples);
     where.node->source->repair_rows(where, samples);

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <bitset>
+#include <cstdint>
 #include <limits>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -35,12 +37,15 @@ struct Samples {
     std::vector<std::vector<double>> values;
     Caveats caveats;
 
+    /// Also gives `values` a column for each.
+    void set_fields(const FieldList& list);
     [[nodiscard]] std::size_t size() const { return time.size(); }
     /// Empty if there is no such field. "power_w" is the whole node's, whichever sensors give it.
     [[nodiscard]] std::span<const double> operator[](FieldId id) const;
     void add(Caveat caveat) { caveats[static_cast<std::size_t>(caveat)] = true; }
 
     // What cleaning works with.
+    ByField<std::optional<std::uint32_t>> places;  ///< In `values`.
     std::vector<double> node_power;      ///< Where no field is "power_w".
     std::vector<std::size_t> unchecked;  ///< The columns that hold something other than plausible numbers.
 };

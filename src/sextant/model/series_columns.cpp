@@ -10,7 +10,7 @@ std::vector<const Label*> labels_in(std::span<const SeriesRef> series) {
     for (const SeriesRef& one : series) {
         for (const Label& label : one.series->labels) {
             if (std::ranges::none_of(found,
-                                     [&](const Label* seen) { return seen->key.name == label.key.name; }))
+                                     [&](const Label* seen) { return seen->key == label.key; }))
                 found.push_back(&label);
         }
     }

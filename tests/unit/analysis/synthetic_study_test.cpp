@@ -92,7 +92,9 @@ private:
         }
         static const profile::FieldList fields{profile::field_for("cpu_s"), profile::field_for("rss_bytes"),
                                                profile::field_for("write_bytes")};
-        builder.add_task(rank, fmt::format("n{}", rank / 4), {&fields, time, epoch, {cpu, memory, written}});
+        profile::Samples samples{.time = time, .values = {cpu, memory, written}};
+        samples.set_fields(fields);
+        builder.add_task(rank, fmt::format("n{}", rank / 4), samples);
     }
 
     Dice dice_;

@@ -12,7 +12,7 @@ namespace {
 using Column = std::span<double>;
 
 Column writable(Samples& samples, FieldId id) {
-    const auto index = find_field(*samples.fields, id);
+    const auto index = samples.places[id];
     return index ? Column(samples.values[*index]) : Column();
 }
 
