@@ -46,7 +46,7 @@ struct Samples {
 
     // What cleaning works with.
     ByField<std::optional<std::uint32_t>> places;  ///< In `values`.
-    std::vector<double> node_power;      ///< Where no field is "power_w".
+    std::vector<double> node_power;                ///< Where no field is "power_w".
     std::vector<std::size_t> unchecked;  ///< The columns that hold something other than plausible numbers.
 };
 

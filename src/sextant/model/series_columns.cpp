@@ -9,8 +9,7 @@ std::vector<const Label*> labels_in(std::span<const SeriesRef> series) {
     std::vector<const Label*> found;
     for (const SeriesRef& one : series) {
         for (const Label& label : one.series->labels) {
-            if (std::ranges::none_of(found,
-                                     [&](const Label* seen) { return seen->key == label.key; }))
+            if (std::ranges::none_of(found, [&](const Label* seen) { return seen->key == label.key; }))
                 found.push_back(&label);
         }
     }

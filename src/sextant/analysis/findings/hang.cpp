@@ -88,7 +88,9 @@ double observed_silence_s(const Timeline& timeline, TimeSpan silence, const Thre
             double sampled_s = 0;
             for (std::size_t index = 0; index < step.grid.count; ++index) {
                 const double cores = track["cpu_s"][index];
-                if (step.grid.edge(index) < silence.from || step.grid.edge(index) >= silence.to || std::isnan(cores)) continue;
+                if (step.grid.edge(index) < silence.from || step.grid.edge(index) >= silence.to ||
+                    std::isnan(cores))
+                    continue;
                 cpu_s += cores * step.grid.width;
                 sampled_s += step.grid.width;
             }
@@ -134,9 +136,9 @@ Findings find_in_profile(const JobReport& report, const ProfileDigest& digest, c
     }
     const double length_s = timeline.length_s - from_s;
     return {{.severity = was_stopped(report) ? Severity::critical : Severity::warning,
-             .message = fmt::format("No task used CPU or did I/O from {} to the end, {} later.",
-                                    from_s == 0 ? "the start" : format_duration(from_s),
-                                    format_duration(length_s)),
+             .message =
+                 fmt::format("No task used CPU or did I/O from {} to the end, {} later.",
+                             from_s == 0 ? "the start" : format_duration(from_s), format_duration(length_s)),
              .remedy = remedy,
              .from_s = from_s,
              .to_s = timeline.length_s,
