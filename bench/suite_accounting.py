@@ -6,7 +6,7 @@ from pathlib import Path
 from harness import Arguments, Bench, describe
 
 MILLION = 1_000_000
-MOST_MIB = 4096
+MAX_MIB = 4096
 
 
 def sacct_dump(bench: Bench, jobs: int) -> Path:
@@ -37,7 +37,7 @@ def main() -> None:
         dumps = [sacct_dump(bench, jobs) for jobs in (MILLION, 10 * MILLION)]
         small, large = bench.time_in_turn([[*command, dump] for dump in dumps], runs=7)
         growth = large.seconds / small.seconds
-        met = large.peak_mib < MOST_MIB and growth < 15
+        met = large.peak_mib < MAX_MIB and growth < 15
         bench.row(
             "Four columns of ten million jobs",
             describe(large),

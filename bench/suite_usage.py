@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from harness import Arguments, Bench, describe
-from suite_accounting import MILLION, MOST_MIB, sacct_dump
+from suite_accounting import MILLION, MAX_MIB, sacct_dump
 
 
 def duckdb_core_hours(dump: Path, settings: str = "") -> Arguments:
@@ -75,7 +75,7 @@ def main() -> None:
             [usage(text_log(bench, jobs)) for jobs in (400_000, 10 * MILLION)], runs=7
         )
         per_job = large.seconds / small.seconds / 25
-        met = large.peak_mib < MOST_MIB and per_job < 1.5
+        met = large.peak_mib < MAX_MIB and per_job < 1.5
         result = f"{per_job:.2f}x the time a job"
         bench.row(
             "Usage from a text log of ten million jobs", describe(large), "", result, "under 1.5x, 4 GiB", met

@@ -5,11 +5,11 @@
 #include "sextant/model/hostlist.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-    constexpr std::size_t most_expanded = 200;
+    constexpr std::size_t max_expanded = 200;
     try {
         const sextant::HostList hosts({reinterpret_cast<const char*>(data), size});
         if (hosts.size() > 0 && !hosts.at(hosts.size() - 1)) std::abort();
-        if (hosts.size() > most_expanded) return 0;
+        if (hosts.size() > max_expanded) return 0;
         const auto names = hosts.expand();
         for (const std::string& name : names) static_cast<void>(hosts.contains(name));
         static_cast<void>(sextant::compress_hosts(names));

@@ -25,7 +25,7 @@ inline void read_as(const sextant::accounting::Format& format, const std::uint8_
         return;
     }
     const accounting::JobSet set = std::move(records).take_jobs();
-    const analysis::Listing listing(set.jobs, {.fold = true, .steps = true});
+    const query::Listing listing(set.jobs, {.fold = true, .steps = true});
     table::Batch batch(table::schema_of(analysis::listing_fields()));
     for (std::size_t entry = 0; entry < listing.size(); ++entry) {
         listing.visit(

@@ -78,7 +78,7 @@ void write_column(parquet::ColumnWriter* writer, Type type, const Values& values
         std::vector<parquet::ByteArray> texts;
         std::size_t start = 0;
         for (const std::size_t end : values.text_ends) {
-            texts.emplace_back(std::string_view(values.letters).substr(start, end - start));
+            texts.emplace_back(std::string_view(values.bytes).substr(start, end - start));
             start = end;
         }
         write_as<parquet::ByteArrayWriter>(writer, values, texts.data());
@@ -167,8 +167,8 @@ void read_as(parquet::ColumnReader& reader, Values& values, const Take& take) {
 void read_column(parquet::ColumnReader& reader, Type type, Values& values) {
     if (type == Type::text) {
         read_as<parquet::ByteArrayReader>(reader, values, [&](const parquet::ByteArray& text) {
-            values.letters.append(reinterpret_cast<const char*>(text.ptr), text.len);
-            values.text_ends.push_back(values.letters.size());
+            values.bytes.append(reinterpret_cast<const char*>(text.ptr), text.len);
+            values.text_ends.push_back(values.bytes.size());
         });
     } else if (type == Type::real) {
         read_as<parquet::DoubleReader>(reader, values, [&](double real) { values.reals.push_back(real); });

@@ -25,9 +25,9 @@ void for_each_command(bool with_common_flags, const Visit& visit) {
 
 std::string with_escapes(std::string_view text, const std::map<char, std::string_view>& escapes) {
     std::string out;
-    for (const char letter : text) {
-        const auto escape = escapes.find(letter);
-        out += escape == escapes.end() ? std::string_view(&letter, 1) : escape->second;
+    for (const char character : text) {
+        const auto escape = escapes.find(character);
+        out += escape == escapes.end() ? std::string_view(&character, 1) : escape->second;
     }
     return out;
 }

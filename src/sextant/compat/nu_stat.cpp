@@ -135,10 +135,10 @@ private:
 
     /// Returns the number of bins.
     std::size_t add_histogram(const char* name, const Distribution& values, std::uint64_t width) {
-        constexpr std::uint64_t most_bins = 10'000'000;
-        if (!values.empty() && values.max() / width >= most_bins) {
+        constexpr std::uint64_t max_bins = 10'000'000;
+        if (!values.empty() && values.max() / width >= max_bins) {
             throw Error(fmt::format("{} would have more than {} bins; use a bin width above {}", name,
-                                    format_count(most_bins), values.max() / most_bins));
+                                    format_count(max_bins), values.max() / max_bins));
         }
         const datafile::Histogram histogram = values.histogram_from(0, width);
         Output& file = files_.emplace_back(name);

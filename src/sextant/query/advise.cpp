@@ -61,9 +61,9 @@ AdviseResult advise(const AdviseRequest& request, const Context& context) {
 }
 
 void write_advice(const AdviseResult& result, const AdviseRequest& request, const table::OpenTable& open) {
-    if (request.each_run) return write_table(open, analysis::replayed_run_fields(), result.replay.runs);
-    if (request.replay) return write_table(open, analysis::replay_fields(), result.replay.scores);
-    write_table(open, analysis::history_fields(result.query, request.for_screen), result.advice);
+    if (request.each_run) return write_table(open, replayed_run_fields(), result.replay.runs);
+    if (request.replay) return write_table(open, replay_fields(), result.replay.scores);
+    write_table(open, history_fields(result.query, request.for_screen), result.advice);
 }
 
 }  // namespace sextant::query

@@ -75,8 +75,7 @@ std::vector<std::string> extract(const ExtractRequest& request, const Context& c
     note_steps_without_series(opened, selection, series, context.diagnostics);
 
     if (!request.item.empty()) {
-        extract_item(series, request.item, request.totals ? profile::Moments::peak : profile::Moments::all,
-                     context, open);
+        extract_item(series, request.item, request.totals ? Moments::peak : Moments::all, context, open);
     } else if (request.totals) {
         extract_totals(series, context, open);
     } else {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <span>
 #include <string>
 
@@ -9,21 +8,21 @@
 #include "sextant/table/writer.hpp"
 
 // Profile data as tables. Each function opens one table, whose columns follow the series' fields.
-namespace sextant::profile {
-
-using OpenTable = std::function<table::Writer&(const table::Schema&)>;
+namespace sextant::query {
 
 /// One row for each recorded row.
-void extract_samples(std::span<const SeriesRef> series, const Context& context, const OpenTable& open);
+void extract_samples(std::span<const profile::SeriesRef> series, const Context& context,
+                     const table::OpenTable& open);
 
 /// One row for each series, with each field totalled by its kind.
-void extract_totals(std::span<const SeriesRef> series, const Context& context, const OpenTable& open);
+void extract_totals(std::span<const profile::SeriesRef> series, const Context& context,
+                    const table::OpenTable& open);
 
 enum class Moments { all, peak };
 
 /// One field across the series of each step, aligned by time: one row for each moment at which any of them
 /// was sampled, or only for the first with the largest sum. Series that lack the field are left out.
-void extract_item(std::span<const SeriesRef> series, const std::string& field, Moments moments,
-                  const Context& context, const OpenTable& open);
+void extract_item(std::span<const profile::SeriesRef> series, const std::string& field, Moments moments,
+                  const Context& context, const table::OpenTable& open);
 
-}  // namespace sextant::profile
+}  // namespace sextant::query

@@ -4,20 +4,21 @@
 
 #include "sextant/model/hostlist.hpp"
 
-namespace sextant::profile {
+namespace sextant::query {
 namespace {
 
-bool same_field_names(const FieldList& first, const FieldList& second) {
-    return &first == &second || std::ranges::equal(first, second, {}, &Field::name, &Field::name);
+bool same_field_names(const profile::FieldList& first, const profile::FieldList& second) {
+    return &first == &second ||
+           std::ranges::equal(first, second, {}, &profile::Field::name, &profile::Field::name);
 }
 
-void add_step(const std::string& job, const Step& step, std::vector<InventoryEntry>& inventory) {
+void add_step(const std::string& job, const profile::Step& step, std::vector<InventoryEntry>& inventory) {
     struct Group {
         InventoryEntry entry;
         std::vector<std::string> hosts;
     };
     std::vector<Group> groups;
-    const auto group_for = [&](const Node& node, const Series* series) -> InventoryEntry& {
+    const auto group_for = [&](const profile::Node& node, const profile::Series* series) -> InventoryEntry& {
         const std::string_view kind = series == nullptr ? "" : series->kind_name();
         auto group = std::ranges::find_if(groups, [&](const Group& one) {
             return one.entry.series == kind &&
@@ -30,9 +31,9 @@ void add_step(const std::string& job, const Step& step, std::vector<InventoryEnt
         if (group->hosts.empty() || group->hosts.back() != node.name) group->hosts.push_back(node.name);
         return group->entry;
     };
-    for (const Node& node : step.nodes) {
+    for (const profile::Node& node : step.nodes) {
         if (node.series.empty()) group_for(node, nullptr);
-        for (const Series& series : node.series) {
+        for (const profile::Series& series : node.series) {
             InventoryEntry& entry = group_for(node, &series);
             ++entry.tables;
             entry.samples += series.rows;
@@ -47,9 +48,9 @@ void add_step(const std::string& job, const Step& step, std::vector<InventoryEnt
 
 }  // namespace
 
-std::vector<InventoryEntry> inventory_of(const Profile& profile) {
+std::vector<InventoryEntry> inventory_of(const profile::Profile& profile) {
     std::vector<InventoryEntry> inventory;
-    for (const Step& step : profile.steps) add_step(profile.job_id, step, inventory);
+    for (const profile::Step& step : profile.steps) add_step(profile.job_id, step, inventory);
     return inventory;
 }
 
@@ -59,7 +60,7 @@ table::Fields<InventoryRow> inventory_entry_columns() {
     return {
         {{"job", Type::text, Unit::none, "Raw id, from the file's name"},
          [](Row row) { return table::unless_empty(row.entry->job); }},
-        {step_column(), [](Row row) { return row.entry->step; }},
+        {profile::step_column(), [](Row row) { return row.entry->step; }},
         {{"nodes", Type::text, Unit::none, "Host list"}, [](Row row) { return row.entry->nodes; }},
         {{"node_count", Type::integer, Unit::count, "Nodes in that list"},
          [](Row row) { return row.entry->node_count; }},
@@ -73,7 +74,8 @@ table::Fields<InventoryRow> inventory_entry_columns() {
 }
 
 table::Fields<InventoryRow> inventory_field_columns() {
-    const auto text = [](const char* name, const char* meaning, std::string_view (*get)(const Field&)) {
+    const auto text = [](const char* name, const char* meaning,
+                         std::string_view (*get)(const profile::Field&)) {
         return table::Field<InventoryRow>{
             {name, table::Type::text, table::Unit::none, meaning}, [get](const InventoryRow& row) {
                 return row.field == nullptr ? table::Cell() : table::unless_empty(get(*row.field));
@@ -81,13 +83,14 @@ table::Fields<InventoryRow> inventory_field_columns() {
     };
     using View = std::string_view;
     return {
-        text("field", "As stored", [](const Field& field) -> View { return field.name; }),
-        text("unit", "As stored", [](const Field& field) -> View { return field.stored_unit; }),
-        text("kind", "How it is totalled", [](const Field& field) { return name_of(field.kind); }),
+        text("field", "As stored", [](const profile::Field& field) -> View { return field.name; }),
+        text("unit", "As stored", [](const profile::Field& field) -> View { return field.stored_unit; }),
+        text("kind", "How it is totalled", [](const profile::Field& field) { return name_of(field.kind); }),
         text("column", "Its name in extracts, in base units",
-             [](const Field& field) -> View { return field.key; }),
-        text("meaning", "What it measures", [](const Field& field) -> View { return field.meaning; }),
+             [](const profile::Field& field) -> View { return field.key; }),
+        text("meaning", "What it measures",
+             [](const profile::Field& field) -> View { return field.meaning; }),
     };
 }
 
-}  // namespace sextant::profile
+}  // namespace sextant::query

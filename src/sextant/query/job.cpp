@@ -67,16 +67,15 @@ CompareResult compare_jobs(const JobRequest& request, const Context& context) {
 }
 
 void write_job_table(const analysis::JobReport& report, std::string_view name, const table::OpenTable& open) {
-    if (name == "job") return write_table(open, analysis::report_fields(), std::span(&report, 1));
-    if (name == "nodes") return write_table(open, analysis::node_report_fields(), report.nodes());
+    if (name == "job") return write_table(open, report_fields(), std::span(&report, 1));
+    if (name == "nodes") return write_table(open, node_report_fields(), report.nodes());
     if (name == "findings") return write_table(open, analysis::finding_fields(), report.findings);
-    if (name == "advice") return write_table(open, analysis::advice_fields(), report.advice.requests);
-    write_table(open, analysis::step_report_fields(), report.steps);
+    if (name == "advice") return write_table(open, advice_fields(), report.advice.requests);
+    write_table(open, step_report_fields(), report.steps);
 }
 
 void write_comparison(const CompareResult& result, const table::OpenTable& open) {
-    write_table(open, analysis::compared_fields(),
-                analysis::compare_jobs(result.a.report, result.b.report).figures);
+    write_table(open, compared_fields(), analysis::compare_jobs(result.a.report, result.b.report).figures);
 }
 
 }  // namespace sextant::query

@@ -16,9 +16,9 @@ void add_sentences(table::JsonBuilder& json, std::string_view key,
 }  // namespace
 
 void add_job_json(table::JsonBuilder& json, const analysis::JobReport& report) {
-    json.begin_object().members(analysis::report_fields(), report);
-    json.key("steps").records(analysis::step_report_fields(), report.steps);
-    json.key("by_node").records(analysis::node_report_fields(), report.nodes());
+    json.begin_object().members(report_fields(), report);
+    json.key("steps").records(step_report_fields(), report.steps);
+    json.key("by_node").records(node_report_fields(), report.nodes());
     json.key("phases").begin_array();
     if (report.profile) {
         for (const auto& phase : analysis::job_phases(report.profile->timeline)) {
@@ -30,10 +30,7 @@ void add_job_json(table::JsonBuilder& json, const analysis::JobReport& report) {
     }
     json.end_array();
     json.key("findings").records(analysis::finding_fields(), report.findings);
-    json.key("advice")
-        .begin_object()
-        .key("requests")
-        .records(analysis::advice_fields(), report.advice.requests);
+    json.key("advice").begin_object().key("requests").records(advice_fields(), report.advice.requests);
     add_sentences(json, "notes", report.advice.notes);
     json.end_object();
     add_sentences(json, "hints", report.hints);
@@ -45,7 +42,7 @@ void add_comparison_json(table::JsonBuilder& json, const analysis::JobReport& a,
     const auto comparison = analysis::compare_jobs(a, b);
     json.begin_object().member("speedup", comparison.speedup).member("size_ratio", comparison.size_ratio);
     json.member("parallel_efficiency", comparison.parallel_efficiency);
-    json.key("figures").records(analysis::compared_fields(), comparison.figures);
+    json.key("figures").records(compared_fields(), comparison.figures);
     add_sentences(json, "verdict", comparison.verdict);
     add_job_json(json.key("a"), a);
     add_job_json(json.key("b"), b);

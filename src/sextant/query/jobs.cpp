@@ -14,15 +14,15 @@
 namespace sextant::query {
 namespace {
 
-analysis::SortKey sort_key(std::string_view name) {
+SortKey sort_key(std::string_view name) {
     const bool descending = name.starts_with('-') || name.ends_with(":desc");
     if (name.starts_with('-')) name.remove_prefix(1);
     if (name.ends_with(":desc") || name.ends_with(":asc")) name = name.substr(0, name.rfind(':'));
     return {analysis::listing_field(name), descending};
 }
 
-analysis::ListingOptions listing_options(const JobsRequest& request) {
-    analysis::ListingOptions options{.runs = request.runs, .steps = request.steps};
+ListingOptions listing_options(const JobsRequest& request) {
+    ListingOptions options{.runs = request.runs, .steps = request.steps};
     for (const std::string& name : request.sort) options.order.push_back(sort_key(name));
     const bool unfolded = request.tasks || request.steps || request.runs;
     if (request.fold && unfolded) throw UsageError("--fold cannot be used with --tasks, --steps or --runs");
@@ -55,7 +55,7 @@ std::string why_no_jobs(const RecordsRequest& request) {
 std::vector<std::string> list_jobs(const JobsRequest& request, const Context& context,
                                    const table::OpenTable& open) {
     table::Fields<analysis::JobRow> fields = named_job_fields(request.fields);
-    const analysis::ListingOptions options = listing_options(request);
+    const ListingOptions options = listing_options(request);
     RecordsRequest records = request.records;
     records.options.keep_steps = request.steps;
 
@@ -65,7 +65,7 @@ std::vector<std::string> list_jobs(const JobsRequest& request, const Context& co
         fields = request.for_screen ? jobs_screen_fields(set, options) : jobs_data_fields(options);
     if (request.for_screen) fields = with_marks(fields);
 
-    const analysis::Listing listing(set.jobs, options);
+    const Listing listing(set.jobs, options);
     const table::Schema schema = table::schema_of(fields);
     const std::size_t batches = (listing.size() + table::rows_per_batch - 1) / table::rows_per_batch;
     table::write_in_parallel(

@@ -15,7 +15,7 @@ ListResult list_profiles(const ListRequest& request, const Context& context) {
     for (const profile::JobFiles& files : jobs) {
         result.files.insert(result.files.end(), files.paths.begin(), files.paths.end());
         try {
-            for (profile::InventoryEntry& entry : inventory_of(open_profile(files, context))) {
+            for (InventoryEntry& entry : inventory_of(open_profile(files, context))) {
                 if (!locator.step || entry.step == locator.step->name())
                     result.entries.push_back(std::move(entry));
             }
@@ -30,16 +30,16 @@ ListResult list_profiles(const ListRequest& request, const Context& context) {
 }
 
 void write_list(const ListResult& result, const table::OpenTable& open) {
-    std::vector<profile::InventoryRow> rows;
-    for (const profile::InventoryEntry& entry : result.entries) {
+    std::vector<InventoryRow> rows;
+    for (const InventoryEntry& entry : result.entries) {
         if (!entry.fields) {
             rows.push_back({&entry});
             continue;
         }
         for (const profile::Field& field : *entry.fields) rows.push_back({&entry, &field});
     }
-    auto columns = profile::inventory_entry_columns();
-    for (auto& column : profile::inventory_field_columns()) columns.push_back(std::move(column));
+    auto columns = inventory_entry_columns();
+    for (auto& column : inventory_field_columns()) columns.push_back(std::move(column));
     write_table(open, columns, rows);
 }
 

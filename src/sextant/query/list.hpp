@@ -14,7 +14,7 @@ struct ListRequest {
 };
 
 struct ListResult {
-    std::vector<profile::InventoryEntry> entries;
+    std::vector<InventoryEntry> entries;
     std::vector<std::string> files;  ///< All that were read.
 };
 

@@ -7,7 +7,7 @@
 #include "sextant/base/text/strings.hpp"
 #include "sextant/import/records/values.hpp"
 
-namespace sextant::analysis {
+namespace sextant::query {
 namespace {
 
 using accounting::Job;
@@ -45,20 +45,20 @@ void lower_to(std::optional<Number>& least, const std::optional<Number>& value) 
     if (value && (!least || *value < *least)) least = value;
 }
 
-void fold_row(JobRow& whole, const JobRow& member) {
+void fold_row(analysis::JobRow& whole, const analysis::JobRow& member) {
     if (urgency_of(member.state) > urgency_of(whole.state)) whole.state = member.state;
     lower_to(whole.submit, member.submit);
     lower_to(whole.start, member.start);
     whole.end = is_active(whole.state) ? std::nullopt : std::max(whole.end, member.end);
     whole.runs = whole.runs.value_or(0) + member.runs.value_or(0);
-    Figures& figures = whole.figures;
+    analysis::Figures& figures = whole.figures;
     add_amounts(figures, member.figures);
     figures.time_efficiency = figures.time.ratio();
     figures.gpu_mem_bytes = std::max(figures.gpu_mem_bytes, member.figures.gpu_mem_bytes);
     figures.gpu_mem_efficiency = std::max(figures.gpu_mem_efficiency, member.figures.gpu_mem_efficiency);
 }
 
-void widen_spread(JobRow::Spread& spread, const JobRow& task) {
+void widen_spread(analysis::JobRow::Spread& spread, const analysis::JobRow& task) {
     const JobId& id = task.run->id;
     spread.tasks += id.kind == JobId::Kind::array_range ? id.index : 1;
     if (!task.run->started || is_active(task.state)) return;
@@ -70,17 +70,17 @@ void widen_spread(JobRow::Spread& spread, const JobRow& task) {
 }
 
 // The tasks share one request, so the row describes a task: the mean for time, the largest for memory.
-JobRow array_row(std::span<const Job> tasks) {
-    JobRow whole{.kind = JobRow::Kind::array, .run = &tasks.front().last()};
-    Figures& figures = whole.figures;
-    JobRow::Spread spread;
+analysis::JobRow array_row(std::span<const Job> tasks) {
+    analysis::JobRow whole{.kind = analysis::JobRow::Kind::array, .run = &tasks.front().last()};
+    analysis::Figures& figures = whole.figures;
+    analysis::JobRow::Spread spread;
     std::vector<std::uint32_t> failed;
     double started = 0;
     double waited = 0;
     double queued = 0;
     bool any_peak_unsure = false;
     for (const Job& job : tasks) {
-        const JobRow task = row_of(job);
+        const analysis::JobRow task = analysis::row_of(job);
         fold_row(whole, task);
         widen_spread(spread, task);
         started += task.figures.elapsed_s && job.first().started ? 1 : 0;
@@ -95,7 +95,7 @@ JobRow array_row(std::span<const Job> tasks) {
         if (task.figures.mem_peak_bytes < figures.mem_peak_bytes) continue;
         take_memory(figures, task.figures);
     }
-    if (any_peak_unsure) figures.mem_bound |= Bound::lower;
+    if (any_peak_unsure) figures.mem_bound |= analysis::Bound::lower;
     if (figures.eligible_wait_s) *figures.eligible_wait_s /= queued;
     if (figures.elapsed_s && started > 0) *figures.elapsed_s /= started;
     if (figures.wait_s) *figures.wait_s /= waited;
@@ -106,19 +106,19 @@ JobRow array_row(std::span<const Job> tasks) {
 }
 
 // The parts run side by side, so their sizes add up and their times do not.
-JobRow het_row(std::span<const Job> parts) {
-    JobRow whole{.kind = JobRow::Kind::het_job, .run = &parts.front().last()};
-    Figures& figures = whole.figures;
-    Ratio memory;
+analysis::JobRow het_row(std::span<const Job> parts) {
+    analysis::JobRow whole{.kind = analysis::JobRow::Kind::het_job, .run = &parts.front().last()};
+    analysis::Figures& figures = whole.figures;
+    analysis::Ratio memory;
     std::optional<double> elapsed_s;
     std::optional<double> wait_s;
     std::optional<double> eligible_wait_s;
     for (const Job& job : parts) {
-        const JobRow part = row_of(job);
+        const analysis::JobRow part = analysis::row_of(job);
         fold_row(whole, part);
-        for (const auto size :
-             {&Figures::cpus, &Figures::gpus, &Figures::mem_peak_bytes, &Figures::mem_alloc_bytes}) {
-            add_known(figures.*size, part.figures.*size);
+        for (const auto size : {&analysis::Figures::cpus, &analysis::Figures::gpus,
+                                &analysis::Figures::mem_peak_bytes, &analysis::Figures::mem_alloc_bytes}) {
+            analysis::add_known(figures.*size, part.figures.*size);
         }
         if (part.figures.mem_efficiency)
             memory += {part.figures.mem_peak_bytes.value_or(0), part.figures.mem_alloc_bytes.value_or(0)};
@@ -171,25 +171,26 @@ Listing::Listing(std::span<const Job> jobs, ListingOptions options)
                   [this](const SortKey& key) { sort_by(key); });
 }
 
-JobRow Listing::head_row(const Entry& entry) const {
+analysis::JobRow Listing::head_row(const Entry& entry) const {
     const Job& job = jobs_[entry.first];
     if (entry.folded > 0)
         return (in_array(job) ? array_row : het_row)(jobs_.subspan(entry.first, entry.folded));
-    JobRow row = row_of(job);
+    analysis::JobRow row = analysis::row_of(job);
     if (row.run->id.kind == JobId::Kind::array_range && row.run->id.index > 0)
         row.spread = {.tasks = row.run->id.index};
     return row;
 }
 
-void Listing::visit(std::size_t entry, const std::function<void(const JobRow&)>& take) const {
+void Listing::visit(std::size_t entry, const std::function<void(const analysis::JobRow&)>& take) const {
     const Entry& shown = entries_[entry];
     if (!options_.runs || shown.folded > 0) take(head_row(shown));
     if (shown.folded > 0) return;
     const Job& job = jobs_[shown.first];
     for (std::size_t index = 0; index < job.runs.size(); ++index) {
-        if (options_.runs) take(row_of(job, index));
+        if (options_.runs) take(analysis::row_of(job, index));
         if (!options_.steps) continue;
-        for (const accounting::Step& step : job.runs[index]->steps()) take(row_of(job, index, step));
+        for (const accounting::Step& step : job.runs[index]->steps())
+            take(analysis::row_of(job, index, step));
     }
 }
 
@@ -214,4 +215,4 @@ void Listing::sort_by(const SortKey& key) {
     entries_ = std::move(sorted);
 }
 
-}  // namespace sextant::analysis
+}  // namespace sextant::query

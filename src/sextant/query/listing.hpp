@@ -7,10 +7,10 @@
 
 #include "sextant/analysis/figures/job_fields.hpp"
 
-namespace sextant::analysis {
+namespace sextant::query {
 
 struct SortKey {
-    table::Field<JobRow> field;
+    table::Field<analysis::JobRow> field;
     bool descending = false;
 };
 
@@ -31,7 +31,7 @@ public:
     /// An entry is a job, or a whole array or heterogeneous job.
     [[nodiscard]] std::size_t size() const { return entries_.size(); }
     /// Safe on several threads.
-    void visit(std::size_t entry, const std::function<void(const JobRow&)>& take) const;
+    void visit(std::size_t entry, const std::function<void(const analysis::JobRow&)>& take) const;
 
 private:
     struct Entry {
@@ -39,7 +39,7 @@ private:
         std::uint32_t folded = 0;  ///< How many jobs it stands for; 0 for one shown as itself.
     };
 
-    [[nodiscard]] JobRow head_row(const Entry& entry) const;
+    [[nodiscard]] analysis::JobRow head_row(const Entry& entry) const;
     void sort_by(const SortKey& key);
 
     std::span<const accounting::Job> jobs_;
@@ -47,4 +47,4 @@ private:
     std::vector<Entry> entries_;
 };
 
-}  // namespace sextant::analysis
+}  // namespace sextant::query

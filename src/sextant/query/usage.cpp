@@ -33,9 +33,7 @@ void write_usage(UsageResult result, const UsageRequest& request, const Context&
         context.diagnostics.note(
             "no CPU time is recorded, so rows are ranked by hours lost to failures and requeues");
     const auto& keys = result.query.by;
-    write_table(open,
-                request.for_screen ? analysis::brief_usage_fields(keys, rows) : analysis::usage_fields(keys),
-                rows);
+    write_table(open, request.for_screen ? brief_usage_fields(keys, rows) : usage_fields(keys), rows);
 }
 
 }  // namespace sextant::query

@@ -192,7 +192,7 @@ std::vector<Span> phase_spans(const analysis::Timeline& timeline) {
 table::Fields<analysis::StepReport> step_columns(std::initializer_list<std::string_view> names) {
     table::Fields<analysis::StepReport> chosen;
     for (const auto name : names) {
-        for (const auto& field : analysis::step_report_fields()) {
+        for (const auto& field : query::step_report_fields()) {
             if (field.column.name == name) chosen.push_back(field);
         }
     }

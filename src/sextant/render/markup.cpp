@@ -6,8 +6,8 @@ namespace sextant::render {
 
 std::string escape_markup(std::string_view text) {
     std::string escaped;
-    for (const char letter : printable(text)) {
-        switch (letter) {
+    for (const char character : printable(text)) {
+        switch (character) {
             case '&':
                 escaped += "&amp;";
                 break;
@@ -24,7 +24,7 @@ std::string escape_markup(std::string_view text) {
                 escaped += "&#39;";
                 break;
             default:
-                escaped += letter;
+                escaped += character;
         }
     }
     return escaped;

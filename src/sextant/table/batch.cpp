@@ -31,7 +31,7 @@ void ColumnData::push(const Cell& cell) {
 
 void ColumnData::push_unknown() {
     if (type_ == Type::text) {
-        text_ends_.push_back(letters_.size());
+        text_ends_.push_back(bytes_.size());
     } else if (type_ == Type::real) {
         reals_.push_back(0);
     } else {
@@ -69,7 +69,7 @@ void ColumnData::clear() {
     known_.clear();
     integers_.clear();
     reals_.clear();
-    letters_.clear();
+    bytes_.clear();
     text_ends_.clear();
 }
 

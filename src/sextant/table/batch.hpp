@@ -67,8 +67,8 @@ public:
         known_.push_back(std::isfinite(value) ? 1 : 0);
     }
     void push_text(std::string_view value) {
-        letters_ += value;
-        text_ends_.push_back(letters_.size());
+        bytes_ += value;
+        text_ends_.push_back(bytes_.size());
         known_.push_back(1);
     }
     void push_unknown();
@@ -82,7 +82,7 @@ public:
     [[nodiscard]] double real(std::size_t row) const { return reals_[row]; }
     [[nodiscard]] std::string_view text(std::size_t row) const {
         const std::size_t start = row == 0 ? 0 : text_ends_[row - 1];
-        return {letters_.data() + start, text_ends_[row] - start};
+        return {bytes_.data() + start, text_ends_[row] - start};
     }
     [[nodiscard]] Cell cell(std::size_t row) const;
 
@@ -93,7 +93,7 @@ private:
     std::vector<std::uint8_t> known_;
     std::vector<std::int64_t> integers_;
     std::vector<double> reals_;
-    std::string letters_;
+    std::string bytes_;
     std::vector<std::size_t> text_ends_;
 };
 

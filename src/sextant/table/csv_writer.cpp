@@ -13,9 +13,9 @@ bool starts_formula(std::string_view text) {
 }
 
 // A semicolon is the separator in many spreadsheet locales, where it could start a new cell.
-bool needs_quotes(char letter) {
-    return letter == ',' || letter == '"' || letter == '\n' || letter == '\r' || letter == ';' ||
-           letter == '\t';
+bool needs_quotes(char character) {
+    return character == ',' || character == '"' || character == '\n' || character == '\r' ||
+           character == ';' || character == '\t';
 }
 
 class CsvWriter final : public Writer {
@@ -98,7 +98,7 @@ private:
             out += text;
             return;
         }
-        for (const char letter : text) out.append(letter == '"' ? 2 : 1, letter);
+        for (const char character : text) out.append(character == '"' ? 2 : 1, character);
         out += '"';
     }
 

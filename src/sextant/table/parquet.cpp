@@ -63,7 +63,7 @@ void clear_values(plugin::Values& values) {
     values.known.clear();
     values.integers.clear();
     values.reals.clear();
-    values.letters.clear();
+    values.bytes.clear();
     values.text_ends.clear();
 }
 
@@ -77,8 +77,8 @@ void pack_column(const ColumnData& column, plugin::Values& values) {
             const bool ascii =
                 std::all_of(text.begin(), text.end(), [](unsigned char byte) { return byte < 0x80; });
             // Readers refuse a whole file over one string that is not UTF-8.
-            values.letters += ascii ? text : std::string_view(valid_utf8(text));
-            values.text_ends.push_back(values.letters.size());
+            values.bytes += ascii ? text : std::string_view(valid_utf8(text));
+            values.text_ends.push_back(values.bytes.size());
         } else if (column.type() == Type::real) {
             values.reals.push_back(column.real(row));
         } else {
@@ -96,8 +96,7 @@ void unpack_column(const plugin::Values& values, ColumnData& column) {
         }
         if (column.type() == Type::text) {
             const std::size_t start = next == 0 ? 0 : values.text_ends.at(next - 1);
-            column.push_text(
-                std::string_view(values.letters).substr(start, values.text_ends.at(next) - start));
+            column.push_text(std::string_view(values.bytes).substr(start, values.text_ends.at(next) - start));
         } else if (column.type() == Type::real) {
             column.push_real(values.reals.at(next));
         } else {

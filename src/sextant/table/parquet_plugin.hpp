@@ -19,7 +19,7 @@ struct Values {
     std::vector<std::int16_t> known;     ///< One for each row: 1 or 0.
     std::vector<std::int64_t> integers;  ///< Also booleans and instants.
     std::vector<double> reals;
-    std::string letters;
+    std::string bytes;
     std::vector<std::size_t> text_ends;
 };
 

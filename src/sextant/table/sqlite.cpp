@@ -16,7 +16,7 @@ constexpr int longest_lock_wait_ms = 10 * 60 * 1000;
 
 std::string sql_name(std::string_view name) {
     std::string quoted = "\"";
-    for (const char letter : name) quoted.append(letter == '"' ? 2 : 1, letter);
+    for (const char character : name) quoted.append(character == '"' ? 2 : 1, character);
     return quoted + '"';
 }
 

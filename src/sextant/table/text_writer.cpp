@@ -91,9 +91,9 @@ public:
         : output_(output), grid_(schema, options) {}
 
     void append(const Batch& batch, std::string_view /*encoded*/) override {
-        constexpr std::size_t most_cells_held = 200'000;
+        constexpr std::size_t max_cells_held = 200'000;
         grid_.add(batch);
-        if (grid_.cells_held() > most_cells_held) finish();
+        if (grid_.cells_held() > max_cells_held) finish();
     }
 
     void finish() override { output_.write(grid_.take_lines()); }

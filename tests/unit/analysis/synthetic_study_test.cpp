@@ -50,7 +50,7 @@ public:
 
 private:
     /// Ranks times samples, so that the study takes seconds.
-    static constexpr double most_cells = 100'000;
+    static constexpr double max_cells = 100'000;
     static constexpr Instant epoch = 1'800'000'000;
 
     [[nodiscard]] bool in_checkpoint(double at) const {
@@ -101,7 +101,7 @@ private:
     Planted planted_;
     std::int64_t ranks_ = std::llround(dice_.log_between(4, 512));
     std::size_t samples_ =
-        std::llround(dice_.log_between(30, std::min(3000.0, most_cells / static_cast<double>(ranks_))));
+        std::llround(dice_.log_between(30, std::min(3000.0, max_cells / static_cast<double>(ranks_))));
     Instant interval_ = std::llround(dice_.log_between(1, 60));
     std::int64_t culprit_ = static_cast<std::int64_t>(dice_.between(0, static_cast<double>(ranks_)));
     double cores_ = dice_.log_between(0.2, 8);

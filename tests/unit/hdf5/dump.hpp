@@ -32,8 +32,8 @@ inline std::string spell_out(File& file, const Dataset& dataset) {
                     dataset.shape, dataset.max_shape, dataset.elements, static_cast<int>(dataset.layout),
                     dataset.chunk, file.stored_bytes(dataset));
     for (const Filter& filter : dataset.filters) text += " " + describe(filter);
-    constexpr std::uint64_t most_bytes = 4 << 20;
-    if (dataset.logical_bytes() > most_bytes) return text;
+    constexpr std::uint64_t max_bytes = 4 << 20;
+    if (dataset.logical_bytes() > max_bytes) return text;
     if (dataset.type->variable) return text + fmt::format(" text {}", file.text_bytes(dataset));
     Bytes rows;
     for (const std::uint64_t first : {std::uint64_t{0}, dataset.rows() / 3}) {

@@ -11,13 +11,13 @@ namespace {
 
 /// A stretch in which none of a step's tasks was sampled.
 std::optional<TimeSpan> common_gap(const StepTimeline& step) {
-    constexpr double fewest_missed_samples = 5;
+    constexpr double min_missed_samples = 5;
     if (step.ranks.empty()) return std::nullopt;
     TimeSpan gap = step.span;
     for (const auto& track : step.ranks) {
         gap = {std::max(gap.from, track.longest_gap.from), std::min(gap.to, track.longest_gap.to)};
     }
-    return gap.length() > fewest_missed_samples * step.interval_s ? std::optional(gap) : std::nullopt;
+    return gap.length() > min_missed_samples * step.interval_s ? std::optional(gap) : std::nullopt;
 }
 
 Findings find(const JobReport& report, const Thresholds& /*thresholds*/) {

@@ -163,8 +163,8 @@ InputStream InputStream::from_memory(std::string name, std::string_view bytes) {
 
 void InputStream::decode(OnDamage on_damage) {
     constexpr std::size_t magic_size = 5;
-    constexpr int most_layers = 2;  // Compression, then an encoding.
-    for (int layer = 0; layer < most_layers; ++layer) {
+    constexpr int max_layers = 2;  // Compression, then an encoding.
+    for (int layer = 0; layer < max_layers; ++layer) {
         const MakeDecoder make = decoder_for(peek(magic_size));
         if (make == nullptr) break;
         push_back_buffer();

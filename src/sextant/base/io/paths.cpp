@@ -35,11 +35,11 @@ std::string extension_of(const std::string& path) {
 }
 
 std::string follow_links(const std::string& path) {
-    constexpr int most_links = 40;
+    constexpr int max_links = 40;
     std::filesystem::path current(path);
     std::error_code ignored;
     for (int hop = 0; std::filesystem::is_symlink(current, ignored); ++hop) {
-        if (hop == most_links) throw Error(path + ": cannot write: too many levels of symbolic links");
+        if (hop == max_links) throw Error(path + ": cannot write: too many levels of symbolic links");
         current = current.parent_path() / std::filesystem::read_symlink(current, ignored);
     }
     return current.string();

@@ -9,12 +9,12 @@
 namespace sextant {
 namespace {
 
-char lower_ascii(char letter) {
-    return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+char lower_ascii(char character) {
+    return character >= 'A' && character <= 'Z' ? static_cast<char>(character - 'A' + 'a') : character;
 }
 
-bool is_ascii_digit(char letter) {
-    return letter >= '0' && letter <= '9';
+bool is_ascii_digit(char character) {
+    return character >= '0' && character <= '9';
 }
 
 // Removes the leading digits from `text` and returns them without leading zeros.

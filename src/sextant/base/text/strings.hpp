@@ -17,7 +17,7 @@ void append_items(std::vector<std::string>& items, std::string_view list);
 std::string to_lower(std::string_view text);
 bool equal_ignoring_case(std::string_view first, std::string_view second);
 
-/// Orders runs of digits by value, so that node2 precedes node10.
+/// Orders sequences of digits by value, so that node2 precedes node10.
 bool natural_less(std::string_view first, std::string_view second);
 
 /// The whole text as a decimal number, or nothing.

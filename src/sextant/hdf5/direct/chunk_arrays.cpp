@@ -41,12 +41,12 @@ public:
         const unsigned capacity_bits = header.u8();
         const unsigned own_entries = header.u8();
         const unsigned smallest_block = header.u8();
-        const unsigned fewest_blocks = header.u8();
+        const unsigned min_blocks = header.u8();
         page_entries_ = power_of_two(header, header.u8());
         header.skip(6 * 8);  // Statistics.
         const std::uint64_t index_block = header.u64();
-        const auto near_levels = static_cast<unsigned>(2 * std::countr_zero(fewest_blocks));
-        if (!std::has_single_bit(smallest_block) || !std::has_single_bit(fewest_blocks) ||
+        const auto near_levels = static_cast<unsigned>(2 * std::countr_zero(min_blocks));
+        if (!std::has_single_bit(smallest_block) || !std::has_single_bit(min_blocks) ||
             power_of_two(header, capacity_bits) < (std::uint64_t{smallest_block} << near_levels)) {
             header.fail("has an impossible shape");
         }
@@ -54,7 +54,7 @@ public:
 
         offset_width_ = (capacity_bits + 7) / 8;
         const unsigned levels = 1 + capacity_bits - static_cast<unsigned>(std::countr_zero(smallest_block));
-        const std::uint64_t addresses = 2 * (fewest_blocks - 1) + levels - near_levels;
+        const std::uint64_t addresses = 2 * (min_blocks - 1) + levels - near_levels;
         const Bytes index =
             copy_of(open_block(index_block, own_entries * entry_size_ + 8 * addresses, "EAIB"));
         Cursor in(index, what);

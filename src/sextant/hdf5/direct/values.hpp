@@ -27,7 +27,7 @@ private:
         std::uint64_t chunks_across = 1;  ///< In one band of rows.
         std::uint64_t chunks_wanted = 0;
         std::uint64_t chunks_found = 0;
-        bool whole_rows = true;  ///< A chunk is a run of complete rows.
+        bool whole_rows = true;  ///< A chunk holds only complete rows.
     };
     struct Node {
         std::uint64_t address;

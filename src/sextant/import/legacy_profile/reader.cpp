@@ -138,7 +138,7 @@ bool read_merged(hdf5::File& file, Series& series, const Context& context, Exten
     } else {
         refuse_content(file, *dataset, "its first row has no valid Date_Time");
     }
-    return mend_merged_rows(series);
+    return fix_merged_rows(series);
 }
 
 Task read_task(hdf5::File& file, const hdf5::Object& group) {

@@ -26,7 +26,7 @@ constexpr std::array<Member, 4> network_members{{
     {"Packets_Out", "Packets Out", "PacketsOut", false, Role::plain},
     {"Megabytes_Out", "Megabytes Out", "OutMB", true, Role::plain},
 }};
-constexpr std::array<Member, most_members> task_members{{
+constexpr std::array<Member, max_members> task_members{{
     {"CPU_Frequency", "CPU Frequency", "CPUFrequency", false, Role::plain},
     {"CPU_Time", "CPU Time", "CPUTime", false, Role::differenced},
     {"CPU_Utilization", "CPU Utilization", "CPUUtilization", true, Role::utilization},
@@ -130,7 +130,7 @@ bool difference_counters(Series& series) {
     return settle_counters(series, true);
 }
 
-bool mend_merged_rows(Series& series) {
+bool fix_merged_rows(Series& series) {
     return settle_counters(series, false);
 }
 

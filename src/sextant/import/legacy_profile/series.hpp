@@ -39,12 +39,12 @@ struct RowType {
 /// Ignores case. Null for a name that Slurm never used.
 const RowType* find_row_type(std::string_view name);
 
-inline constexpr std::size_t most_members = 8;
+inline constexpr std::size_t max_members = 8;
 inline constexpr std::size_t clock_bytes = 24;
 
 struct Row {
     std::int64_t elapsed = 0;  ///< Seconds since the first row of the series.
-    std::array<double, most_members> values{};
+    std::array<double, max_members> values{};
 };
 
 /// Rows as a job file holds them, whichever kind of file they came from.
@@ -68,7 +68,7 @@ struct Series {
 bool difference_counters(Series& series);
 /// Undoes what the original merge made of a counter that fell, and of two samples in one second.
 /// Returns whether a counter fell.
-bool mend_merged_rows(Series& series);
+bool fix_merged_rows(Series& series);
 
 struct Totals {
     double minimum = 0;

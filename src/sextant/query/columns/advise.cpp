@@ -3,7 +3,7 @@
 #include "sextant/base/text/units.hpp"
 #include "sextant/query/columns/usage.hpp"
 
-namespace sextant::analysis {
+namespace sextant::query {
 namespace {
 
 using table::Cell;
@@ -11,8 +11,8 @@ using table::Type;
 using table::Unit;
 
 struct AdvisedResource {
-    Recommendation Recommendations::* member;
-    std::optional<double> HistoryAdvice::* saved;
+    analysis::Recommendation analysis::Recommendations::* member;
+    std::optional<double> analysis::HistoryAdvice::* saved;
     std::string name;
     std::string amount_name;
     std::string saved_name;
@@ -22,30 +22,33 @@ struct AdvisedResource {
     double saved_scale;
 };
 
-void add_advised_resource(table::Fields<HistoryAdvice>& fields, const AdvisedResource& resource, bool brief) {
+void add_advised_resource(table::Fields<analysis::HistoryAdvice>& fields, const AdvisedResource& resource,
+                          bool brief) {
     const auto add = [&](table::Column column, auto get) {
-        fields.push_back({std::move(column), [member = resource.member, get](const HistoryAdvice& advice) {
-                              return Cell(get(advice.*member));
-                          }});
+        fields.push_back(
+            {std::move(column), [member = resource.member, get](const analysis::HistoryAdvice& advice) {
+                 return Cell(get(advice.*member));
+             }});
     };
-    using Advice = const Recommendation&;
+    using Advice = const analysis::Recommendation&;
     add({"requested_" + resource.amount_name, Type::integer, resource.unit, "What the latest run asked for",
          resource.heading + " NOW"},
         [](Advice each) { return each.requested; });
     add({resource.amount_name, Type::integer, resource.unit, "What to request", "ASK"},
         [](Advice each) { return each.amount; });
-    fields.push_back({{resource.saved_name, Type::real, Unit::hours,
-                       "What the completed runs would not have reserved", resource.saved_heading},
-                      [member = resource.saved, scale = resource.saved_scale](const HistoryAdvice& advice) {
-                          const std::optional<double> saved = advice.*member;
-                          return saved ? Cell(*saved / scale / 3600) : Cell();
-                      }});
+    fields.push_back(
+        {{resource.saved_name, Type::real, Unit::hours, "What the completed runs would not have reserved",
+          resource.saved_heading},
+         [member = resource.saved, scale = resource.saved_scale](const analysis::HistoryAdvice& advice) {
+             const std::optional<double> saved = advice.*member;
+             return saved ? Cell(*saved / scale / 3600) : Cell();
+         }});
     if (brief) return;
     add({resource.name + "_runs", Type::integer, Unit::count, "Runs that the advice rests on", {}},
         [](Advice each) { return each.runs; });
     add({resource.name + "_withheld", Type::text, Unit::none, "Why there is no advice", {}},
         [](Advice each) { return table::unless_empty(each.why_withheld()); });
-    if (resource.member == &Recommendations::cpus) return;
+    if (resource.member == &analysis::Recommendations::cpus) return;
     add({resource.name + "_is_lower_bound",
          Type::boolean,
          Unit::none,
@@ -56,50 +59,51 @@ void add_advised_resource(table::Fields<HistoryAdvice>& fields, const AdvisedRes
 
 }  // namespace
 
-table::Fields<HistoryAdvice> history_fields(const HistoryQuery& query, bool brief) {
-    table::Fields<HistoryAdvice> fields;
+table::Fields<analysis::HistoryAdvice> history_fields(const analysis::HistoryQuery& query, bool brief) {
+    table::Fields<analysis::HistoryAdvice> fields;
     for (std::size_t index = 0; index < query.group_by.size(); ++index) {
-        fields.push_back({key_column(query.group_by[index]), [index](const HistoryAdvice& advice) {
+        fields.push_back({key_column(query.group_by[index]), [index](const analysis::HistoryAdvice& advice) {
                               return table::unless_empty(advice.job->keys[index]);
                           }});
     }
     fields.push_back({{"runs", Type::integer, Unit::count, "Runs that the advice rests on", "RUNS"},
-                      &HistoryAdvice::runs});
+                      &analysis::HistoryAdvice::runs});
+    add_advised_resource(
+        fields,
+        {&analysis::Recommendations::time, &analysis::HistoryAdvice::saved_reserved_core_s, "time", "time_s",
+         "saved_reserved_core_hours", Unit::seconds, "TIME", "SAVES CORE-H", 1},
+        brief);
     add_advised_resource(fields,
-                         {&Recommendations::time, &HistoryAdvice::saved_reserved_core_s, "time", "time_s",
-                          "saved_reserved_core_hours", Unit::seconds, "TIME", "SAVES CORE-H", 1},
+                         {&analysis::Recommendations::memory, &analysis::HistoryAdvice::saved_byte_s, "mem",
+                          "mem_bytes", "saved_mem_gib_hours", Unit::bytes, "MEM", "SAVES GIB-H", gib},
                          brief);
     add_advised_resource(fields,
-                         {&Recommendations::memory, &HistoryAdvice::saved_byte_s, "mem", "mem_bytes",
-                          "saved_mem_gib_hours", Unit::bytes, "MEM", "SAVES GIB-H", gib},
-                         brief);
-    add_advised_resource(fields,
-                         {&Recommendations::cpus, &HistoryAdvice::saved_core_s, "cpu", "cpus",
-                          "saved_core_hours", Unit::count, "CPUS", "SAVES CORE-H", 1},
+                         {&analysis::Recommendations::cpus, &analysis::HistoryAdvice::saved_core_s, "cpu",
+                          "cpus", "saved_core_hours", Unit::count, "CPUS", "SAVES CORE-H", 1},
                          brief);
     if (brief)
         fields.push_back(
             {{"caution", Type::text, Unit::none, "Why it may not be enough, or is withheld", "CAUTION"},
-             &HistoryAdvice::caution});
+             &analysis::HistoryAdvice::caution});
     return fields;
 }
 
-table::Fields<ReplayedRun> replayed_run_fields() {
+table::Fields<analysis::ReplayedRun> replayed_run_fields() {
     return {
         {{"id", Type::text, Unit::none, "The job", "ID"},
-         [](const ReplayedRun& row) { return row.run->id_text(); }},
+         [](const analysis::ReplayedRun& row) { return row.run->id_text(); }},
         {{"time_s", Type::integer, Unit::seconds, "The advised limit; unknown to keep the request", "TIME"},
-         &ReplayedRun::time_s},
+         &analysis::ReplayedRun::time_s},
         {{"mem_bytes", Type::integer, Unit::bytes, "Likewise, the memory on each node", "MEM"},
-         &ReplayedRun::mem_bytes},
-        {{"cpus", Type::integer, Unit::count, "Likewise, the CPUs", "CPUS"}, &ReplayedRun::cpus},
+         &analysis::ReplayedRun::mem_bytes},
+        {{"cpus", Type::integer, Unit::count, "Likewise, the CPUs", "CPUS"}, &analysis::ReplayedRun::cpus},
     };
 }
 
-table::Fields<ReplayScore> replay_fields() {
-    using Row = const ReplayScore&;
+table::Fields<analysis::ReplayScore> replay_fields() {
+    using Row = const analysis::ReplayScore&;
     const auto share = [](std::uint64_t part, std::uint64_t whole) {
-        return Ratio{static_cast<double>(part), static_cast<double>(whole)}.ratio();
+        return analysis::Ratio{static_cast<double>(part), static_cast<double>(whole)}.ratio();
     };
     return {
         {{"resource", Type::text, Unit::none, "time or memory", "RESOURCE"},
@@ -130,4 +134,4 @@ table::Fields<ReplayScore> replay_fields() {
     };
 }
 
-}  // namespace sextant::analysis
+}  // namespace sextant::query

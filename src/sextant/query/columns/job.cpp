@@ -1,7 +1,7 @@
 #include "sextant/query/columns/job.hpp"
 #include "sextant/analysis/figures/job_fields.hpp"
 
-namespace sextant::analysis {
+namespace sextant::query {
 namespace {
 
 using table::Cell;
@@ -14,32 +14,33 @@ Type type_for(Unit unit) {
 
 constexpr const char* bound_meaning = "Whether that figure is exact, a lower or upper bound, or an estimate";
 
-Cell bound_cell(std::optional<double> figure, Bound bound) {
+Cell bound_cell(std::optional<double> figure, analysis::Bound bound) {
     return figure ? Cell(bound_name(bound)) : Cell();
 }
 
-Cell source_cell(std::optional<double> figure, Source source) {
+Cell source_cell(std::optional<double> figure, analysis::Source source) {
     return figure ? Cell(source_name(source)) : Cell();
 }
 
-table::Fields<JobReport> make_report_fields() {
-    table::Fields<JobReport> fields;
-    for (const auto& field : job_fields()) {
+table::Fields<analysis::JobReport> make_report_fields() {
+    table::Fields<analysis::JobReport> fields;
+    for (const auto& field : analysis::job_fields()) {
         const bool names_job = field.column.name == "id" || field.column.name == "raw_id";
-        fields.push_back({field.column, [&field, names_job](const JobReport& report) {
+        fields.push_back({field.column, [&field, names_job](const analysis::JobReport& report) {
                               if (report.job || !names_job) return field.get(report.row);
                               return report.id.empty() ? Cell() : Cell(report.id);
                           }});
     }
     fields.push_back(
         {{"node_mem_peak_bytes", Type::integer, Unit::bytes, "The most memory that one node held"},
-         [](const JobReport& report) { return report.need.memory.peak; }});
-    profile::add_total_columns(fields, [](const JobReport& report) {
+         [](const analysis::JobReport& report) { return report.need.memory.peak; }});
+    profile::add_total_columns(fields, [](const analysis::JobReport& report) {
         return report.profile ? &report.profile->summary.usage : nullptr;
     });
-    for (const auto& field : evidence_fields())
-        fields.push_back({field.column, [&field](const JobReport& report) { return field.get(report.row); }});
-    using Row = const JobReport&;
+    for (const auto& field : analysis::evidence_fields())
+        fields.push_back(
+            {field.column, [&field](const analysis::JobReport& report) { return field.get(report.row); }});
+    using Row = const analysis::JobReport&;
     const auto add = [&](const char* name, const char* meaning, Cell (*get)(Row)) {
         fields.push_back({{name, Type::text, Unit::none, meaning}, get});
     };
@@ -63,14 +64,14 @@ table::Fields<JobReport> make_report_fields() {
     return fields;
 }
 
-table::Fields<StepReport> make_step_report_fields() {
-    using Row = const StepReport&;
+table::Fields<analysis::StepReport> make_step_report_fields() {
+    using Row = const analysis::StepReport&;
     const auto figure = [](const char* name, Unit unit, const char* meaning, const char* heading,
-                           std::optional<double> Figures::* member) {
-        return table::Field<StepReport>{{name, type_for(unit), unit, meaning, heading},
-                                        [member](Row row) { return row.figures.*member; }};
+                           std::optional<double> analysis::Figures::* member) {
+        return table::Field<analysis::StepReport>{{name, type_for(unit), unit, meaning, heading},
+                                                  [member](Row row) { return row.figures.*member; }};
     };
-    table::Fields<StepReport> fields{
+    table::Fields<analysis::StepReport> fields{
         {{"step", Type::text, Unit::none, "Its number, or batch, extern or interactive", "Step"},
          [](Row row) { return row.id.name(); }},
         {{"name", Type::text, Unit::none, "The program it ran", "Name"},
@@ -88,18 +89,19 @@ table::Fields<StepReport> make_step_report_fields() {
          [](Row row) { return row.figures.cpus; }},
         {{"start_s", Type::real, Unit::seconds, "When it began, since the job started", "Start"},
          [](Row row) { return row.start_s; }},
-        figure("elapsed_s", Unit::seconds, "How long it ran", "Elapsed", &Figures::elapsed_s),
-        figure("cpu_s", Unit::seconds, "CPU time used", "CPU time", &Figures::cpu_s),
+        figure("elapsed_s", Unit::seconds, "How long it ran", "Elapsed", &analysis::Figures::elapsed_s),
+        figure("cpu_s", Unit::seconds, "CPU time used", "CPU time", &analysis::Figures::cpu_s),
         figure("cpu_efficiency", Unit::fraction, "CPU time over elapsed time and CPUs", "CPU eff",
-               &Figures::cpu_efficiency),
+               &analysis::Figures::cpu_efficiency),
         figure("mem_peak_bytes", Unit::bytes, "Peak memory of all its tasks together", "Peak mem",
-               &Figures::mem_peak_bytes),
+               &analysis::Figures::mem_peak_bytes),
         {{"mem_source", Type::text, Unit::none, "Where the peak comes from", "Source"},
          [](Row row) { return table::unless_empty(source_name(row.figures.mem_source)); }},
-        figure("read_bytes", Unit::bytes, "Read by its tasks", "Read", &Figures::read_bytes),
-        figure("written_bytes", Unit::bytes, "Written by its tasks", "Written", &Figures::written_bytes),
+        figure("read_bytes", Unit::bytes, "Read by its tasks", "Read", &analysis::Figures::read_bytes),
+        figure("written_bytes", Unit::bytes, "Written by its tasks", "Written",
+               &analysis::Figures::written_bytes),
         figure("energy_j", Unit::joules, "Used by the whole nodes while it ran", "Energy",
-               &Figures::energy_j),
+               &analysis::Figures::energy_j),
     };
     profile::add_total_columns(fields, [](Row row) { return row.sampled ? &row.sampled->usage : nullptr; });
     fields.push_back({{"from_earlier_run", Type::boolean, Unit::none, "Left from before the job was requeued",
@@ -121,12 +123,12 @@ table::Fields<profile::NodeSummary> make_node_report_fields() {
 
 }  // namespace
 
-const table::Fields<JobReport>& report_fields() {
+const table::Fields<analysis::JobReport>& report_fields() {
     static const auto fields = make_report_fields();
     return fields;
 }
 
-const table::Fields<StepReport>& step_report_fields() {
+const table::Fields<analysis::StepReport>& step_report_fields() {
     static const auto fields = make_step_report_fields();
     return fields;
 }
@@ -136,9 +138,9 @@ const table::Fields<profile::NodeSummary>& node_report_fields() {
     return fields;
 }
 
-const table::Fields<Request>& advice_fields() {
-    using Row = const Request&;
-    static const table::Fields<Request> fields{
+const table::Fields<analysis::Request>& advice_fields() {
+    using Row = const analysis::Request&;
+    static const table::Fields<analysis::Request> fields{
         {{"option", Type::text, Unit::none, "The sbatch option"}, [](Row row) { return row.option; }},
         {{"value", Type::text, Unit::none, "Its value as sbatch spells it"},
          [](Row row) { return row.value; }},
@@ -154,9 +156,9 @@ const table::Fields<Request>& advice_fields() {
     return fields;
 }
 
-const table::Fields<ComparedFigure>& compared_fields() {
-    using Row = const ComparedFigure&;
-    static const table::Fields<ComparedFigure> fields{
+const table::Fields<analysis::ComparedFigure>& compared_fields() {
+    using Row = const analysis::ComparedFigure&;
+    static const table::Fields<analysis::ComparedFigure> fields{
         {{"figure", Type::text, Unit::none, "What is compared, with its unit"},
          [](Row row) { return row.name; }},
         {{"a", Type::real, Unit::none, "The first job's"}, [](Row row) { return row.a; }},
@@ -170,4 +172,4 @@ const table::Fields<ComparedFigure>& compared_fields() {
     return fields;
 }
 
-}  // namespace sextant::analysis
+}  // namespace sextant::query

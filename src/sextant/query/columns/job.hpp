@@ -4,13 +4,13 @@
 #include "sextant/analysis/job_report.hpp"
 #include "sextant/table/fields.hpp"
 
-namespace sextant::analysis {
+namespace sextant::query {
 
 /// The columns of `sextant jobs`, and those that only a profile adds.
-const table::Fields<JobReport>& report_fields();
-const table::Fields<StepReport>& step_report_fields();
+const table::Fields<analysis::JobReport>& report_fields();
+const table::Fields<analysis::StepReport>& step_report_fields();
 const table::Fields<profile::NodeSummary>& node_report_fields();
-const table::Fields<Request>& advice_fields();
-const table::Fields<ComparedFigure>& compared_fields();
+const table::Fields<analysis::Request>& advice_fields();
+const table::Fields<analysis::ComparedFigure>& compared_fields();
 
-}  // namespace sextant::analysis
+}  // namespace sextant::query

@@ -31,7 +31,7 @@ table::Cell note_of(const JobRow& row) {
 
 }  // namespace
 
-table::Fields<JobRow> jobs_data_fields(const analysis::ListingOptions& listing) {
+table::Fields<JobRow> jobs_data_fields(const ListingOptions& listing) {
     table::Fields<JobRow> fields = analysis::listing_fields();
     if (listing.steps) return fields;
     const auto first_of_steps =
@@ -41,8 +41,7 @@ table::Fields<JobRow> jobs_data_fields(const analysis::ListingOptions& listing) 
     return fields;
 }
 
-table::Fields<JobRow> jobs_screen_fields(const accounting::JobSet& set,
-                                         const analysis::ListingOptions& listing) {
+table::Fields<JobRow> jobs_screen_fields(const accounting::JobSet& set, const ListingOptions& listing) {
     const auto any_job = [&](auto test) {
         return std::ranges::any_of(set.jobs, [&](const accounting::Job& job) { return test(job.last()); });
     };

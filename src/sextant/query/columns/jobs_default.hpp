@@ -6,10 +6,10 @@
 namespace sextant::query {
 
 /// The same whatever the input holds, for programs to rely on.
-table::Fields<analysis::JobRow> jobs_data_fields(const analysis::ListingOptions& listing);
+table::Fields<analysis::JobRow> jobs_data_fields(const ListingOptions& listing);
 
 /// What fits a terminal: a column that no job has a use for is left out.
 table::Fields<analysis::JobRow> jobs_screen_fields(const accounting::JobSet& set,
-                                                   const analysis::ListingOptions& listing);
+                                                   const ListingOptions& listing);
 
 }  // namespace sextant::query

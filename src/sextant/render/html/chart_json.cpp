@@ -88,11 +88,11 @@ std::string chart_json(const TimeCharts& charts) {
     json.end_array().end_object();
 
     std::string safe;
-    for (const char letter : json.finish()) {
-        if (letter == '<') {
+    for (const char character : json.finish()) {
+        if (character == '<') {
             safe += "\\u003c";
         } else {
-            safe += letter;
+            safe += character;
         }
     }
     return safe;

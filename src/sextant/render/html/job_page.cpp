@@ -11,14 +11,14 @@
 namespace sextant::render {
 namespace {
 
-constexpr std::size_t most_page_rows = 2000;
+constexpr std::size_t max_page_rows = 2000;
 
 /// Leaves out the columns that say nothing, and the rows that would make the page slow.
 template <typename Record>
 void add_trimmed_table(Page& page, const char* caption, table::Fields<Record> fields,
                        const std::vector<Record>& all, const Zone& zone) {
     if (all.empty()) return;
-    const std::span<const Record> shown(all.data(), std::min(all.size(), most_page_rows));
+    const std::span<const Record> shown(all.data(), std::min(all.size(), max_page_rows));
     std::erase_if(fields, [&](const auto& field) {
         return std::none_of(shown.begin(), shown.end(), [&](const Record& record) {
             const auto cell = field.get(record);
@@ -85,7 +85,7 @@ std::string job_page(const analysis::JobReport& report, const Zone& zone) {
                                     "read_bytes", "written_bytes", "energy_j", "from_earlier_run"}),
                       report.steps, zone);
     if (report.profile)
-        add_trimmed_table(page, "Nodes", analysis::node_report_fields(), report.profile->summary.nodes, zone);
+        add_trimmed_table(page, "Nodes", query::node_report_fields(), report.profile->summary.nodes, zone);
     return page.finish();
 }
 

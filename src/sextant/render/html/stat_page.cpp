@@ -15,9 +15,9 @@ using datafile::FileStats;
 using table::Type;
 using table::Unit;
 
-constexpr std::size_t most_page_bins = 16;
-constexpr std::size_t most_file_notices = 50;
-constexpr std::size_t most_rank_bars = 64;
+constexpr std::size_t max_page_bins = 16;
+constexpr std::size_t max_file_notices = 50;
+constexpr std::size_t max_rank_bars = 64;
 
 std::string whole_bytes(std::uint64_t bytes) {
     return format_bytes(static_cast<double>(bytes));
@@ -62,7 +62,7 @@ void add_file_findings(Page& page, const FileStats& stats) {
     for (const auto& advice : stats.advice)
         notices.push_back({Tone::faint, "advice", code_as_words(advice.code), advice.message});
     const std::size_t count = notices.size();
-    notices.resize(std::min(count, most_file_notices));
+    notices.resize(std::min(count, max_file_notices));
     page.section("Findings");
     if (stats.findings.empty()) page.paragraph("No faults were found.");
     page.notices(notices);
@@ -76,7 +76,7 @@ void add_distribution(Page& page, std::string_view title, const datafile::Distri
     BarChart chart{fmt::format("{}: least {}, median {}, most {}", title, text(values.min()),
                                text(values.median()), text(values.max())),
                    Unit::count};
-    const auto bins = values.histogram(most_page_bins);
+    const auto bins = values.histogram(max_page_bins);
     for (std::size_t bin = 0; bin < bins.counts.size(); ++bin) {
         chart.bars.push_back({text(bins.first + bin * bins.width) + (bins.width > 1 ? "+" : ""),
                               {static_cast<double>(bins.counts[bin])},
@@ -103,7 +103,7 @@ void add_events(Page& page, const datafile::Events& events) {
     for (const auto event : events.largest)
         largest.bars.push_back({events.id_text(event), {static_cast<double>(events.bytes[event])}});
     if (!largest.bars.empty()) page.bars(largest);
-    if (events.partition && events.partition->best.ranks.size() <= most_rank_bars) {
+    if (events.partition && events.partition->best.ranks.size() <= max_rank_bars) {
         BarChart ranks{"Data for each rank in the best split", Unit::bytes};
         for (const auto& share : events.partition->best.ranks)
             ranks.bars.push_back({fmt::format("rank {}", share.rank), {static_cast<double>(share.bytes)}});

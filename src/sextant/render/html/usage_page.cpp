@@ -126,12 +126,12 @@ BarChart size_histogram(std::span<const accounting::Job> jobs) {
 void add_usage_table(Page& page, const analysis::UsageQuery& query, const std::vector<UsageRow>& rows) {
     std::string caption;
     for (const UsageKey key : query.by)
-        caption += (caption.empty() ? "By " : ", ") + analysis::key_column(key).name;
+        caption += (caption.empty() ? "By " : ", ") + query::key_column(key).name;
     if (rows.size() > usage_table_rows) {
         caption += fmt::format(" (the first {} of {})", format_count(usage_table_rows),
                                count_of(rows.size(), "row"));
     }
-    page.records(caption, analysis::brief_usage_fields(query.by, rows),
+    page.records(caption, query::brief_usage_fields(query.by, rows),
                  std::span(rows).first(std::min(rows.size(), usage_table_rows)), query.zone);
 }
 

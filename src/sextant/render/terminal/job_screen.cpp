@@ -20,8 +20,8 @@ constexpr std::size_t screen_width = 80;
 constexpr std::size_t label_width = 8;
 constexpr std::size_t spark_width = 56;
 constexpr std::size_t gauge_width = 16;
-constexpr std::size_t most_steps_shown = 20;
-constexpr std::size_t most_findings_of_a_kind = 6;
+constexpr std::size_t max_steps_shown = 20;
+constexpr std::size_t max_findings_of_a_kind = 6;
 
 class JobScreen {
 public:
@@ -103,7 +103,7 @@ private:
         const auto fields =
             query::with_marks(step_columns({"step", "tasks", "elapsed_s", "cpu_s", "mem_peak_bytes",
                                             "read_bytes", "written_bytes", "energy_j"}));
-        const std::size_t shown = std::min(report_.steps.size(), most_steps_shown);
+        const std::size_t shown = std::min(report_.steps.size(), max_steps_shown);
         text_ += '\n' + table::render_text(schema_of(fields),
                                            batch_of(fields, std::span(report_.steps).first(shown)), options_);
         if (shown < report_.steps.size()) {
@@ -126,7 +126,7 @@ private:
             const Tone tone =
                 finding.severity == analysis::Severity::note ? Tone::strong : tone_of(finding.severity);
             const std::string title = fmt::format("{} {}:", mark, finding.rule->title);
-            const std::size_t shown = std::min(last - first, most_findings_of_a_kind);
+            const std::size_t shown = std::min(last - first, max_findings_of_a_kind);
             if (shown == 1) {
                 const std::string body = for_terminal(title.substr(2) + ' ' + finding.message, terminal_);
                 text_ +=

@@ -9,18 +9,18 @@
 namespace sextant::render {
 
 std::string list_screen(const query::ListResult& result, const table::WriterOptions& options) {
-    std::vector<profile::InventoryRow> steps;
-    std::vector<profile::InventoryRow> fields;
+    std::vector<query::InventoryRow> steps;
+    std::vector<query::InventoryRow> fields;
     std::set<std::pair<std::string, std::string>> seen;
-    for (const profile::InventoryEntry& entry : result.entries) {
+    for (const query::InventoryEntry& entry : result.entries) {
         steps.push_back({&entry});
         if (!entry.fields) continue;
         for (const profile::Field& field : *entry.fields) {
             if (seen.emplace(entry.series, field.name).second) fields.push_back({&entry, &field});
         }
     }
-    const auto entry_columns = profile::inventory_entry_columns();
-    auto field_columns = profile::inventory_field_columns();
+    const auto entry_columns = query::inventory_entry_columns();
+    auto field_columns = query::inventory_field_columns();
     field_columns.insert(field_columns.begin(), *field_named(entry_columns, "series"));
 
     std::string text = render_text(schema_of(entry_columns), batch_of(entry_columns, steps), options);

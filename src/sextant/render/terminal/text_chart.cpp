@@ -86,9 +86,9 @@ std::string for_terminal(std::string_view text, const Terminal& terminal) {
     if (terminal.unicode) return safe;
     std::string ascii;
     for (std::string_view rest = safe; !rest.empty();) {
-        const auto letter = decode_utf8(rest);
-        ascii += letter.value < 0x80 ? rest.front() : '?';
-        rest.remove_prefix(letter.length);
+        const auto character = decode_utf8(rest);
+        ascii += character.value < 0x80 ? rest.front() : '?';
+        rest.remove_prefix(character.length);
     }
     return ascii;
 }

@@ -85,7 +85,7 @@ Entry entry_named_by(const profile::JobFiles& files) {
     Entry entry{.id = files.id, .raw_id = parse_integer(files.id)};
     if (entry.id.empty()) entry.id = files.paths.front().substr(files.paths.front().rfind('/') + 1);
     std::uint32_t letters = 0;
-    for (const unsigned char letter : entry.id) letters = letters * 31 + letter;
+    for (const unsigned char character : entry.id) letters = letters * 31 + character;
     entry.owner = position_of(entry.raw_id ? static_cast<std::uint32_t>(*entry.raw_id) : letters);
     return entry;
 }

@@ -8,7 +8,7 @@ namespace sextant::store {
 namespace {
 
 // These bound what an interruption loses, and what updating one job rewrites.
-constexpr std::size_t most_rows_per_group = 4'000'000;
+constexpr std::size_t max_rows_per_group = 4'000'000;
 constexpr std::chrono::seconds longest_group{30};
 // Five tables wait at once, so each waits with few rows.
 constexpr std::size_t rows_per_flush = 512;
@@ -40,7 +40,7 @@ table::Batch& Store::rows(Table table) {
 
 void Store::end_job(const Entry& entry) {
     table::add_record(rows(Table::ledger), ledger_fields(), entry);
-    if (rows_in_group_ >= most_rows_per_group ||
+    if (rows_in_group_ >= max_rows_per_group ||
         std::chrono::steady_clock::now() - group_opened_ >= longest_group) {
         commit();
     }

@@ -189,12 +189,12 @@ private:
 
     void copy(const std::vector<NodeStep>& sources, bool from_target) {
         Progress progress("Merging", sources.size());
-        // Passing the turn between threads costs as much as writing a small node, so those go in runs.
+        // Passing the turn between threads costs as much as writing a small node, so those go in batches.
         const std::size_t run = sources.size() > 256 ? 32 : 1;
         const auto run_of = [&](std::size_t index) {
             return std::span(sources).subspan(index * run, std::min(run, sources.size() - (index * run)));
         };
-        constexpr std::uint64_t most_bytes_waiting = std::uint64_t{16} << 20;
+        constexpr std::uint64_t max_bytes_waiting = std::uint64_t{16} << 20;
         std::vector<std::vector<Prepared>> waiting(context_.threads);
         const auto read_run = [&](std::size_t index, unsigned worker) {
             waiting[worker].clear();
@@ -203,7 +203,7 @@ private:
                 const Prepared& prepared = waiting[worker].emplace_back(prepare(source, from_target));
                 for (const PlacedTree& group : prepared.content.groups)
                     bytes += hdf5::table_bytes(group.tree);
-                if (bytes > most_bytes_waiting) break;  // The rest are read one by one, in their turn.
+                if (bytes > max_bytes_waiting) break;  // The rest are read one by one, in their turn.
             }
         };
         const auto write_run = [&](std::size_t index, unsigned worker) {
