@@ -26,7 +26,7 @@ set(cold_sources
   "analysis/(comparison|thresholds)"
   "store/merge/target"
   "datafile/(chunking|json|stat)\\.cpp"
-  "compat/(nu_stat|sacct_options|sh5util\\.cpp|sh5util_options)")
+  "compat/(nu_stat|sacct_options|sh5util_options)")
 
 file(GLOB_RECURSE warm_files CONFIGURE_DEPENDS src/sextant/*.cpp)
 list(FILTER warm_files EXCLUDE REGEX "/src/sextant/(api/|cli/main.cpp)")

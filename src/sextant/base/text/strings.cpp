@@ -19,7 +19,8 @@ bool is_ascii_digit(char character) {
 
 // Removes the leading digits from `text` and returns them without leading zeros.
 std::string_view take_digits(std::string_view& text) {
-    const std::size_t end = std::min(text.find_first_not_of("0123456789"), text.size());
+    std::size_t end = 0;
+    while (end < text.size() && is_ascii_digit(text[end])) ++end;
     std::string_view digits = text.substr(0, end);
     text.remove_prefix(end);
     digits.remove_prefix(std::min(digits.find_first_not_of('0'), digits.size()));
@@ -71,8 +72,11 @@ bool equal_ignoring_case(std::string_view first, std::string_view second) {
 }
 
 bool natural_less(std::string_view first, std::string_view second) {
-    std::string_view left = first;
-    std::string_view right = second;
+    // Paths share long starts. The comparison begins at the number, if any, in which they part.
+    auto same = static_cast<std::size_t>(std::mismatch(first.begin(), first.end(), second.begin(), second.end()).first - first.begin());
+    while (same > 0 && is_ascii_digit(first[same - 1])) --same;
+    std::string_view left = first.substr(same);
+    std::string_view right = second.substr(same);
     while (!left.empty() && !right.empty()) {
         if (is_ascii_digit(left.front()) && is_ascii_digit(right.front())) {
             const std::string_view left_digits = take_digits(left);
