@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from harness import Arguments, Bench, describe
-from suite_accounting import MILLION, MAX_MIB, sacct_dump
+from suite_accounting import MAX_MIB, MILLION, sacct_dump
 
 
 def duckdb_core_hours(dump: Path, settings: str = "") -> Arguments:

@@ -74,7 +74,7 @@ void mark_partial_totals(const JobReport& report, ProfileDigest& digest) {
         if (!works || step.figures.elapsed_s <= brief_s || (step.sampled && step.sampled->from_earlier_run))
             continue;
         for (const auto id : profile::totalled_fields())
-            partial[id] |= !step.sampled || !step.sampled->usage[id];
+            partial[id] |= !step.sampled || !step.sampled.value().usage[id];
     }
 }
 

@@ -56,7 +56,7 @@ void add_packed_lanes(std::vector<Lane>& lanes, const char* label, std::vector<S
 }
 
 void add_lanes_and_marks(TimeCharts& charts, const JobReport& report) {
-    const auto& timeline = report.profile->timeline;
+    const auto& timeline = report.profile.value().timeline;
     std::vector<Span> steps;
     steps.reserve(timeline.steps.size());
     for (const auto& step : timeline.steps) {

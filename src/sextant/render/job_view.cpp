@@ -39,7 +39,8 @@ std::string outcome_sentence(const JobReport& report, const Zone& zone) {
     if (elapsed) text += (ended ? " after " : " for ") + format_duration(*elapsed);
     const auto start = run.start ? run.start.get() : report.row.start;
     if (start) text += ", from " + zone.format_clock(*start);
-    if (report.last_run.wait_s > 0.0) text += ", having waited " + format_duration(*report.last_run.wait_s);
+    if (report.last_run.wait_s > 0.0)
+        text += ", having waited " + format_duration(report.last_run.wait_s.value());
     const auto queued = report.last_run.eligible_wait_s;
     if (queued && *queued + 1 < report.last_run.wait_s)
         text += " (" + format_duration(*queued) + " once eligible)";
@@ -107,7 +108,7 @@ std::vector<Tile> efficiency_tiles(const JobReport& report) {
     const auto& run = report.last_run;
     std::vector<Tile> tiles;
     if (run.cpu_s && run.elapsed_s > 0.0) {
-        const double cores = *run.cpu_s / *run.elapsed_s;
+        const double cores = *run.cpu_s / run.elapsed_s.value();
         tiles.push_back(ratio_tile("CPU", run.cpu_efficiency, run.cpu_bound,
                                    cores < 0.01 ? "under 0.01" : format_number(cores),
                                    count_of(static_cast<std::uint64_t>(run.cpus.value_or(0)), "CPU"),
@@ -128,8 +129,8 @@ std::vector<Tile> efficiency_tiles(const JobReport& report) {
     }
     if (run.gpu_utilization && run.gpus > 0.0) {
         tiles.push_back(ratio_tile(
-            "GPU", run.gpu_utilization, run.gpu_bound, format_number(*run.gpu_utilization * *run.gpus),
-            count_of(static_cast<std::uint64_t>(*run.gpus), "GPU"),
+            "GPU", run.gpu_utilization, run.gpu_bound, format_number(*run.gpu_utilization * run.gpus.value()),
+            count_of(static_cast<std::uint64_t>(run.gpus.value()), "GPU"),
             run.gpu_source == analysis::Source::accounting ? "busy at the peak" : "busy on average",
             tone_from_findings(report, Resource::gpu, run.gpu_utilization)));
     }
@@ -150,13 +151,14 @@ std::vector<Tile> amount_tiles(const JobReport& report) {
             tiles.push_back(
                 {"Network",
                  marked(usage.partial["network_out_bytes"] ? analysis::Bound::lower : analysis::Bound::exact,
-                        format_bytes(*usage["network_out_bytes"])),
-                 fmt::format("sent, {} received (whole nodes)", format_bytes(*usage["network_in_bytes"]))});
+                        format_bytes(usage["network_out_bytes"].value())),
+                 fmt::format("sent, {} received (whole nodes)",
+                             format_bytes(usage["network_in_bytes"].value()))});
         }
     }
     if (run.energy_j > 0.0) {
-        tiles.push_back({"Energy", marked(run.energy_bound, format_metric(*run.energy_j, "J")),
-                         format_metric(*run.energy_j / 3600, "Wh") + " (whole nodes)"});
+        tiles.push_back({"Energy", marked(run.energy_bound, format_metric(run.energy_j.value(), "J")),
+                         format_metric(run.energy_j.value() / 3600, "Wh") + " (whole nodes)"});
     }
     return tiles;
 }

@@ -37,7 +37,7 @@ struct KeptTable final : table::Writer {
         }
     }
     void finish() override {}
-    OpenTable opener() {
+    table::OpenTable opener() {
         return [this](const table::Schema& columns) -> table::Writer& {
             schema = columns;
             return *this;
@@ -149,7 +149,7 @@ TEST_F(OtherSource, TheTimelineResolvesQuarterSecondsAndCountsEachGpuOnce) {
 
 TEST_F(OtherSource, ExtractsHaveAColumnForEachLabelAndKeepFractionsOfSeconds) {
     KeptTable samples;
-    extract_samples(of_kind("GPUs"), context_, samples.opener());
+    query::extract_samples(of_kind("GPUs"), context_, samples.opener());
     ASSERT_EQ(samples.texts["gpu"].size(), 18U);
     EXPECT_EQ(samples.texts["gpu"][10], "GPU-b");
     EXPECT_EQ(samples.numbers["elapsed_s"][10], 0.25);
@@ -157,13 +157,13 @@ TEST_F(OtherSource, ExtractsHaveAColumnForEachLabelAndKeepFractionsOfSeconds) {
     EXPECT_FALSE(samples.numbers.contains("rank"));
 
     KeptTable totals;
-    extract_totals(of_kind("Processes"), context_, totals.opener());
+    query::extract_totals(of_kind("Processes"), context_, totals.opener());
     EXPECT_THAT(totals.numbers["pid"], ElementsAre(71, 72));
     EXPECT_THAT(totals.numbers["rank"], ElementsAre(0, 0));
     EXPECT_THAT(totals.numbers["cpu_s"], ElementsAre(3, 1));
 
     KeptTable peak;
-    extract_item(of_kind("GPUs"), "gpu_utilization", Moments::peak, context_, peak.opener());
+    query::extract_item(of_kind("GPUs"), "gpu_utilization", query::Moments::peak, context_, peak.opener());
     EXPECT_THAT(peak.texts["max_gpu"], ElementsAre("GPU-a"));
     EXPECT_THAT(peak.numbers["gpu_utilization_sum"], ElementsAre(0.75));
     EXPECT_THAT(peak.numbers["epoch_s"], ElementsAre(began));

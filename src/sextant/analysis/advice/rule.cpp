@@ -338,7 +338,9 @@ Recommendations Evidence::advise(const Asked& asked, const Thresholds& threshold
     Asked fewer = asked;
     const double own_cpus = asked.cpus.value_or(1);
     const double limit = std::max(asked.time_s.value_or(HUGE_VAL), advice.time.amount.value_or(0));
-    for (double cpus = advice.cpus.amount.value_or(own_cpus); cpus < own_cpus; cpus *= 2) {
+    for (auto count = std::llround(advice.cpus.amount.value_or(own_cpus)); count < std::llround(own_cpus);
+         count *= 2) {
+        const auto cpus = static_cast<double>(count);
         fewer.cpus = cpus;
         if (extra_time_on(cpus) > 0 && time_with_margin(fewer, thresholds) > limit) continue;
         advice.cpus.amount = cpus;

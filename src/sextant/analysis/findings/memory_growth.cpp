@@ -119,7 +119,7 @@ bool keeps_climbing(const std::array<Floor, life_parts>& floors, std::size_t top
 /// By peaks, as the floor of the last part falls when the program is killed.
 bool climbs_to_the_end(const std::vector<float>& memory, std::size_t part_length, double min_bytes) {
     const auto end = std::find_if(memory.rbegin(), memory.rend(), [](float bytes) { return bytes > 0; });
-    const auto peak = [](auto from, auto to) {
+    const auto peak = [](const auto& from, const auto& to) {
         return std::accumulate(from, to, 0.0F,
                                [](float high, float bytes) { return std::fmax(high, bytes); });
     };

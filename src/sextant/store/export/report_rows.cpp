@@ -108,7 +108,7 @@ void add_step(Store& store, const Entry& entry, std::string_view name, const Job
 
 void add_sampled_step(Store& store, const Entry& entry, const analysis::JobReport& report,
                       const analysis::StepReport& step) {
-    const profile::StepSummary& sampled = *step.sampled;
+    const profile::StepSummary& sampled = step.sampled.value();
     accounting::Step record;
     record.nodes = static_cast<std::int32_t>(sampled.nodes.size());
     record.tasks = static_cast<std::int32_t>(sampled.tasks);
@@ -163,17 +163,18 @@ void add_steps(Store& store, const Entry& entry, const analysis::JobReport& repo
     const std::size_t earlier_runs = report.job ? report.job->runs.size() - 1 : 0;
     std::vector<StepId> earlier_steps;
     for (std::size_t run = 0; run < earlier_runs; ++run) {
-        for (const accounting::Step& step : report.job->runs[run]->steps()) {
+        for (const accounting::Step& step : report.job.value().runs[run]->steps()) {
             add_step(store, entry, earlier_steps.emplace_back(step.id).name(),
-                     analysis::row_of(*report.job, run, step), step.node_list.get());
+                     analysis::row_of(report.job.value(), run, step), step.node_list.get());
         }
     }
     for (const analysis::StepReport& step : report.steps) {
         if (step.record != nullptr) {
-            JobRow row = analysis::row_of(*report.job, earlier_runs, *step.record);
+            JobRow row = analysis::row_of(report.job.value(), earlier_runs, *step.record);
             row.figures = step.figures;
             add_step(store, entry, step.id.name(), row, step.record->node_list.get());
-        } else if (!step.sampled->from_earlier_run || std::ranges::count(earlier_steps, step.id) == 0) {
+        } else if (!step.sampled.value().from_earlier_run ||
+                   std::ranges::count(earlier_steps, step.id) == 0) {
             add_sampled_step(store, entry, report, step);
         }
     }
