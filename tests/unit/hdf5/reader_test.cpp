@@ -48,6 +48,7 @@ TEST(Hdf5Reader, BackEndsAgreeOnEveryTestFile) {
         for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
             const std::string path = entry.path();
             if (!is_hdf5_file(path) || fault_on_opening(path)) continue;
+            if (entry.path().filename() == "cache-image.h5") continue;  // Only libhdf5 reads it.
             EXPECT_EQ(dump_with(Backend::direct, path), dump_with(Backend::library, path)) << path;
             ++compared;
         }

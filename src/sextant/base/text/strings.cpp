@@ -73,7 +73,8 @@ bool equal_ignoring_case(std::string_view first, std::string_view second) {
 
 bool natural_less(std::string_view first, std::string_view second) {
     // Paths share long starts. The comparison begins at the number, if any, in which they part.
-    auto same = static_cast<std::size_t>(std::mismatch(first.begin(), first.end(), second.begin(), second.end()).first - first.begin());
+    auto same = static_cast<std::size_t>(
+        std::mismatch(first.begin(), first.end(), second.begin(), second.end()).first - first.begin());
     while (same > 0 && is_ascii_digit(first[same - 1])) --same;
     std::string_view left = first.substr(same);
     std::string_view right = second.substr(same);
