@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "sextant/base/error.hpp"
 #include "sextant/base/io/paths.hpp"
 #include "sextant/base/text/strings.hpp"
@@ -22,6 +25,7 @@ void Inputs::add(const std::vector<std::string>& paths) {
         }
         Walk found = walk(path);
         skipped.insert(skipped.end(), found.skipped.begin(), found.skipped.end());
+        const auto earlier_others = std::ssize(others);
         // A folder may hold millions of profiles, so their names must do: none is opened.
         for (FoundFile& file : found.files) {
             if (!profile::job_in_name(unpacked_name(file.path)).empty()) {
@@ -30,6 +34,7 @@ void Inputs::add(const std::vector<std::string>& paths) {
                 others.push_back({std::move(file.path)});
             }
         }
+        std::ranges::sort(others.begin() + earlier_others, others.end(), natural_less, &InputFile::path);
     }
 }
 

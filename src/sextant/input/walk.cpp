@@ -11,7 +11,6 @@
 
 #include "sextant/base/error.hpp"
 #include "sextant/base/io/paths.hpp"
-#include "sextant/base/text/strings.hpp"
 
 namespace sextant::input {
 namespace {
@@ -40,8 +39,8 @@ public:
                 found_.skipped.emplace_back(error.what());
             }
         }
-        std::ranges::sort(found_.files, natural_less, &FoundFile::path);
-        std::ranges::sort(found_.skipped, natural_less);
+        std::ranges::sort(found_.files, {}, &FoundFile::path);
+        std::ranges::sort(found_.skipped);
         return std::move(found_);
     }
 

@@ -12,7 +12,7 @@ struct FoundFile {
 };
 
 struct Walk {
-    std::vector<FoundFile> files;      ///< In natural order.
+    std::vector<FoundFile> files;      ///< In byte order.
     std::vector<std::string> skipped;  ///< A message for each folder that could not be searched.
 };
 
