@@ -22,9 +22,9 @@ endmacro()
 
 find_package(Threads REQUIRED)
 # Where GNU libiconv is installed beside the other libraries, as in conda, its header hides the C library's.
-find_path(Iconv_INCLUDE_DIR iconv.h)
-if(Iconv_INCLUDE_DIR)
-  file(STRINGS ${Iconv_INCLUDE_DIR}/iconv.h is_libiconv REGEX "define _LIBICONV_VERSION")
+find_path(iconv_folder iconv.h)
+if(iconv_folder)
+  file(STRINGS ${iconv_folder}/iconv.h is_libiconv REGEX "define _LIBICONV_VERSION")
   if(is_libiconv)
     set(Iconv_IS_BUILT_IN FALSE)
   endif()
