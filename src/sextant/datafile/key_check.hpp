@@ -29,7 +29,7 @@ public:
     /// Sets the table's `source` and `rows`.
     void run(const TableColumns& columns, EventTable& table);
 
-    /// Of the last run, unless its source is `none` or it has no rows.
+    /// Of the last check, unless its source is `none` or it has no rows.
     [[nodiscard]] const std::vector<std::uint64_t>& rows_by_event() const { return rows_by_event_; }
     [[nodiscard]] std::vector<Finding> take_findings() { return std::move(findings_); }
 

@@ -12,9 +12,9 @@ namespace sextant {
 namespace {
 
 /// Any number of threads may call work(), even just one. Each prefers its own lane, whose data it has cached.
-class PipelineRun {
+class PipelineScheduler {
 public:
-    explicit PipelineRun(const Pipeline& pipeline) : pipeline_(pipeline), lanes_(pipeline.lanes) {}
+    explicit PipelineScheduler(const Pipeline& pipeline) : pipeline_(pipeline), lanes_(pipeline.lanes) {}
 
     void work(std::size_t own_lane) {
         std::unique_lock lock(mutex_);
@@ -97,9 +97,10 @@ private:
 }  // namespace
 
 void run_pipeline(const Pipeline& pipeline, unsigned threads) {
-    PipelineRun run(pipeline);
-    parallel_for(pipeline.lanes, threads, [&](std::size_t lane, unsigned /*worker*/) { run.work(lane); });
-    run.rethrow_failure_to_fill();
+    PipelineScheduler scheduler(pipeline);
+    parallel_for(pipeline.lanes, threads,
+                 [&](std::size_t lane, unsigned /*worker*/) { scheduler.work(lane); });
+    scheduler.rethrow_failure_to_fill();
 }
 
 }  // namespace sextant

@@ -190,25 +190,26 @@ private:
     void copy(const std::vector<NodeStep>& sources, bool from_target) {
         Progress progress("Merging", sources.size());
         // Passing the turn between threads costs as much as writing a small node, so those go in batches.
-        const std::size_t run = sources.size() > 256 ? 32 : 1;
-        const auto run_of = [&](std::size_t index) {
-            return std::span(sources).subspan(index * run, std::min(run, sources.size() - (index * run)));
+        const std::size_t batch_size = sources.size() > 256 ? 32 : 1;
+        const auto batch_of = [&](std::size_t index) {
+            return std::span(sources).subspan(index * batch_size,
+                                              std::min(batch_size, sources.size() - (index * batch_size)));
         };
         constexpr std::uint64_t max_bytes_waiting = std::uint64_t{16} << 20;
         std::vector<std::vector<Prepared>> waiting(context_.threads);
-        const auto read_run = [&](std::size_t index, unsigned worker) {
+        const auto read_batch = [&](std::size_t index, unsigned worker) {
             waiting[worker].clear();
             std::uint64_t bytes = 0;
-            for (const NodeStep& source : run_of(index)) {
+            for (const NodeStep& source : batch_of(index)) {
                 const Prepared& prepared = waiting[worker].emplace_back(prepare(source, from_target));
                 for (const PlacedTree& group : prepared.content.groups)
                     bytes += hdf5::table_bytes(group.tree);
                 if (bytes > max_bytes_waiting) break;  // The rest are read one by one, in their turn.
             }
         };
-        const auto write_run = [&](std::size_t index, unsigned worker) {
+        const auto write_batch = [&](std::size_t index, unsigned worker) {
             std::size_t at = 0;
-            for (const NodeStep& source : run_of(index)) {
+            for (const NodeStep& source : batch_of(index)) {
                 const auto take = [&](const Prepared& one) {
                     from_target ? write(source, one) : accept(source, one);
                 };
@@ -217,11 +218,11 @@ private:
                 progress.advance();
             }
         };
-        const std::size_t runs = (sources.size() + run - 1) / run;
+        const std::size_t batches = (sources.size() + batch_size - 1) / batch_size;
         // Writing many small nodes is bound by libhdf5, which is quickest when it stays on one thread.
-        if (run > 1 && !request_.compress && context_.threads > 1)
-            return read_ahead(runs, read_run, write_run);
-        parallel_ordered(runs, context_.threads, read_run, write_run);
+        if (batch_size > 1 && !request_.compress && context_.threads > 1)
+            return read_ahead(batches, read_batch, write_batch);
+        parallel_ordered(batches, context_.threads, read_batch, write_batch);
     }
 
     [[nodiscard]] std::vector<NodeStep> unreplaced_node_steps() const {
