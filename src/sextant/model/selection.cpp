@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "sextant/base/error.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/unicode.hpp"
 
