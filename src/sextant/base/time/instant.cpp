@@ -149,9 +149,14 @@ int Zone::offset_at(Instant instant) const {
 Instant Zone::instant_of(std::int64_t clock_seconds, bool later) const {
     clock_seconds = std::clamp(clock_seconds, earliest_instant, latest_instant);
     if (const auto offset = rules_->steady_offset(clock_seconds)) return clock_seconds - *offset;
-    const auto found = rules_->zone().At(absl::CivilSecond(1970) + clock_seconds);
-    if (found.kind == absl::TimeZone::TimeInfo::SKIPPED) return absl::ToUnixSeconds(found.trans);
-    return absl::ToUnixSeconds(later ? found.post : found.pre);
+    // From offsets, as Abseil 2022 reads clocks an hour wrong in a zone that it leaves to the C library.
+    const int before = rules_->offset_at(clock_seconds - seconds_per_day);
+    const int after = rules_->offset_at(clock_seconds + seconds_per_day);
+    const bool early_exists = rules_->offset_at(clock_seconds - before) == before;
+    const bool late_exists = rules_->offset_at(clock_seconds - after) == after;
+    if (early_exists && !(later && late_exists)) return clock_seconds - before;
+    if (late_exists) return clock_seconds - after;
+    return absl::ToUnixSeconds(rules_->zone().At(absl::CivilSecond(1970) + clock_seconds).trans);
 }
 
 std::string Zone::format_iso(Instant instant) const {
