@@ -1,5 +1,5 @@
 // The JSON that report/chart_json.cpp writes, and the library that draws it.
-type Plot = import("../../../../third_party/uplot/uPlot");
+type Plot = import("../../../../../third_party/uplot/uPlot");
 type PlotOptions = ConstructorParameters<typeof uPlot>[0];
 
 interface Curve { label: string; values: (number | null)[] }
