@@ -158,17 +158,6 @@ Figures figures_of(const accounting::Step& step) {
     return figures;
 }
 
-std::optional<double> node_memory_bound(const accounting::Run& run, const accounting::Step& step) {
-    const double nodes = std::max(1, step.nodes.value_or(run.nodes.value_or(1)));
-    // Where the tasks are not counted, srun may have started one on each CPU.
-    const bool launched = step.id.kind == StepId::Kind::numbered;
-    const double tasks = step.tasks.value_or(launched ? step.cpus.value_or(run.cpus.value_or(1)) : 1);
-    double bytes = step.mem_total_bytes.value_or(0) > 0 ? *step.mem_total_bytes : HUGE_VAL;
-    if (step.max_rss.value.value_or(0) > 0)
-        bytes = std::min(bytes, *step.max_rss.value * std::max(1.0, std::ceil(tasks / nodes)));
-    return std::isfinite(bytes) ? std::optional(bytes) : std::nullopt;
-}
-
 std::string_view source_name(Source source) {
     return std::array<std::string_view, 3>{"accounting", "jobstats", "profile"}.at(
         static_cast<std::size_t>(source));

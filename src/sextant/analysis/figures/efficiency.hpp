@@ -78,9 +78,6 @@ Figures figures_of(const accounting::Run& run);
 Figures figures_of(const accounting::Job& job);
 Figures figures_of(const accounting::Step& step);
 
-/// The most that a step can have held on one node: its share of the tasks, each as large as the largest.
-std::optional<double> node_memory_bound(const accounting::Run& run, const accounting::Step& step);
-
 /// Gives the peak of memory its bound, where its source alone gives it `own`, and renews the efficiency.
 void apply_verdict(Figures& figures, const MemoryVerdict& verdict, Bound own);
 
