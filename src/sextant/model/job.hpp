@@ -178,6 +178,7 @@ struct Run : Record {
     Maybe<std::int32_t> requested_cpus;
     Maybe<std::int32_t> tasks;  ///< Of its widest step.
     Maybe<std::uint32_t> cancelled_by;
+    Maybe<std::uint32_t> billing;      ///< The billing TRES of its allocation: what it is charged an hour.
     std::int32_t earlier_sizes_s = 0;  ///< Run time before it was resized, which counts against its limit.
     std::uint32_t step_count = 0;      ///< Also when steps are not kept.
     std::uint32_t source = 0;          ///< Which input it came from.

@@ -42,6 +42,7 @@ void fill_description(Run& kept, const Run& other) {
     kept.cpus.fill(other.cpus);
     kept.nodes.fill(other.nodes);
     kept.gpus.fill(other.gpus);
+    kept.billing.fill(other.billing);
     kept.mem_alloc_bytes.fill(other.mem_alloc_bytes);
     if (kept.exclusive == Exclusive::unknown) kept.exclusive = other.exclusive;
 }

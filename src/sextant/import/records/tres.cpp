@@ -15,6 +15,8 @@ void Tres::set(std::string_view name, double amount) {
         if (amount < max_amount) mem_bytes = amount;
     } else if (name == "node") {
         nodes = amount;
+    } else if (name == "billing") {
+        billing = amount;
     } else if (name == "energy") {
         energy = amount;
     } else if (name == "fs/disk") {
@@ -89,6 +91,10 @@ void take_size(Record& record, const Tres& tres) {
 
 void take_resources(Run& run, const Tres& allocated, const Tres& requested, TextPool& pool) {
     take_size(run, allocated);
+    run.billing.fill(narrow<std::uint32_t>(allocated.billing));
+    // A job that got more than it asked for, such as whole nodes, is charged for what it got.
+    if (!allocated.listed && run.cpus && run.cpus == narrow<std::int32_t>(requested.cpu))
+        run.billing.fill(narrow<std::uint32_t>(requested.billing));
     take_size(run, requested);
     run.gpu_types.fill(pool.keep((allocated.listed ? allocated : requested).gpu_types));
     run.shares_gpu = allocated.shares_gpu || requested.shares_gpu;

@@ -15,6 +15,7 @@ struct Tres {
     Maybe<double> cpu;  ///< A count; in a list of usage, seconds.
     Maybe<double> mem_bytes;
     Maybe<double> nodes;
+    Maybe<double> billing;
     Maybe<double> energy;
     Maybe<double> disk_bytes;
     Maybe<double> gpus;
