@@ -1,0 +1,347 @@
+#pragma once
+
+// The journal that sextant-record writes and the importer reads; docs/journal.md gives each field's meaning.
+// Standard library only, as the recorder links nothing else. Numbers here are released: add, never change.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace sextant::journal {
+
+inline constexpr std::string_view marker = "\x89SXJ";
+inline constexpr std::string_view file_suffix = ".journal";
+inline constexpr std::uint8_t format_version = 1;
+inline constexpr std::size_t header_size = 12;
+inline constexpr std::size_t checksum_size = 4;
+inline constexpr std::size_t max_payload_size = 0xffff;
+
+enum class Type : std::uint8_t {
+    start = 1,
+    sample,
+    rank_sample,
+    program,
+    thread,
+    placement,
+    node,
+    gpu,
+    gpu_sample,
+    source,
+    end
+};
+
+enum class Start : std::uint8_t {
+    wall_ms = 1,
+    recorder_version,
+    launch,
+    node,
+    command,
+    pid,
+    uid,
+    attached,
+    outer_pid,
+    interval_ms,
+    rank,
+    rank_count,
+    cpus,
+    node_cpus,
+    node_mem_kib,
+    cluster,
+    job_id,
+    restart_count,
+    step,
+    array_job_id,
+    array_task_id,
+    job_name,
+    user,
+    job_nodes,
+    job_node_count,
+    step_node_count,
+    step_task_count,
+    cpus_per_task,
+    job_cpus_on_node,
+    job_mem_on_node_kib,
+    job_start_s,
+    job_end_s,
+    job_gpus_on_node,
+    job_task_count
+};
+
+/// Of both Type::sample and Type::rank_sample.
+enum class Sample : std::uint8_t {
+    time_ms = 1,
+    cpu_ms,
+    system_ms,
+    queued_ms,
+    mem_kib,
+    mem_peak_kib,
+    rss_kib,
+    file_kib,
+    swap_kib,
+    virtual_kib,
+    read_bytes,
+    write_bytes,
+    disk_read_bytes,
+    disk_write_bytes,
+    major_faults,
+    processes,
+    threads,
+    watched_ms,
+    mpi_ms,
+    openmp_ms,
+    next_ms,
+    rank,
+    signal,
+    mem_is_rss
+};
+
+enum class Program : std::uint8_t {
+    time_ms = 1,
+    name,
+    first_ms,
+    count,
+    processes,
+    cpu_ms,
+    brief_cpu_ms,
+    mem_kib,
+    mem_peak_kib,
+    read_bytes,
+    write_bytes
+};
+
+enum class Thread : std::uint8_t {
+    time_ms = 1,
+    tid,
+    pid,
+    first_ms,
+    program,
+    rank,
+    cpu_ms,
+    queued_ms,
+    watched_ms,
+    mpi_ms,
+    openmp_ms,
+    cpus,
+    ended
+};
+
+enum class Placement : std::uint8_t { time_ms = 1, busy_threads, cpus, crowded_threads, crowded_cpus };
+
+enum class Node : std::uint8_t {
+    time_ms = 1,
+    wall_ms,
+    busy_ms,
+    steal_ms,
+    mem_available_kib,
+    cgroup_scope,
+    cgroup_mem_kib,
+    cgroup_cache_kib,
+    cgroup_peak_kib,
+    cgroup_limit_kib,
+    cgroup_oom_kills,
+    cgroup_cpu_ms,
+    cgroup_throttled_ms,
+    cgroup_quota_millicpus
+};
+enum class CgroupScope : std::uint8_t { job = 1, step };
+
+enum class Gpu : std::uint8_t { index = 1, uuid, name, vendor, mem_total_kib, assigned, mig };
+
+enum class GpuSample : std::uint8_t {
+    time_ms = 1,
+    index,
+    busy_permille,
+    mem_kib,
+    mem_peak_kib,
+    power_mw,
+    energy_mj,
+    own_processes,
+    own_mem_kib,
+    other_processes
+};
+
+enum class Source : std::uint8_t { time_ms = 1, name, state, reason };
+enum class SourceState : std::uint8_t { working = 1, absent, refused, failed };
+
+enum class End : std::uint8_t {
+    time_ms = 1,
+    exit_code,
+    signal,
+    largest_process_kib,
+    left_running,
+    lost_records,
+    looks,
+    recorder_cpu_us,
+    recorder_mem_kib
+};
+
+namespace detail {
+
+inline constexpr auto crc_tables = [] {
+    std::array<std::array<std::uint32_t, 256>, 4> tables{};
+    for (std::uint32_t byte = 0; byte < 256; ++byte) {
+        std::uint32_t crc = byte;
+        for (std::size_t bit = 1; bit <= 32; ++bit) {
+            crc = (crc >> 1) ^ ((crc & 1) != 0 ? 0xedb88320 : 0);
+            if (bit % 8 == 0) tables[bit / 8 - 1][byte] = crc;
+        }
+    }
+    return tables;
+}();
+
+inline std::uint32_t load32(const char* at) {
+    const auto* bytes = reinterpret_cast<const unsigned char*>(at);
+    return bytes[0] | bytes[1] << 8 | bytes[2] << 16 | std::uint32_t{bytes[3]} << 24;
+}
+
+inline void append32(std::string& out, std::uint32_t value) {
+    for (int shift = 0; shift < 32; shift += 8) out += static_cast<char>(value >> shift);
+}
+
+inline void append_varint(std::string& out, std::uint64_t value) {
+    for (; value >= 0x80; value >>= 7) out += static_cast<char>(value | 0x80);
+    out += static_cast<char>(value);
+}
+
+inline bool take_varint(const char*& at, const char* end, std::uint64_t& value) {
+    value = 0;
+    for (int shift = 0; at != end && shift < 64; shift += 7) {
+        const auto byte = static_cast<unsigned char>(*at++);
+        value |= std::uint64_t{byte & 0x7fU} << shift;
+        if (byte < 0x80) return true;
+    }
+    return false;
+}
+
+}  // namespace detail
+
+/// CRC-32, as in zlib.
+inline std::uint32_t checksum(std::string_view bytes) {
+    const auto& tables = detail::crc_tables;
+    std::uint32_t crc = 0xffffffff;
+    std::size_t at = 0;
+    for (; at + 4 <= bytes.size(); at += 4) {
+        crc ^= detail::load32(bytes.data() + at);
+        crc = tables[3][crc & 0xff] ^ tables[2][crc >> 8 & 0xff] ^ tables[1][crc >> 16 & 0xff] ^
+              tables[0][crc >> 24];
+    }
+    for (; at < bytes.size(); ++at)
+        crc = tables[0][(crc ^ static_cast<unsigned char>(bytes[at])) & 0xff] ^ crc >> 8;
+    return ~crc;
+}
+
+/// Builds a payload. `Key` is the enum of one record type's fields.
+template <typename Key>
+class Fields {
+public:
+    /// An unknown number is left out.
+    Fields& number(Key key, std::optional<std::uint64_t> value) {
+        if (!value) return *this;
+        detail::append_varint(payload_, static_cast<std::uint64_t>(key) * 2);
+        detail::append_varint(payload_, *value);
+        return *this;
+    }
+
+    /// Empty text is left out, and so is text that the record has no room for.
+    Fields& text(Key key, std::string_view value) {
+        if (value.empty() || payload_.size() + value.size() > max_payload_size / 2) return *this;
+        detail::append_varint(payload_, static_cast<std::uint64_t>(key) * 2 + 1);
+        detail::append_varint(payload_, value.size());
+        payload_ += value;
+        return *this;
+    }
+
+    [[nodiscard]] const std::string& payload() const { return payload_; }
+
+private:
+    std::string payload_;
+};
+
+inline void append_record(std::string& out, Type type, std::uint32_t writer, std::string_view payload) {
+    const std::size_t start = out.size();
+    out += marker;
+    detail::append32(out, format_version | static_cast<std::uint32_t>(type) << 8 |
+                              static_cast<std::uint32_t>(payload.size()) << 16);
+    detail::append32(out, writer);
+    out += payload;
+    detail::append32(out, checksum(std::string_view(out).substr(start)));
+}
+
+struct Record {
+    std::uint8_t version = 0;
+    Type type{};
+    std::uint32_t writer = 0;
+    std::string_view payload;
+    std::size_t offset = 0;  ///< Of its marker, in the bytes searched.
+
+    [[nodiscard]] std::size_t end() const { return offset + header_size + payload.size() + checksum_size; }
+};
+
+/// The first whole record with a right checksum at or after `from`. Bytes skipped to reach it are damage.
+/// With none, the rest is a tail that may yet be completed: search from `from` again when the file has grown.
+inline std::optional<Record> next_record(std::string_view bytes, std::size_t from) {
+    for (std::size_t at = bytes.find(marker, from); at != std::string_view::npos;
+         at = bytes.find(marker, at + 1)) {
+        if (bytes.size() - at < header_size + checksum_size) break;
+        const std::uint32_t word = detail::load32(bytes.data() + at + 4);
+        const std::size_t covered = header_size + (word >> 16);
+        if (bytes.size() - at < covered + checksum_size) continue;
+        if (checksum(bytes.substr(at, covered)) != detail::load32(bytes.data() + at + covered)) continue;
+        return Record{static_cast<std::uint8_t>(word), static_cast<Type>(word >> 8 & 0xff),
+                      detail::load32(bytes.data() + at + 8), bytes.substr(at + header_size, word >> 16), at};
+    }
+    return std::nullopt;
+}
+
+/// Calls `on_number(Key, std::uint64_t)` or `on_text(Key, std::string_view)` for each field, of which some
+/// may be newer than `Key`. False if the payload is malformed.
+template <typename Key, typename OnNumber, typename OnText>
+bool read_fields(std::string_view payload, OnNumber on_number, OnText on_text) {
+    const char* at = payload.data();
+    const char* const end = at + payload.size();
+    while (at != end) {
+        std::uint64_t tag = 0;
+        std::uint64_t value = 0;
+        if (!detail::take_varint(at, end, tag) || !detail::take_varint(at, end, value)) return false;
+        const auto key = static_cast<Key>(tag / 2 <= 0xff ? tag / 2 : 0);
+        if (tag % 2 == 0) {
+            on_number(key, value);
+            continue;
+        }
+        if (value > static_cast<std::uint64_t>(end - at)) return false;
+        on_text(key, std::string_view(at, value));
+        at += value;
+    }
+    return true;
+}
+
+/// The folder of one cluster's recordings is named after it; this one holds those made outside Slurm.
+inline constexpr std::string_view local_folder = "local";
+
+/// Where recordings go without -o. Empty if the environment names no home.
+inline std::string default_root() {
+    const auto variable = [](const char* name) {
+        const char* value = std::getenv(name);
+        return std::string(value != nullptr ? value : "");
+    };
+    if (std::string root = variable("SEXTANT_RECORDINGS"); !root.empty()) return root;
+    if (const std::string state = variable("XDG_STATE_HOME"); state.starts_with('/'))
+        return state + "/sextant/recordings";
+    const std::string home = variable("HOME");
+    return home.empty() ? home : home + "/.local/state/sextant/recordings";
+}
+
+/// Whether a folder named JOB or JOB.ARRAY_TASK belongs to `id`: a raw job id, an array's id, or ARRAY_TASK.
+inline bool folder_is_of_job(std::string_view folder, std::string_view id) {
+    const std::size_t dot = folder.find('.');
+    if (folder.substr(0, dot) == id) return true;
+    if (dot == std::string_view::npos) return false;
+    const std::string_view element = folder.substr(dot + 1);
+    return element == id || element.substr(0, element.find('_')) == id;
+}
+
+}  // namespace sextant::journal
