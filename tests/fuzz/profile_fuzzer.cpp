@@ -15,7 +15,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         const profile::Profile opened = profile::open_profile({"1", {file.path()}}, context);
         const auto explained =
             analysis::explain_job(nullptr, analysis::digest_profile(opened, nullptr, context));
-        render::job_page(explained, context.zone);
+        render::job_page(explained, {}, context.zone);
     } catch (const Error&) {
         return 0;
     }

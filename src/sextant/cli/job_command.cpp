@@ -37,7 +37,10 @@ public:
         const auto& job = result.report;
         if (!job_.svg.empty())
             write_file(job_.svg, render::render_svg(render::job_title(job), render::job_charts(job)));
-        if (!job_.html.empty()) write_file(job_.html, render::job_page(job, session.context().zone));
+        if (!job_.html.empty()) {
+            const auto sources = session.sources(result.files, request.options.filter);
+            write_file(job_.html, render::job_page(job, sources, session.context().zone));
+        }
         print(job, session);
     }
 

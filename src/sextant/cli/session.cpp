@@ -65,6 +65,13 @@ void Session::protect(const std::vector<std::string>& inputs) const {
     query::check_outputs_apart(inputs, output_paths_);
 }
 
+render::Sources Session::sources(std::vector<std::string> inputs, const accounting::Filter& filter) const {
+    render::Sources sources = reported_;
+    sources.inputs = std::move(inputs);
+    sources.filters = render::describe_filter(filter, context_.zone);
+    return sources;
+}
+
 Output& Session::output() {
     if (!output_) output_ = std::make_unique<Output>(flags_.output);
     return *output_;
@@ -86,8 +93,8 @@ table::Writer& Session::open_table(const table::Schema& schema) {
 int Session::finish() {
     if (writer_) writer_->finish();
     if (output_) output_->commit();
-    if (damage_reports_ > max_damage_reports && !flags_.verbose) {
-        print_message(count_of(damage_reports_ - max_damage_reports, "more problem") +
+    if (reported_.skipped.count > max_damage_reports && !flags_.verbose) {
+        print_message(count_of(reported_.skipped.count - max_damage_reports, "more problem") +
                       " not shown; -v shows all");
     }
     return diagnostics_.damage_count() > 0 ? status_damaged_input : 0;
@@ -99,13 +106,16 @@ void Session::print_diagnostic(Diagnostics::Level level, std::string_view messag
             if (flags_.verbose) print_message(message);
             break;
         case Diagnostics::Level::note:
+            reported_.notes.add(message);
             if (!flags_.quiet) print_message(fmt::format("note: {}", message));
             break;
         case Diagnostics::Level::warning:
+            reported_.warnings.add(message);
             print_message(fmt::format("warning: {}", message));
             break;
         case Diagnostics::Level::damage:
-            if (++damage_reports_ <= max_damage_reports || flags_.verbose) print_message(message);
+            reported_.skipped.add(message);
+            if (reported_.skipped.count <= max_damage_reports || flags_.verbose) print_message(message);
             break;
     }
 }

@@ -9,6 +9,7 @@
 #include "sextant/base/context.hpp"
 #include "sextant/base/io/output.hpp"
 #include "sextant/cli/flags.hpp"
+#include "sextant/render/html/sources.hpp"
 #include "sextant/table/writer.hpp"
 
 namespace sextant::cli {
@@ -44,6 +45,10 @@ public:
     /// The same for the inputs that the work has found. Nothing has been replaced before finish().
     void protect(const std::vector<std::string>& inputs) const;
 
+    /// For a page: these inputs and filters, with what has been reported so far.
+    [[nodiscard]] render::Sources sources(std::vector<std::string> inputs,
+                                          const accounting::Filter& filter = {}) const;
+
     /// Opened on first use, and committed by finish() if the command did not throw.
     Output& output();
     table::WriterOptions writer_options();
@@ -64,7 +69,7 @@ private:
     Diagnostics diagnostics_;
     Context context_;
     std::vector<std::string> output_paths_;
-    std::size_t damage_reports_ = 0;
+    render::Sources reported_;
     std::unique_ptr<Output> output_;
     std::unique_ptr<table::Writer> writer_;
 };

@@ -34,9 +34,17 @@ public:
         session.plan_outputs(request.records.inputs, html_);
         query::UsageResult result = query::total_usage(request, context);
         session.protect(result.files);
-        if (!html_.empty())
-            write_file(html_,
-                       render::usage_page(result.records.jobs, result.query, result.rows, context.threads));
+        if (!html_.empty()) {
+            const accounting::ReadOptions& options = request.records.options;
+            auto sources = session.sources(result.files, options.filter);
+            if (request.records.inputs.empty()) {
+                sources.inputs = {"sacct"};
+                for (auto& phrase : render::describe_sacct_defaults(options))
+                    sources.filters.push_back(std::move(phrase));
+            }
+            write_file(html_, render::usage_page(result.records.jobs, result.query, result.rows,
+                                                 context.threads, sources));
+        }
         query::write_usage(std::move(result), request, context, session.tables());
     }
 

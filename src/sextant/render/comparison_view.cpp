@@ -65,9 +65,10 @@ std::string comparison_screen(const JobReport& a, const JobReport& b, const tabl
     return text;
 }
 
-std::string comparison_page(const JobReport& a, const JobReport& b, const Zone& zone) {
+std::string comparison_page(const JobReport& a, const JobReport& b, const Sources& sources,
+                            const Zone& zone) {
     const auto comparison = analysis::compare_jobs(a, b);
-    Page page("Two jobs compared", fmt::format("A is {}. B is {}.", job_title(a), job_title(b)));
+    Page page("Two jobs compared", fmt::format("A is {}. B is {}.", job_title(a), job_title(b)), sources);
     std::vector<Tile> tiles;
     if (comparison.speedup)
         tiles.push_back({"Speed-up", format_number(*comparison.speedup) + "x", "A's time over B's"});

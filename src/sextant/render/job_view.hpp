@@ -33,10 +33,11 @@ TimeCharts job_charts(const analysis::JobReport& report);
 TimeCharts comparison_charts(const analysis::JobReport& a, const analysis::JobReport& b);
 
 std::string job_screen(const analysis::JobReport& report, const table::WriterOptions& options);
-std::string job_page(const analysis::JobReport& report, const Zone& zone);
+std::string job_page(const analysis::JobReport& report, const Sources& sources, const Zone& zone);
 std::string comparison_screen(const analysis::JobReport& a, const analysis::JobReport& b,
                               const table::WriterOptions& options);
-std::string comparison_page(const analysis::JobReport& a, const analysis::JobReport& b, const Zone& zone);
+std::string comparison_page(const analysis::JobReport& a, const analysis::JobReport& b,
+                            const Sources& sources, const Zone& zone);
 
 /// The findings as a page shows them; `zoomable` adds buttons for the page's charts.
 void add_findings(Page& page, const analysis::JobReport& report, bool zoomable);

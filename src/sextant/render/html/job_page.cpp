@@ -59,8 +59,8 @@ void add_findings(Page& page, const analysis::JobReport& report, bool zoomable) 
     page.notices(notices);
 }
 
-std::string job_page(const analysis::JobReport& report, const Zone& zone) {
-    Page page(job_title(report), fmt::format("{}", fmt::join(job_outline(report, zone), " ")));
+std::string job_page(const analysis::JobReport& report, const Sources& sources, const Zone& zone) {
+    Page page(job_title(report), fmt::format("{}", fmt::join(job_outline(report, zone), " ")), sources);
     auto tiles = efficiency_tiles(report);
     for (auto& tile : amount_tiles(report)) tiles.push_back(std::move(tile));
     page.tiles(tiles);

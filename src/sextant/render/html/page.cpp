@@ -1,10 +1,12 @@
 #include "sextant/render/html/page.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "sextant/base/text/strings.hpp"
 #include "sextant/render/html/assets.hpp"
 #include "sextant/render/html/chart_json.hpp"
 #include "sextant/render/markup.hpp"
@@ -43,10 +45,55 @@ std::string cell_markup(const table::Cell& cell, const table::Column& column, co
                        escape_markup(mark), escape_markup(table::display(cell, column, zone)));
 }
 
+std::string list_markup(const std::vector<std::string>& items) {
+    std::string markup = "<ul>\n";
+    for (const auto& item : items) markup += fmt::format("<li>{}</li>\n", escape_markup(item));
+    return markup + "</ul>\n";
+}
+
+std::string filter_sentence(const Sources& sources) {
+    return fmt::format("Only jobs {}.", fmt::join(sources.filters, "; "));
+}
+
+/// What changes the meaning of every figure below it.
+std::string banners_markup(const Sources& sources) {
+    std::string markup;
+    const auto add = [&](Tone tone, std::string_view text) {
+        markup += fmt::format("<p class=\"banner {}\">{} <a href=\"#sources\">See the sources.</a></p>\n",
+                              tone_class(tone), escape_markup(text));
+    };
+    if (sources.skipped.count > 0)
+        add(Tone::bad, "Some input was damaged or skipped, so this page may be incomplete.");
+    if (sources.warnings.count > 0)
+        add(Tone::caution,
+            fmt::format("Reading the input gave {}.", count_of(sources.warnings.count, "warning")));
+    if (!sources.filters.empty()) add(Tone::plain, filter_sentence(sources));
+    return markup;
+}
+
+std::string sources_markup(const Sources& sources) {
+    std::string markup = "<section id=\"sources\"><h2>Sources</h2>\n";
+    const auto add = [&](std::string_view heading, std::vector<std::string> lines, std::size_t count) {
+        if (count > lines.size()) lines.push_back(fmt::format("and {} more", count - lines.size()));
+        if (!lines.empty()) markup += fmt::format("<h3>{}</h3>{}", heading, list_markup(lines));
+    };
+    add("Read", describe_inputs(sources.inputs), 0);
+    if (!sources.filters.empty()) add("Filters", {filter_sentence(sources)}, 0);
+    add("Damaged or skipped", sources.skipped.first, sources.skipped.count);
+    add("Warnings", sources.warnings.first, sources.warnings.count);
+    add("Notes", sources.notes.first, sources.notes.count);
+    if (sources.filters.empty() && sources.skipped.count == 0 && sources.warnings.count == 0)
+        markup += "<p>No filter was applied, and no input was skipped.</p>\n";
+    return markup + "</section>\n";
+}
+
 }  // namespace
 
-Page::Page(std::string_view title, std::string_view subtitle)
-    : title_(escape_markup(title)), subtitle_(escape_markup(subtitle)) {}
+Page::Page(std::string_view title, std::string_view subtitle, const Sources& sources)
+    : title_(escape_markup(title)),
+      subtitle_(escape_markup(subtitle)),
+      body_(banners_markup(sources)),
+      sources_(sources_markup(sources)) {}
 
 void Page::section(std::string_view heading) {
     const std::string text = escape_markup(heading);
@@ -56,6 +103,10 @@ void Page::section(std::string_view heading) {
 
 void Page::paragraph(std::string_view text) {
     body_ += fmt::format("<p>{}</p>\n", escape_markup(text));
+}
+
+void Page::list(const std::vector<std::string>& items) {
+    body_ += list_markup(items);
 }
 
 void Page::tiles(const std::vector<Tile>& tiles) {
@@ -180,15 +231,16 @@ std::string Page::finish() const {
 <style>{1}{2}</style>
 </head>
 <body>
-<header><h1>{0}</h1><p>{3}</p><nav>{4}<button type="button" id="theme">Light / dark</button></nav></header>
+<header><h1>{0}</h1><p>{3}</p><nav>{4}<a href="#sources">Sources</a>
+<button type="button" id="theme">Light / dark</button></nav></header>
 <main>
-{5}</main>
+{5}{8}</main>
 <footer>Made by Sextant {6}</footer>
 {7}</body>
 </html>
 )",
                        title_, has_time_charts_ ? assets::chart_style : "", assets::page_style, subtitle_,
-                       navigation_, body_, SEXTANT_VERSION, scripts);
+                       navigation_, body_, SEXTANT_VERSION, scripts, sources_);
 }
 
 }  // namespace sextant::render

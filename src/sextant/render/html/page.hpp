@@ -7,6 +7,7 @@
 
 #include "sextant/base/time/instant.hpp"
 #include "sextant/render/chart.hpp"
+#include "sextant/render/html/sources.hpp"
 #include "sextant/table/fields.hpp"
 
 namespace sextant::render {
@@ -33,11 +34,13 @@ struct Notice {
 /// Builds one self-contained HTML page from top to bottom. All text is escaped.
 class Page {
 public:
-    Page(std::string_view title, std::string_view subtitle);
+    /// Filters and skipped input are announced at the top, and the last section lists all the sources.
+    Page(std::string_view title, std::string_view subtitle, const Sources& sources);
 
     /// Starts a section, and adds it to the page's navigation.
     void section(std::string_view heading);
     void paragraph(std::string_view text);
+    void list(const std::vector<std::string>& items);
     void tiles(const std::vector<Tile>& tiles);
     void notices(const std::vector<Notice>& notices);
     /// Lines to paste, with a button that copies them.
@@ -68,6 +71,7 @@ private:
     std::string subtitle_;
     std::string navigation_;
     std::string body_;
+    std::string sources_;
     std::size_t sections_ = 0;
     bool has_time_charts_ = false;
 };

@@ -140,9 +140,13 @@ void add_graphs(Page& page, const datafile::Graphs& graphs) {
 
 }  // namespace
 
-std::string stat_page(const FileStats& stats) {
+std::string stat_page(const FileStats& stats, Sources sources) {
+    // The file's faults were reported as damage, but here they are the findings.
+    sources.skipped = {};
+    sources.inputs = stats.linked_files;
+    sources.inputs.push_back(stats.path);
     Page page(stats.path.substr(stats.path.rfind('/') + 1),
-              "What is in this HDF5 file, and whether it is sound.");
+              "What is in this HDF5 file, and whether it is sound.", sources);
     page.tiles(file_tiles(stats));
     add_file_findings(page, stats);
     page.section("Sizes");

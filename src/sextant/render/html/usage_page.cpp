@@ -154,7 +154,7 @@ void add_user_rankings(Page& page, const std::vector<UsageRow>& users, const Usa
 }  // namespace
 
 std::string usage_page(std::span<const accounting::Job> jobs, const analysis::UsageQuery& query,
-                       const std::vector<UsageRow>& rows, unsigned threads) {
+                       const std::vector<UsageRow>& rows, unsigned threads, const Sources& sources) {
     constexpr std::size_t load_intervals = 600;
     const auto query_by = [&](std::vector<UsageKey> by) {
         return analysis::UsageQuery{std::move(by), query.since, query.until, query.zone};
@@ -163,7 +163,8 @@ std::string usage_page(std::span<const accounting::Job> jobs, const analysis::Us
     Page page("Cluster usage",
               load.edges.empty() ? ""
                                  : fmt::format("{} to {}", query.zone.format(load.edges.front(), "%Y-%m-%d"),
-                                               query.zone.format(load.edges.back() - 1, "%Y-%m-%d")));
+                                               query.zone.format(load.edges.back() - 1, "%Y-%m-%d")),
+              sources);
     const auto totals = analysis::total_usage(jobs, query_by({}), threads);
     if (totals.empty()) {
         page.paragraph("No job matches.");

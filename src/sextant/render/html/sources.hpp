@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sextant/base/time/instant.hpp"
+#include "sextant/import/records/options.hpp"
+
+namespace sextant::render {
+
+/// The first few of many messages.
+struct Messages {
+    std::vector<std::string> first;
+    std::size_t count = 0;
+
+    void add(std::string_view message);
+};
+
+/// What a page was made from. Its reader sees neither the command nor its standard error.
+struct Sources {
+    std::vector<std::string> inputs;   ///< Files, "standard input" or "sacct".
+    std::vector<std::string> filters;  ///< Each completes "Only jobs ...": "of user ann".
+    Messages skipped;
+    Messages warnings;
+    Messages notes;
+};
+
+std::vector<std::string> describe_filter(const accounting::Filter& filter, const Zone& zone);
+
+/// What a live sacct leaves out unless it is told otherwise, as filters.
+std::vector<std::string> describe_sacct_defaults(const accounting::ReadOptions& options);
+
+/// The inputs in a few lines: many files of one folder are counted.
+std::vector<std::string> describe_inputs(std::vector<std::string> inputs);
+
+}  // namespace sextant::render
