@@ -51,7 +51,7 @@ void set_ratios(Figures& figures) {
     figures.time_efficiency = figures.time.ratio();
 }
 
-void take_memory_peak(Figures& figures, const accounting::Run& run) {
+void take_memory_peak(Figures& figures, const accounting::Run& run, std::span<const accounting::Step> steps) {
     figures.mem_peak_bytes = run.mem_peak_bytes.get();
     figures.mem_source = run.mem_source;
     Bound own = bound_of_source(run.mem_source, run, run.tasks);
@@ -63,7 +63,7 @@ void take_memory_peak(Figures& figures, const accounting::Run& run) {
         figures.mem_peak_bytes = *run.mem_together_bytes;
         own |= Bound::upper;
     }
-    apply_verdict(figures, judge_memory(run, memory_samples(run)), own);
+    apply_verdict(figures, judge_memory(run, steps, memory_samples(run, steps)), own);
 }
 
 /// Slurm keeps only the highest reading, which bounds the mean from above if there were enough of them.
@@ -96,6 +96,10 @@ void take_gpu_readings(Figures& figures, std::span<const accounting::NodeStats> 
 }  // namespace
 
 Figures figures_of(const accounting::Run& run) {
+    return figures_of(run, run.steps());
+}
+
+Figures figures_of(const accounting::Run& run, std::span<const accounting::Step> steps) {
     Figures figures = record_figures(run);
     figures.core_s = run.core_s();
     if (!run.started) {
@@ -111,7 +115,7 @@ Figures figures_of(const accounting::Run& run) {
         figures.suspect_runs = 1;
     }
     if (run.cpu_is_partial) figures.cpu_bound = Bound::lower;
-    take_memory_peak(figures, run);
+    take_memory_peak(figures, run, steps);
     if (run.uses_gpu()) figures.gpu_mem_bytes = run.gpu_mem_bytes.get();
     if (!is_active(run.state)) {
         figures.time = ratio_of(run.time_needed_s(), amount_of(run.limit_s));

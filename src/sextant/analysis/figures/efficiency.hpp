@@ -75,6 +75,8 @@ struct Figures {
 };
 
 Figures figures_of(const accounting::Run& run);
+/// With no `steps`, the figures that the run has if it is read without ReadOptions::keep_steps.
+Figures figures_of(const accounting::Run& run, std::span<const accounting::Step> steps);
 Figures figures_of(const accounting::Job& job);
 Figures figures_of(const accounting::Step& step);
 

@@ -49,7 +49,8 @@ bool killed_by_signal_9(const accounting::Record& record) {
            ending_signal(record) == SIGKILL;
 }
 
-void find_memory_kill(const Run& run, const MemorySamples& samples, double limit, MemoryVerdict& verdict) {
+void find_memory_kill(const Run& run, std::span<const Step> steps, const MemorySamples& samples, double limit,
+                      MemoryVerdict& verdict) {
     // Slurm also ends with signal 9 what outlives a time limit or a user's scancel.
     const bool ended_by_itself = run.state == State::failed || run.state == State::completed ||
                                  (run.state == State::cancelled && run.cancelled_by.value_or(1) == 0);
@@ -57,7 +58,7 @@ void find_memory_kill(const Run& run, const MemorySamples& samples, double limit
                      (ended_by_itself && limit > 0 && samples.node_bytes >= at_limit_ratio * limit &&
                       killed_by_signal_9(run));
     double killed_at = limit;
-    for (const Step& step : run.steps()) {
+    for (const Step& step : steps) {
         if (step.state == State::completed) continue;
         const double own_limit = is_launched(step) ? node_memory_limit(step).value_or(limit) : limit;
         const bool at_limit = own_limit > 0 && step_node_bytes(run, step) >= at_limit_ratio * own_limit;
@@ -135,7 +136,7 @@ std::optional<NodePeak> fullest_by_steps(const Run& run) {
 
 }  // namespace
 
-MemorySamples memory_samples(const Run& run) {
+MemorySamples memory_samples(const Run& run, std::span<const Step> steps) {
     // A record without its length is taken at its word.
     const double seconds = run.elapsed_s ? *run.elapsed_s : HUGE_VAL;
     MemorySamples samples{.count = seconds / accounting_interval_s};
@@ -154,10 +155,10 @@ MemorySamples memory_samples(const Run& run) {
         const auto parts = run.mem_source == MemorySource::max_rss_times_tasks ? run.tasks : run.nodes;
         samples.node_bytes = peak / std::max(1, parts.value_or(1));
     }
-    if (!run.detail || run.mem_source == MemorySource::jobstats || run.origin != accounting::Origin::slurm)
+    if (steps.empty() || run.mem_source == MemorySource::jobstats || run.origin != accounting::Origin::slurm)
         return samples;
     SampleCount count;
-    for (const Step& step : run.steps()) {
+    for (const Step& step : steps) {
         samples.node_bytes = std::max(samples.node_bytes, step_node_bytes(run, step));
         const double step_s = step.elapsed_s.value_or(0);
         count.add_step(is_launched(step), step_s, step_s / accounting_interval_s);
@@ -166,11 +167,11 @@ MemorySamples memory_samples(const Run& run) {
     return samples;
 }
 
-MemoryVerdict judge_memory(const Run& run, const MemorySamples& samples) {
+MemoryVerdict judge_memory(const Run& run, std::span<const Step> steps, const MemorySamples& samples) {
     MemoryVerdict verdict{.partial = samples.count < enough_samples || is_active(run.state)};
     const double limit = node_memory_limit(run).value_or(0);
-    if (run.state != State::completed || run.step_out_of_memory || run.detail)
-        find_memory_kill(run, samples, limit, verdict);
+    if (run.state != State::completed || run.step_out_of_memory || !steps.empty())
+        find_memory_kill(run, steps, samples, limit, verdict);
     // jobstats leaves out file cache, and counts a shared page once.
     if (verdict.killed || limit <= 0 || samples.node_bytes < at_limit_ratio * limit ||
         run.mem_source == MemorySource::jobstats)

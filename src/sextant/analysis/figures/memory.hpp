@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 
 #include "sextant/analysis/figures/bound.hpp"
@@ -16,7 +17,10 @@ struct MemorySamples {
 };
 
 /// From the record. Where steps were kept, it tells more.
-MemorySamples memory_samples(const accounting::Run& run);
+MemorySamples memory_samples(const accounting::Run& run, std::span<const accounting::Step> steps);
+inline MemorySamples memory_samples(const accounting::Run& run) {
+    return memory_samples(run, run.steps());
+}
 
 struct MemoryVerdict {
     bool killed = false;        ///< For lack of memory: the run, or one of its steps.
@@ -34,7 +38,11 @@ struct MemoryVerdict {
     }
 };
 
-MemoryVerdict judge_memory(const accounting::Run& run, const MemorySamples& samples);
+MemoryVerdict judge_memory(const accounting::Run& run, std::span<const accounting::Step> steps,
+                           const MemorySamples& samples);
+inline MemoryVerdict judge_memory(const accounting::Run& run, const MemorySamples& samples) {
+    return judge_memory(run, run.steps(), samples);
+}
 
 /// What the source alone says of a peak over all tasks.
 Bound bound_of_source(accounting::MemorySource source, const accounting::Record& record,
