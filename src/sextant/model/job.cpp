@@ -67,6 +67,27 @@ MemoryPeak peak_of(const Step& step) {
     return {*step.max_rss.value * *step.tasks, MemorySource::max_rss_times_tasks};
 }
 
+std::string compress_tasks(const std::vector<std::uint32_t>& tasks) {
+    std::string text;
+    for (std::size_t first = 0; first < tasks.size();) {
+        std::size_t last = first;
+        while (last + 1 < tasks.size() && tasks[last + 1] - tasks[last] <= 1) ++last;
+        if (first > 0) text += ',';
+        text += std::to_string(tasks[first]);
+        if (tasks[last] > tasks[first]) text.append("-").append(std::to_string(tasks[last]));
+        first = last + 1;
+    }
+    return text;
+}
+
+void Submission::fill(const Submission& other) {
+    for (const auto text : {&Submission::work_dir, &Submission::command, &Submission::std_out,
+                            &Submission::std_err, &Submission::reason, &Submission::dependency}) {
+        (this->*text).fill(other.*text);
+    }
+    expected_start.fill(other.expected_start);
+}
+
 std::span<const Step> Run::steps() const {
     return detail ? std::span<const Step>(detail->steps) : std::span<const Step>();
 }

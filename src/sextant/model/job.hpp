@@ -55,6 +55,9 @@ struct JobId {
     bool operator==(const JobId&) const = default;
 };
 
+/// "1-3,7" from ascending numbers of array tasks.
+std::string compress_tasks(const std::vector<std::uint32_t>& tasks);
+
 /// The largest or smallest value among a step's tasks, and where it occurred.
 struct Extreme {
     Maybe<double> value;
@@ -141,6 +144,20 @@ struct MemoryPeak {
 /// The best figure that a step's record allows for all its tasks together.
 MemoryPeak peak_of(const Step& step);
 
+/// Where a run was submitted, and what it waits for. Kept only with ReadOptions::keep_submission.
+struct Submission {
+    Text work_dir;
+    Text command;  ///< "sbatch -J align run.sh"
+    Text std_out;  ///< It may hold patterns such as %j, as may the next.
+    Text std_err;
+    Text reason;      ///< Slurm's word for why it waits, or last waited.
+    Text dependency;  ///< "afterok:1001(unfulfilled)"
+    Maybe<Instant> expected_start;
+
+    /// Takes what it does not know from `other`.
+    void fill(const Submission& other);
+};
+
 /// The parts of a run that most runs lack, or that are kept only on request.
 struct RunDetail {
     std::vector<Step> steps;
@@ -148,6 +165,7 @@ struct RunDetail {
     Text array_tasks;      ///< "1-20%4", for an array_range.
     Text comment;          ///< Kept only with the steps.
     Maybe<double> core_s;  ///< CPUTime, where the record lacks the CPUs or the elapsed time.
+    Submission submission;
 };
 
 /// Whether a run had its nodes to itself, as recorded.
@@ -223,6 +241,7 @@ struct Run : Record {
     /// Empty unless ReadOptions::keep_steps was set.
     [[nodiscard]] std::span<const Step> steps() const;
     [[nodiscard]] std::span<const NodeStats> jobstats() const;
+    [[nodiscard]] Submission submission() const { return detail ? detail->submission : Submission(); }
     RunDetail& details();
     /// "1025", "1016_3", "1019+1", "1026_[1-20%4]"
     [[nodiscard]] std::string id_text() const;

@@ -110,17 +110,4 @@ std::vector<std::uint32_t> expand_tasks(std::string_view text) {
     return tasks;
 }
 
-std::string compress_tasks(const std::vector<std::uint32_t>& tasks) {
-    std::string text;
-    for (std::size_t first = 0; first < tasks.size();) {
-        std::size_t last = first;
-        while (last + 1 < tasks.size() && tasks[last + 1] - tasks[last] <= 1) ++last;
-        if (first > 0) text += ',';
-        text += std::to_string(tasks[first]);
-        if (tasks[last] > tasks[first]) text.append("-").append(std::to_string(tasks[last]));
-        first = last + 1;
-    }
-    return text;
-}
-
 }  // namespace sextant::accounting

@@ -34,6 +34,7 @@ void fill_description(Run& kept, const Run& other) {
     kept.shares_gpu |= other.shares_gpu;
     kept.mem_per_cpu |= other.mem_per_cpu;
     if (other.detail && !other.detail->comment.empty()) kept.details().comment.fill(other.detail->comment);
+    if (kept.detail && other.detail) kept.detail->submission.fill(other.detail->submission);
     if (other.started != kept.started) return;
     kept.start.fill(other.start);
     kept.held_s.fill(other.held_s);

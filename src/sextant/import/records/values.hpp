@@ -85,7 +85,5 @@ std::optional<StepId> parse_step_id(std::string_view text);
 std::optional<std::uint32_t> count_tasks(std::string_view text);
 /// Empty for bad notation.
 std::vector<std::uint32_t> expand_tasks(std::string_view text);
-/// "1-3,7" from ascending numbers.
-std::string compress_tasks(const std::vector<std::uint32_t>& tasks);
 
 }  // namespace sextant::accounting

@@ -140,6 +140,7 @@ private:
             row.fill_run(builder_.run, reading_.context.zone, pool_);
             if (reading_.options.keep_steps && !row.comment().empty())
                 builder_.run.details().comment = pool_.keep(row.comment());
+            if (reading_.options.keep_submission) row.fill_submission(builder_.run, pool_);
             if (!read_jobstats(row.admin_comment(), builder_.run))
                 refuse("the jobstats data is damaged, and was not used");
             lost_row_ = false;

@@ -84,14 +84,15 @@ constexpr auto sacct_columns = std::to_array<SacctColumn>({
     {"MaxDiskWriteTask", Meaning::extreme_task, 16, 4},
     {"Comment", Meaning::comment},
     {"SystemComment", Meaning::free_text},
-    {"WorkDir", Meaning::free_text},
-    {"SubmitLine", Meaning::free_text},
+    {"WorkDir", Meaning::submission, 0, 0},
+    {"SubmitLine", Meaning::submission, 0, 1},
     {"Constraints", Meaning::free_text},
     {"Extra", Meaning::free_text},
     {"Container", Meaning::free_text},
     {"StdIn", Meaning::free_text},
-    {"StdOut", Meaning::free_text},
-    {"StdErr", Meaning::free_text},
+    {"StdOut", Meaning::submission, 0, 2},
+    {"StdErr", Meaning::submission, 0, 3},
+    {"Reason", Meaning::reason, 0, 4},
     {"WCKey", Meaning::free_text},
     {"Flags", Meaning::comma_list},
     {"Licenses", Meaning::comma_list},
@@ -121,6 +122,7 @@ bool may_hold(Meaning meaning, std::string_view delimiter) {
     switch (meaning) {
         case Meaning::free_text:
         case Meaning::name:
+        case Meaning::submission:
         case Meaning::comment:
         case Meaning::admin_comment:
             return true;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -27,6 +28,8 @@ enum class Meaning : std::uint8_t {
     cluster,
     node_list,
     comment,
+    submission,  ///< Free text, at its place in submission_texts.
+    reason,
     admin_comment,
     exclusive,
     state,
@@ -69,6 +72,9 @@ enum class Meaning : std::uint8_t {
 };
 
 enum TaskUsage : std::uint8_t { mean_in, max_in, mean_out, max_out, task_usages };
+
+inline constexpr std::array submission_texts{&Submission::work_dir, &Submission::command,
+                                             &Submission::std_out, &Submission::std_err, &Submission::reason};
 
 struct SacctColumn {
     std::string_view name;

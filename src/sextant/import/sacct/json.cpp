@@ -255,6 +255,12 @@ std::string read_json_job(Json job, Reading& reading, RunQueue& queue) {
     if (const std::string_view comment = job["comment"]["job"].text();
         reading.options.keep_steps && !comment.empty())
         builder.run.details().comment = reading.pool().keep(comment);
+    if (reading.options.keep_submission) {
+        const auto text = [&](Json value) { return reading.pool().keep(value.text()); };
+        builder.run.details().submission = {text(job["working_directory"]), text(job["submit_line"]),
+                                            text(job["stdout"]), text(job["stderr"]),
+                                            text(job["state"]["reason"])};
+    }
     for (const Json step : job["steps"].items()) builder.add_step(step_of(step, reading.pool()));
     const bool sound = read_jobstats(job["comment"]["administrator"].text(), builder.run);
     queue.push(builder.finish());

@@ -109,6 +109,10 @@ bool SacctRow::set(const SacctColumn& column, std::string_view cell, TextPool& p
         case Meaning::comment:
             comment_ = cell;
             return true;
+        case Meaning::submission:
+        case Meaning::reason:
+            (submission_ ? *submission_ : submission_.emplace()).at(column.extreme) = cell;
+            return true;
         case Meaning::task_usage:
             (task_usage_ ? *task_usage_ : task_usage_.emplace()).at(column.extreme) = cell;
             return true;
@@ -284,6 +288,12 @@ void SacctRow::complete(const Zone& zone) {
     if (core_s_ && values_.elapsed_s.value_or(0) > 0 && !values_.cpus)
         store(values_.cpus, core_s_, 1.0 / *values_.elapsed_s);
     set_period(values_, start_, end_, zone);
+}
+
+void SacctRow::fill_submission(Run& run, TextPool& pool) const {
+    if (!submission_) return;
+    for (std::size_t index = 0; index < submission_texts.size(); ++index)
+        run.details().submission.*submission_texts.at(index) = pool.keep(submission_->at(index));
 }
 
 void SacctRow::fill_run(Run& run, const Zone& zone, TextPool& pool) {

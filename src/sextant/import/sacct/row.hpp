@@ -55,6 +55,7 @@ public:
     [[nodiscard]] std::string_view admin_comment() const { return admin_comment_; }
 
     void fill_run(Run& run, const Zone& zone, TextPool& pool);
+    void fill_submission(Run& run, TextPool& pool) const;
     /// Without `described`, the step gets only what bears on its run.
     const StepReading& as_step(const StepId& id, bool described, const Zone& zone, TextPool& pool);
 
@@ -73,6 +74,7 @@ private:
     std::string_view name_, user_, group_, account_, partition_, qos_, cluster_, node_list_, admin_comment_;
     std::string_view comment_, vague_time_;
     std::optional<std::array<std::string_view, task_usages>> task_usage_;
+    std::optional<std::array<std::string_view, submission_texts.size()>> submission_;
     Stamp submit_, eligible_, start_, end_;
     std::optional<Tres> allocated_, requested_, usage_in_, usage_out_;  ///< Most rows lack most of them.
     Maybe<double> core_s_;
