@@ -129,6 +129,16 @@ inline constexpr auto field_registry = [] {
          .slurm = {Of::filesystem, "Reads", "calls", 1, "reads"}},
         {.name = "filesystem_writes", .kind = amount, .unit = Unit::count, .meaning = "Lustre writes by the node",
          .slurm = {Of::filesystem, "Writes", "calls", 1, "writes"}},
+
+        // Only a recording has these.
+        {.name = "useful_cpu_s", .kind = amount, .unit = Unit::seconds, .meaning = "CPU time outside MPI and the OpenMP runtime",
+         .exported = false},
+        {.name = "queued_s", .kind = amount, .unit = Unit::seconds, .meaning = "Time that threads waited for a CPU",
+         .exported = false},
+        {.name = "summed_rss_bytes", .kind = level, .unit = Unit::bytes, .meaning = "Sum of resident sets, as Slurm counts memory",
+         .exported = false},
+        {.name = "gpu_power_w", .kind = rate, .unit = Unit::watts, .meaning = "Power of the GPU",
+         .chart = {37, "GPU power", "whole job", true}, .exported = false},
     });
 }();
 // clang-format on

@@ -55,8 +55,9 @@ std::optional<State> state_named(std::string_view name) {
 }
 
 std::string_view source_name(MemorySource source) {
-    constexpr std::array<std::string_view, 8> names{"",         "max_rss", "max_rss_x_tasks", "tres_usage",
-                                                    "jobstats", "profile", "limit",           "workflow"};
+    constexpr std::array<std::string_view, 9> names{"",           "max_rss",  "max_rss_x_tasks",
+                                                    "tres_usage", "jobstats", "profile",
+                                                    "limit",      "workflow", "recording"};
     return names.at(static_cast<std::size_t>(source));
 }
 

@@ -131,9 +131,11 @@ enum class MemorySource : std::uint8_t {
     profile,
     limit,     ///< It was killed for lack of memory, so it needed more.
     workflow,  ///< A workflow engine's own reading.
+    recording,
 };
 
-/// "max_rss", "max_rss_x_tasks", "tres_usage", "jobstats", "profile", "limit", "workflow"; empty for none.
+/// "max_rss", "max_rss_x_tasks", "tres_usage", "jobstats", "profile", "limit", "workflow", "recording"; empty
+/// for none.
 std::string_view source_name(MemorySource source);
 
 struct MemoryPeak {

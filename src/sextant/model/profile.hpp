@@ -9,6 +9,7 @@
 
 #include "sextant/base/time/instant.hpp"
 #include "sextant/model/fields.hpp"
+#include "sextant/model/recording.hpp"
 #include "sextant/model/step_id.hpp"
 
 // What a profile holds: job > step > node > series. Samples stay in their Source until scan() reads them.
@@ -25,6 +26,9 @@ struct LabelKey {
 };
 
 inline constexpr LabelKey rank_label{"rank", "Task number within the step"};
+inline constexpr LabelKey launch_label{"launch", "Which srun or mpirun, where a step held several"};
+inline constexpr LabelKey command_label{"command", "The program's name"};
+inline constexpr LabelKey gpu_label{"gpu", "The device's UUID"};
 
 struct Label {
     LabelKey key;
@@ -54,6 +58,10 @@ struct Series {
     [[nodiscard]] std::optional<std::int64_t> rank() const;
     /// Whether its times can lie between whole seconds.
     [[nodiscard]] bool has_fine_clock() const;
+    /// A task that `sextant record` measured. Without a rank, it is what ran beside an mpirun's ranks.
+    [[nodiscard]] bool is_recorded_task() const {
+        return find_field(*fields, "summed_rss_bytes").has_value();
+    }
 };
 
 struct Node {
@@ -89,6 +97,7 @@ struct Profile {
     std::vector<std::shared_ptr<const Source>> sources;
     std::vector<Step> steps;  ///< In order of id.
     std::vector<Gap> gaps;
+    std::optional<Recording> recording;  ///< If `sextant record` wrote any of it.
 };
 
 /// One series and where it belongs. Valid while its Profile is.
