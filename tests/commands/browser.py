@@ -1,7 +1,9 @@
 """Opens Sextant's pages in headless Chromium."""
 
+import base64
 import json
 import os
+import subprocess
 from pathlib import Path
 
 from harness import need_tool
@@ -63,3 +65,27 @@ class Browser:
 
     def scrolls_sideways(self):
         return self.driver.execute_script("return document.documentElement.scrollWidth > innerWidth")
+
+    def press(self, *keys):
+        """Types at whatever has the focus."""
+        self.driver.switch_to.active_element.send_keys(*keys)
+
+    def in_view(self, element):
+        script = (
+            "const box = arguments[0].getBoundingClientRect(); return [box.top, innerHeight - box.bottom]"
+        )
+        return min(self.driver.execute_script(script, element)) >= 0
+
+    def rows(self, caption):
+        """The text of a table's cells."""
+        script = "return [...arguments[0].rows].map(row => [...row.cells].map(cell => cell.textContent))"
+        return self.driver.execute_script(script, self.one(f"[aria-label='{caption}'] tbody"))
+
+    def printed(self):
+        """The text of each sheet, printed on A4."""
+        answer = self.driver.execute_cdp_cmd("Page.printToPDF", {"paperWidth": 8.27, "paperHeight": 11.69})
+        command = [need_tool("pdftotext"), "-layout", "-", "-"]
+        text = subprocess.run(
+            command, input=base64.b64decode(answer["data"]), capture_output=True, check=True
+        )
+        return text.stdout.decode().split("\f")[:-1]

@@ -42,6 +42,8 @@ struct HeatMap {
     std::string title;
     table::Unit unit = table::Unit::none;
     std::vector<Curve> rows;
+    std::string below;  ///< The title of the chart that it follows.
+    std::string note;   ///< On how to read it.
 };
 
 /// Charts that share one time axis.

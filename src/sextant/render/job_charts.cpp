@@ -40,6 +40,23 @@ void raise_onto(std::vector<double>& target, const Grid& to, const std::vector<N
     }
 }
 
+/// The same for a rate on a finer grid, whose highest value would overstate the use.
+void raise_mean_onto(std::vector<double>& target, const Grid& to, const std::vector<float>& values,
+                     const Grid& from) {
+    const auto place_of = [&](std::size_t index) { return to.index_of(from.edge(index) + from.width / 2); };
+    for (std::size_t index = 0; index < values.size();) {
+        const std::size_t place = place_of(index);
+        double sum = 0;
+        double known = 0;
+        for (; index < values.size() && place_of(index) == place; ++index) {
+            if (std::isnan(values[index])) continue;
+            sum += values[index];
+            ++known;
+        }
+        if (known > 0) target[place] = std::fmax(target[place], sum / known);
+    }
+}
+
 /// Packs spans into as few lanes as they need; past the limit they overlap in the last.
 void add_packed_lanes(std::vector<Lane>& lanes, const char* label, std::vector<Span> spans) {
     std::stable_sort(spans.begin(), spans.end(),
@@ -100,7 +117,8 @@ void add_heat_map(TimeCharts& charts, const Timeline& timeline, FieldId id) {
     if (ranks.size() < 2) return;
 
     const std::size_t per_row = (ranks.size() + max_heat_rows - 1) / max_heat_rows;
-    HeatMap map{fmt::format("{} by rank", id->chart.title), curve_unit(id), {}};
+    HeatMap map{fmt::format("{} by rank", id->chart.title), curve_unit(id), {}, std::string(id->chart.title)};
+    if (per_row > 1) map.note = fmt::format("Each row is the highest of {} ranks.", per_row);
     for (std::size_t first = 0; first < ranks.size(); first += per_row) {
         const auto last = ranks[std::min(first + per_row, ranks.size()) - 1];
         map.rows.push_back(
@@ -112,7 +130,12 @@ void add_heat_map(TimeCharts& charts, const Timeline& timeline, FieldId id) {
         for (const auto& track : step.ranks) {
             const std::size_t place =
                 std::lower_bound(ranks.begin(), ranks.end(), track.rank) - ranks.begin();
-            raise_onto(map.rows[place / per_row].values, timeline.grid, track[id], step.grid);
+            auto& row = map.rows[place / per_row].values;
+            if (adds_over_time(id->kind) && step.grid.width < timeline.grid.width) {
+                raise_mean_onto(row, timeline.grid, track[id], step.grid);
+            } else {
+                raise_onto(row, timeline.grid, track[id], step.grid);
+            }
         }
     }
     charts.heat_maps.push_back(std::move(map));
@@ -175,15 +198,22 @@ TimeCharts job_charts(const JobReport& report) {
 
 TimeCharts comparison_charts(const JobReport& a, const JobReport& b) {
     TimeCharts charts;
-    if (!a.profile || !b.profile) return charts;
-    const auto& one = a.profile->timeline;
-    const auto& other = b.profile->timeline;
-    const Grid grid = Grid::over(0, std::max(one.length_s, other.length_s),
-                                 std::min(one.grid.width, other.grid.width), analysis::max_job_intervals);
+    if (!a.profile && !b.profile) return charts;
+    const Timeline none;
+    const auto& one = a.profile ? a.profile->timeline : none;
+    const auto& other = b.profile ? b.profile->timeline : none;
+    const double finest =
+        std::min((a.profile ? one : other).grid.width, (b.profile ? other : one).grid.width);
+    const Grid grid =
+        Grid::over(0, std::max(one.length_s, other.length_s), finest, analysis::max_job_intervals);
+    const auto label = [](char letter, const JobReport& report, FieldId id) {
+        const bool sampled = report.profile && !report.profile->timeline[id].peak.empty();
+        return side_name(letter, report) + (sampled ? "" : ", not sampled");
+    };
     for (const FieldId id : profile::charted_fields()) {
         TimeChart chart{has_own_chart(id) ? std::string(id->chart.title) : std::string(id->total.heading),
                         curve_unit(id),
-                        {{"A", {}}, {"B", {}}}};
+                        {{label('A', a, id), {}}, {label('B', b, id), {}}}};
         raise_onto(chart.curves[0].values, grid, one[id].peak, one.grid);
         raise_onto(chart.curves[1].values, grid, other[id].peak, other.grid);
         if (largest(chart.curves[0].values) + largest(chart.curves[1].values) > 0)
@@ -191,8 +221,8 @@ TimeCharts comparison_charts(const JobReport& a, const JobReport& b) {
     }
     if (charts.charts.empty()) return charts;
     charts.edges = edges_of(grid);
-    add_packed_lanes(charts.lanes, "A", phase_spans(one));
-    add_packed_lanes(charts.lanes, "B", phase_spans(other));
+    add_packed_lanes(charts.lanes, "Phases of A", phase_spans(one));
+    add_packed_lanes(charts.lanes, "Phases of B", phase_spans(other));
     return charts;
 }
 

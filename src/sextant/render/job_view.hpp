@@ -29,6 +29,8 @@ table::Fields<analysis::StepReport> step_columns(std::initializer_list<std::stri
 
 /// No charts for a job without samples.
 TimeCharts job_charts(const analysis::JobReport& report);
+/// "A: 1025 ocean-model"
+std::string side_name(char letter, const analysis::JobReport& report);
 /// The curves of both jobs, each from its own start.
 TimeCharts comparison_charts(const analysis::JobReport& a, const analysis::JobReport& b);
 

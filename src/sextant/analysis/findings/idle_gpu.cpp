@@ -52,6 +52,7 @@ extern const Rule rule{
     .needs = {.ended = true},
     .thresholds = {&low_use},
     .about = Resource::gpu,
+    .shown_by = "gpu_utilization",
     .find = find,
 };
 

@@ -35,6 +35,7 @@ extern const Rule rule{
     .title = "Waiting on I/O",
     .needs = {.profile = true},
     .span_label = "I/O",
+    .shown_by = "write_bytes",
     .find = find,
 };
 

@@ -286,6 +286,7 @@ extern const Rule rule{
     .needs = {.profile = true},
     .thresholds = {&min_samples, &min_mib, &min_share, &min_limit_share, &horizon},
     .shaded = false,
+    .shown_by = "rss_bytes",
     .find = find,
 };
 

@@ -34,7 +34,8 @@ struct Rule {
     Resource about = Resource::none;  ///< The figure that takes its colour.
     /// Whether charts shade its span. Shading what lasts most of the run would hide the short ones.
     bool shaded = true;
-    std::string_view span_label;  ///< In charts, if not the title.
+    std::string_view span_label;          ///< In charts, if not the title.
+    profile::FieldId shown_by = "cpu_s";  ///< The field in whose chart its span is seen.
     Findings (*find)(const JobReport&, const Thresholds&) = nullptr;
 };
 

@@ -82,6 +82,7 @@ std::string chart_json(const TimeCharts& charts) {
     json.end_array().key("heatMaps").begin_array();
     for (const auto& map : charts.heat_maps) {
         json.begin_object().member("title", printable(map.title)).member("unit", unit_name(map.unit));
+        json.member("below", printable(map.below)).member("note", printable(map.note));
         add_curves(json, map.rows);
         json.end_object();
     }

@@ -1,38 +1,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
-
 #include "sextant/analysis/findings/rule.hpp"
-#include "sextant/base/text/strings.hpp"
 #include "sextant/query/columns/job.hpp"
+#include "sextant/render/html/trimmed_table.hpp"
 #include "sextant/render/job_view.hpp"
 
 namespace sextant::render {
-namespace {
-
-constexpr std::size_t max_page_rows = 2000;
-
-/// Leaves out the columns that say nothing, and the rows that would make the page slow.
-template <typename Record>
-void add_trimmed_table(Page& page, const char* caption, table::Fields<Record> fields,
-                       const std::vector<Record>& all, const Zone& zone) {
-    if (all.empty()) return;
-    const std::span<const Record> shown(all.data(), std::min(all.size(), max_page_rows));
-    std::erase_if(fields, [&](const auto& field) {
-        return std::none_of(shown.begin(), shown.end(), [&](const Record& record) {
-            const auto cell = field.get(record);
-            return field.column.type == table::Type::boolean ? cell.number() == 1.0 : cell.known();
-        });
-    });
-    page.records(caption, fields, shown, zone);
-    if (shown.size() < all.size()) {
-        page.paragraph(
-            fmt::format("{} left out; --table lists all.", count_of(all.size() - shown.size(), "more row")));
-    }
-}
-
-}  // namespace
 
 void add_findings(Page& page, const analysis::JobReport& report, bool zoomable) {
     if (report.findings.empty()) page.paragraph(report.verdict);
@@ -53,8 +27,10 @@ void add_findings(Page& page, const analysis::JobReport& report, bool zoomable) 
                            finding.message,
                            finding.remedy,
                            {}});
-        if (zoomable && finding.from_s && finding.to_s)
+        if (zoomable && finding.from_s && finding.to_s) {
             notices.back().span = Span{"Show", *finding.from_s, *finding.to_s};
+            notices.back().chart = finding.rule->shown_by->chart.title;
+        }
     }
     page.notices(notices);
 }
@@ -83,9 +59,10 @@ std::string job_page(const analysis::JobReport& report, const Sources& sources, 
                       step_columns({"step", "name", "state", "nodes", "tasks", "start_s", "elapsed_s",
                                     "cpu_s", "cpu_efficiency", "mem_peak_bytes", "mem_peak_bound",
                                     "read_bytes", "written_bytes", "energy_j", "from_earlier_run"}),
-                      report.steps, zone);
+                      report.steps, "--table steps", zone);
     if (report.profile)
-        add_trimmed_table(page, "Nodes", query::node_report_fields(), report.profile->summary.nodes, zone);
+        add_trimmed_table(page, "Nodes", query::node_report_fields(), report.profile->summary.nodes,
+                          "--table nodes", zone);
     return page.finish();
 }
 

@@ -130,8 +130,10 @@ void Page::notices(const std::vector<Notice>& notices) {
             fmt::format(R"(<li class="{}"><div class="head"><span class="badge">{}</span><h3>{}</h3>)",
                         tone_class(notice.tone), escape_markup(notice.badge), escape_markup(notice.title));
         if (notice.span) {
-            body_ += fmt::format(R"(<button type="button" data-from="{}" data-to="{}">{}</button>)",
-                                 notice.span->from, notice.span->to, escape_markup(notice.span->label));
+            body_ += fmt::format(
+                R"(<button type="button" data-from="{}" data-to="{}" data-chart="{}">{}</button>)",
+                notice.span->from, notice.span->to, escape_markup(notice.chart),
+                escape_markup(notice.span->label));
         }
         body_ += fmt::format("</div><p>{}</p>", escape_markup(notice.text));
         if (!notice.remedy.empty())

@@ -29,6 +29,7 @@ struct Notice {
     std::string text;
     std::string remedy;
     std::optional<Span> span;  ///< Adds a button that zooms the time charts to it.
+    std::string chart;         ///< The title of the chart that the button goes to.
 };
 
 /// Builds one self-contained HTML page from top to bottom. All text is escaped.

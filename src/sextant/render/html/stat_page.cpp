@@ -6,13 +6,14 @@
 
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/units.hpp"
-#include "sextant/render/html/page.hpp"
+#include "sextant/datafile/tables.hpp"
+#include "sextant/render/html/trimmed_table.hpp"
+#include "sextant/render/terminal/stat_screen.hpp"
 
 namespace sextant::render {
 namespace {
 
 using datafile::FileStats;
-using table::Type;
 using table::Unit;
 
 constexpr std::size_t max_page_bins = 16;
@@ -54,20 +55,36 @@ std::vector<Tile> file_tiles(const FileStats& stats) {
 
 void add_file_findings(Page& page, const FileStats& stats) {
     std::vector<Notice> notices;
+    const bool trusted = stats.events && !stats.events->keys_checked;
+    if (trusted) {
+        notices.push_back({Tone::caution, "unchecked", "Keys were trusted, not checked",
+                           "Event sizes come from the stored keys. If those are wrong, so are the sizes.",
+                           "Leave out --trust-keys to check them."});
+    }
     const std::string prefix = stats.path + ": ";
     for (const auto& finding : stats.findings) {
         const auto text = finding.message.substr(finding.message.starts_with(prefix) ? prefix.size() : 0);
         notices.push_back({Tone::bad, "fault", code_as_words(finding.code), text});
     }
-    for (const auto& advice : stats.advice)
-        notices.push_back({Tone::faint, "advice", code_as_words(advice.code), advice.message});
-    const std::size_t count = notices.size();
-    notices.resize(std::min(count, max_file_notices));
+    const std::size_t left_out = notices.size() - std::min(notices.size(), max_file_notices);
+    notices.resize(notices.size() - left_out);
+    for (const auto& advice : stats.advice) {
+        notices.push_back({Tone::faint, "advice", code_as_words(advice.code),
+                           advice.datasets == 1
+                               ? fmt::format("In {}.", advice.example)
+                               : fmt::format("In {}, of which the largest is {}.",
+                                             count_of(advice.datasets, "dataset"), advice.example),
+                           advice.message});
+    }
     page.section("Findings");
-    if (stats.findings.empty()) page.paragraph("No faults were found.");
+    if (stats.findings.empty() && !trusted) {
+        page.paragraph(
+            stats.events ? "No faults were found in its structure, links or event keys."
+                         : "No faults were found in its structure or links. It has no event keys to check.");
+    }
     page.notices(notices);
-    if (count > notices.size())
-        page.paragraph(fmt::format("And {} more; --format json lists all.", count - notices.size()));
+    if (left_out > 0)
+        page.paragraph(fmt::format("And {}; --format json lists all.", count_of(left_out, "more fault")));
 }
 
 void add_distribution(Page& page, std::string_view title, const datafile::Distribution& values, Unit unit) {
@@ -89,11 +106,26 @@ void add_largest(Page& page, const char* title, const std::vector<datafile::Name
     BarChart chart{title, Unit::bytes, {"stored", "saved by compression or never written"}};
     for (const auto& [path, sizes] : largest) {
         const auto stored = static_cast<double>(std::min(sizes.stored_bytes, sizes.logical_bytes));
-        chart.bars.push_back({path,
-                              {stored, static_cast<double>(sizes.logical_bytes) - stored},
-                              whole_bytes(sizes.logical_bytes)});
+        std::string text = whole_bytes(sizes.logical_bytes);
+        if (format_bytes(stored) != text) text += fmt::format(" ({} stored)", format_bytes(stored));
+        chart.bars.push_back({path, {stored, static_cast<double>(sizes.logical_bytes) - stored}, text});
     }
     if (!chart.bars.empty()) page.bars(chart);
+}
+
+void add_partition(Page& page, const datafile::Events& events, const datafile::Partition& partition) {
+    const auto& ranks = partition.best.ranks;
+    page.section("Partition");
+    page.paragraph(fmt::format("The best split over {}: {}. An even split by event count: {}.",
+                               count_of(ranks.size(), "rank"), describe_balance(partition.best),
+                               describe_balance(partition.even)));
+    if (ranks.size() <= max_rank_bars) {
+        BarChart chart{"Data for each rank in the best split", Unit::bytes};
+        for (const auto& share : ranks)
+            chart.bars.push_back({fmt::format("rank {}", share.rank), {static_cast<double>(share.bytes)}});
+        page.bars(chart);
+    }
+    add_trimmed_table(page, "Events of each rank", datafile::rank_fields(events), ranks, "--format csv");
 }
 
 void add_events(Page& page, const datafile::Events& events) {
@@ -103,24 +135,8 @@ void add_events(Page& page, const datafile::Events& events) {
     for (const auto event : events.largest)
         largest.bars.push_back({events.id_text(event), {static_cast<double>(events.bytes[event])}});
     if (!largest.bars.empty()) page.bars(largest);
-    if (events.partition && events.partition->best.ranks.size() <= max_rank_bars) {
-        BarChart ranks{"Data for each rank in the best split", Unit::bytes};
-        for (const auto& share : events.partition->best.ranks)
-            ranks.bars.push_back({fmt::format("rank {}", share.rank), {static_cast<double>(share.bytes)}});
-        page.bars(ranks);
-    }
-    using Row = const datafile::EventTable&;
-    const table::Fields<datafile::EventTable> fields{
-        {{"Table"}, [](Row row) { return row.name; }},
-        {{"Rows", Type::integer, Unit::count}, [](Row row) { return row.rows; }},
-        {{"Row size", Type::integer, Unit::bytes}, [](Row row) { return row.row_bytes; }},
-        {{"Events with rows", Type::integer, Unit::count},
-         [](Row row) {
-             return row.source == datafile::EventTable::Source::none ? table::Cell()
-                                                                     : table::Cell(row.events_with_rows);
-         }},
-    };
-    page.records("Tables", fields, events.tables, Zone::utc());
+    add_trimmed_table(page, "Tables", datafile::event_table_fields(events), events.tables, "--format json");
+    if (events.partition) add_partition(page, events, *events.partition);
 }
 
 void add_graphs(Page& page, const datafile::Graphs& graphs) {
@@ -128,14 +144,18 @@ void add_graphs(Page& page, const datafile::Graphs& graphs) {
     add_distribution(page, "Size of graphs", graphs.bytes, Unit::bytes);
     add_distribution(page, "Edges in a graph", graphs.edges, Unit::count);
     add_distribution(page, "Hits in a graph", graphs.hits, Unit::count);
-    using Row = const std::size_t&;
-    const table::Fields<std::size_t> fields{
-        {{"Graph"}, [&](Row row) { return graphs.all[row].name; }},
-        {{"Size", Type::integer, Unit::bytes}, [&](Row row) { return graphs.all[row].bytes; }},
-        {{"Edges", Type::integer, Unit::count}, [&](Row row) { return graphs.all[row].edges; }},
-        {{"Hits", Type::integer, Unit::count}, [&](Row row) { return graphs.all[row].hits; }},
+    const auto add_list = [&](const char* caption, const std::vector<std::size_t>& chosen) {
+        table::Fields<std::size_t> fields;
+        for (const auto& field : datafile::graph_fields())
+            fields.push_back(
+                {field.column, [&, get = field.get](std::size_t row) { return get(graphs.all[row]); }});
+        add_trimmed_table(page, caption, std::move(fields), chosen, "--graphs");
     };
-    page.records("Largest graphs", fields, graphs.largest, Zone::utc());
+    add_list("Largest graphs", graphs.largest);
+    add_list("Outliers by size", graphs.outliers);
+    add_list("Graphs with empty edge arrays", graphs.with_empty_edges);
+    if (graphs.outliers.empty()) page.paragraph("No graph is an outlier by size.");
+    if (graphs.with_empty_edges.empty()) page.paragraph("No graph has an empty edge array.");
 }
 
 }  // namespace

@@ -141,16 +141,11 @@ private:
         add_table("Largest events", fields, events.largest);
         if (!events.partition) return;
 
-        const auto balance = [](const datafile::Split& split) {
-            return fmt::format("largest rank {}{}", format_bytes(static_cast<double>(split.max_bytes)),
-                               split.imbalance
-                                   ? fmt::format(", {} above the mean", format_percent(*split.imbalance - 1))
-                                   : "");
-        };
         add_heading(fmt::format("Partition over {}", count_of(events.partition->best.ranks.size(), "rank")),
-                    balance(events.partition->best));
+                    describe_balance(events.partition->best));
         add_rows(datafile::rank_fields(events), events.partition->best.ranks);
-        text_ += fmt::format("  An even split by event count: {}\n", balance(events.partition->even));
+        text_ +=
+            fmt::format("  An even split by event count: {}\n", describe_balance(events.partition->even));
     }
 
     void add_event_tables(const datafile::Events& events) {
@@ -216,9 +211,9 @@ private:
             add_rows(fields, stats.findings);
         } else if (stats.events && stats.events->keys_checked) {
             add_heading("Key checks passed", {}, Tone::good);
-        } else if (stats.events) {
-            add_heading("Keys were trusted, not checked", {}, Tone::caution);
         }
+        if (stats.events && !stats.events->keys_checked)
+            add_heading("Keys were trusted, not checked", {}, Tone::caution);
     }
 
     std::size_t top_;
@@ -227,6 +222,12 @@ private:
 };
 
 }  // namespace
+
+std::string describe_balance(const datafile::Split& split) {
+    return fmt::format(
+        "largest rank {}{}", format_bytes(static_cast<double>(split.max_bytes)),
+        split.imbalance ? fmt::format(", {} above the mean", format_percent(*split.imbalance - 1)) : "");
+}
 
 std::string stat_text(const datafile::FileStats& stats, std::size_t top,
                       const table::WriterOptions& options) {

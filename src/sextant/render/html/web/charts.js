@@ -114,6 +114,29 @@
     }
   }
 
+  /**
+   * Intervals that share a pixel are averaged. Painted over each other, they would look like more use.
+   * @param {Plot} plot
+   * @param {number[]} edges
+   * @param {Curve[]} rows
+   * @param {number} peak
+   */
+  function drawHeat(plot, edges, rows, peak) {
+    const ink = colour("c0");
+    /** @param {number} row */
+    const rowTop = (row) => Math.round(plot.bbox.top + (row * plot.bbox.height) / rows.length);
+    for (let first = 0, last = 1; last < edges.length; last++) {
+      const { left, width } = columnsOf(plot, edges[first], edges[last]);
+      if (width === 0) continue;
+      for (let row = 0; width > 0 && row < rows.length; row++) {
+        const known = rows[row].values.slice(first, last).filter((value) => value !== null);
+        const mean = known.reduce((sum, value) => sum + value, 0) / known.length;
+        if (known.length > 0) fill(plot, ink, 0.04 + (0.96 * mean) / peak, [left, rowTop(row), width, rowTop(row + 1) - rowTop(row)]);
+      }
+      first = last;
+    }
+  }
+
   /** The charts of one element, which zoom and point together. */
   class ChartGroup {
     /**
@@ -132,10 +155,15 @@
       this.from = this.start;
       this.to = this.end;
       this.showLimits = false;
+      /** @type {number | null} The interval that the keyboard points at. */
+      this.pinned = null;
+      host.addEventListener("mousemove", () => (this.pinned = null), true);
       this.range = this.addToolbar();
       if (this.data.lanes.length > 0) this.addLanes(this.data.lanes);
-      for (const chart of this.data.charts) this.addChart(chart);
-      for (const map of this.data.heatMaps) this.addHeatMap(map);
+      for (const chart of this.data.charts) {
+        this.addChart(chart);
+        for (const map of this.data.heatMaps) if (map.below === chart.title) this.addHeatMap(map);
+      }
       this.zoom(this.start, this.end);
       new ResizeObserver(() => this.redraw()).observe(host);
       document.addEventListener("themechange", () => this.redraw());
@@ -174,6 +202,72 @@
       this.zoom(this.from + left * length, this.to + right * length);
     }
 
+    /** @param {number} time */
+    intervalAt(time) {
+      const after = this.data.edges.findIndex((edge) => edge > time);
+      return after < 0 ? this.data.edges.length - 2 : Math.max(0, after - 1);
+    }
+
+    /**
+     * Points every chart at an interval, and brings that into view.
+     * @param {number} index
+     */
+    pin(index) {
+      const { edges } = this.data;
+      this.pinned = Math.max(0, Math.min(index, edges.length - 2));
+      const [from, to] = [edges[this.pinned], edges[this.pinned + 1]];
+      const shift = Math.min(0, from - this.from) + Math.max(0, to - this.to);
+      if (shift !== 0) this.zoom(this.from + shift, this.to + shift);
+      const share = ((from + to) / 2 - this.from) / (this.to - this.from);
+      for (const plot of this.plots) plot.setCursor({ left: share * plot.over.clientWidth, top: 1 });
+    }
+
+    /**
+     * Lets a chart in focus be read with the arrow keys.
+     * @param {HTMLElement} figure
+     * @param {HTMLElement} readout
+     * @param {(rows: number) => void} moveRow
+     */
+    readByKeys(figure, readout, moveRow) {
+      const first = () => this.intervalAt(this.from);
+      const last = () => this.intervalAt(this.to - 1e-6);
+      const current = () => Math.max(first(), Math.min(this.pinned ?? 0, last()));
+      figure.tabIndex = 0;
+      figure.addEventListener("focus", () => {
+        readout.ariaLive = "polite";
+        if (figure.matches(":focus-visible")) this.pin(current());
+      });
+      figure.addEventListener("blur", () => (readout.ariaLive = "off"));
+      figure.addEventListener("keydown", (event) => {
+        const stride = event.shiftKey ? 10 : 1;
+        /** @type {Record<string, number | undefined>} */
+        const targets = { ArrowLeft: current() - stride, ArrowRight: current() + stride, Home: first(), End: last(), ArrowUp: current(), ArrowDown: current() };
+        const target = targets[event.key];
+        if (target === undefined || event.ctrlKey || event.metaKey || event.altKey) return;
+        if (event.key === "ArrowUp") moveRow(-stride);
+        if (event.key === "ArrowDown") moveRow(stride);
+        this.pin(target);
+        event.preventDefault();
+        event.stopPropagation();
+      });
+    }
+
+    /**
+     * Zooms to a span, and goes to the chart with this title.
+     * @param {number} from
+     * @param {number} to
+     * @param {string | undefined} title
+     */
+    show(from, to, title) {
+      const margin = (to - from) / 5;
+      this.zoom(from - margin, to + margin);
+      const target = [...this.host.querySelectorAll("figure")].find((figure) => figure.ariaLabel === title) ?? this.host;
+      target.style.scrollMarginTop = `${(this.range.parentElement?.offsetHeight ?? 0) + 8}px`;
+      target.scrollIntoView();
+      target.focus({ preventScroll: true });
+      this.pin(this.intervalAt(from));
+    }
+
     addToolbar() {
       const toolbar = add(this.host, "div", "toolbar");
       /** @type {[string, string, () => void][]} */
@@ -198,29 +292,33 @@
         if (!event.ctrlKey && !event.metaKey && !event.altKey) actions.find(([, key]) => key === event.key)?.[2]();
       });
       const range = add(toolbar, "output");
-      add(toolbar, "span", "hint", "Drag to zoom. Keys: + - \u2190 \u2192 0");
+      add(toolbar, "span", "hint", "Drag or + - 0 to zoom. Tab to a chart to read it with the arrow keys.");
       return range;
     }
 
     /**
      * @param {string} title
-     * @param {{height: number, yAxis: object, yScale: object, curves?: Curve[], draw: (plot: Plot) => void,
+     * @param {{height: number, yAxis: object, yScale: object, curves?: Curve[], rows?: number, draw: (plot: Plot) => void,
      *          describe: (index: number, y: number, time: number) => string}} parts
      * @returns {HTMLElement} The place for the chart's legend.
      */
-    addPlot(title, { height, yAxis, yScale, curves = [], draw, describe }) {
+    addPlot(title, { height, yAxis, yScale, curves = [], rows = 1, draw, describe }) {
       const figure = add(this.host, "figure");
+      figure.ariaLabel = title;
       const caption = add(figure, "figcaption", "", title);
       const legend = add(caption, "span");
       const readout = add(caption, "span", "readout");
       const { edges, calendar } = this.data;
       const axis = { stroke: () => colour("faint"), font: `11px ${FONT}`, ticks: { show: false }, grid: { stroke: () => colour("rule"), width: 1 } };
+      let row = 0;
+      this.readByKeys(figure, readout, (change) => (row = Math.max(0, Math.min(row + change, rows - 1))));
       /** @param {Plot} plot */
       const point = (plot) => {
         const { left = -1, top = -1 } = plot.cursor;
-        const time = plot.posToVal(left, "x");
-        const index = edges.findIndex((edge) => edge > time) - 1;
-        const text = left < 0 || index < 0 ? "" : describe(index, plot.posToVal(top, "y"), time);
+        const { pinned } = this;
+        const time = pinned === null ? plot.posToVal(left, "x") : (edges[pinned] + edges[pinned + 1]) / 2;
+        const index = this.intervalAt(time);
+        const text = left < 0 ? "" : describe(index, pinned === null ? plot.posToVal(top, "y") : row, time);
         readout.textContent = text && `${this.formatTime(edges[index])}: ${text}`;
       };
       /** @param {Plot} plot */
@@ -272,6 +370,7 @@
       const fit = (label) => (label.length > 12 ? `${label.slice(0, 11)}\u2026` : label);
       return {
         height: height + 6,
+        rows: rows.length,
         yScale: { dir: -1, range: () => [0, rows.length] },
         yAxis: { grid: { show: false }, splits: () => labelled.map((row) => row + 0.5), values: () => labelled.map((row) => fit(rows[row].label)) },
       };
@@ -314,26 +413,11 @@
     }
 
     /** @param {HeatMap} map */
-    addHeatMap({ title, unit, curves }) {
-      const { edges } = this.data;
+    addHeatMap({ title, unit, curves, note }) {
       const peak = largest(curves) || 1;
-      /** @param {Plot} plot */
-      const draw = (plot) => {
-        const ink = colour("c0");
-        /** @param {number} row */
-        const rowTop = (row) => Math.round(plot.bbox.top + (row * plot.bbox.height) / curves.length);
-        for (let index = 0; index + 1 < edges.length; index++) {
-          const { left, width } = columnsOf(plot, edges[index], edges[index + 1]);
-          if (width < 0) continue;
-          curves.forEach(({ values }, row) => {
-            const value = values[index];
-            if (value !== null) fill(plot, ink, 0.04 + (0.96 * value) / peak, [left, rowTop(row), Math.max(1, width), rowTop(row + 1) - rowTop(row)]);
-          });
-        }
-      };
       const legend = this.addPlot(title, {
         ...ChartGroup.rowLayout(curves, 15),
-        draw,
+        draw: (plot) => drawHeat(plot, this.data.edges, curves, peak),
         describe: (index, y) => {
           const row = curves[Math.floor(y)];
           return row ? `${row.label}, ${formatValue(row.values[index], unit)}` : "";
@@ -342,6 +426,7 @@
       const key = add(legend, "span", "key", "0");
       add(key, "i", "ramp");
       key.append(formatValue(peak, unit));
+      if (note) add(legend.parentElement ?? legend, "span", "note", note);
     }
   }
 
@@ -351,13 +436,6 @@
 
   for (const button of document.querySelectorAll("button")) {
     if (!("from" in button.dataset)) continue;
-    button.addEventListener("click", () => {
-      const from = Number(button.dataset.from);
-      const to = Number(button.dataset.to);
-      const margin = (to - from) / 5;
-      groups[0].zoom(from - margin, to + margin);
-      groups[0].host.scrollIntoView();
-      groups[0].host.focus({ preventScroll: true });
-    });
+    button.addEventListener("click", () => groups[0].show(Number(button.dataset.from), Number(button.dataset.to), button.dataset.chart));
   }
 })();
