@@ -1,16 +1,17 @@
 #include "sextant/model/compact.hpp"
 
 #include <algorithm>
-#include <functional>
+
+#include "sextant/base/text/scanning.hpp"
 
 namespace sextant::accounting {
 
 Text TextPool::find_or_store(std::string_view text) {
-    const std::size_t hash = std::hash<std::string_view>{}(text);
-    const std::size_t slot = hash % cache_slots;
-    const auto hash_bits = static_cast<std::uint8_t>(hash / cache_slots % 128);
+    const std::uint64_t hash = hash_short(text) >> 40U;
+    const std::size_t slot = hash / 128 % cache_slots;
+    const auto hash_bits = static_cast<std::uint8_t>(hash % 128);
     SlotTag& tag = tags_[slot];
-    if (tag.hash_bits == hash_bits && cached_[slot].view() == text) {
+    if (tag.hash_bits == hash_bits && equal_short(cached_[slot].view(), text)) {
         tag.was_reused = true;
         return cached_[slot];
     }
@@ -23,6 +24,11 @@ Text TextPool::find_or_store(std::string_view text) {
         cached_[slot] = stored;
     }
     return stored;
+}
+
+Text TextPool::keep_after(Text previous, std::string_view text) {
+    if (text.empty()) return {};
+    return equal_short(previous.view(), text) ? previous : store(text);
 }
 
 Text TextPool::store(std::string_view text) {

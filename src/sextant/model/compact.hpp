@@ -78,6 +78,8 @@ private:
 class TextPool {
 public:
     Text keep(std::string_view text) { return text.empty() ? Text() : find_or_store(text); }
+    /// For text that seldom recurs but in a row, such as a job's name: it would only miss the cache.
+    Text keep_after(Text previous, std::string_view text);
 
 private:
     static constexpr std::size_t cache_slots = std::size_t{1} << 14U;

@@ -32,27 +32,6 @@ bool take_task_range(std::string_view& text, RecordId& id) {
     return id.job.index > 0;
 }
 
-bool read_record_id(std::string_view text, RecordId& id) {
-    const auto take_number = [&](std::uint32_t& target) {
-        const auto number = narrow<std::uint32_t>(Maybe(take_digits(text)));
-        target = number.value_or(0);
-        return static_cast<bool>(number);
-    };
-    if (!take_number(id.job.number)) return false;
-    if (text.starts_with("_[")) {
-        text.remove_prefix(2);
-        if (!take_task_range(text, id)) return false;
-    } else if (text.size() > 1 && (text[0] == '_' || text[0] == '+')) {
-        id.job.kind = text[0] == '_' ? JobId::Kind::array_task : JobId::Kind::het_part;
-        text.remove_prefix(1);
-        if (!take_number(id.job.index) && text != "+") return false;
-    }
-    id.cut = text == "+";
-    if (text.empty() || id.cut) return true;
-    if (take_char(text, '.')) id.step = parse_step_id(text);
-    return id.step.has_value();
-}
-
 }  // namespace
 
 std::optional<StepId> parse_step_id(std::string_view text) {
@@ -83,8 +62,28 @@ std::optional<StepId> parse_step_id(std::string_view text) {
     return id;
 }
 
+bool read_record_id(std::string_view text, RecordId& id) {
+    const auto take_number = [&](std::uint32_t& target) {
+        const auto number = narrow<std::uint32_t>(Maybe(take_digits(text)));
+        target = number.value_or(0);
+        return static_cast<bool>(number);
+    };
+    if (!take_number(id.job.number)) return false;
+    if (text.starts_with("_[")) {
+        text.remove_prefix(2);
+        if (!take_task_range(text, id)) return false;
+    } else if (text.size() > 1 && (text[0] == '_' || text[0] == '+')) {
+        id.job.kind = text[0] == '_' ? JobId::Kind::array_task : JobId::Kind::het_part;
+        text.remove_prefix(1);
+        if (!take_number(id.job.index) && text != "+") return false;
+    }
+    id.cut = text == "+";
+    if (text.empty() || id.cut) return true;
+    if (take_char(text, '.')) id.step = parse_step_id(text);
+    return id.step.has_value();
+}
+
 std::optional<RecordId> parse_record_id(std::string_view text) {
-    // Filled in place: a copy costs as much as the parse.
     std::optional<RecordId> id(std::in_place);
     if (!read_record_id(text, *id)) id.reset();
     return id;

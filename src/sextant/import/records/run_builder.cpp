@@ -1,6 +1,7 @@
 #include "sextant/import/records/run_builder.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 
 #include "sextant/import/records/jobstats.hpp"
@@ -144,7 +145,7 @@ void RunBuilder::finish_cpu_time() {
         run.cpu_is_partial |= was_killed(run.state) || run.signal.value_or(0) > 0;
 }
 
-Run RunBuilder::finish() {
+void RunBuilder::complete_run() {
     complete_record(run);
     finish_cpu_time();
     run.mem_together_bytes = overlap_.take_peak(run.elapsed_s);
@@ -158,7 +159,18 @@ Run RunBuilder::finish() {
         run.start || run.elapsed_s.value_or(0) > 0 || run.step_count > 0 || implies_a_start(run.state);
     if (run.id.kind == JobId::Kind::plain) run.raw_id.fill(run.id.number);
     sums_ = {};
+}
+
+Run RunBuilder::finish() {
+    complete_run();
     return std::exchange(run, {});
+}
+
+void RunBuilder::finish_into(std::vector<Run>& runs) {
+    complete_run();
+    runs.push_back(std::move(run));
+    std::destroy_at(&run);
+    new (&run) Run;
 }
 
 void forget_start_without_nodes(Run& run, bool no_nodes) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <vector>
 
 #include "sextant/model/job.hpp"
 #include "sextant/model/step_overlap.hpp"
@@ -31,6 +32,8 @@ public:
     void add_step(const StepReading& reading);
     /// Works out what was not given (elapsed, started, CPU time from the steps), and starts afresh.
     Run finish();
+    /// The same, with one copy fewer.
+    void finish_into(std::vector<Run>& runs);
 
 private:
     struct StepSums : Record {
@@ -43,6 +46,7 @@ private:
     void add_memory(const Step& step, const StepPeriod& period);
     void add_gpu_use(Step& step);
     void finish_cpu_time();
+    void complete_run();
 
     bool keep_steps_;
     StepSums sums_;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "sextant/base/text/scanning.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/import/records/values.hpp"
 
@@ -43,7 +44,7 @@ Maybe<std::int32_t> Tres::gpu_count() const {
     return listed ? narrow<std::int32_t>(Maybe(typed_gpus.value_or(0))) : Maybe<std::int32_t>();
 }
 
-[[gnu::flatten]] bool parse_tres(std::string_view text, Tres& tres) {
+[[gnu::flatten, gnu::noinline]] bool parse_tres(std::string_view text, Tres& tres) {
     tres.listed = !text.ends_with('+');
     if (!tres.listed) text = text.substr(0, text.rfind(',') + 1);
     std::string_view first_name;
@@ -67,6 +68,15 @@ Maybe<std::int32_t> Tres::gpu_count() const {
         if (!amount && (name == "cpu" || name == "mem") && value != "INVALID") return false;
     }
     return true;
+}
+
+[[gnu::noinline]] const Tres* TresCache::parse(std::string_view text) {
+    Slot& slot = slots_[hash_short(text) >> (64 - slot_bits)];
+    if (!equal_short(slot.text, text)) {
+        slot.text = text;
+        if (!parse_tres(text, slot.tres.emplace())) slot.tres.reset();
+    }
+    return slot.tres ? &*slot.tres : nullptr;
 }
 
 void parse_gres(std::string_view text, Tres& tres) {

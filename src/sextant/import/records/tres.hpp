@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -31,6 +33,23 @@ struct Tres {
 
 /// Reads "cpu=4,mem=2000M,gres/gpu:a100=1". Of a list cut to "+", it keeps the whole entries.
 bool parse_tres(std::string_view text, Tres& tres);
+/// Remembers lists that were read, as most jobs have one of a few sizes.
+class TresCache {
+public:
+    /// Null if it is no list. Valid until the next call.
+    const Tres* parse(std::string_view text);
+
+private:
+    static constexpr unsigned slot_bits = 6;
+
+    struct Slot {
+        std::string text;
+        std::optional<Tres> tres;
+    };
+
+    std::array<Slot, 1U << slot_bits> slots_;
+};
+
 /// Reads "gpu:a100:2", as releases before 20.11 listed generic resources.
 void parse_gres(std::string_view text, Tres& tres);
 

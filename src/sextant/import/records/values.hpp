@@ -78,6 +78,8 @@ struct RecordId {
     bool cut = false;  ///< It was cut before any step, so only job.number is sure.
 };
 
+/// `id` must be blank.
+bool read_record_id(std::string_view text, RecordId& id);
 std::optional<RecordId> parse_record_id(std::string_view text);
 std::optional<StepId> parse_step_id(std::string_view text);
 

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 #include <set>
 
+#include "sextant/base/text/scanning.hpp"
 #include "sextant/import/records/jobstats.hpp"
 #include "sextant/import/records/lines.hpp"
 #include "sextant/import/sacct/cells.hpp"
@@ -13,6 +15,25 @@ namespace sextant::accounting {
 namespace {
 
 using Outcome = RowReader::Outcome;
+
+// A few jobs are looked for as grep would. A short text is read all the same, to report its damage.
+bool may_hold_wanted_id(std::string_view text, const Filter& filter) {
+    constexpr std::size_t short_text = std::size_t{1} << 17U;
+    constexpr std::size_t max_searches = 8;
+    if (filter.ids.empty() || filter.ids.size() > max_searches || text.size() < short_text) return true;
+    return std::ranges::any_of(filter.ids, [&](const JobId& id) {
+        const std::string digits = std::to_string(id.number);
+        return ::memmem(text.data(), text.size(), digits.data(), digits.size()) != nullptr;
+    });
+}
+
+std::uint64_t count_lines(std::string_view text) {
+    std::uint64_t lines = text.ends_with('\n') ? 0 : 1;
+    for (std::size_t at = 0; at < text.size(); at += mask_bytes) {
+        for (std::uint64_t ends = places_of('\n', text, at); ends != 0; ends &= ends - 1) ++lines;
+    }
+    return lines;
+}
 
 class BlockReader {
 public:
@@ -23,9 +44,8 @@ public:
           rows_(layout, pool, reading.options.keep_steps),
           builder_(reading.options.keep_steps) {}
 
-    BlockResult read(std::string_view text) {
-        constexpr std::size_t usual_job_bytes = 400;
-        result_.runs.reserve(text.size() / usual_job_bytes);
+    BlockResult read(std::string_view text, std::size_t expected_runs) {
+        result_.runs.reserve(expected_runs + (expected_runs / 32));
         while (!text.empty()) {
             const std::string_view line = take_line(text);
             if (rows_.read(line) == Outcome::good) {
@@ -36,7 +56,8 @@ public:
             ++result_.lines;
         }
         close_run();
-        result_.runs.shrink_to_fit();
+        if (result_.runs.capacity() - result_.runs.size() > result_.runs.size() / 8)
+            result_.runs.shrink_to_fit();
         return std::move(result_);
     }
 
@@ -137,7 +158,8 @@ private:
         } else {
             open_run(id);
             had_decimals_ = id.step.has_value();
-            row.fill_run(builder_.run, reading_.context.zone, pool_);
+            row.fill_run(builder_.run, result_.runs.empty() ? Text() : result_.runs.back().name,
+                         reading_.context.zone, pool_);
             if (reading_.options.keep_steps && !row.comment().empty())
                 builder_.run.details().comment = pool_.keep(row.comment());
             if (reading_.options.keep_submission) row.fill_submission(builder_.run, pool_);
@@ -158,7 +180,7 @@ private:
 
     void close_run() {
         if (!std::exchange(open_, false)) return;
-        result_.runs.push_back(builder_.finish());
+        builder_.finish_into(result_.runs);
         if (!reading_.options.filter.wants_id(result_.runs.back())) result_.runs.pop_back();
     }
 
@@ -178,8 +200,9 @@ private:
 }  // namespace
 
 BlockResult read_block(std::string_view text, const SacctLayout& layout, const Reading& reading,
-                       TextPool& pool) {
-    return BlockReader(layout, reading, pool).read(text);
+                       TextPool& pool, std::size_t expected_runs) {
+    if (!may_hold_wanted_id(text, reading.options.filter)) return {.lines = count_lines(text)};
+    return BlockReader(layout, reading, pool).read(text, expected_runs);
 }
 
 std::size_t last_job_start(std::string_view text, const SacctLayout& layout, TextPool& pool) {

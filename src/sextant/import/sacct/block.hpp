@@ -24,7 +24,7 @@ struct BlockResult {
 
 /// Reads whole jobs. Safe on several threads, each with its own pool.
 BlockResult read_block(std::string_view text, const SacctLayout& layout, const Reading& reading,
-                       TextPool& pool);
+                       TextPool& pool, std::size_t expected_runs);
 
 /// Where the last job of the text starts, so that a block can end before it. 0 if none is found.
 std::size_t last_job_start(std::string_view text, const SacctLayout& layout, TextPool& pool);

@@ -7,12 +7,9 @@
 #include <bit>
 #include <memory>
 
+#include "sextant/base/text/scanning.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/unicode.hpp"
-
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
 
 namespace sextant::accounting {
 namespace {
@@ -29,87 +26,36 @@ bool brackets_close(std::string_view cell) {
     return std::ranges::count(cell, '[') == std::ranges::count(cell, ']');
 }
 
-constexpr std::size_t mask_bytes = 64;
-
-/// One bit for each of 64 bytes that is the character. Cells are short, so this beats a call to memchr for
-/// each.
-std::uint64_t places_of(char character, const char* bytes) {
-#ifdef __SSE2__  // Every x86-64 CPU has it.
-    std::uint64_t places = 0;
-#pragma GCC unroll 4
-    for (std::size_t at = 0; at < mask_bytes; at += sizeof(__m128i)) {
-        const __m128i characters = _mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes + at));
-        const auto hits =
-            static_cast<unsigned>(_mm_movemask_epi8(_mm_cmpeq_epi8(characters, _mm_set1_epi8(character))));
-        places |= std::uint64_t{hits} << at;
-    }
-#else
-    constexpr std::uint64_t low_bits = 0x7f7f7f7f7f7f7f7f;
-    constexpr std::uint64_t gather_top_bits = 0x0002040810204081;
-    const std::uint64_t pattern = std::uint64_t{0x0101010101010101} * static_cast<unsigned char>(character);
-    std::uint64_t places = 0;
-#pragma GCC unroll 8
-    for (std::size_t at = 0; at < mask_bytes; at += sizeof pattern) {
-        std::uint64_t word = 0;
-        std::memcpy(&word, bytes + at, sizeof word);
-        word ^= pattern;
-        const std::uint64_t hits = ~(((word & low_bits) + low_bits) | word | low_bits);
-        places |= (hits * gather_top_bits >> 56U) << at;
-    }
-#endif
-    return places;
-}
-
-/// The same for up to 64 bytes of the text, from `at`.
-std::uint64_t places_of(char character, std::string_view text, std::size_t at) {
-    const std::size_t left = text.size() - at;
-    if (left >= mask_bytes) return places_of(character, text.data() + at);
-    if (text.size() >= mask_bytes)
-        return places_of(character, text.data() + text.size() - mask_bytes) >> (mask_bytes - left);
-    std::array<char, mask_bytes> padded{};
-    text.copy(padded.data(), left, at);
-    return places_of(character, padded.data()) & ((std::uint64_t{1} << left) - 1);
-}
-
-/// As ==, without a call to memcmp, which takes longer than such short cells do.
-bool same_cell(std::string_view first, std::string_view second) {
-    constexpr std::size_t word = 8;
-    if (first.size() != second.size()) return false;
-    if (first.size() < word) return std::ranges::mismatch(first, second).in1 == first.end();
-    const auto same_word = [&](std::size_t at) { return std::memcmp(&first[at], &second[at], word) == 0; };
-    for (std::size_t at = 0; at + word < first.size(); at += word) {
-        if (!same_word(at)) return false;
-    }
-    return same_word(first.size() - word);
-}
-
 /// A step's resources are mostly its job's, without the "billing=" in front.
 bool repeats(std::string_view cell, std::string_view above, Meaning meaning) {
     if (above.size() > cell.size() && meaning == Meaning::allocated_tres &&
         above[above.size() - cell.size() - 1] == ',')
         above.remove_prefix(above.size() - cell.size());
-    return same_cell(cell, above);
+    return equal_short(cell, above);
 }
 
-/// Whether a step's cell must be parsed even if it repeats the row above. See RunBuilder::add_step().
-bool bears_on_run(Meaning meaning, const SacctLayout& layout) {
-    // Where a spreadsheet has changed ids, the other cells tell steps from jobs.
-    if (layout.quoted) return true;
+/// What a row of a step needs of a column, if steps are not kept. See RunBuilder::add_step().
+CellUse use_for_run(Meaning meaning, const SacctLayout& layout) {
+    if (meaning >= Meaning::name && meaning <= Meaning::exclusive) return CellUse::skip;
     switch (meaning) {
+        case Meaning::extreme_node:
+            return CellUse::skip;
         case Meaning::exit_code:
         case Meaning::submit:
         case Meaning::eligible:
         case Meaning::nodes:
-        case Meaning::state:  // For these four, the value of the row above is carried over.
+            return CellUse::check;
+        case Meaning::state:
         case Meaning::start:
         case Meaning::end:
         case Meaning::elapsed:
-            return false;
+            return CellUse::carry;
         case Meaning::cpus:
         case Meaning::allocated_tres:
-            return layout.has(Meaning::usage_in) || layout.has(Meaning::task_usage);
+            return layout.has(Meaning::usage_in) || layout.has(Meaning::task_usage) ? CellUse::parse
+                                                                                    : CellUse::check;
         default:
-            return true;
+            return CellUse::parse;
     }
 }
 
@@ -122,41 +68,33 @@ bool stands_for_empty(std::string_view cell) {
 }  // namespace
 
 RowReader::RowReader(const SacctLayout& layout, TextPool& pool, bool keep_steps)
-    : layout_(layout), pool_(pool), memories_(layout.columns.size()) {
-    for (std::size_t index = 0; index < memories_.size(); ++index)
-        memories_[index].needed_of_steps = keep_steps || bears_on_run(layout.columns[index].meaning, layout);
+    : layout_(layout), pool_(pool), starts_(layout.columns.size() + mask_bytes + 2) {
+    for (std::uint32_t index = 0; index < layout.columns.size(); ++index) {
+        const SacctColumn& column = layout.columns[index];
+        if (column.meaning <= Meaning::comma_list) continue;
+        // Where a spreadsheet has changed ids, the other cells tell steps from jobs.
+        const bool needs_all = keep_steps || layout.quoted;
+        plan_.push_back({column, index, needs_all ? CellUse::parse : use_for_run(column.meaning, layout)});
+    }
+    // The id says what is needed of the others.
+    std::ranges::stable_partition(plan_,
+                                  [](const PlannedCell& each) { return each.column.meaning == Meaning::id; });
 }
 
-[[gnu::flatten]] void RowReader::split_plain(std::string_view record) {
-    if (layout_.delimiter.size() > 1 || std::endian::native != std::endian::little) {
-        cells_ = split(record, layout_.delimiter);
-        return;
+void RowReader::split_plain(std::string_view record) {
+    cells_.clear();
+    for (std::size_t end = 0; end != std::string_view::npos;) {
+        end = record.find(layout_.delimiter);
+        cells_.push_back(record.substr(0, end));
+        if (end != std::string_view::npos) record.remove_prefix(end + layout_.delimiter.size());
     }
-    // Most rows have as many cells as the last, so those are overwritten.
-    std::size_t count = 0;
-    std::size_t start = 0;
-    std::span<std::string_view> room = cells_;
-    const auto end_cell = [&](std::size_t end) {
-        if (count == room.size()) [[unlikely]] {
-            cells_.emplace_back();
-            room = cells_;
-        }
-        room[count++] = {record.data() + start, end - start};
-        start = end + 1;
-    };
-    for (std::size_t at = 0; at < record.size(); at += mask_bytes) {
-        for (std::uint64_t hits = places_of(layout_.delimiter[0], record, at); hits != 0; hits &= hits - 1)
-            end_cell(at + static_cast<std::size_t>(std::countr_zero(hits)));
-    }
-    end_cell(record.size());
-    cells_.resize(count);
 }
 
 // False if the quotes are not CSV's, and so are part of a name.
 bool RowReader::split_quoted(std::string_view record) {
     const std::string_view delimiter = layout_.delimiter;
     cells_.clear();
-    for (ColumnMemory& memory : memories_) memory.valid_cell = {};  // It may point into unquoted_.
+    for (PlannedCell& each : plan_) each.valid_cell = {};  // It may point into unquoted_.
     unquoted_.clear();
     unquoted_.reserve(record.size());  // Cells point into it.
     while (true) {
@@ -192,33 +130,58 @@ bool RowReader::split_fixed(std::string_view record) {
     return true;
 }
 
-[[gnu::flatten]] bool RowReader::take_cells() {
+template <typename CellAt>
+bool RowReader::take_cells(CellAt cell_at) {
     // Reset in place: `row_ = {}` would build a second row and copy it, for each of millions of lines.
     std::destroy_at(&row_);
     new (&row_) SacctRow;
-    const std::size_t count = layout_.columns.size();
-    for (std::size_t index = 0; index < count; ++index) {
-        std::string_view cell = cells_[index];
+    const bool quoted = layout_.quoted;
+    bool is_step = false;
+    for (PlannedCell& planned : plan_) {
+        std::string_view cell = cell_at(planned.index);
         if (cell.empty()) continue;
-        // A step repeats much of the row above. What is valid and not needed is not parsed again.
-        ColumnMemory& memory = memories_[index];
-        const SacctColumn& column = layout_.columns[index];
-        if (!memory.needed_of_steps && row_.is_step() && repeats(cell, memory.valid_cell, column.meaning)) {
-            row_.restore(column.meaning, memory.value);
-            continue;
+        const Meaning meaning = planned.column.meaning;
+        if (is_step && planned.use != CellUse::parse) {
+            if (planned.use == CellUse::skip) continue;
+            if (repeats(cell, planned.valid_cell, meaning)) {
+                if (planned.use == CellUse::carry) row_.restore(meaning, planned.value);
+                continue;
+            }
         }
-        if ((cell.back() == ' ' || cell.front() == ' ') &&
-            (layout_.padded || column.meaning != Meaning::name))
+        if ((cell.back() == ' ' || cell.front() == ' ') && (layout_.padded || meaning != Meaning::name))
             cell = trim(cell);
-        if (layout_.quoted && column.meaning != Meaning::name && stands_for_empty(cell)) continue;
-        if (!row_.set(column, cell, pool_)) {
-            refused_column_ = index;
+        if (quoted && meaning != Meaning::name && stands_for_empty(cell)) continue;
+        if (!row_.set(planned.column, cell, pool_, resources_)) {
+            refused_column_ = planned.index;
             return false;
         }
-        memory.valid_cell = cell;
-        if (!memory.needed_of_steps) row_.save(column.meaning, memory.value);
+        planned.valid_cell = cell;
+        if (planned.use == CellUse::carry) row_.save(meaning, planned.value);
+        if (meaning == Meaning::id) is_step = row_.is_step();
     }
     return row_.has_id();
+}
+
+bool RowReader::take_cells() {
+    return take_cells([this](std::size_t index) { return cells_[index]; });
+}
+
+// Nearly every row has no quotes and one cell for each column.
+[[gnu::flatten]] bool RowReader::read_usual(std::string_view record) {
+    if (record.find('"') != std::string_view::npos) return false;
+    const char delimiter = layout_.delimiter[0];
+    const char** const starts = starts_.data();
+    const char* const* const last = starts + layout_.columns.size();
+    const char** next = starts;
+    *next++ = record.data();
+    for (std::size_t at = 0; at < record.size() && next <= last; at += mask_bytes) {
+        for (std::uint64_t hits = places_of(delimiter, record, at); hits != 0; hits &= hits - 1)
+            *next++ = record.data() + at + 1 + static_cast<unsigned>(std::countr_zero(hits));
+    }
+    if (next != last) return false;
+    *next = record.data() + record.size() + 1;
+    return take_cells(
+        [starts](std::size_t index) { return std::string_view(starts[index], starts[index + 1] - 1); });
 }
 
 // Whether these pieces, with the delimiters between them, make one cell of the column.
@@ -228,7 +191,7 @@ bool RowReader::is_value_of(const SacctColumn& column, std::size_t first, std::s
     if (last > first && cells_[last].empty()) return false;
     if (!brackets_close(cell) || (column.meaning == Meaning::state && cell.empty())) return false;
     SacctRow trial;
-    return trial.set(column, trim(cell), pool_);
+    return trial.set(column, trim(cell), pool_, resources_);
 }
 
 // The row has split into more pieces than there are columns. This assigns the pieces from `piece` on to the
@@ -256,6 +219,10 @@ bool RowReader::rejoin(std::size_t column, std::size_t piece) {
 }
 
 RowReader::Outcome RowReader::read(std::string_view record) {
+    return layout_.delimiter.size() == 1 && read_usual(record) ? Outcome::good : read_unusual(record);
+}
+
+RowReader::Outcome RowReader::read_unusual(std::string_view record) {
     const std::size_t count = layout_.columns.size();
     refused_column_ = count;
     if (layout_.delimiter.empty()) {

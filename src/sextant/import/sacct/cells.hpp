@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,6 +9,10 @@
 #include "sextant/import/sacct/row.hpp"
 
 namespace sextant::accounting {
+
+/// A step repeats much of the row above. `check` and `carry` parse a cell only if it differs, and `carry`
+/// otherwise takes over the value.
+enum class CellUse : std::uint8_t { parse, check, carry, skip };
 
 /// Divides a record into cells and reads them. sacct quotes nothing, so if a name holds the delimiter, the
 /// surplus pieces are joined again in the way that leaves every cell valid.
@@ -26,19 +31,25 @@ public:
     [[nodiscard]] SacctRow& row() { return row_; }
     /// Why the last record was not good.
     [[nodiscard]] std::string cause() const;
-    /// True if the last record had a job id where one belongs.
+    /// True if the last record, which was not good, had a job id where one belongs.
     [[nodiscard]] bool saw_id() const;
 
 private:
-    struct ColumnMemory {
-        std::string_view valid_cell;  ///< The last that was parsed.
+    struct PlannedCell {
+        SacctColumn column;
+        std::uint32_t index = 0;
+        CellUse use = CellUse::parse;  ///< In a step's row.
+        std::string_view valid_cell;   ///< The last that was parsed.
         SacctRow::Repeated value;
-        bool needed_of_steps = true;
     };
 
+    bool read_usual(std::string_view record);
+    Outcome read_unusual(std::string_view record);
     void split_plain(std::string_view record);
     bool split_quoted(std::string_view record);
     bool split_fixed(std::string_view record);
+    template <typename CellAt>
+    bool take_cells(CellAt cell_at);
     bool take_cells();
     bool rejoin(std::size_t column, std::size_t piece);
     [[nodiscard]] bool is_value_of(const SacctColumn& column, std::size_t first, std::size_t last);
@@ -49,7 +60,9 @@ private:
     const SacctLayout& layout_;
     TextPool& pool_;
     SacctRow row_;
-    std::vector<ColumnMemory> memories_;
+    TresCache resources_;
+    std::vector<PlannedCell> plan_;
+    std::vector<const char*> starts_;  ///< Of the cells of a usual row.
     std::vector<std::string_view> cells_;
     std::vector<std::string_view> joined_;
     std::vector<bool> dead_ends_;  ///< For rejoin(), by column and count of surplus pieces used before it.

@@ -9,7 +9,8 @@
 
 namespace sextant::accounting {
 
-/// What a column of sacct text means to us.
+/// What a column of sacct text means to us. Ranges are tested: those up to `comma_list` are not read,
+/// `name` to `exclusive` take any text, and `elapsed` to `energy_raw` are numbers.
 enum class Meaning : std::uint8_t {
     ignored,
     free_text,      ///< Ignored too, but may hold the delimiter or a newline.

@@ -14,7 +14,7 @@ namespace {
 constexpr std::array<Extreme StepReading::*, StepReading::measures> step_extremes{
     &Step::max_rss, &Step::max_vm, &Step::min_cpu, &StepReading::max_read, &StepReading::max_written};
 
-bool means_no_value(std::string_view cell) {
+[[gnu::noinline]] bool means_no_value(std::string_view cell) {
     static constexpr std::array<std::string_view, 11> words{
         "Unknown", "None", "UNLIMITED", "Partition_Limit", "INVALID", "N/A",
         "NA",      "NaN",  "null",      "(null)",          "-"};
@@ -23,14 +23,28 @@ bool means_no_value(std::string_view cell) {
            std::ranges::any_of(words, [&](auto word) { return equal_ignoring_case(cell, word); });
 }
 
+// In place: a copy costs as much as the parse.
+bool set_id(std::optional<RecordId>& id, std::string_view cell) {
+    if (!read_record_id(cell, id.emplace())) id.reset();
+    return id.has_value();
+}
+
 Tres& made(std::optional<Tres>& tres) {
     return tres ? *tres : tres.emplace();
 }
 
-bool set_tres(std::optional<Tres>& tres, std::string_view cell) {
+[[gnu::noinline]] bool set_tres(std::optional<Tres>& tres, std::string_view cell) {
     if (parse_tres(cell, made(tres))) return true;
     tres.reset();
     return means_no_value(cell) && cell.find('=') == std::string_view::npos;
+}
+
+bool set_size(std::optional<Tres>& tres, std::string_view cell, TresCache& resources) {
+    // An earlier column may have listed GPUs.
+    const Tres* known = tres ? nullptr : resources.parse(cell);
+    if (known == nullptr) return set_tres(tres, cell);
+    tres = *known;
+    return true;
 }
 
 const Tres& or_empty(const std::optional<Tres>& tres) {
@@ -57,19 +71,19 @@ bool store_below(Maybe<double>& target, Maybe<double> value, double limit) {
 
 }  // namespace
 
-bool SacctRow::set(const SacctColumn& column, std::string_view cell, TextPool& pool) {
+bool SacctRow::set(const SacctColumn& column, std::string_view cell, TextPool& pool, TresCache& resources) {
     if (cell.empty()) return true;
+    if (column.meaning >= Meaning::elapsed && column.meaning <= Meaning::energy_raw)
+        return set_number(column, cell) || means_no_value(cell);
     switch (column.meaning) {
         case Meaning::ignored:
         case Meaning::free_text:
         case Meaning::comma_list:
             return true;
         case Meaning::id:
-            id_ = parse_record_id(cell);
-            return id_.has_value();
+            return set_id(id_, cell);
         case Meaning::raw_id:
-            raw_id_ = parse_record_id(cell);
-            return raw_id_.has_value();
+            return set_id(raw_id_, cell);
         case Meaning::name:
             name_ = cell;
             return true;
@@ -130,9 +144,9 @@ bool SacctRow::set(const SacctColumn& column, std::string_view cell, TextPool& p
         case Meaning::end:
             return set_stamp(end_, cell, column.date_order);
         case Meaning::allocated_tres:
-            return set_tres(allocated_, cell);
+            return set_size(allocated_, cell, resources);
         case Meaning::requested_tres:
-            return set_tres(requested_, cell);
+            return set_size(requested_, cell, resources);
         case Meaning::usage_in:
             return set_tres(usage_in_, cell);
         case Meaning::usage_out:
@@ -151,7 +165,7 @@ bool SacctRow::set(const SacctColumn& column, std::string_view cell, TextPool& p
 
 bool SacctRow::set_number(const SacctColumn& column, std::string_view cell) {
     constexpr double max_task_cpu_s = 4e9;  // Older releases mark no value with 2^32 - 2 seconds.
-    Extreme& extreme = values_.*step_extremes.at(column.extreme);
+    const auto extreme = [&]() -> Extreme& { return values_.*step_extremes.at(column.extreme); };
     switch (column.meaning) {
         case Meaning::exit_code:
             return parse_exit_code(cell, values_);
@@ -200,11 +214,11 @@ bool SacctRow::set_number(const SacctColumn& column, std::string_view cell) {
             return store(unused, parse_scaled(cell));
         }
         case Meaning::extreme_value:
-            return store_below(extreme.value, parse_scaled(cell), max_amount);
+            return store_below(extreme().value, parse_scaled(cell), max_amount);
         case Meaning::extreme_mean:
             return store_below(values_.means[column.extreme], parse_scaled(cell), max_amount);
         case Meaning::extreme_task:
-            return cell == "65534" || store(extreme.task, parse_scaled(cell));
+            return cell == "65534" || store(extreme().task, parse_scaled(cell));
         default:
             return true;
     }
@@ -296,11 +310,11 @@ void SacctRow::fill_submission(Run& run, TextPool& pool) const {
         run.details().submission.*submission_texts.at(index) = pool.keep(submission_->at(index));
 }
 
-void SacctRow::fill_run(Run& run, const Zone& zone, TextPool& pool) {
+void SacctRow::fill_run(Run& run, Text previous_name, const Zone& zone, TextPool& pool) {
     complete(zone);
     static_cast<Record&>(run) = values_;
     if (raw_id_ && !raw_id_->cut) run.raw_id = raw_id_->job.number;
-    run.name = pool.keep(name_);
+    run.name = pool.keep_after(previous_name, name_);
     run.user = pool.keep(user_);
     run.group = pool.keep(group_);
     run.account = pool.keep(account_);

@@ -22,7 +22,7 @@ public:
     };
 
     /// False if the cell is not a value of that column. Text is borrowed.
-    bool set(const SacctColumn& column, std::string_view cell, TextPool& pool);
+    bool set(const SacctColumn& column, std::string_view cell, TextPool& pool, TresCache& resources);
 
     /// From JobID, else JobIDRaw.
     [[nodiscard]] std::optional<RecordId> id() const;
@@ -54,8 +54,8 @@ public:
     [[nodiscard]] std::string_view vague_time() const { return vague_time_; }
     [[nodiscard]] std::string_view admin_comment() const { return admin_comment_; }
 
-    void fill_run(Run& run, const Zone& zone, TextPool& pool);
     void fill_submission(Run& run, TextPool& pool) const;
+    void fill_run(Run& run, Text previous_name, const Zone& zone, TextPool& pool);
     /// Without `described`, the step gets only what bears on its run.
     const StepReading& as_step(const StepId& id, bool described, const Zone& zone, TextPool& pool);
 

@@ -139,13 +139,15 @@ void read_sacct_text(Reading& reading) {
     parallel_for(threads, threads, [&](std::size_t /*index*/, unsigned worker) {
         TextPool& pool = reading.pool(worker);
         std::string block;
+        std::size_t last_runs = 0;
         while (true) {
             std::unique_lock lock(mutex);
             const auto layout = cutter.next(block, pool);
             if (!layout) return;
             BlockResult& result = results.emplace_back();
             lock.unlock();
-            result = read_block(block, *layout, reading, pool);
+            result = read_block(block, *layout, reading, pool, last_runs);
+            last_runs = result.runs.size();
             progress.advance(block.size());
         }
     });
