@@ -34,6 +34,67 @@ double stored_value(const RawTable& raw, const Field& field, std::size_t row, st
                          : static_cast<double>(static_cast<std::int64_t>(raw.integer(row, index)));
 }
 
+// The hottest loop of an extraction. Fills `values` from row `first` on, and returns whether all are
+// plausible.
+template <typename Stored>
+bool load_scaled(const RawTable& raw, std::size_t index, std::size_t first, double scale, double limit,
+                 std::span<double> values) {
+    const std::size_t stride = 8 * raw.width;
+    const std::size_t count = values.size();
+    const std::byte* cell = raw.cells.data() + (first * stride) + (8 * index);
+    // As unsigned bits, negative numbers and NaN are above every limit.
+    std::uint64_t highest = 0;
+#pragma GCC unroll 4
+    for (std::size_t row = 0; row < count; ++row) {
+        std::uint64_t bits = 0;
+        std::memcpy(&bits, cell + (row * stride), sizeof bits);
+        values[row] = static_cast<double>(std::bit_cast<Stored>(bits)) * scale;
+        highest = std::max(highest, bits);
+    }
+    const double largest = static_cast<double>(std::bit_cast<Stored>(highest)) * scale;
+    return std::bit_cast<std::uint64_t>(largest) < std::bit_cast<std::uint64_t>(limit);
+}
+
+bool load_values(const RawTable& raw, const Field& field, std::size_t index, std::size_t first,
+                 std::span<double> values) {
+    if (field.kind == FieldKind::unknown) {
+        for (std::size_t row = first; double& value : values) {
+            value = field.is_real ? raw.real(row, index) : static_cast<double>(raw.integer(row, index));
+            if (!std::isfinite(value)) value = unknown_value;
+            ++row;
+        }
+        return true;
+    }
+    // Percentages are divided: 7 / 100 prints as 0.07, and 7 * 0.01 does not.
+    const bool divided = field.scale < 1;
+    const double scale = divided ? 1 : field.scale;
+    const double limit = plausible_limit(field);
+    const bool plausible = field.is_real ? load_scaled<double>(raw, index, first, scale, limit, values)
+                                         : load_scaled<std::int64_t>(raw, index, first, scale, limit, values);
+    if (divided) {
+        for (const double divisor = 1 / field.scale; double& value : values) value /= divisor;
+    }
+    return plausible;
+}
+
+void load_columns(const RawTable& raw, Samples& samples) {
+    constexpr std::size_t tile_rows = 128;  // They stay in the first-level cache from column to column.
+    const FieldList& fields = *samples.fields;
+    const std::size_t rows = raw.rows();
+    for (std::size_t index = 0; index < fields.size(); ++index)
+        samples.values[index].resize(fields[index].kind == FieldKind::clock ? 0 : rows);
+    for (std::size_t first = 0; first < rows; first += tile_rows) {
+        for (std::size_t index = 0; index < fields.size(); ++index) {
+            if (fields[index].kind == FieldKind::clock) continue;
+            const auto tile =
+                std::span(samples.values[index]).subspan(first, std::min(tile_rows, rows - first));
+            if (!load_values(raw, fields[index], index, first, tile) &&
+                std::ranges::count(samples.unchecked, index) == 0)
+                samples.unchecked.push_back(index);
+        }
+    }
+}
+
 void load_times(const RawTable& raw, Samples& samples) {
     const FieldList& fields = *samples.fields;
     const auto epoch_field = samples.places["epoch_s"];
@@ -53,57 +114,17 @@ void load_times(const RawTable& raw, Samples& samples) {
         const double offset = stored_value(raw, fields[elapsed], first, elapsed);
         samples.start = previous - (plausible(offset) ? offset : 0);
     }
-    for (std::size_t row = 0; row < rows; ++row) {
-        const double time = stored_value(raw, fields[epoch], row, epoch);
-        if (plausible(time) && time >= previous) {
+    load_values(raw, fields[epoch], epoch, 0, samples.time);
+    bool disordered = false;
+    for (FineInstant& time : samples.time) {
+        if (time >= previous && time < latest_plausible_epoch) {
             previous = time;
         } else {
-            samples.add(Caveat::time_disorder);
+            time = previous;
+            disordered = true;
         }
-        samples.time[row] = previous;
     }
-}
-
-// The hottest loop of an extraction. Returns whether every value was plausible.
-template <typename Stored>
-bool load_scaled(const RawTable& raw, std::size_t index, double scale, double limit,
-                 std::span<double> column) {
-    const std::byte* cell = raw.cells.data() + 8 * index;
-    const std::size_t stride = 8 * raw.width;
-    bool plausible = true;
-    for (std::size_t row = 0; row < column.size(); ++row) {
-        Stored stored;
-        std::memcpy(&stored, cell + row * stride, sizeof stored);
-        column[row] = static_cast<double>(stored) * scale;
-        // As unsigned bits, negative numbers and NaN are above every limit.
-        plausible &= std::bit_cast<std::uint64_t>(column[row]) < std::bit_cast<std::uint64_t>(limit);
-    }
-    return plausible;
-}
-
-void load_column(const RawTable& raw, std::size_t index, Samples& samples) {
-    const Field& field = (*samples.fields)[index];
-    std::vector<double>& column = samples.values[index];
-    column.resize(field.kind == FieldKind::clock ? 0 : raw.rows());
-    if (column.empty()) return;
-    if (field.kind == FieldKind::unknown) {
-        for (std::size_t row = 0; row < column.size(); ++row) {
-            const double value =
-                field.is_real ? raw.real(row, index) : static_cast<double>(raw.integer(row, index));
-            column[row] = std::isfinite(value) ? value : unknown_value;
-        }
-        return;
-    }
-    // Percentages are divided: 7 / 100 prints as 0.07, and 7 * 0.01 does not.
-    const bool divided = field.scale < 1;
-    const double scale = divided ? 1 : field.scale;
-    const double limit = plausible_limit(field);
-    const bool plausible = field.is_real ? load_scaled<double>(raw, index, scale, limit, column)
-                                         : load_scaled<std::int64_t>(raw, index, scale, limit, column);
-    if (divided) {
-        for (const double divisor = 1 / field.scale; double& value : column) value /= divisor;
-    }
-    if (!plausible) samples.unchecked.push_back(index);
+    if (disordered) samples.add(Caveat::time_disorder);
 }
 
 double combine_repeat(FieldKind kind, double earlier, double later) {
@@ -197,7 +218,7 @@ void clean(const SeriesRef& where, const RawTable& raw, Repeats repeats, Samples
     samples.caveats.reset();
     samples.unchecked.clear();
     load_times(raw, samples);
-    for (std::size_t index = 0; index < samples.values.size(); ++index) load_column(raw, index, samples);
+    load_columns(raw, samples);
     where.node->source->repair_rows(where, samples);
     discard_impossible_values(samples);
     for (std::size_t index = 0; index < samples.values.size(); ++index) {

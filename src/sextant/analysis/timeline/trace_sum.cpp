@@ -3,15 +3,31 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 #include <functional>
 
 namespace sextant::analysis {
 
 void TraceSum::add(std::span<const double> edges, std::span<const double> levels) {
-    constexpr double max_cells = 1U << 20U;
     std::size_t count = levels.size();
     while (count > 0 && !std::isfinite(levels[count - 1])) --count;
     if (count == 0 || edges[count] <= 0) return;
+    if (count != open_levels_.size() ||
+        std::memcmp(edges.data(), open_edges_.data(), (count + 1) * sizeof(double)) != 0) {
+        spread_open_levels();
+        open_edges_.assign(edges.begin(), edges.begin() + static_cast<std::ptrdiff_t>(count) + 1);
+        open_levels_.assign(count, 0);
+    }
+    for (std::size_t index = 0; index < count; ++index)
+        open_levels_[index] += std::isnan(levels[index]) ? 0 : levels[index];
+}
+
+void TraceSum::spread_open_levels() {
+    constexpr double max_cells = 1U << 20U;
+    const std::span<const double> edges = open_edges_;
+    const std::span<const double> levels = open_levels_;
+    const std::size_t count = levels.size();
+    if (count == 0) return;
     for (; edges[count] >= max_cells * cell_s_; cell_s_ *= 2) join_pairs(changes_, std::plus<>());
     const auto cell = [per_second = 1 / cell_s_](double time) {
         return static_cast<std::size_t>(static_cast<std::int64_t>(std::max(time, 0.0) * per_second));
@@ -20,15 +36,18 @@ void TraceSum::add(std::span<const double> edges, std::span<const double> levels
     std::size_t from = cell(edges[0]);
     for (std::size_t index = 0; index < count; ++index) {
         const std::size_t to = cell(edges[index + 1]);
-        if (to != from && !std::isnan(levels[index])) {
+        if (to != from) {
             changes_[from] += levels[index];
             changes_[to] -= levels[index];
         }
         from = to;
     }
+    open_edges_.clear();
+    open_levels_.clear();
 }
 
-Trace TraceSum::trace(const Grid& grid, double length_s) const {
+Trace TraceSum::trace(const Grid& grid, double length_s) {
+    spread_open_levels();
     if (changes_.empty()) return {};
     Trace trace{std::vector<double>(grid.count), std::vector<double>(grid.count)};
     double level = 0;

@@ -16,12 +16,17 @@ public:
 
     /// levels[i] holds from edges[i] to edges[i + 1], in seconds since the job started. NaN adds nothing.
     void add(std::span<const double> edges, std::span<const double> levels);
-    [[nodiscard]] Trace trace(const Grid& grid, double length_s) const;
+    [[nodiscard]] Trace trace(const Grid& grid, double length_s);
 
 private:
+    void spread_open_levels();
+
     double tick_s_ = 1;
     double cell_s_ = 1;
     std::vector<double> changes_;
+    // The tasks of a node share their moments, so they are summed before they are spread over the cells.
+    std::vector<double> open_edges_;
+    std::vector<double> open_levels_;
 };
 
 }  // namespace sextant::analysis

@@ -33,8 +33,8 @@ public:
     }
     void skip(std::uint64_t count) { take(count); }
 
-    /// An unsigned field of at most 8 bytes.
-    std::uint64_t number(std::size_t width) {
+    /// An unsigned field of at most 8 bytes. Inlined, so that a constant width makes one load of it.
+    [[gnu::always_inline]] std::uint64_t number(std::size_t width) {
         std::uint64_t value = 0;
         if (width > sizeof value) fail("has a field wider than 64 bits");
         const View bytes = take(width);

@@ -164,6 +164,11 @@ void Source::read(std::uint64_t address, std::span<std::byte> out) const {
 }
 
 View BlockCache::view(std::uint64_t address, std::uint64_t size, const char* what) {
+    return view_before(no_address, address, size, what);
+}
+
+View BlockCache::view_before(std::uint64_t horizon, std::uint64_t address, std::uint64_t size,
+                             const char* what) {
     source_.require(address, size, what);
     if (size == 0) return {};
     const std::uint64_t first = address / block_size;
@@ -174,7 +179,7 @@ View BlockCache::view(std::uint64_t address, std::uint64_t size, const char* wha
         return oversized_;
     }
     for (std::uint64_t block = first; block <= last; ++block) {
-        if (!holds(block)) load(block, last);
+        if (!holds(block)) load(block, last, horizon);
     }
     return {&arena_[address % (slots * block_size)], size};
 }
@@ -189,15 +194,16 @@ void BlockCache::copy(std::uint64_t address, std::span<std::byte> out, const cha
     source_.read(address, out);
 }
 
-void BlockCache::load(std::uint64_t first, std::uint64_t last) {
+void BlockCache::load(std::uint64_t first, std::uint64_t last, std::uint64_t horizon) {
     const std::uint64_t end = source_.end();
     if (!arena_) arena_ = std::make_unique_for_overwrite<std::byte[]>(std::min(end, slots * block_size));
 
-    // Read as far ahead as the reader has just come in a straight line; read a small file whole.
-    std::uint64_t ahead = end <= max_ahead * block_size ? max_ahead : 0;
+    // Read as far ahead as the reader has just come in a straight line; read a small file whole, and
+    // what is known to be wanted at once.
+    std::uint64_t ahead = horizon != no_address || end <= max_ahead * block_size ? max_ahead : 0;
     while (ahead < max_ahead && ahead < first && holds(first - ahead - 1)) ++ahead;
-    while (last + 1 < first + ahead && (last + 1) % slots != 0 && (last + 1) * block_size < end &&
-           !holds(last + 1)) {
+    while (last + 1 < first + ahead && (last + 1) % slots != 0 &&
+           (last + 1) * block_size < std::min(end, horizon) && (horizon != no_address || !holds(last + 1))) {
         ++last;
     }
 

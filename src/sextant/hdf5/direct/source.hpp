@@ -54,6 +54,8 @@ public:
 
     /// Valid until the next call.
     View view(std::uint64_t address, std::uint64_t size, const char* what);
+    /// The same, where all up to `horizon` will be wanted next, and nothing past it.
+    View view_before(std::uint64_t horizon, std::uint64_t address, std::uint64_t size, const char* what);
     Cursor cursor(std::uint64_t address, std::uint64_t size, const char* what) {
         return {view(address, size, what), what};
     }
@@ -62,12 +64,12 @@ public:
     [[nodiscard]] const Source& source() const { return source_; }
 
 private:
-    static constexpr std::uint64_t block_size = 16 * 1024;
-    static constexpr std::uint64_t slots = 64;
-    static constexpr std::uint64_t max_ahead = 8;
+    static constexpr std::uint64_t block_size = 4096;
+    static constexpr std::uint64_t slots = 256;
+    static constexpr std::uint64_t max_ahead = 32;
 
     [[nodiscard]] bool holds(std::uint64_t block) const { return resident_[block % slots] == block; }
-    void load(std::uint64_t first, std::uint64_t last);
+    void load(std::uint64_t first, std::uint64_t last, std::uint64_t horizon);
 
     const Source& source_;
     std::unique_ptr<std::byte[]> arena_;

@@ -180,14 +180,28 @@ void ValueReader::read(std::span<const RowRequest> requests) {
             if (plan.chunks_found != plan.chunks_wanted || !plan.whole_rows) fill_unwritten(plan.request);
         }
         sort_by_address(pieces_);
-        for (const Piece& piece : pieces_) fetch(piece);
+        fetch_pieces();
     } catch (Damage& damage) {
         damage.object = current_;
         throw;
     }
 }
 
-void ValueReader::fetch(const Piece& piece) {
+void ValueReader::fetch_pieces() {
+    constexpr std::uint64_t small_gap = std::uint64_t{1} << 14U;
+    constexpr std::uint64_t long_stretch = std::uint64_t{1} << 16U;
+    for (auto first = pieces_.begin(); first != pieces_.end();) {
+        auto last = first;
+        while (last + 1 != pieces_.end() && (last + 1)->address - last->address <= last->size + small_gap)
+            ++last;
+        // What follows a long stretch is another table's, and perhaps another thread's.
+        const std::uint64_t end = last->address + last->size;
+        const std::uint64_t horizon = end - first->address >= long_stretch ? end : no_address;
+        for (; first != last + 1; ++first) fetch(*first, horizon);
+    }
+}
+
+void ValueReader::fetch(const Piece& piece, std::uint64_t horizon) {
     const Plan& plan = plans_[piece.plan];
     const RowRequest& request = plan.request;
     const Dataset& dataset = *request.dataset;
@@ -196,7 +210,7 @@ void ValueReader::fetch(const Piece& piece) {
         cache_.copy(piece.address + request.first * plan.row_bytes, *request.rows, "its data");
         return;
     }
-    const View stored = cache_.view(piece.address, piece.size, "a chunk");
+    const View stored = cache_.view_before(horizon, piece.address, piece.size, "a chunk");
     if (plan.chunk_bytes / max_deflate_ratio > piece.size)
         throw Damage("a chunk is too small for its declared shape");
     if (plan.whole_rows && piece.row >= request.first &&

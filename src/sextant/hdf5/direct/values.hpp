@@ -50,7 +50,8 @@ private:
     void walk_trees(const VisitLeaf& visit_leaf);
     void add_children(const TreeNode& node, const Node& place);
     void add_chunks(const TreeNode& leaf, const Node& place);
-    void fetch(const Piece& piece);
+    void fetch_pieces();
+    void fetch(const Piece& piece, std::uint64_t horizon);
     void scatter(const Plan& plan, const Piece& piece);
 
     BlockCache& cache_;
