@@ -111,6 +111,14 @@ class Bench:
         met = None if target is None else ratio >= target
         self.row(work, describe(ours), f"{peer_name} {peer.seconds:.3g} s", f"{ratio:.3g}x", wanted, met)
 
+    def compare_within(self, work: str, ours: Timing, peer_name: str, peer: Timing, limit: float) -> None:
+        """A row for a peer that does less; `limit` is the most that will do, in multiples of its time."""
+        ratio = ours.seconds / peer.seconds
+        beside = f"{peer_name} {peer.seconds:.3g} s"
+        self.row(
+            work, describe(ours), beside, f"{ratio:.2f} of its time", f"at most {limit:g}", ratio <= limit
+        )
+
     def compare_with_slow(self, work: str, ours: Timing, command: Arguments, target: float) -> None:
         """For a peer that may take many minutes: it is stopped once we lead by three times the target."""
         start = time.perf_counter()

@@ -1,9 +1,10 @@
 """Reading a synthetic sacct dump into jobs, and listing them."""
 
 import subprocess
+from functools import partial
 from pathlib import Path
 
-from harness import Arguments, Bench, describe
+from harness import Arguments, Bench, describe, in_turn
 
 MILLION = 1_000_000
 MAX_MIB = 4096
@@ -25,6 +26,13 @@ def main() -> None:
         bench.row("Read a million jobs, and print one user's 2,000", describe(reading), "", "", "", None)
         listing = bench.time([bench.sextant, "jobs", dump, "--format", "csv"], runs=3)
         bench.row("List them all as CSV", describe(listing), "", "", "", None)
+    if bench.wants("one-job"):
+        dump, job = sacct_dump(bench, MILLION), "1500000"
+        # With its output on /dev/null, GNU grep stops at the first match.
+        searches: list[Arguments] = [[bench.sextant, "job", job, dump], ["grep", f"^{job}[.|]", dump]]
+        found = bench.data / "found.txt"
+        ours, grep = in_turn([partial(bench.time, search, 1, stdout=found) for search in searches], 7)
+        bench.compare_within("`job ID` among a million", ours, "grep", grep, 2)
     if bench.wants("scale"):
         command: Arguments = [
             bench.sextant,

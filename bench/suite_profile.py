@@ -69,7 +69,14 @@ def totals() -> None:
     bench.compare("The same, on one thread", alone, "sh5util", theirs, None)
     h5py = bench.time([sys.executable, Path(__file__).resolve().with_name("peer_h5py_totals.py"), job], 1)
     bench.compare("`extract --level totals`, long", ours, "h5py", h5py, None)
-    bench.compare("The same", ours, "cat", bench.time(["cat", job]), None)
+
+
+def beside_cat() -> None:
+    job = merged_file(bench, LONG)
+    totals: Arguments = [bench.sextant, "extract", job, "--level", "totals", "--format", "csv"]
+    ours, report, cat = bench.time_in_turn([totals, [bench.sextant, "job", job], ["cat", job]], 21)
+    bench.compare_within("`extract --level totals`, long", ours, "cat", cat, 2.5)
+    bench.compare_within("`job`, long", report, "cat", cat, 6)
 
 
 def time_series() -> None:
@@ -115,7 +122,7 @@ def scaling() -> None:
     )
 
 
-for section in (totals, time_series, wide, merges, tiny, scaling):
+for section in (totals, beside_cat, time_series, wide, merges, tiny, scaling):
     if bench.wants(section.__name__):
         section()
 OURS.unlink(missing_ok=True)

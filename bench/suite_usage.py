@@ -51,7 +51,7 @@ def main() -> None:
 
     if bench.wants("usage"):
         ours, peer = bench.time_in_turn([usage(dump), duckdb_core_hours(dump)], runs=11)
-        bench.compare("Usage by user, a million jobs", ours, "DuckDB", peer, 1)
+        bench.compare("Usage by user, a million jobs", ours, "DuckDB", peer, 2)
         alone: list[Arguments] = [
             [*usage(dump), "--threads", "1"],
             duckdb_core_hours(dump, "SET threads = 1;"),
