@@ -19,6 +19,7 @@ sextant_configure_target(sextant)
 target_link_libraries(sextant PRIVATE sextant_core)
 
 include(cmake/Parquet.cmake)
+include(cmake/Python.cmake)
 include(cmake/Install.cmake)
 
 if(SEXTANT_TESTS)

@@ -7,7 +7,7 @@ DEMO = tests/data/slurm-22.05
 
 .PHONY: all demo test bench lint install package package-tarball package-deb test-cluster clean
 .NOTPARALLEL:
-.PHONY: fuzz
+.PHONY: fuzz wheel conda python-types
 
 all:
 	@$(BUILD)
@@ -40,6 +40,18 @@ lint:
 PREFIX ?= /usr/local
 install: all
 	$(WITH) build cmake --install build/$(PRESET) --strip --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
+
+wheel:
+	@python3 packaging/wheel/sextant_build.py build/packages
+
+conda:
+	@$(WITH) conda packaging/conda/make.sh build/packages
+
+# After a change to a command's flags.
+python-types:
+	@$(BUILD) sextant_shared
+	PYTHONPATH=build/$(PRESET)/python python3 scripts/python_types.py > python/sextant/_queries.pyi
+	$(WITH) lint ruff format --quiet python/sextant/_queries.pyi
 
 # The .deb is made only where Debian's tools are.
 package: package-tarball $(if $(shell command -v dpkg-deb),package-deb)

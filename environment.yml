@@ -5,6 +5,7 @@ dependencies:
   - sysroot_linux-64=2.28
   - cmake
   - ninja
+  - patchelf>=0.18
   - hdf5=1.14.*=nompi*
   - libparquet
   - cli11
@@ -14,8 +15,7 @@ dependencies:
   - zlib
   - zstd
   - liblzma-devel
-  - libsqlite
-  - libabseil
+  - libsqlite=*=*_10*  # The builds without ICU, which is 40 MB and needs a newer libstdc++ than most systems have.
   - libutf8proc
   - gtest
   - gmock

@@ -55,6 +55,7 @@ endif()
 add_library(sextant_dependencies INTERFACE)
 # Abseil names a dozen libraries, and each one that is loaded slows every start.
 target_link_options(sextant_dependencies INTERFACE LINKER:--as-needed)
+# Abseil comes first, as Arrow may have put the headers of another version beside the other libraries'.
 target_link_libraries(sextant_dependencies INTERFACE
-  HDF5::HDF5 fmt::fmt simdjson::simdjson absl::time system::utf8proc system::deflate system::z system::zstd system::lzma
+  absl::time HDF5::HDF5 fmt::fmt simdjson::simdjson system::utf8proc system::deflate system::z system::zstd system::lzma
   system::sqlite3 Iconv::Iconv Threads::Threads ${CMAKE_DL_LIBS})

@@ -18,8 +18,8 @@ LAYERS = [
     "query",
     "render",
     "compat",
-    "api",
     "cli",
+    "api",
 ]
 LIBRARY_OWNERS = {"hdf5.h": "hdf5", "H5": "hdf5", "sqlite3.h": "table", "CLI/": "cli", "absl/": "base"}
 # What a folder may not include, though it comes earlier.

@@ -49,10 +49,15 @@ from_conda() {
     mapfile -t packages < <(sed -n 's/^  - \([^ ]*\).*/\1/p' "$specification")
     [[ $(uname -m) != aarch64 ]] || packages=("${packages[@]/_linux-64/_linux-aarch64}")
     rm -rf "$prefix"
-    "$manager" create --yes --quiet --override-channels --channel conda-forge --prefix "$prefix" "${packages[@]}" >&2 ||
-        { rm -rf "$prefix"; return 1; }
+    local create=("$manager" create --yes --quiet --override-channels --channel conda-forge --prefix)
+    "${create[@]}" "$prefix" "${packages[@]}" >&2 || { rm -rf "$prefix"; return 1; }
     printf "export PATH=%q:\"\$PATH\"\n" "$prefix/bin"
     [[ $group == build ]] || return 0
+    # These let libsextant load beside any libstdc++ since GCC 7's; see cmake/Library.cmake. Neither can share an
+    # environment with Arrow.
+    "${create[@]}" "$prefix/opt/abseil" --no-deps libabseil-static=20220623.0 >&2 || return 1
+    "${create[@]}" "$prefix/opt/old-libstdcxx" libstdcxx-ng=7 >&2 || return 1
+    printf 'export absl_ROOT=%q SEXTANT_OLD_LIBSTDCXX=%q\n' "$prefix/opt/abseil" "$prefix/opt/old-libstdcxx/lib/libstdc++.so.6"
     local tool
     tool=$prefix/bin/$(uname -m)-conda-linux-gnu
     printf 'export CC=%q CXX=%q CMAKE_PREFIX_PATH=%q HDF5_ROOT=%q\n' "$tool-gcc" "$tool-g++" "$prefix" "$prefix"

@@ -1,6 +1,8 @@
 #include "sextant/api/call.hpp"
 
 #include "sextant/base/parallel/loops.hpp"
+#include "sextant/base/stop.hpp"
+#include "sextant/query.hpp"
 
 namespace sextant::api {
 
@@ -19,6 +21,10 @@ void run_call(const Options& options, const std::function<void(const Context&)>&
     try {
         work({diagnostics, options.threads == 0 ? default_thread_count() : options.threads,
               options.time_zone.empty() ? Zone::local() : Zone::named(options.time_zone)});
+    } catch (const sextant::UsageError& error) {
+        throw UsageError(error.what());
+    } catch (const Stopped& stopped) {
+        throw Error(stopped.what());
     } catch (const sextant::Error& error) {
         throw Error(error.what());
     }

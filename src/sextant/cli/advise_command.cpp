@@ -38,10 +38,10 @@ public:
     }
 
     void run(Session& session) override {
-        if (emit_ != "table" && (request_.replay || !session.for_screen()))
+        if (emit_ != "table" && (request_.replay || !session.takes_text()))
             throw UsageError(fmt::format("--emit {} goes with neither --replay nor a table format", emit_));
         const bool for_script = !request_.script.empty();
-        if (for_script && (emit_ != "table" || request_.replay || !session.for_screen()))
+        if (for_script && (emit_ != "table" || request_.replay || !session.takes_text()))
             throw UsageError("--script goes with neither --emit, --replay nor a table format");
         if (diff_ && !for_script) throw UsageError("--diff needs --script");
         if (request_.each_run && !request_.replay) throw UsageError("--runs needs --replay");

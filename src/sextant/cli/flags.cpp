@@ -40,7 +40,7 @@ void Flags::integer(Text names, Text placeholder, std::optional<std::int64_t>& t
             throw UsageError(fmt::format("'{}' is not a whole number from {} to {}", value, lowest, highest));
         }
     };
-    flags_.push_back({Flag::Kind::value, names, placeholder, help, {}, take});
+    flags_.push_back({Flag::Kind::value, names, placeholder, help, {}, take, Flag::Value::integer});
 }
 
 void Flags::list(Text names, Text placeholder, std::vector<std::string>& target, Text help) {
@@ -48,7 +48,8 @@ void Flags::list(Text names, Text placeholder, std::vector<std::string>& target,
 }
 
 void Flags::custom(Text names, Text placeholder, std::function<void(const std::string&)> take, Text help) {
-    flags_.push_back({Flag::Kind::value, names, placeholder, help, {}, std::move(take)});
+    flags_.push_back(
+        {Flag::Kind::value, names, placeholder, help, {}, std::move(take), Flag::Value::several});
 }
 
 void Flags::positionals(Text placeholder, std::vector<std::string>& target, Text help) {

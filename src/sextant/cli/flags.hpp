@@ -8,9 +8,12 @@
 
 namespace sextant::cli {
 
-/// One flag as plain data, from which the parser, the man page and shell completion are all made.
+/// One flag as plain data, from which the parser, the man page, shell completion and the
+/// libraries' options are all made.
 struct Flag {
     enum class Kind { toggle, value, positional };
+    /// For the types of Python's keywords. A flag that takes `several` may be repeated.
+    enum class Value { text, integer, several };
 
     Kind kind = Kind::toggle;
     std::string names;        ///< "-o,--output"; for a positional, its placeholder.
@@ -19,6 +22,7 @@ struct Flag {
     std::vector<std::string> choices;
     /// Called with each value given. Throws UsageError to refuse one.
     std::function<void(const std::string&)> take;
+    Value value = Value::text;
 };
 
 /// Collects a command's flags. Each stores into a variable that must outlive parsing.

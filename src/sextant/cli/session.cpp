@@ -30,19 +30,25 @@ void CommonFlags::declare(Flags& flags, bool prints_results) {
         flags.text("-o,--output", "FILE", output, "Write to FILE instead of standard output");
         flags.toggle("--raw-csv", raw_csv, "Put no apostrophe before CSV text that looks like a formula");
     }
-    flags.text("--tz", "ZONE", zone, "Time zone of inputs that name none, and of output (default: local)");
-    flags.integer("--threads", "N", threads, 1, max_threads,
-                  "Threads to use (default: the CPUs allowed, up to 8)");
+    declare_for_library(flags);
     flags.toggle("-v,--verbose", verbose, "Say how the work is done");
     flags.toggle("-q,--quiet", quiet, "Show no notes or progress");
 }
 
-Session::Session(CommonFlags flags)
+void CommonFlags::declare_for_library(Flags& flags) {
+    flags.text("--tz", "ZONE", zone, "Time zone of inputs that name none, and of output (default: local)");
+    flags.integer("--threads", "N", threads, 1, max_threads,
+                  "Threads to use (default: the CPUs allowed, up to 8)");
+}
+
+Session::Session(CommonFlags flags, std::optional<Embedder> embedder)
     : flags_(std::move(flags)),
+      embedder_(std::move(embedder)),
       diagnostics_(
           [this](Diagnostics::Level level, std::string_view message) { print_diagnostic(level, message); }),
       context_{diagnostics_, flags_.threads ? static_cast<unsigned>(*flags_.threads) : default_thread_count(),
                flags_.zone.empty() ? Zone::local() : Zone::named(flags_.zone)} {
+    if (embedder_) return;
     const Terminal errors = Terminal::behind(STDERR_FILENO);
     Progress::enable(errors.redraws && !flags_.quiet);
 }
@@ -86,14 +92,14 @@ table::Writer& Session::open_table(const table::Schema& schema) {
     if (options.format == table::Format::parquet && options.terminal.interactive) {
         throw UsageError("Parquet is not for a terminal; add -o FILE");
     }
-    writer_ = table::make_writer(output(), schema, options);
+    writer_ = embedder_ ? embedder_->take_table(schema) : table::make_writer(output(), schema, options);
     return *writer_;
 }
 
 int Session::finish() {
     if (writer_) writer_->finish();
     if (output_) output_->commit();
-    if (reported_.skipped.count > max_damage_reports && !flags_.verbose) {
+    if (reported_.skipped.count > max_damage_reports && !flags_.verbose && !embedder_) {
         print_message(count_of(reported_.skipped.count - max_damage_reports, "more problem") +
                       " not shown; -v shows all");
     }
@@ -101,20 +107,21 @@ int Session::finish() {
 }
 
 void Session::print_diagnostic(Diagnostics::Level level, std::string_view message) {
+    if (level == Diagnostics::Level::note) reported_.notes.add(message);
+    if (level == Diagnostics::Level::warning) reported_.warnings.add(message);
+    if (level == Diagnostics::Level::damage) reported_.skipped.add(message);
+    if (embedder_) return embedder_->take_message(level, message);
     switch (level) {
         case Diagnostics::Level::detail:
             if (flags_.verbose) print_message(message);
             break;
         case Diagnostics::Level::note:
-            reported_.notes.add(message);
             if (!flags_.quiet) print_message(fmt::format("note: {}", message));
             break;
         case Diagnostics::Level::warning:
-            reported_.warnings.add(message);
             print_message(fmt::format("warning: {}", message));
             break;
         case Diagnostics::Level::damage:
-            reported_.skipped.add(message);
             if (reported_.skipped.count <= max_damage_reports || flags_.verbose) print_message(message);
             break;
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -25,18 +26,28 @@ struct CommonFlags {
     bool quiet = false;
 
     void declare(Flags& flags, bool prints_results);
+    /// Those that say nothing of printing.
+    void declare_for_library(Flags& flags);
+};
+
+/// A program that runs a command within itself, and takes its messages and its table.
+struct Embedder {
+    Diagnostics::Sink take_message;
+    std::function<std::unique_ptr<table::Writer>(const table::Schema&)> take_table;
 };
 
 /// Connects a running command to standard error and to its output.
 class Session {
 public:
-    explicit Session(CommonFlags flags);
+    explicit Session(CommonFlags flags, std::optional<Embedder> embedder = {});
 
     [[nodiscard]] const Context& context() const { return context_; }
     [[nodiscard]] Diagnostics& diagnostics() { return diagnostics_; }
     /// From --format, else the extension of -o, else text.
     [[nodiscard]] table::Format format() const;
     [[nodiscard]] bool for_screen() const { return format() == table::Format::text; }
+    /// Whether the result may be text that has no other format, such as a script.
+    [[nodiscard]] bool takes_text() const { return embedder_ || for_screen(); }
 
     /// Before the work: throws UsageError if -o, `page` or `figure` has a misleading name, or would replace
     /// an input, a data file or another output.
@@ -66,6 +77,7 @@ private:
     void print_diagnostic(Diagnostics::Level level, std::string_view message);
 
     CommonFlags flags_;
+    std::optional<Embedder> embedder_;
     Diagnostics diagnostics_;
     Context context_;
     std::vector<std::string> output_paths_;

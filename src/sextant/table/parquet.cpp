@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fmt/format.h>
+#include <link.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -18,17 +19,27 @@ struct LoadedPlugin {
     std::string failure;
 };
 
+/// The file that holds this code: bin/sextant or lib/libsextant.so.
+std::filesystem::path own_binary() {
+    Dl_info unused{};
+    link_map* object = nullptr;
+    ::dladdr1(plugin::entry_name, &unused, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP);
+    const bool is_library = object != nullptr && *object->l_name != '\0';
+    std::error_code ignored;
+    return is_library ? std::filesystem::canonical(object->l_name, ignored)
+                      : std::filesystem::read_symlink("/proc/self/exe", ignored);
+}
+
 LoadedPlugin load_plugin() {
     std::error_code ignored;
-    const auto program = std::filesystem::read_symlink("/proc/self/exe", ignored);
-    const auto path = program.parent_path().parent_path() / "lib/sextant/parquet.so";
+    const auto path = own_binary().parent_path().parent_path() / "lib/sextant/parquet.so";
     if (!path.is_absolute() || !std::filesystem::exists(path, ignored)) {
-        return {.failure = fmt::format("this build cannot write Parquet: it has no {}\n"
-                                       "  Use the tarball from `make package`, or build again where Apache "
-                                       "Arrow's libparquet is found:\n"
-                                       "  put micromamba on PATH and run make. CSV, JSON and export to "
-                                       "FILE.sqlite work in every build.",
-                                       path.string())};
+        return {
+            .failure =
+                "this build cannot write Parquet, or read it: the wheel and the .deb leave it out\n"
+                "  Export to FILE.sqlite, print CSV or JSON, or call to_pandas().to_parquet() in Python.\n"
+                "  The conda package and the tarball have Parquet, and so has `make install` with\n"
+                "  micromamba on PATH."};
     }
     // Never closed: Arrow does not survive being unloaded.
     void* library = ::dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);

@@ -1,8 +1,13 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <atomic>
+#include <tuple>
+#include <utility>
 
+#include "sextant/api/arrow_abi.hpp"
 #include "sextant/jobs.hpp"
+#include "sextant/query.hpp"
 #include "sextant/stat.hpp"
 #include "support/files.hpp"
 
@@ -52,6 +57,61 @@ TEST(Api, DamageThrowsUnlessTheCallerListens) {
                           {.on_message = [&](MessageKind kind, std::string_view) { heard.push_back(kind); }});
     EXPECT_THAT(heard, Contains(MessageKind::damage));
     EXPECT_THROW(read_jobs({"absent"}), Error);
+}
+
+const std::string whole_dump = testing::data_path("slurm-22.05/accounting/parsable2-all.txt");
+
+TEST(Api, AQueryGivesTheCommandsTable) {
+    const Table table = ask({"jobs", {whole_dump}, {{"job", "1025"}, {"steps", "false"}}}).table.value();
+    ASSERT_EQ(table.rows(), 1);
+    EXPECT_EQ(table.text(0, "name"), "ocean-model");
+    EXPECT_EQ(table.number(0, "cpus"), 32);
+    EXPECT_EQ(table.number(0, "gpu_utilization"), std::nullopt);
+    EXPECT_THAT(table.json(), HasSubstr(R"("name":"ocean-model")"));
+    EXPECT_THROW(std::ignore = table.number(0, "name"), UsageError);
+    EXPECT_THROW(std::ignore = table.number(1, "cpus"), UsageError);
+    EXPECT_THROW(std::ignore = table.text(0, "colour"), UsageError);
+}
+
+TEST(Api, AQueryGivesADocumentAndItsPage) {
+    const Answer answer = ask({.command = "job", .inputs = {"1025", profiles, whole_dump}, .with_page = true},
+                              {.time_zone = "Europe/Berlin"});
+    EXPECT_FALSE(answer.table);
+    EXPECT_THAT(answer.text, HasSubstr(R"("code": "imbalance")"));
+    EXPECT_THAT(answer.page, HasSubstr("<html"));
+}
+
+TEST(Api, AWrongOrStoppedQueryThrows) {
+    EXPECT_THROW(ask({"record", {"true"}}), UsageError);
+    EXPECT_THROW(ask({"jobs", {whole_dump}, {{"format", "csv"}}}), UsageError);
+    EXPECT_THROW(ask({"jobs", {whole_dump}, {{"steps", "yes"}}}), UsageError);
+    EXPECT_THROW(ask({"extract", {"1003", profiles}}), Error);
+    const std::atomic<bool> stop = true;
+    for (const Query& query : {Query{"usage", {whole_dump}, {}, false, &stop},
+                               Query{"extract", {"1025", profiles}, {}, false, &stop}}) {
+        EXPECT_THAT([&] { ask(query); }, ::testing::ThrowsMessage<Error>(HasSubstr("stopped")));
+    }
+}
+
+TEST(Api, AColumnMovedOutOfAnArrowStreamOutlivesAllElse) {
+    ArrowArrayStream stream{};
+    ask({"jobs", {whole_dump}, {{"job", "1025"}, {"fields", "name,cpus"}}}).table.value().to_arrow(&stream);
+    ArrowSchema schema{};
+    ArrowArray rows{};
+    ArrowArray end{};
+    ASSERT_EQ(stream.get_schema(&stream, &schema), 0);
+    ASSERT_EQ(stream.get_next(&stream, &rows), 0);
+    ASSERT_EQ(stream.get_next(&stream, &end), 0);
+    EXPECT_EQ(end.release, nullptr);
+    stream.release(&stream);
+    EXPECT_STREQ(schema.children[1]->name, "cpus");
+    EXPECT_STREQ(schema.children[1]->format, "l");
+    schema.release(&schema);
+
+    ArrowArray cpus = std::exchange(*rows.children[1], {});
+    rows.release(&rows);
+    EXPECT_EQ(*static_cast<const std::int64_t*>(cpus.buffers[1]), 32);
+    cpus.release(&cpus);
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 
 #include "sextant/base/error.hpp"
 #include "sextant/base/io/decoders.hpp"
+#include "sextant/base/stop.hpp"
 
 namespace sextant {
 namespace {
@@ -23,6 +24,7 @@ public:
 
     std::size_t read(char* target, std::size_t size) override {
         while (true) {
+            await_input(descriptor_.get());
             const ssize_t count = ::read(descriptor_.get(), target, size);
             if (count >= 0) return static_cast<std::size_t>(count);
             if (errno != EINTR) throw_system_error(name_, "read");

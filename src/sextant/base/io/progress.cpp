@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstdio>
 
+#include "sextant/base/stop.hpp"
 #include "sextant/base/text/unicode.hpp"
 #include "sextant/base/text/units.hpp"
 
@@ -29,6 +30,7 @@ Progress::Progress(std::string label, std::uint64_t total)
     : label_(std::move(label)), total_(total), next_draw_ms_(steady_ms() + first_draw_ms) {}
 
 void Progress::advance(std::uint64_t amount) {
+    throw_if_stopped();
     if (!progress_enabled) return;
     const std::uint64_t done = done_ += amount;
     const std::int64_t time = steady_ms();

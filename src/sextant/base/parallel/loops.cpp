@@ -12,6 +12,8 @@
 #include <thread>
 #include <vector>
 
+#include "sextant/base/stop.hpp"
+
 namespace sextant {
 
 unsigned default_thread_count() {
@@ -30,8 +32,10 @@ void parallel_for(std::size_t count, unsigned threads, const Task& task) {
     std::exception_ptr failure;
     std::size_t failed_index = count;
 
-    const auto work = [&](unsigned worker) {
-        while (!failed) {
+    const auto work = [&, stop = StopScope::current()](unsigned worker) {
+        const StopScope scope(stop);
+        // An index that was taken is always worked on, as parallel_ordered waits for it.
+        while (!failed && !stop_requested()) {
             const std::size_t index = next++;
             if (index >= count) return;
             try {
@@ -58,6 +62,7 @@ void parallel_for(std::size_t count, unsigned threads, const Task& task) {
     work(0);
     for (auto& helper : helpers) helper.join();
     if (failure) std::rethrow_exception(failure);
+    if (next < count) throw Stopped();
 }
 
 void parallel_ordered(std::size_t count, unsigned threads, const Task& produce, const Task& consume) {

@@ -1,0 +1,7 @@
+// The wheel's `sextant`. It shares the Python module's libsextant, which halves the size of our code.
+
+int sextant_main(int argc, char** argv);
+
+int main(int argc, char** argv) {
+    return sextant_main(argc, argv);
+}

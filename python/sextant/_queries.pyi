@@ -1,0 +1,227 @@
+# Made by `make python-types` from the commands' flags.
+
+import builtins
+from datetime import tzinfo
+from typing import Literal, TypedDict, overload
+
+from typing_extensions import Unpack
+
+from ._options import Input, Moment, Path, Value, Values
+from ._results import Report, Table
+
+class _JobOptions(TypedDict, total=False):
+    html: Path | None
+    svg: Path | None
+    config: Path | None
+    cluster: Values | None
+    columns: Values | None
+    delimiter: Values | None
+    log_version: Value | None
+    tz: str | tzinfo | None
+    threads: int | None
+
+@overload
+def job(
+    *inputs: Input,
+    table: Literal["job", "steps", "nodes", "findings", "advice"],
+    **options: Unpack[_JobOptions],
+) -> Table:
+    """Explain one job: what it did, what was wrong and what to request next time."""
+
+@overload
+def job(*inputs: Input, show_config: Literal[True], **options: Unpack[_JobOptions]) -> str:
+    """Explain one job: what it did, what was wrong and what to request next time."""
+
+@overload
+def job(*inputs: Input, **options: Unpack[_JobOptions]) -> Report:
+    """Explain one job: what it did, what was wrong and what to request next time."""
+
+class _CompareOptions(TypedDict, total=False):
+    html: Path | None
+    svg: Path | None
+    config: Path | None
+    cluster: Values | None
+    columns: Values | None
+    delimiter: Values | None
+    log_version: Value | None
+    tz: str | tzinfo | None
+    threads: int | None
+
+def compare(*inputs: Input, **options: Unpack[_CompareOptions]) -> Report:
+    """Put two jobs side by side: time, cost, efficiency, memory and energy."""
+
+class _ExtractOptions(TypedDict, total=False):
+    series: Value | None
+    level: Literal["samples", "totals"] | None
+    item: Value | None
+    step: Values | None
+    node: Values | None
+    rank: Values | None
+    tz: str | tzinfo | None
+    threads: int | None
+
+def extract(*inputs: Input, **options: Unpack[_ExtractOptions]) -> Table:
+    """Give a profile's samples or totals as a table."""
+
+class _ListOptions(TypedDict, total=False):
+    tz: str | tzinfo | None
+    threads: int | None
+
+def list(*inputs: Input, **options: Unpack[_ListOptions]) -> Table:
+    """List the jobs, steps, nodes, series and fields in profiles."""
+
+class _MergeOptions(TypedDict, total=False):
+    profile_dir: Path | None
+    user: Value | None
+    output: Path | None
+    remove: bool
+    compress: bool
+    tz: str | tzinfo | None
+    threads: int | None
+
+def merge(*inputs: Input, **options: Unpack[_MergeOptions]) -> None:
+    """Merge a job's node-step files into one job file."""
+
+class _JobsOptions(TypedDict, total=False):
+    job: Values | None
+    user: Values | None
+    all_users: bool
+    group: Values | None
+    account: Values | None
+    cluster: Values | None
+    partition: Values | None
+    state: Values | None
+    name: Values | None
+    node: Values | None
+    since: Moment | None
+    until: Moment | None
+    columns: Values | None
+    delimiter: Values | None
+    log_version: Value | None
+    steps: bool
+    runs: bool
+    tasks: bool
+    fold: bool
+    fields: Values | None
+    sort: Values | None
+    tz: str | tzinfo | None
+    threads: int | None
+
+def jobs(*inputs: Input, **options: Unpack[_JobsOptions]) -> Table:
+    """List jobs with their CPU, memory, time and GPU efficiency."""
+
+class _UsageOptions(TypedDict, total=False):
+    job: Values | None
+    user: Values | None
+    all_users: bool
+    group: Values | None
+    account: Values | None
+    cluster: Values | None
+    partition: Values | None
+    state: Values | None
+    name: Values | None
+    node: Values | None
+    since: Moment | None
+    until: Moment | None
+    columns: Values | None
+    delimiter: Values | None
+    log_version: Value | None
+    by: Values | None
+    top: int | None
+    html: Path | None
+    tz: str | tzinfo | None
+    threads: int | None
+
+def usage(*inputs: Input, **options: Unpack[_UsageOptions]) -> Table:
+    """Total who used and wasted what."""
+
+class _AdviseOptions(TypedDict, total=False):
+    job: Values | None
+    user: Values | None
+    all_users: bool
+    group: Values | None
+    account: Values | None
+    cluster: Values | None
+    partition: Values | None
+    state: Values | None
+    name: Values | None
+    node: Values | None
+    since: Moment | None
+    until: Moment | None
+    columns: Values | None
+    delimiter: Values | None
+    log_version: Value | None
+    group_by: Values | None
+    min_runs: int | None
+    replay: bool
+    runs: bool
+    diff: bool
+    config: Path | None
+    tz: str | tzinfo | None
+    threads: int | None
+
+@overload
+def advise(*inputs: Input, script: Path, **options: Unpack[_AdviseOptions]) -> str:
+    """Say what each recurring job should request."""
+
+@overload
+def advise(
+    *inputs: Input, emit: Literal["sbatch", "snakemake", "nextflow"], **options: Unpack[_AdviseOptions]
+) -> str:
+    """Say what each recurring job should request."""
+
+@overload
+def advise(*inputs: Input, **options: Unpack[_AdviseOptions]) -> Table:
+    """Say what each recurring job should request."""
+
+class _ExportOptions(TypedDict, total=False):
+    output: Value | None
+    format: Literal["parquet", "sqlite"] | None
+    shard: Value | None
+    config: Path | None
+    cluster: Values | None
+    columns: Values | None
+    delimiter: Values | None
+    log_version: Value | None
+    tz: str | tzinfo | None
+    threads: int | None
+
+def export(*inputs: Input, **options: Unpack[_ExportOptions]) -> None:
+    """Write jobs, steps, samples and findings for SQL, pandas or Spark."""
+
+class _StatOptions(TypedDict, total=False):
+    event_id: Value | None
+    trust_keys: bool
+    partition: int | None
+    top: int | None
+    html: Path | None
+    tz: str | tzinfo | None
+    threads: int | None
+
+@overload
+def stat(*inputs: Input, tree: Literal[True], **options: Unpack[_StatOptions]) -> Table:
+    """Show what is in an HDF5 file, and whether its event keys are sound."""
+
+@overload
+def stat(*inputs: Input, depth: int, **options: Unpack[_StatOptions]) -> Table:
+    """Show what is in an HDF5 file, and whether its event keys are sound."""
+
+@overload
+def stat(*inputs: Input, datasets: Literal[True], **options: Unpack[_StatOptions]) -> Table:
+    """Show what is in an HDF5 file, and whether its event keys are sound."""
+
+@overload
+def stat(*inputs: Input, events: Literal[True], **options: Unpack[_StatOptions]) -> Table:
+    """Show what is in an HDF5 file, and whether its event keys are sound."""
+
+@overload
+def stat(*inputs: Input, graphs: Literal[True], **options: Unpack[_StatOptions]) -> Table:
+    """Show what is in an HDF5 file, and whether its event keys are sound."""
+
+@overload
+def stat(file: Path | int, /, **options: Unpack[_StatOptions]) -> Report:
+    """Show what is in an HDF5 file, and whether its event keys are sound."""
+
+@overload
+def stat(*inputs: Input, **options: Unpack[_StatOptions]) -> builtins.list[Report] | Report:
+    """Show what is in an HDF5 file, and whether its event keys are sound."""
