@@ -18,6 +18,7 @@ add_executable(sextant src/sextant/cli/main.cpp)
 sextant_configure_target(sextant)
 target_link_libraries(sextant PRIVATE sextant_core)
 
+include(cmake/Recorder.cmake)
 include(cmake/Parquet.cmake)
 include(cmake/Python.cmake)
 include(cmake/Install.cmake)

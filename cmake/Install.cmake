@@ -5,7 +5,7 @@ include(CMakePackageConfigHelpers)
 option(SEXTANT_BUNDLE_LIBRARIES "Install copies of the libraries that do not come from the system's folders" ON)
 
 set(installed_binaries bin/sextant)
-install(TARGETS sextant RUNTIME DESTINATION bin)
+install(TARGETS sextant sextant-record RUNTIME DESTINATION bin)
 if(TARGET sextant_parquet)
   install(TARGETS sextant_parquet LIBRARY DESTINATION lib/sextant)
   list(APPEND installed_binaries lib/sextant/parquet.so)

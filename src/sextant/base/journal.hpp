@@ -68,7 +68,8 @@ enum class Start : std::uint8_t {
     job_start_s,
     job_end_s,
     job_gpus_on_node,
-    job_task_count
+    job_task_count,
+    rss_enforced
 };
 
 /// Of both Type::sample and Type::rank_sample.

@@ -15,6 +15,8 @@ struct CommandInfo {
     std::vector<std::string> examples;
     /// False for a command whose -o is its own and which has no --format.
     bool prints_results = true;
+    /// False for a command that another program runs.
+    bool has_common_flags = true;
 };
 
 /// One subcommand: flags become a request, the library runs it, a writer prints it.

@@ -18,7 +18,8 @@ void for_each_command(bool with_common_flags, const Visit& visit) {
         Flags flags;
         CommonFlags common;
         command->declare(flags);
-        if (with_common_flags) common.declare(flags, command->info().prints_results);
+        if (with_common_flags && command->info().has_common_flags)
+            common.declare(flags, command->info().prints_results);
         visit(command->info(), flags);
     }
 }

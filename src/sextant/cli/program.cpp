@@ -11,6 +11,7 @@
 #include "sextant/cli/help.hpp"
 #include "sextant/cli/manual.hpp"
 #include "sextant/cli/parser.hpp"
+#include "sextant/cli/record_command.hpp"
 #include "sextant/cli/version.hpp"
 #include "sextant/hdf5/teardown.hpp"
 
@@ -30,7 +31,7 @@ int run_command(Command& command, std::vector<std::string> arguments) {
     Flags flags;
     CommonFlags common;
     command.declare(flags);
-    common.declare(flags, info.prints_results);
+    if (info.has_common_flags) common.declare(flags, info.prints_results);
     try {
         if (!parse_arguments(flags, std::move(arguments))) return print_text(command_help(info, flags));
         Session session(common);
@@ -77,6 +78,7 @@ int dispatch(int argc, char** argv) {
 }  // namespace
 
 int run_program(int argc, char** argv) {
+    become_recorder_if_asked(argc, argv);
     hdf5::skip_library_teardown();
     remove_staged_files_on_signal();
     try {

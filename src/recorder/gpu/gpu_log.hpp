@@ -1,0 +1,55 @@
+#pragma once
+
+#include "recorder/gpu/probe.hpp"
+#include "recorder/journal_writer.hpp"
+
+namespace sextant::recorder {
+
+/// Runs the probe and writes its readings, unless another of the journal's writers that sees the same GPUs
+/// does.
+class GpuLog {
+public:
+    /// `root` is the top of the recorded tree.
+    GpuLog(JournalWriter& journal, pid_t root, bool is_rank, MaybeCount interval_ms);
+    GpuLog(const GpuLog&) = delete;
+    GpuLog& operator=(const GpuLog&) = delete;
+    ~GpuLog();
+
+    /// After each look. Never waits.
+    void update();
+    void log(Count now_ms, bool is_last);
+
+private:
+    struct Mean {
+        Count sum = 0, count = 0;
+
+        void add(MaybeCount value) {
+            sum += value.value_or(0);
+            count += value ? 1 : 0;
+        }
+        [[nodiscard]] MaybeCount value() const { return count > 0 ? MaybeCount(sum / count) : std::nullopt; }
+    };
+    struct Device {
+        GpuReading latest;
+        bool is_fresh = false;
+        Mean busy, power;
+        MaybeCount peak_kib, first_energy_mj;
+        std::string logged;
+    };
+
+    void start_probe();
+    void take(const GpuReading& reading);
+    void blame_source(const std::string& what);
+
+    JournalWriter& journal_;
+    pid_t root_;
+    bool is_rank_;
+    Count period_ms_;
+    Descriptor turn_, socket_;
+    pid_t probe_ = -1;
+    Count heard_ms_ = 0;
+    bool has_only_amd_ = false;
+    std::vector<Device> devices_;
+};
+
+}  // namespace sextant::recorder

@@ -1,0 +1,53 @@
+#pragma once
+
+// GPUs are read by a process of their own, the probe, as a driver may hang or crash.
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "recorder/system.hpp"
+#include "sextant/base/journal.hpp"
+
+namespace sextant::recorder {
+
+/// The probe is this program, started under this name.
+inline constexpr std::string_view probe_name = "sextant-gpus";
+
+enum class Vendor : std::uint8_t { nvidia, amd };
+
+/// What the probe sends: one device's reading, or with `state` how its vendor's source is doing.
+struct GpuReading {
+    Vendor vendor{};
+    std::optional<journal::SourceState> state;
+    std::array<char, 96> uuid{};
+    std::array<char, 128> text{};  ///< The device's name, or the state's reason.
+    Count position = 0;            ///< Among its vendor's devices, in the order of the PCI bus.
+    bool is_assigned = false, is_mig = false;
+    MaybeCount mem_total_kib, mem_kib, busy_permille, power_mw, energy_mj;
+    MaybeCount own_processes, own_mem_kib, other_processes;
+};
+
+struct GpuProcess {
+    pid_t pid = 0;
+    MaybeCount mem_kib;
+};
+
+/// A reading before the probe has decided what is the job's.
+struct GpuDevice {
+    GpuReading reading;
+    std::optional<std::vector<GpuProcess>> processes;
+};
+
+template <std::size_t Size>
+void set_text(std::array<char, Size>& target, std::string_view text) {
+    target.fill('\0');
+    text.copy(target.data(), Size - 1);
+}
+
+/// Sends readings to its standard input, a socket where no library prints, until that closes or there is
+/// nothing to read. The arguments are the process whose descendants are the job's, and the milliseconds
+/// between readings.
+int run_probe(char** arguments);
+
+}  // namespace sextant::recorder

@@ -1,0 +1,37 @@
+#pragma once
+
+// Which job, step, node and rank this is. The only environment that reaches a journal is read here.
+
+#include <string>
+
+#include "recorder/options.hpp"
+#include "sextant/base/journal.hpp"
+
+namespace sextant::recorder {
+
+/// The name of a recorder's own process.
+inline constexpr std::string_view recorder_name = "sextant-record";
+
+struct Identity {
+    MaybeCount job_id;
+    std::string step;
+    std::string node;
+    std::string launch;
+    MaybeCount rank;
+    MaybeCount rank_count;
+    bool is_mpi_rank = false;      ///< So it starts no ranks of its own.
+    bool is_first_on_node = true;  ///< So it speaks for the others.
+    std::string folder;            ///< Empty if there is no home to put it in.
+    std::string file_name;
+};
+
+/// `recorder` is the process that the launcher started.
+Identity find_identity(const Options& options, pid_t recorder);
+
+/// All of a start record but what tells how and when recording began.
+journal::Fields<journal::Start> describe_start(const Identity& identity, pid_t recorder);
+
+/// The rank that an MPI launcher gave a process.
+MaybeCount mpi_rank_of(pid_t pid);
+
+}  // namespace sextant::recorder

@@ -1,0 +1,122 @@
+#include "recorder/journal_writer.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <cstring>
+#include <ctime>
+
+namespace sextant::recorder {
+
+using journal::Source;
+using journal::SourceState;
+
+bool make_folder(const std::string& path) {
+    // The folder itself comes first: a thousand ranks should not each try every folder above it.
+    if (::mkdir(path.c_str(), 0700) != 0 && errno == ENOENT) {
+        const std::size_t slash = path.rfind('/');
+        if (slash == std::string::npos || slash == 0) return false;
+        make_folder(path.substr(0, slash));
+        if (::mkdir(path.c_str(), 0700) != 0 && errno == ENOENT) return make_folder(path.substr(0, slash));
+    }
+    const int cause = errno;
+    if (::access((path + "/.").c_str(), W_OK) == 0) return true;
+    if (errno == ENOENT) errno = cause;
+    return false;
+}
+
+JournalWriter::JournalWriter(std::string folder, const std::string& file_name, Count origin_ms)
+    : folder_(std::move(folder)),
+      path_(folder_ + '/' + file_name),
+      origin_ms_(origin_ms),
+      writer_(
+          journal::checksum(std::to_string(::getpid()) + ' ' + std::to_string(clock_ns(CLOCK_REALTIME)))) {
+    ::umask(0077);
+}
+
+void JournalWriter::start(const journal::Fields<journal::Start>& fields) {
+    journal::append_record(unwritten_start_, journal::Type::start, writer_, fields.payload());
+    flush();
+}
+
+void JournalWriter::note_source(const std::string& name, SourceState state, const std::string& reason) {
+    auto& known = sources_[name];
+    if (known.first == state) return;
+    known = {state, reason};
+    add(journal::Type::source, journal::Fields<Source>()
+                                   .number(Source::time_ms, now_ms())
+                                   .text(Source::name, name)
+                                   .number(Source::state, static_cast<Count>(state))
+                                   .text(Source::reason, reason));
+}
+
+std::map<std::string, std::string> JournalWriter::missed_sources() const {
+    std::map<std::string, std::string> missed;
+    for (const auto& [name, source] : sources_) {
+        if (source.first == SourceState::refused || source.first == SourceState::failed)
+            missed[name] = source.second;
+    }
+    return missed;
+}
+
+void JournalWriter::note_fault(const std::string& reason) {
+    if (fault_.empty()) fault_ = reason;
+}
+
+bool JournalWriter::open() {
+    if (folder_.empty()) {
+        note_fault("there is no home folder; give -o DIR");
+        return false;
+    }
+    if (!make_folder(folder_)) {
+        note_fault("cannot write in " + folder_ + ": " + std::strerror(errno));
+        return false;
+    }
+    Descriptor file(
+        ::open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600));
+    struct stat status{};
+    if (!file || ::fstat(file.get(), &status) != 0) {
+        note_fault("cannot open " + path_ + ": " + std::strerror(errno));
+        return false;
+    }
+    // In a folder that others can write in, one of them may have put it there to read.
+    const bool is_planted = status.st_uid != ::geteuid() && (status.st_mode & S_IWOTH) != 0;
+    if (!S_ISREG(status.st_mode) || is_planted) {
+        note_fault(path_ + " is not a file of yours");
+        return false;
+    }
+    file_ = std::move(file);
+    return true;
+}
+
+void JournalWriter::flush() {
+    const std::string bytes = unwritten_start_ + pending_;
+    if (bytes.empty()) return;
+    // One write, so that other recorders' records fall before or after these.
+    const ssize_t written = file_ || open() ? ::write(file_.get(), bytes.data(), bytes.size()) : -1;
+    if (written != static_cast<ssize_t>(bytes.size())) {
+        note_fault("cannot write " + path_ + ": " +
+                   (written < 0 ? std::strerror(errno) : "no room for more"));
+        lost_records_ += pending_records_;
+    }
+    if (written >= static_cast<ssize_t>(unwritten_start_.size())) unwritten_start_.clear();
+    pending_.clear();
+    pending_records_ = 0;
+
+    // NFS shows other nodes only what has been sent. This starts sending, and does not wait.
+    constexpr Count sync_every_ms = 5000;
+    if (file_ && now_ms() >= next_sync_ms_) {
+        ::sync_file_range(file_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+        next_sync_ms_ = now_ms() + sync_every_ms + writer_ % sync_every_ms;
+    }
+}
+
+void JournalWriter::close() {
+    flush();
+    // NFS may report a full disk only now.
+    if (file_ && ::close(file_.release()) != 0)
+        note_fault("cannot write " + path_ + ": " + std::strerror(errno));
+}
+
+}  // namespace sextant::recorder

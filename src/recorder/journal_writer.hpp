@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "recorder/system.hpp"
+#include "sextant/base/journal.hpp"
+
+namespace sextant::recorder {
+
+/// Creates a folder and those above it, private to the user. False, with errno set, if it cannot be written
+/// in.
+bool make_folder(const std::string& path);
+
+/// Appends one writer's records. A failure costs the records of that moment, and the next flush tries again.
+class JournalWriter {
+public:
+    JournalWriter(std::string folder, const std::string& file_name, Count origin_ms);
+
+    /// Nothing is written before this.
+    void start(const journal::Fields<journal::Start>& fields);
+
+    template <typename Key>
+    void add(journal::Type type, const journal::Fields<Key>& fields) {
+        journal::append_record(pending_, type, writer_, fields.payload());
+        ++pending_records_;
+    }
+
+    /// Adds a record if the source's state has changed.
+    void note_source(const std::string& name, journal::SourceState state, const std::string& reason = {});
+    void flush();
+    void close();
+
+    /// Milliseconds since the start.
+    [[nodiscard]] Count now_ms() const { return monotonic_ms() - origin_ms_; }
+    [[nodiscard]] const std::string& path() const { return path_; }
+    [[nodiscard]] Count lost_records() const { return lost_records_; }
+    /// Why records were lost; empty if none were.
+    [[nodiscard]] const std::string& fault() const { return fault_; }
+    /// The reason for each source that is refused or has failed.
+    [[nodiscard]] std::map<std::string, std::string> missed_sources() const;
+
+private:
+    bool open();
+    void note_fault(const std::string& reason);
+
+    std::string folder_;
+    std::string path_;
+    Count origin_ms_;
+    std::uint32_t writer_;
+    Descriptor file_;
+    std::string unwritten_start_;
+    std::string pending_;
+    Count pending_records_ = 0;
+    Count lost_records_ = 0;
+    Count next_sync_ms_ = 0;
+    std::string fault_;
+    std::map<std::string, std::pair<journal::SourceState, std::string>> sources_;
+};
+
+}  // namespace sextant::recorder

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "recorder/tree.hpp"
+
+namespace sextant::recorder {
+
+/// Keeps each process's share of memory up to date.
+///
+/// Resident sizes are cheap, and are read whenever they may have changed. How pages are shared costs about 25
+/// ms for each GiB and holds up the process, so it is read only when it is in doubt, and within a budget.
+class MemoryMeter {
+public:
+    explicit MemoryMeter(JournalWriter& journal) : journal_(journal) {}
+
+    void update(Tree& tree, Count now_ms, bool is_sample);
+    /// The highest resident set seen of one process.
+    [[nodiscard]] Count largest_process_kib() const { return largest_process_kib_; }
+
+private:
+    void read_resident(Process& process, const Process* parent, bool has_forks);
+    bool read_sharing(Tree& tree, bool has_forks);
+
+    JournalWriter& journal_;
+    Count doubt_kib_ = 0;  ///< How wrong the shares may have become since sharing was read.
+    std::int64_t budget_ns_ = 5 * ns_per_ms;
+    Count budget_ms_ = 0;
+    Count largest_process_kib_ = 0;
+};
+
+/// The memory of some processes together, at one look.
+struct MemoryLevel {
+    Count kib = 0, file_kib = 0, shared_kib = 0, rss_kib = 0, swap_kib = 0, virtual_kib = 0;
+    Count processes = 0, threads = 0;
+    bool is_rss = false;
+
+    void add(const Process& process);
+    /// The most that they are known to have held together since the look before.
+    [[nodiscard]] Count peak_kib() const { return std::max(kib, held_throughout_kib_ + highest_spike_kib_); }
+
+private:
+    Count held_throughout_kib_ = 0;
+    Count highest_spike_kib_ = 0;
+};
+
+}  // namespace sextant::recorder

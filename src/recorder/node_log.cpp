@@ -1,0 +1,119 @@
+#include "recorder/node_log.hpp"
+
+#include <ctime>
+
+namespace sextant::recorder {
+namespace {
+
+using journal::Node;
+
+// The job's part of a path such as /slurm/uid_7/job_12/step_0/task_0; empty if the cgroup is not this job's.
+std::string job_part(std::string_view path, Count job_id) {
+    const std::string whole = std::string(path) + '/';
+    const std::string name = "/job_" + std::to_string(job_id) + '/';
+    const std::size_t at = whole.find(name);
+    return at == std::string::npos ? "" : whole.substr(0, at + name.size());
+}
+
+MaybeCount sum(MaybeCount first, MaybeCount second) {
+    return first ? MaybeCount(*first + second.value_or(0)) : first;
+}
+
+MaybeCount millicpus(MaybeCount quota, MaybeCount period) {
+    return quota && period && *period > 0 ? MaybeCount(*quota * 1000 / *period) : std::nullopt;
+}
+
+}  // namespace
+
+void NodeLog::find_cgroups() {
+    const std::string root = kernel_path("/sys/fs/cgroup");
+    for_each_line(kernel_path("/proc/self/cgroup"), [&](std::string_view line) {
+        line.remove_prefix(line.find(':') + 1);
+        const std::string controllers = ',' + std::string(line.substr(0, line.find(':'))) + ',';
+        const std::string part = job_id_ ? job_part(line.substr(line.find(':') + 1), *job_id_) : "";
+        const auto take = [&](std::string& folder, const std::string& controller) {
+            const std::string path = root + '/' + controller + part;
+            if (controllers.find(',' + controller + ',') != std::string::npos &&
+                ::access(path.c_str(), X_OK) == 0)
+                folder = path;
+        };
+        if (part.empty()) return;
+        take(unified_, "");
+        take(memory_v1_, "memory");
+        take(cpu_v1_, "cpu");
+        take(cpuacct_v1_, "cpuacct");
+    });
+    if (unified_.empty() && memory_v1_.empty() && cpuacct_v1_.empty()) {
+        journal_.note_source("cgroup", journal::SourceState::absent,
+                             "the command has no cgroup that is a Slurm job's own");
+    } else {
+        journal_.note_source("cgroup", journal::SourceState::working);
+    }
+}
+
+void NodeLog::describe_cgroup(journal::Fields<Node>& fields) const {
+    if (unified_.empty() && memory_v1_.empty() && cpuacct_v1_.empty()) return;
+    const auto text = [](const std::string& folder, const char* file) {
+        return folder.empty() ? "" : read_text(folder + file);
+    };
+    const auto number = [&](const std::string& folder, const char* file) {
+        return leading_number(text(folder, file));
+    };
+    const bool is_v2 = !unified_.empty();
+    const std::string& memory = is_v2 ? unified_ : memory_v1_;
+
+    // Both versions count shared memory as cache, though it cannot be dropped.
+    const std::string stat = text(memory, "memory.stat");
+    const MaybeCount shared = labelled_number(stat, is_v2 ? "shmem " : "total_shmem ");
+    const MaybeCount cache = labelled_number(stat, is_v2 ? "file " : "total_cache ");
+    MaybeCount limit = number(memory, is_v2 ? "memory.max" : "memory.limit_in_bytes");
+    if (limit >= Count{1} << 60) limit.reset();  // Version 1's way to say "none".
+    fields.number(Node::cgroup_scope, static_cast<Count>(journal::CgroupScope::job))
+        .number(Node::cgroup_mem_kib,
+                divided(sum(labelled_number(stat, is_v2 ? "anon " : "total_rss "), shared), 1024))
+        .number(Node::cgroup_cache_kib, cache ? MaybeCount(excess(*cache, shared.value_or(0)) / 1024) : cache)
+        .number(Node::cgroup_peak_kib,
+                divided(number(memory, is_v2 ? "memory.peak" : "memory.max_usage_in_bytes"), 1024))
+        .number(Node::cgroup_limit_kib, divided(limit, 1024))
+        .number(Node::cgroup_oom_kills,
+                labelled_number(text(memory, is_v2 ? "memory.events" : "memory.oom_control"), "oom_kill "));
+    if (is_v2) {
+        const std::string cpu = text(unified_, "cpu.stat");
+        const std::string quota = text(unified_, "cpu.max");
+        fields.number(Node::cgroup_cpu_ms, divided(labelled_number(cpu, "usage_usec "), 1000))
+            .number(Node::cgroup_throttled_ms, divided(labelled_number(cpu, "throttled_usec "), 1000))
+            .number(Node::cgroup_quota_millicpus,
+                    millicpus(leading_number(quota), leading_number(quota.substr(quota.find(' ') + 1))));
+    } else {
+        fields.number(Node::cgroup_cpu_ms, divided(number(cpuacct_v1_, "cpuacct.usage"), ns_per_ms))
+            .number(Node::cgroup_throttled_ms,
+                    divided(labelled_number(text(cpu_v1_, "cpu.stat"), "throttled_time "), ns_per_ms))
+            .number(Node::cgroup_quota_millicpus,
+                    millicpus(number(cpu_v1_, "cpu.cfs_quota_us"), number(cpu_v1_, "cpu.cfs_period_us")));
+    }
+}
+
+void NodeLog::log(Count now_ms) {
+    if (!turn_) {
+        turn_ = claim_name("node " + journal_.path());
+        if (!turn_) return;
+        find_cgroups();
+    }
+    journal::Fields<Node> fields;
+    fields.number(Node::time_ms, now_ms)
+        .number(Node::wall_ms, clock_ns(CLOCK_REALTIME) / ns_per_ms - (journal_.now_ms() - now_ms));
+    if (std::string_view line = stat_.read().value_or(""); take_word(line) == "cpu") {
+        std::array<Count, 8> ticks{};
+        for (Count& value : ticks) value = leading_number(take_word(line)).value_or(0);
+        const auto [user, nice, system, idle, io_wait, interrupts, soft_interrupts, steal] = ticks;
+        fields
+            .number(Node::busy_ms,
+                    ticks_to_ns(user + nice + system + interrupts + soft_interrupts) / ns_per_ms)
+            .number(Node::steal_ms, ticks_to_ns(steal) / ns_per_ms);
+    }
+    fields.number(Node::mem_available_kib, labelled_number(meminfo_.read().value_or(""), "MemAvailable:"));
+    describe_cgroup(fields);
+    journal_.add(journal::Type::node, fields);
+}
+
+}  // namespace sextant::recorder

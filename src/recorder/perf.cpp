@@ -1,0 +1,189 @@
+#include "recorder/perf.hpp"
+
+#include <asm/perf_regs.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <bit>
+#include <cerrno>
+#include <cstring>
+
+namespace sextant::recorder {
+namespace {
+
+// A sample costs the thread about 8 microseconds. Short programs need more of them for a steady share.
+// Odd rates do not fall in step with a program's own timers.
+constexpr Count early_period_ns = ns_per_s / 331;
+constexpr Count early_for_ns = 5 * ns_per_s;
+constexpr Count later_period_ns = ns_per_s / 99;
+
+// The most kernel time that one sample after a system call accounts for. sched_yield was measured at 4.
+constexpr Count kernel_periods_per_call = 12;
+
+// Buffers are locked memory, so only the first threads get room for seconds of samples.
+constexpr std::size_t roomy_buffers = 32;
+std::size_t buffers_mapped = 0;
+
+Descriptor open_event(perf_event_attr attributes, pid_t pid) {
+    attributes.type = PERF_TYPE_SOFTWARE;
+    attributes.size = sizeof attributes;
+    attributes.exclude_kernel = 1;
+    attributes.exclude_hv = 1;
+    return Descriptor(
+        static_cast<int>(::syscall(SYS_perf_event_open, &attributes, pid, -1, -1, PERF_FLAG_FD_CLOEXEC)));
+}
+
+Count share_of(Count amount, Count part, Count whole) {
+    return whole == 0 ? 0 : static_cast<Count>(static_cast<double>(amount) * part / whole);
+}
+
+// A system call leaves its return address in CX on x86-64. Elsewhere, the link register holds the caller.
+#if defined(__x86_64__)
+constexpr int sampled_register = PERF_REG_X86_CX;
+constexpr bool has_link_register = false;
+#elif defined(__aarch64__)
+constexpr int sampled_register = PERF_REG_ARM64_LR;
+constexpr bool has_link_register = true;
+#elif defined(__powerpc64__)
+constexpr int sampled_register = PERF_REG_POWERPC_LINK;
+constexpr bool has_link_register = true;
+#else
+constexpr int sampled_register = 1;
+constexpr bool has_link_register = true;
+#endif
+
+WaitSampler::Place locate(const Libraries& libraries, Count address, Count register_value, Count stack_top) {
+    const Code code = libraries.at(address);
+    if (code != Code::system) return {code, false};
+    // Only the top word: deeper ones hold stale return addresses, which would put a working rank in MPI.
+    return {libraries.at(has_link_register ? register_value : stack_top),
+            has_link_register || address - register_value < 64};
+}
+
+void charge(Waits& waits, Code code, Count ns) {
+    waits.add({ns, code == Code::mpi ? ns : 0, code == Code::openmp ? ns : 0});
+}
+
+}  // namespace
+
+std::string perf_refusal(int error) {
+    const Count paranoid = leading_number(read_text("/proc/sys/kernel/perf_event_paranoid")).value_or(0);
+    if (error == EACCES && paranoid > 2) return "perf_event_paranoid is " + std::to_string(paranoid);
+    if (error == ENOMEM) return "the limit on locked memory leaves no room for perf's buffers";
+    return std::string("perf_event_open: ") + std::strerror(error);
+}
+
+TreeClock::TreeClock(pid_t pid) {
+    perf_event_attr attributes{};
+    attributes.config = PERF_COUNT_SW_TASK_CLOCK;
+    attributes.inherit = 1;
+    event_ = open_event(attributes, pid);
+    if (!event_) error_ = errno;
+}
+
+MaybeCount TreeClock::cpu_ns() const {
+    Count value = 0;
+    if (!event_ || ::read(event_.get(), &value, sizeof value) != sizeof value) return std::nullopt;
+    return value;
+}
+
+std::unique_ptr<WaitSampler> WaitSampler::attach(pid_t thread) {
+    perf_event_attr attributes{};
+    attributes.config = PERF_COUNT_SW_CPU_CLOCK;
+    attributes.sample_period = early_period_ns;
+    attributes.sample_type =
+        PERF_SAMPLE_IP | PERF_SAMPLE_READ | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attributes.sample_regs_user = Count{1} << sampled_register;
+    attributes.sample_stack_user = sizeof(Count);
+    Descriptor event = open_event(attributes, thread);
+    if (!event) return nullptr;
+    const std::size_t page = ::sysconf(_SC_PAGESIZE);
+    const std::size_t size = page + std::max<std::size_t>(page, buffers_mapped < roomy_buffers ? 16384 : 0);
+    void* mapping = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, event.get(), 0);
+    if (mapping != MAP_FAILED) return std::make_unique<WaitSampler>(std::move(event), mapping, size);
+    if (errno == EPERM) errno = ENOMEM;
+    return nullptr;
+}
+
+WaitSampler::WaitSampler(Descriptor event, void* mapping, std::size_t mapping_size)
+    : event_(std::move(event)), mapping_(mapping), mapping_size_(mapping_size), period_ns_(early_period_ns) {
+    ++buffers_mapped;
+}
+
+WaitSampler::~WaitSampler() {
+    ::munmap(mapping_, mapping_size_);
+    --buffers_mapped;
+}
+
+// Time in the kernel gives no samples, only longer gaps between them. A rank that yields while it waits is
+// there for most of the wait, and so is one that does I/O. Samples just after a system call tell whose time
+// it is.
+void WaitSampler::add_sample(Waits& waits, Place place, Count gap_ns) {
+    const bool is_wait = place.code == Code::mpi || place.code == Code::openmp;
+    if (place.follows_system_call) {
+        waits_share_of_calls_ +=
+            ((is_wait ? 1.0 : 0.0) - waits_share_of_calls_) / std::min<double>(++calls_seen_, 16);
+        if (is_wait) {
+            calling_wait_ = place.code;
+            explained_ns_ = std::min(explained_ns_ + kernel_periods_per_call * period_ns_,
+                                     4 * kernel_periods_per_call * period_ns_);
+        }
+    }
+    const Count kernel_ns = excess(gap_ns, period_ns_);
+    const bool is_within_wait = is_wait && place.code == previous_;
+    const Count waiting_ns =
+        is_within_wait ? kernel_ns
+                       : std::min(static_cast<Count>(kernel_ns * waits_share_of_calls_), explained_ns_);
+    explained_ns_ = excess(explained_ns_, waiting_ns);
+    charge(waits, place.code, gap_ns - kernel_ns);
+    charge(waits, is_within_wait ? place.code : calling_wait_, waiting_ns);
+    charge(waits, Code::program, kernel_ns - waiting_ns);
+    previous_ = place.code;
+}
+
+Waits WaitSampler::read_samples(const Libraries& libraries) {
+    auto* control = static_cast<perf_event_mmap_page*>(mapping_);
+    const std::size_t page = ::sysconf(_SC_PAGESIZE);
+    const auto* ring = static_cast<const Count*>(mapping_) + page / sizeof(Count);
+    const Count head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
+    Waits waits;
+    bool follows_loss = false;
+    for (Count tail = control->data_tail; tail < head;) {
+        const auto word = [&](Count index) {
+            return ring[(tail / sizeof(Count) + index) % ((mapping_size_ - page) / sizeof(Count))];
+        };
+        const auto header = std::bit_cast<perf_event_header>(word(0));
+        if (header.size == 0) break;
+        if (header.type == PERF_RECORD_SAMPLE) {
+            // After the header: the address, the clock, whether registers follow, one, the stack's size and
+            // its top.
+            const bool has_state = word(3) != 0 && word(5) != 0;
+            const Count gap_ns = follows_loss ? period_ns_ : excess(word(2), clock_ns_);
+            clock_ns_ = word(2);
+            add_sample(waits, locate(libraries, word(1), has_state ? word(4) : 0, has_state ? word(6) : 0),
+                       gap_ns);
+        }
+        follows_loss = header.type == PERF_RECORD_LOST;
+        tail += header.size;
+    }
+    __atomic_store_n(&control->data_tail, head, __ATOMIC_RELEASE);
+    return waits;
+}
+
+Waits WaitSampler::take(const Libraries& libraries, MaybeCount cpu_ns) {
+    const Waits sampled = read_samples(libraries);
+    if (!cpu_ns) return sampled;
+    if (period_ns_ == early_period_ns && clock_ns_ > early_for_ns) {
+        period_ns_ = later_period_ns;
+        ::ioctl(event_.get(), PERF_EVENT_IOC_PERIOD, &period_ns_);
+    }
+    if (sampled.watched_ns > 0) latest_ = sampled;
+    if (latest_.watched_ns == 0) return {};
+    return {*cpu_ns, share_of(*cpu_ns, latest_.mpi_ns, latest_.watched_ns),
+            share_of(*cpu_ns, latest_.openmp_ns, latest_.watched_ns)};
+}
+
+}  // namespace sextant::recorder

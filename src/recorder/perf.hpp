@@ -1,0 +1,75 @@
+#pragma once
+
+// The two uses of perf events. Both watch only user mode, which is all that an ordinary user may.
+
+#include <memory>
+#include <string>
+
+#include "recorder/libraries.hpp"
+
+namespace sextant::recorder {
+
+/// Why perf_event_open or mapping its buffer failed with this errno, for the user.
+std::string perf_refusal(int error);
+
+/// Counts the CPU time of a process and all that it goes on to start, even of children that nobody waits for.
+class TreeClock {
+public:
+    explicit TreeClock(pid_t pid);
+    [[nodiscard]] MaybeCount cpu_ns() const;
+    /// The errno if perf was refused, or else 0.
+    [[nodiscard]] int error() const { return error_; }
+
+private:
+    Descriptor event_;
+    int error_ = 0;
+};
+
+struct Waits {
+    Count watched_ns = 0, mpi_ns = 0, openmp_ns = 0;
+
+    void add(const Waits& other) {
+        watched_ns += other.watched_ns;
+        mpi_ns += other.mpi_ns;
+        openmp_ns += other.openmp_ns;
+    }
+};
+
+/// Samples where one thread is running, to find its time in MPI and OpenMP.
+class WaitSampler {
+public:
+    /// Whose work a sample caught.
+    struct Place {
+        Code code;
+        bool follows_system_call;
+    };
+
+    /// Null, with errno set, if it is refused.
+    static std::unique_ptr<WaitSampler> attach(pid_t thread);
+    WaitSampler(Descriptor event, void* mapping, std::size_t mapping_size);
+    WaitSampler(const WaitSampler&) = delete;
+    WaitSampler& operator=(const WaitSampler&) = delete;
+    ~WaitSampler();
+
+    /// Divides the CPU time used since the last call as the new samples do. For a thread that has ended, that
+    /// time is unknown, and the samples give it.
+    Waits take(const Libraries& libraries, MaybeCount cpu_ns);
+
+private:
+    void add_sample(Waits& waits, Place place, Count gap_ns);
+    Waits read_samples(const Libraries& libraries);
+
+    Descriptor event_;
+    void* mapping_;
+    std::size_t mapping_size_;
+    Count period_ns_;
+    Count clock_ns_ = 0;  ///< The thread's time at its latest sample.
+    Code previous_ = Code::program;
+    Code calling_wait_ = Code::program;
+    Count calls_seen_ = 0;
+    double waits_share_of_calls_ = 0;
+    Count explained_ns_ = 0;  ///< Kernel time that recent calls from a wait can still account for.
+    Waits latest_;
+};
+
+}  // namespace sextant::recorder

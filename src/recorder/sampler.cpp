@@ -1,0 +1,210 @@
+#include "recorder/sampler.hpp"
+
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <ctime>
+
+namespace sextant::recorder {
+namespace {
+
+using journal::End;
+using journal::Start;
+
+// Looks may take 0.15% of a core. Sharing, records and waking up have the rest of 0.5%.
+constexpr Count look_budget_ns_per_ms = 1500;
+// While processes come and go, looks are frequent, to catch their names and peaks.
+constexpr Count lively_pause_ms = 100;
+constexpr Count lively_for_ms = 20'000;
+constexpr Count steady_pause_ms = 1000;
+
+std::vector<Reaped> read_reaped(int pipe) {
+    std::vector<Reaped> all;
+    std::array<Reaped, 64> block;
+    for (ssize_t size = 0; pipe >= 0 && (size = ::read(pipe, block.data(), sizeof block)) > 0;)
+        all.insert(all.end(), block.begin(), block.begin() + size / static_cast<ssize_t>(sizeof(Reaped)));
+    return all;
+}
+
+// Readable once the process has ended. Before Linux 5.3 there is none, and the next look finds out.
+Descriptor open_exit_watch(pid_t pid) {
+    constexpr long pidfd_open = 434;  // The same on every architecture, but missing from older headers.
+    return Descriptor(static_cast<int>(::syscall(pidfd_open, pid, 0)));
+}
+
+std::string consequence_of(const std::string& source) {
+    if (source == "perf") return "time in MPI and OpenMP was not measured";
+    if (source == "nvml" || source == "amdgpu") return "GPUs were not fully recorded";
+    if (source == "pss") return "shared memory may be counted more than once";
+    if (source == "schedstat") return "time queued for a CPU was not measured";
+    return source == "io" ? "I/O was not measured" : "processes were not fully recorded";
+}
+
+}  // namespace
+
+Sampler::Sampler(const Options& options, pid_t reaper, pid_t command)
+    : options_(options),
+      reaper_(reaper),
+      command_(command),
+      origin_ms_(monotonic_ms()),
+      origin_wall_ms_(clock_ns(CLOCK_REALTIME) / ns_per_ms),
+      identity_(find_identity(options, reaper != 0 ? reaper : command)),
+      journal_(identity_.folder, identity_.file_name, origin_ms_),
+      tree_(reaper, command, !identity_.is_mpi_rank, journal_),
+      memory_(journal_),
+      samples_(journal_, identity_.rank_count > Count{1}),
+      threads_(journal_),
+      node_(journal_, identity_.job_id),
+      gpus_(journal_, reaper != 0 ? reaper : command, identity_.rank.has_value(), options.interval_ms) {}
+
+void Sampler::begin(const std::string& command_name) {
+    programs_.name_command(command_name);
+    journal_.start(describe_start(identity_, reaper_ != 0 ? reaper_ : command_)
+                       .number(Start::wall_ms, origin_wall_ms_)
+                       .text(Start::command, command_name)
+                       .number(Start::attached, flag(reaper_ == 0))
+                       .number(Start::interval_ms, options_.interval_ms));
+}
+
+Count Sampler::interval_ms(Count now_ms) const {
+    return options_.interval_ms.value_or(1000 * std::clamp<Count>(now_ms / 120'000, 1, 60));
+}
+
+Count Sampler::pause_ms(Count now_ms) const {
+    const bool is_lively = options_.interval_ms ? now_ms < 500 : now_ms < changed_ms_ + lively_for_ms;
+    const Count wanted_ms = is_lively ? std::clamp<Count>(now_ms / 2, 10, lively_pause_ms) : steady_pause_ms;
+    // Starting up costs the most, and is when ranks and their libraries must be found.
+    const Count allowed_ms = look_cost_ns_ / look_budget_ns_per_ms;
+    return std::max(wanted_ms, std::min(allowed_ms, now_ms));
+}
+
+void Sampler::look(int reaped_pipe, Count now_ms, bool is_sample, bool is_last) {
+    const Count started_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    tree_.look(now_ms);
+    const Count cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - started_ns;
+    look_cost_ns_ = (look_cost_ns_ + cost_ns) / 2;
+    ++looks_;
+    if (tree_.has_changed()) changed_ms_ = now_ms;
+
+    const std::vector<Reaped> reaped = read_reaped(reaped_pipe);
+    for (const Reaped& one : reaped) {
+        const Process* known = tree_.find(one.pid);
+        if (known != nullptr && !one.had_children && one.high_kib > known->memory.high_kib)
+            samples_.note_peak(excess(one.high_kib, known->memory.of_others.total_kib()));
+    }
+    memory_.update(tree_, now_ms, is_sample);
+    programs_.update(tree_, reaped, now_ms, is_last);
+    samples_.update(tree_);
+    threads_.update(tree_);
+    gpus_.update();
+}
+
+void Sampler::sample(Count now_ms, MaybeCount signal, bool is_last) {
+    // On multiples of the node's clock, so that its recorders sample together.
+    Count interval = interval_ms(now_ms);
+    if (!options_.interval_ms)
+        interval = std::max(interval, std::min(look_cost_ns_ / look_budget_ns_per_ms, now_ms) / 1000 * 1000);
+    next_sample_ms_ = now_ms + interval - (origin_ms_ + now_ms) % interval;
+    sampled_ms_ = now_ms;
+    samples_.log(tree_, now_ms, is_last ? std::nullopt : MaybeCount(next_sample_ms_ - now_ms), signal);
+    programs_.log(journal_, is_last || samples_taken_ < 120 || samples_taken_ % 8 == 0);
+    threads_.log(tree_, now_ms, is_last);
+    node_.log(now_ms);
+    gpus_.log(now_ms, is_last);
+    ++samples_taken_;
+    if (!is_last) journal_.flush();
+}
+
+Count Sampler::work_if_due(int reaped_pipe) {
+    const Count now_ms = journal_.now_ms();
+    if (now_ms >= next_look_ms_) {
+        const bool is_sample = now_ms >= next_sample_ms_;
+        look(reaped_pipe, now_ms, is_sample, false);
+        // A job that runs out of memory may be killed, recorder and all, before the next sample is due.
+        if (is_sample || (samples_.is_at_new_height() && now_ms >= sampled_ms_ + 1000))
+            sample(now_ms, std::nullopt, false);
+        const Count pause = pause_ms(now_ms);
+        next_look_ms_ = now_ms + pause + pause / 4 >= next_sample_ms_ ? next_sample_ms_ : now_ms + pause;
+    }
+    return excess(next_look_ms_, journal_.now_ms());
+}
+
+void Sampler::end(const std::optional<Notice>& notice) {
+    journal::Fields<End> fields;
+    fields.number(End::time_ms, sampled_ms_);
+    if (notice && WIFEXITED(notice->wait_status))
+        fields.number(End::exit_code, WEXITSTATUS(notice->wait_status));
+    if (notice && WIFSIGNALED(notice->wait_status)) fields.number(End::signal, WTERMSIG(notice->wait_status));
+    const Count largest_kib = std::max(memory_.largest_process_kib(), notice ? notice->high_kib : 0);
+    const Count own_cpu_ns =
+        clock_ns(CLOCK_PROCESS_CPUTIME_ID) + (reaper_ != 0 ? process_cpu_ns(reaper_).value_or(0) : 0);
+    // Not ru_maxrss, which still holds the size of the program that became this one.
+    const Count own_kib = labelled_number(read_text("/proc/self/status"), "VmHWM:").value_or(0) +
+                          labelled_number(read_text(proc_path(reaper_, "status")), "RssAnon:").value_or(0);
+    fields.number(End::largest_process_kib, largest_kib > 0 ? MaybeCount(largest_kib) : std::nullopt)
+        .number(End::left_running, samples_.processes())
+        .number(End::lost_records, journal_.lost_records())
+        .number(End::looks, looks_)
+        .number(End::recorder_cpu_us, own_cpu_ns / 1000)
+        .number(End::recorder_mem_kib, own_kib);
+    journal_.add(journal::Type::end, fields);
+    journal_.close();
+}
+
+std::vector<std::string> Sampler::messages() {
+    std::vector<std::string> lines;
+    if (!identity_.is_first_on_node) return lines;
+    if (!journal_.fault().empty())
+        lines.push_back("the recording is missing or incomplete: " + journal_.fault());
+    if (identity_.rank > Count{0}) return lines;
+    const bool could_wait = tree_.whole().has_mpi || tree_.whole().has_openmp;
+    for (const auto& [source, reason] : journal_.missed_sources()) {
+        if (source != "perf" || could_wait) lines.push_back(consequence_of(source) + ": " + reason);
+    }
+    // There is no job id to find it by.
+    if (journal_.fault().empty() && !identity_.job_id && options_.folder.empty())
+        lines.push_back("for the report, run: sextant job " + identity_.folder);
+    return lines;
+}
+
+void Sampler::follow_supervisor(const std::string& command_name, Channels& channels) {
+    begin(command_name);
+    const int reaped = channels.reaped.get();
+    for (;;) {
+        if (!wait_readable(channels.notices.get(), work_if_due(reaped))) continue;
+        Notice notice;
+        // A supervisor that was killed leaves no end record, and what has not been written is saved.
+        const bool is_orphaned = ::recv(channels.notices.get(), &notice, sizeof notice, 0) != sizeof notice;
+        const Count now_ms = journal_.now_ms();
+        const bool is_last = notice.has_ended || is_orphaned;
+        if (!is_last && notice.signal != SIGTERM && now_ms < signalled_ms_ + 1000 && signalled_ms_ > 0)
+            continue;
+        signalled_ms_ = now_ms;
+        if (notice.has_ended) tree_.set_reaped({notice.cpu_ns, notice.system_ns});
+        if (notice.ignored_children) tree_.note_ignored_children();
+        look(reaped, now_ms, false, is_last);
+        sample(now_ms, notice.signal != 0 ? MaybeCount(notice.signal) : std::nullopt, is_last);
+        if (is_orphaned) return journal_.close();
+        if (!is_last) continue;
+        end(notice);
+        for (const std::string& line : messages())
+            ::send(channels.notices.get(), line.data(), line.size(), MSG_NOSIGNAL);
+        return;
+    }
+}
+
+void Sampler::follow_task(const std::string& command_name) {
+    begin(command_name);
+    const Descriptor exit_watch = open_exit_watch(command_);
+    while (!wait_readable(exit_watch.get(), work_if_due(-1)) && process_cpu_ns(command_)) {
+    }
+    const Count now_ms = journal_.now_ms();
+    look(-1, now_ms, false, true);
+    sample(now_ms, std::nullopt, true);
+    end(std::nullopt);
+}
+
+}  // namespace sextant::recorder

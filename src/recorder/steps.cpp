@@ -1,0 +1,126 @@
+#include "recorder/steps.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+
+#include "recorder/sampler.hpp"
+
+namespace sextant::recorder {
+namespace {
+
+constexpr Count hook_timeout_ms = 5000;
+
+std::string export_line(std::string_view name, std::string_view value) {
+    std::string line = std::string("export ").append(name) + "='";
+    for (const char character : value) line += character == '\'' ? "'\\''" : std::string(1, character);
+    return line + "';\n";
+}
+
+bool is_prolog() {
+    return variable("SLURM_SCRIPT_CONTEXT") == "prolog_task";
+}
+
+std::string name_of_task() {
+    std::string name = "task";
+    for (const char* part : {"SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_PROCID"})
+        (name += ' ') += variable(part);
+    return name;
+}
+
+// The task is a fork of slurmstepd until the prolog has ended. Empty if it ends before its program is seen.
+std::string wait_for_program(pid_t task) {
+    for (Count waited_ms = 0;; waited_ms += 2 + waited_ms / 8) {
+        const std::optional<Stat> stat = read_stat(task);
+        if (!stat) return {};
+        const bool may_become_recorder = stat->name == "sextant" && waited_ms < 2000;
+        if (!stat->is_fork && !may_become_recorder) return stat->name;
+        wait_readable(-1, 2 + waited_ms / 8);
+    }
+}
+
+[[noreturn]] void record_task(pid_t task, Descriptor gate) {
+    // Slurm reads the prolog's output to its end, then kills its process group.
+    ::setsid();
+    ::prctl(PR_SET_NAME, "sextant-sample");
+    sigset_t all;
+    ::sigfillset(&all);
+    ::sigprocmask(SIG_BLOCK, &all, nullptr);
+    close_descriptors_except({gate.get()});
+    fill_standard_descriptors();
+    raise_descriptor_limit();
+    const rlimit no_core{};
+    ::setrlimit(RLIMIT_CORE, &no_core);
+    const Descriptor unfinished = claim_name(name_of_task());
+    {
+        const Options options{.folder = std::string(variable("SEXTANT_RECORD_OUTPUT")),
+                              .interval_ms = leading_number(variable("SEXTANT_RECORD_INTERVAL_MS"))};
+        Sampler sampler(options, 0, task);
+        gate = {};
+        // `srun sextant record` records itself, and better.
+        if (const std::string program = wait_for_program(task); program != recorder_name)
+            sampler.follow_task(program);
+    }
+    ::_exit(0);
+}
+
+void start_recording_task() {
+    const MaybeCount task = leading_number(variable("SLURM_TASK_PID"));
+    std::array<int, 2> ends{};
+    fill_standard_descriptors();
+    if (!task || ::pipe2(ends.data(), O_CLOEXEC) != 0) return;
+    const Descriptor gate_out(ends[0]);
+    Descriptor gate_in(ends[1]);
+    if (::fork() == 0) record_task(static_cast<pid_t>(*task), std::move(gate_in));
+    gate_in = {};
+    wait_readable(gate_out.get(), hook_timeout_ms);
+}
+
+}  // namespace
+
+void print_step_settings(const Options& options) {
+    const std::string self = read_link("/proc/self/exe");
+    std::string folder = options.folder;
+    if (!folder.empty() && !folder.starts_with('/')) folder = read_link("/proc/self/cwd") + '/' + folder;
+    // The prolog has nowhere to say so.
+    if (const std::string place = folder.empty() ? journal::default_root() : folder; !make_folder(place))
+        print_message("steps will not be recorded: cannot write in " + place + ": " + std::strerror(errno));
+
+    std::string text;
+    for (const std::string hook : {"PROLOG", "EPILOG"}) {
+        const std::string name = "SLURM_TASK_" + hook;
+        const std::string_view earlier = variable(name.c_str());
+        if (!earlier.empty() && base_name(earlier) != recorder_name)
+            text += export_line("SEXTANT_RECORD_" + hook, earlier);
+        text += export_line(name, self);
+    }
+    text += export_line("SEXTANT_RECORD_OUTPUT", folder);
+    text += export_line("SEXTANT_RECORD_INTERVAL_MS",
+                        options.interval_ms ? std::to_string(*options.interval_ms) : "");
+    std::fputs(text.c_str(), stdout);
+}
+
+bool is_task_hook() {
+    return is_prolog() || variable("SLURM_SCRIPT_CONTEXT") == "epilog_task";
+}
+
+int run_task_hook() {
+    if (is_prolog()) {
+        start_recording_task();
+    } else {
+        // Slurm kills what is left of a step once its epilogs have ended.
+        wait_for_release(name_of_task(), hook_timeout_ms);
+    }
+    const std::string earlier(variable(is_prolog() ? "SEXTANT_RECORD_PROLOG" : "SEXTANT_RECORD_EPILOG"));
+    if (earlier.empty()) return 0;
+    ::execl(earlier.c_str(), earlier.c_str(), nullptr);
+    print_message("cannot run " + earlier + ": " + std::strerror(errno));
+    return 127;
+}
+
+}  // namespace sextant::recorder

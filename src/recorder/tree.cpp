@@ -1,0 +1,305 @@
+#include "recorder/tree.hpp"
+
+#include <cerrno>
+#include <ctime>
+
+#include "recorder/identity.hpp"
+
+namespace sextant::recorder {
+namespace {
+
+using journal::SourceState;
+
+// A thread that has run for less is not worth a perf buffer, nor its process a reading of its libraries.
+constexpr Count least_watched_ns = 5 * ns_per_ms;
+
+std::string task_path(pid_t pid, pid_t thread, std::string_view file) {
+    return proc_path(pid, "task/" + std::to_string(thread) + '/').append(file);
+}
+
+// Leaves `usage` as it is if the file cannot be read, as for a set-uid program.
+void read_io(ProcFile& file, Usage& usage) {
+    const std::optional<std::string_view> text = file.read();
+    if (!text || text->empty()) return;
+    usage.read_bytes = labelled_number(*text, "rchar:").value_or(0);
+    usage.write_bytes = labelled_number(*text, "wchar:").value_or(0);
+    usage.disk_read_bytes = labelled_number(*text, "read_bytes:").value_or(0);
+    usage.disk_write_bytes = labelled_number(*text, "write_bytes:").value_or(0);
+}
+
+// The kernel keeps 15 bytes of a name.
+std::string full_name(pid_t pid, const std::string& name) {
+    if (name.size() < 15) return name;
+    const std::string program(base_name(read_link(proc_path(pid, "exe"))));
+    return program.starts_with(name) ? program : name;
+}
+
+// Without the option, older kernels give "0 0 0".
+bool has_schedstat() {
+    const std::string text = read_text("/proc/self/schedstat");
+    return !text.empty() && !text.starts_with("0 0 0");
+}
+
+}  // namespace
+
+Tree::Tree(pid_t reaper, pid_t command, bool may_hold_ranks, JournalWriter& journal)
+    : journal_(journal),
+      reaper_(reaper),
+      may_hold_ranks_(may_hold_ranks),
+      clock_(command),
+      knows_io_(!read_text("/proc/self/io").empty()),
+      knows_queueing_(has_schedstat()),
+      reaper_stat_(proc_path(reaper, "stat")),
+      reaper_io_(proc_path(reaper, "io")),
+      reaper_own_io_(task_path(reaper, reaper, "io")),
+      reaper_children_(task_path(reaper, reaper, "children")) {
+    const auto note = [&](const char* source, bool works, const std::string& reason) {
+        journal_.note_source(source, works ? SourceState::working : SourceState::refused,
+                             works ? "" : reason);
+    };
+    note("perf", clock_.error() == 0, perf_refusal(clock_.error()));
+    note("io", knows_io_, "the kernel has no /proc/PID/io");
+    note("schedstat", knows_queueing_, "the kernel keeps no /proc/PID/schedstat");
+    note("proc", ::access(task_path(command, command, "children").c_str(), R_OK) == 0,
+         "/proc lists no children, so they count only once they end");
+    adopt(command);
+    reaped_before_ = read_reaper();
+}
+
+Process* Tree::find(pid_t pid) {
+    const auto found = by_pid_.find(pid);
+    return found != by_pid_.end() ? found->second : nullptr;
+}
+
+void Tree::adopt(pid_t pid) {
+    if (pid == ::getpid() || by_pid_.contains(pid)) return;
+    by_pid_[pid] = &processes_.emplace_back(Process{.pid = pid,
+                                                    .stat_file = ProcFile(proc_path(pid, "stat")),
+                                                    .io_file = ProcFile(proc_path(pid, "io")),
+                                                    .status_file = ProcFile(proc_path(pid, "status"))});
+    has_changed_ = true;
+}
+
+void Tree::adopt_children(ProcFile& children) {
+    std::string_view list = children.read().value_or("");
+    while (const MaybeCount pid = leading_number(take_word(list))) adopt(static_cast<pid_t>(*pid));
+}
+
+Usage Tree::read_reaper() {
+    Usage usage;
+    if (reaper_ == 0) return usage;
+    if (const std::optional<Stat> stat = parse_stat(reaper_stat_.read().value_or("")))
+        usage = {stat->child_user_ns + stat->child_system_ns, stat->child_system_ns,
+                 stat->child_major_faults};
+    Usage own;
+    read_io(reaper_io_, usage);
+    read_io(reaper_own_io_, own);
+    usage.subtract(own);
+    usage.subtract(reaped_before_);
+    if (exactly_reaped_) usage.raise_to(*exactly_reaped_);
+    return usage;
+}
+
+void Tree::look(Count now_ms) {
+    for (const Process& process : ended_) by_pid_.erase(process.pid);
+    ended_.clear();
+    has_changed_ = false;
+    // A process that has not run is skipped, but now and then it is read anyway: it may have been swapped
+    // out.
+    const bool is_thorough = now_ms >= next_thorough_ms_;
+    if (is_thorough) next_thorough_ms_ = now_ms + 10'000;
+
+    const Usage reaped = read_reaper();
+    if (reaper_ != 0) adopt_children(reaper_children_);
+    for (auto next = processes_.begin(); next != processes_.end();) {
+        const bool exists = update(*next, now_ms, is_thorough);  // This appends its new children.
+        const auto process = next++;
+        if (exists) continue;
+        retire(*process);
+        ended_.splice(ended_.end(), processes_, process);
+    }
+    add_up(reaped);
+}
+
+bool Tree::update(Process& process, Count now_ms, bool is_thorough) {
+    // A twentieth of the cost of a file, and a process that has not run has changed nothing.
+    const MaybeCount cpu_ns = process_cpu_ns(process.pid);
+    if (!cpu_ns) return false;
+    const bool is_new = process.name.empty();
+    process.has_run = is_new || is_thorough || *cpu_ns != process.own_cpu_ns;
+    if (!process.has_run) {
+        process.cpu_rate = 0;
+        process.seen_ms = now_ms;
+        return true;
+    }
+    std::optional<Stat> stat = parse_stat(process.stat_file.read().value_or(""));
+    if (!stat || (!is_new && stat->start_ns != process.stat.start_ns)) return false;
+
+    const Count elapsed_ns =
+        is_new ? excess(clock_ns(CLOCK_BOOTTIME), stat->start_ns) : (now_ms - process.seen_ms) * ns_per_ms;
+    process.cpu_rate =
+        static_cast<double>(excess(*cpu_ns, process.own_cpu_ns)) / std::max(elapsed_ns, ns_per_ms);
+    process.seen_ms = now_ms;
+    process.own_cpu_ns = *cpu_ns;
+    const bool is_new_program =
+        is_new || stat->name != process.stat.name || stat->is_fork != process.stat.is_fork;
+    // A change of name alone may be a program's own doing; a fork's exec certainly replaces its memory.
+    if (process.stat.is_fork && !stat->is_fork) process.memory.is_known = false;
+    const bool has_reaped = stat->child_faults != process.stat.child_faults;
+    process.stat = std::move(*stat);
+    has_ignored_children_ |= process.stat.ignores_children;
+    if (is_new_program) identify(process);
+
+    const Usage before = process.usage;
+    process.usage.cpu_ns = process.own_cpu_ns + process.children_cpu_ns();
+    process.usage.system_ns = process.stat.system_ns + process.stat.child_system_ns;
+    process.usage.major_faults = process.stat.major_faults + process.stat.child_major_faults;
+    read_io(process.io_file, process.usage);
+    if (!has_reaped) {  // Or else the change is mostly a child's.
+        process.own_read_bytes += excess(process.usage.read_bytes, before.read_bytes);
+        process.own_write_bytes += excess(process.usage.write_bytes, before.write_bytes);
+    }
+    update_libraries(process);
+    update_threads(process, now_ms, is_thorough);
+    return true;
+}
+
+void Tree::identify(Process& process) {
+    has_changed_ = true;
+    process.name = process.stat.name.empty() ? "?" : full_name(process.pid, process.stat.name);
+    process.libraries_cpu_ns = process.libraries_virtual_kib = 0;
+    const Process* parent = find(process.stat.parent);
+    process.is_in_other_recording =
+        process.name == recorder_name || (parent != nullptr && parent->is_in_other_recording);
+    if (process.is_in_other_recording) {
+        process.rank.reset();
+    } else if (parent != nullptr && parent->rank) {
+        process.rank = parent->rank;
+    } else if (may_hold_ranks_ && !process.stat.is_fork && !process.rank && process.name != "sextant") {
+        process.rank = mpi_rank_of(process.pid);
+    }
+}
+
+void Tree::update_libraries(Process& process) {
+    // Loading a library changes the address space's size, but so does much else: look ever less often.
+    const Count wait_ns = std::clamp(process.libraries_cpu_ns / 4, least_watched_ns, 10 * ns_per_s);
+    if (process.stat.virtual_kib == process.libraries_virtual_kib ||
+        process.own_cpu_ns < process.libraries_cpu_ns + wait_ns)
+        return;
+    process.libraries.read(process.pid);
+    process.libraries_cpu_ns = process.own_cpu_ns;
+    process.libraries_virtual_kib = process.stat.virtual_kib;
+}
+
+void Tree::update_threads(Process& process, Count now_ms, bool is_thorough) {
+    Count alive = 0;
+    for (auto& [id, thread] : process.threads) {
+        update_thread(process, id, thread, now_ms, is_thorough);
+        alive += thread.has_ended ? 0 : 1;
+    }
+    if (alive >= process.stat.threads) return;
+    const std::vector<std::string> names = process.stat.threads == 1
+                                               ? std::vector{std::to_string(process.pid)}
+                                               : folder_entries(proc_path(process.pid, "task"));
+    for (const std::string& name : names) {
+        const auto id = static_cast<pid_t>(leading_number(name).value_or(0));
+        if (process.threads.contains(id)) continue;
+        Thread& thread = process.threads[id];
+        thread.times = ProcFile(task_path(process.pid, id, knows_queueing_ ? "schedstat" : "stat"));
+        thread.children = ProcFile(task_path(process.pid, id, "children"));
+        thread.first_ms = now_ms;
+        update_thread(process, id, thread, now_ms, true);
+        has_changed_ = true;
+    }
+}
+
+void Tree::update_thread(Process& process, pid_t id, Thread& thread, Count now_ms, bool is_thorough) {
+    std::string_view text = thread.times.read().value_or("");
+    if (text.empty()) {
+        end_thread(process, thread);
+        return;
+    }
+    Count cpu_ns = 0;
+    Count queued_ns = 0;
+    if (knows_queueing_) {
+        cpu_ns = leading_number(take_word(text)).value_or(0);
+        queued_ns = leading_number(text).value_or(0);
+    } else if (const std::optional<Stat> stat = parse_stat(text)) {
+        cpu_ns = stat->user_ns + stat->system_ns;
+    }
+    const Count ran_ns = excess(cpu_ns, thread.cpu_ns);
+    const Waits waits =
+        thread.sampler && ran_ns > 0 ? thread.sampler->take(process.libraries, ran_ns) : Waits{};
+    charge(process, excess(queued_ns, thread.queued_ns), waits);
+    thread.waits.add(waits);
+    thread.cpu_ns = cpu_ns;
+    thread.queued_ns = queued_ns;
+    thread.seen_ms = now_ms;
+    if (ran_ns > 0 || is_thorough || !knows_queueing_) adopt_children(thread.children);
+
+    const bool can_wait = process.libraries.has_mpi() || process.libraries.has_openmp();
+    if (!can_wait || thread.sampler || thread.is_sampling_refused || cpu_ns < least_watched_ns) return;
+    thread.sampler = WaitSampler::attach(id);
+    const int error = errno;
+    thread.is_sampling_refused = !thread.sampler;
+    if (!thread.sampler && error != ESRCH && read_stat(process.pid).value_or(Stat{}).virtual_kib > 0)
+        journal_.note_source("perf", SourceState::refused, perf_refusal(error));
+}
+
+// Returns the CPU time that the thread used after its last look, if it was being sampled.
+Count Tree::end_thread(const Process& process, Thread& thread) {
+    thread.has_ended = has_changed_ = true;
+    if (!thread.sampler) return 0;
+    const Waits waits = thread.sampler->take(process.libraries, std::nullopt);
+    thread.sampler.reset();
+    charge(process, 0, waits);
+    thread.waits.add(waits);
+    thread.cpu_ns += waits.watched_ns;
+    return waits.watched_ns;
+}
+
+void Tree::charge(const Process& process, Count queued_ns, const Waits& waits) {
+    for (Account* account : {&whole_, process.rank ? &ranks_[*process.rank] : nullptr}) {
+        if (account == nullptr) continue;
+        account->queued_ns += queued_ns;
+        account->waits.add(waits);
+        account->has_mpi |= process.libraries.has_mpi();
+        account->has_openmp |= process.libraries.has_openmp();
+    }
+}
+
+void Tree::retire(Process& process) {
+    has_changed_ = true;
+    for (auto& [id, thread] : process.threads) {
+        const Count last_ns = end_thread(process, thread);
+        process.own_cpu_ns += last_ns;
+        process.usage.cpu_ns += last_ns;
+        if (last_ns > 0) process.cpu_rate = 0;  // Nothing is left to estimate.
+    }
+    // A parent that ended first, in this same look, may never have been seen with this one's counters.
+    const Process* parent = find(process.stat.parent);
+    const bool has_heir = parent != nullptr && parent->seen_ms > process.seen_ms;
+    if (process.rank && !(has_heir && parent->rank == process.rank))
+        ranks_[*process.rank].departed.add(process.usage);
+    if (reaper_ == 0 && !has_heir) whole_.departed.add(process.usage);
+}
+
+void Tree::add_up(const Usage& reaped) {
+    Usage whole = reaped;
+    whole.add(whole_.departed);
+    std::map<Count, Usage> by_rank;
+    for (const Process& process : processes_) {
+        whole.add(process.usage);
+        if (process.rank) by_rank[*process.rank].add(process.usage);
+    }
+    // Only where it is needed, as this clock also runs while a hypervisor has taken the CPU.
+    if (loses_children()) whole.cpu_ns = std::max(whole.cpu_ns, clock_.cpu_ns().value_or(0));
+    whole_.usage.raise_to(whole);
+    for (auto& [rank, account] : ranks_) {
+        Usage& usage = by_rank[rank];
+        usage.add(account.departed);
+        account.usage.raise_to(usage);
+    }
+}
+
+}  // namespace sextant::recorder

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <list>
+#include <unordered_map>
+
+#include "recorder/journal_writer.hpp"
+#include "recorder/process.hpp"
+
+namespace sextant::recorder {
+
+/// The counters of the whole tree, or of one rank in it.
+struct Account {
+    Usage usage;
+    Usage departed;  ///< Of ended processes whose counters passed to none that belongs here.
+    Count queued_ns = 0;
+    Waits waits;
+    bool has_mpi = false, has_openmp = false;
+};
+
+/// Follows a command's processes and threads.
+///
+/// Processes are read parents first. A child reaped in the middle of a look is then missed once, and never
+/// counted twice; as counters are kept from falling, the next look makes it good.
+class Tree {
+public:
+    /// `reaper` is the command's parent, which also adopts its orphans; 0 if that is not ours.
+    Tree(pid_t reaper, pid_t command, bool may_hold_ranks, JournalWriter& journal);
+
+    void look(Count now_ms);
+    /// Gives the reaper's exact totals, which /proc rounds to clock ticks.
+    void set_reaped(const Usage& usage) { exactly_reaped_ = usage; }
+    /// Says that some processes end unwaited for, and so vanish from the kernel's totals.
+    void note_ignored_children() { has_ignored_children_ = true; }
+
+    std::list<Process>& processes() { return processes_; }
+    /// Those found to have ended by the latest look.
+    std::list<Process>& ended() { return ended_; }
+    /// Among both of those; null if it is in neither.
+    Process* find(pid_t pid);
+
+    Account& whole() { return whole_; }
+    std::map<Count, Account>& ranks() { return ranks_; }
+    /// Whether the latest look found a process or thread started or ended, or a new program.
+    [[nodiscard]] bool has_changed() const { return has_changed_; }
+    [[nodiscard]] bool loses_children() const { return has_ignored_children_ || reaper_ == 0; }
+    [[nodiscard]] bool knows_io() const { return knows_io_; }
+    [[nodiscard]] bool knows_queueing() const { return knows_queueing_; }
+
+private:
+    void adopt(pid_t pid);
+    void adopt_children(ProcFile& children);
+    Usage read_reaper();
+    bool update(Process& process, Count now_ms, bool is_thorough);
+    void identify(Process& process);
+    void update_libraries(Process& process);
+    void update_threads(Process& process, Count now_ms, bool is_thorough);
+    void update_thread(Process& process, pid_t id, Thread& thread, Count now_ms, bool is_thorough);
+    Count end_thread(const Process& process, Thread& thread);
+    void charge(const Process& process, Count queued_ns, const Waits& waits);
+    void retire(Process& process);
+    void add_up(const Usage& reaped);
+
+    JournalWriter& journal_;
+    pid_t reaper_;
+    bool may_hold_ranks_;
+    TreeClock clock_;
+    bool knows_io_, knows_queueing_;
+    ProcFile reaper_stat_, reaper_io_, reaper_own_io_, reaper_children_;
+    Usage reaped_before_;  ///< By whatever program the reaper was before it became the recorder.
+    std::optional<Usage> exactly_reaped_;
+
+    std::list<Process> processes_, ended_;
+    std::unordered_map<pid_t, Process*> by_pid_;
+    Account whole_;
+    std::map<Count, Account> ranks_;
+    Count next_thorough_ms_ = 0;
+    bool has_changed_ = false;
+    bool has_ignored_children_ = false;
+};
+
+}  // namespace sextant::recorder

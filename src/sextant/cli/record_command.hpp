@@ -1,0 +1,9 @@
+#pragma once
+
+namespace sextant::cli {
+
+/// For `sextant record ...`, replaces this process with the recorder; otherwise, and for its help, returns.
+/// To be called before anything changes signals, streams or descriptors, which the recorded command inherits.
+void become_recorder_if_asked(int argc, char** argv);
+
+}  // namespace sextant::cli
