@@ -56,9 +56,17 @@ bool uses_parents_memory(const Process& process) {
     return process.stat.is_fork && ::syscall(SYS_kcmp, process.pid, process.stat.parent, KCMP_VM, 0, 0) == 0;
 }
 
+void find_relatives(Tree& tree) {
+    for (Process& process : tree.processes()) {
+        process.memory.has_relatives = process.stat.is_fork;
+        Process* parent = process.stat.is_fork ? tree.find(process.stat.parent) : nullptr;
+        if (parent != nullptr) parent->memory.has_relatives = true;
+    }
+}
+
 }  // namespace
 
-void MemoryMeter::read_resident(Process& process, const Process* parent, bool has_forks) {
+void MemoryMeter::read_resident(Process& process, const Process* parent) {
     ProcessMemory& memory = process.memory;
     const Count before_kib = memory.resident.total_kib();
     if (memory.is_known && process.stat.faults == memory.faults &&
@@ -88,7 +96,7 @@ void MemoryMeter::read_resident(Process& process, const Process* parent, bool ha
                                         excess(now.total_kib(), before_kib));
         const Count freed_kib = excess(memory.resident.anonymous_kib, now.anonymous_kib);
         // With huge pages, one fault copies 512 times as much.
-        if (has_forks) doubt_kib_ += std::min(memory.of_others.anonymous_kib, 8 * copied_kib + freed_kib);
+        doubt_kib_ += std::min(memory.of_others.anonymous_kib, 8 * copied_kib + freed_kib);
     }
     if (high_kib > memory.high_kib && !is_new_fork)
         memory.spike_kib = excess(high_kib, memory.of_others.total_kib());
@@ -101,14 +109,14 @@ void MemoryMeter::read_resident(Process& process, const Process* parent, bool ha
 }
 
 // False if the tree changed under the reading, which is then dropped.
-bool MemoryMeter::read_sharing(Tree& tree, bool has_forks) {
+bool MemoryMeter::read_sharing(Tree& tree) {
     std::vector<std::pair<Process*, std::optional<Sharing>>> readings;
     Count total_kib = 0;
     for (Process& process : tree.processes()) {
         const Pages& resident = process.memory.resident;
         total_kib += process.memory.share().total_kib();
         // A large process that can share next to nothing is spared.
-        const bool may_share = has_forks || process.memory.of_others.anonymous_kib > 0 ||
+        const bool may_share = process.memory.has_relatives ||
                                resident.file_kib + resident.shared_kib > resident.anonymous_kib / 50;
         if (resident.total_kib() == 0 || !may_share) continue;
         readings.emplace_back(&process,
@@ -135,14 +143,14 @@ bool MemoryMeter::read_sharing(Tree& tree, bool has_forks) {
         const Count overstated_kib = excess(sharing->of_others.total_kib(), memory.of_others.total_kib());
         memory.spike_kib = excess(memory.spike_kib, overstated_kib);
         memory.of_others = sharing->of_others;
+        if (!memory.has_relatives) memory.of_others.anonymous_kib = 0;
         memory.lent_kib = sharing->lent_kib;
     }
     return true;
 }
 
 void MemoryMeter::update(Tree& tree, Count now_ms, bool is_sample) {
-    const bool has_forks =
-        std::ranges::any_of(tree.processes(), [](const Process& process) { return process.stat.is_fork; });
+    find_relatives(tree);
     const auto hand_back = [&](Process& process) {
         doubt_kib_ += process.memory.lent_kib + process.memory.share().shared_kib;
         if (Process* parent = tree.find(process.stat.parent)) {
@@ -158,7 +166,10 @@ void MemoryMeter::update(Tree& tree, Count now_ms, bool is_sample) {
         memory.previous_kib = memory.share().total_kib();
         memory.spike_kib = 0;
         if (!process.is_alive() || !memory.is_known) hand_back(process);
-        if (process.has_run) read_resident(process, tree.find(process.stat.parent), has_forks);
+        if (process.has_run) read_resident(process, tree.find(process.stat.parent));
+        if (!memory.has_relatives) memory.of_others.anonymous_kib = 0;
+        // A fork too brief to be seen may have lowered its share while sharing was read.
+        if (is_sample && process.cpu_rate > 0) doubt_kib_ += memory.of_others.anonymous_kib / 64;
         total_kib += memory.share().total_kib();
         shareable_kib += memory.resident.shared_kib + memory.resident.file_kib / 16;
     }
@@ -173,7 +184,7 @@ void MemoryMeter::update(Tree& tree, Count now_ms, bool is_sample) {
     const bool is_due = is_sample && doubt_kib_ > total_kib / 100;
     if (!(is_urgent && budget_ns_ > -most_borrowed_ns) && !(is_due && budget_ns_ > 0)) return;
     const Count started_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    if (read_sharing(tree, has_forks)) doubt_kib_ = 0;
+    if (read_sharing(tree)) doubt_kib_ = 0;
     budget_ns_ -= static_cast<std::int64_t>(clock_ns(CLOCK_THREAD_CPUTIME_ID) - started_ns);
 }
 

@@ -17,8 +17,8 @@ public:
     [[nodiscard]] Count largest_process_kib() const { return largest_process_kib_; }
 
 private:
-    void read_resident(Process& process, const Process* parent, bool has_forks);
-    bool read_sharing(Tree& tree, bool has_forks);
+    void read_resident(Process& process, const Process* parent);
+    bool read_sharing(Tree& tree);
 
     JournalWriter& journal_;
     Count doubt_kib_ = 0;  ///< How wrong the shares may have become since sharing was read.

@@ -45,6 +45,7 @@ struct ProcessMemory {
     Count previous_kib = 0;  ///< Its share at the look before.
     Count spike_kib = 0;     ///< A share that it reached between the last two looks.
     Count faults = 0;
+    bool has_relatives = false;  ///< It is a fork or has one; no others share anonymous pages.
     bool is_known = false;
     bool is_refused = false;
 

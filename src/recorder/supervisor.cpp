@@ -32,6 +32,11 @@ sigset_t set_of(int signal) {
     return set;
 }
 
+bool is_pending(int signal) {
+    sigset_t pending;
+    return ::sigpending(&pending) == 0 && ::sigismember(&pending, signal) == 1;
+}
+
 // Lets a signal that is blocked here have its default effect on this process.
 void suffer(int signal) {
     const sigset_t set = set_of(signal);
@@ -200,7 +205,8 @@ void Supervisor::pass_on(const siginfo_t& received) {
     const bool is_from_process = received.si_code <= 0;
     if (is_from_process && received.si_pid == ::getpid())
         return;  // Such as SIGPIPE, once the sampler has gone.
-    if (signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU) {
+    const bool is_stop = signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+    if (is_stop) {
         stop_signal_ = signal;
         stop_asked_ms_ = monotonic_ms();
     }
@@ -211,6 +217,11 @@ void Supervisor::pass_on(const siginfo_t& received) {
     const bool is_from_terminal =
         !is_from_process && (signal == SIGINT || signal == SIGQUIT || signal == SIGTSTP);
     const bool reached_others = ask_witness(channels_.witness.get(), signal).value_or(is_from_terminal);
+    // SIGCONT cancels a stop, and with it the sampler's evidence.
+    if (is_stop && is_pending(SIGCONT)) {
+        stop_signal_ = 0;
+        return;
+    }
     if (reached_others && signal < SIGRTMIN) {
         // A second one that came meanwhile is one with the first in the sampler, and would seem to be ours
         // alone.

@@ -1,10 +1,10 @@
 #include "recorder/witness.hpp"
 
+#include <pthread.h>
 #include <sys/socket.h>
 
 #include <cerrno>
 #include <csignal>
-#include <thread>
 
 namespace sextant::recorder {
 namespace {
@@ -19,23 +19,35 @@ struct Question {
 constexpr timespec sender_grace{.tv_nsec = 100 * ns_per_ms};
 constexpr Count answer_timeout_ms = 2000;
 
+void* answer_questions(void* argument) {
+    const int socket = *static_cast<const int*>(argument);
+    Question question;
+    while (::recv(socket, &question, sizeof question, 0) == sizeof question) {
+        sigset_t wanted;
+        ::sigemptyset(&wanted);
+        ::sigaddset(&wanted, question.signal);
+        int taken = 0;
+        do {
+            taken = ::sigtimedwait(&wanted, nullptr, &sender_grace);
+        } while (taken < 0 && errno == EINTR);
+        question.was_seen = taken > 0;
+        ::send(socket, &question, sizeof question, MSG_NOSIGNAL);
+    }
+    return nullptr;
+}
+
 }  // namespace
 
 void start_witness(Descriptor socket) {
-    std::thread([socket = std::move(socket)] {
-        Question question;
-        while (::recv(socket.get(), &question, sizeof question, 0) == sizeof question) {
-            sigset_t wanted;
-            ::sigemptyset(&wanted);
-            ::sigaddset(&wanted, question.signal);
-            int taken = 0;
-            do {
-                taken = ::sigtimedwait(&wanted, nullptr, &sender_grace);
-            } while (taken < 0 && errno == EINTR);
-            question.was_seen = taken > 0;
-            ::send(socket.get(), &question, sizeof question, MSG_NOSIGNAL);
-        }
-    }).detach();
+    static int number = socket.get();
+    // The default stack follows ulimit -s, which jobs often set to gigabytes.
+    pthread_attr_t attributes;
+    ::pthread_attr_init(&attributes);
+    ::pthread_attr_setstacksize(&attributes, std::size_t{256} << 10);
+    pthread_t thread{};
+    if (::pthread_create(&thread, &attributes, answer_questions, &number) == 0)
+        static_cast<void>(socket.release());
+    ::pthread_attr_destroy(&attributes);
 }
 
 std::optional<bool> ask_witness(int socket, int signal) {

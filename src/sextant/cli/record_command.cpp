@@ -40,7 +40,7 @@ public:
                      "Print the shell settings that record every later srun step of this script");
     }
 
-    void run(Session& /*session*/) override { throw UsageError("record runs only from the command line"); }
+    void run(Session& /*session*/) override { throw UsageError("give a command to record, after --"); }
 
 private:
     std::vector<std::string> command_;
@@ -50,8 +50,8 @@ private:
 }  // namespace
 
 void become_recorder_if_asked(int argc, char** argv) {
-    if (argc < 2 || std::string_view(argv[1]) != "record") return;
-    if (argc > 2 && (std::string_view(argv[2]) == "--help" || std::string_view(argv[2]) == "-h")) return;
+    if (argc < 3 || std::string_view(argv[1]) != "record") return;
+    if (std::string_view(argv[2]) == "--help" || std::string_view(argv[2]) == "-h") return;
     std::error_code ignored;
     std::string recorder =
         std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path() / "sextant-record";

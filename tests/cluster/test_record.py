@@ -1,0 +1,99 @@
+"""The recorder under a real srun, sbatch and mpirun, with Slurm's profiling off."""
+
+import subprocess
+
+import pytest
+
+from cluster_support import HOME, shell, wait_until
+from journal_codec import writers_in
+from record_support import PROGRAMS
+
+PLACE = HOME / ".local/state/sextant/recordings/alpine"
+# Ranks on different nodes share this machine's few cores.
+MPI = "export OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_btl=tcp,self OMPI_MCA_hwloc_base_binding_policy=none"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _programs():
+    subprocess.run(["mpicc", "-O2", PROGRAMS / "mpi_imbalance.c", "-o", HOME / "mpi_imbalance"], check=True)
+    subprocess.run(["cc", "-O2", "-pthread", PROGRAMS / "tree.c", "-o", HOME / "tree"], check=True)
+
+
+def submit(options, script):
+    (HOME / "recorded.sh").write_text(f"#!/bin/bash\n{script}\n")
+    return shell(f"sbatch --parsable -o recorded-%j.out {options} recorded.sh").stdout.strip()
+
+
+def output_of(job):
+    path = HOME / f"recorded-{job}.out"
+    return path.read_text() if path.exists() else ""
+
+
+def run_batch(options, script):
+    job = submit(options, script)
+    wait_until(lambda: shell(f"squeue -h -j {job}").stdout == "")
+    return job, writers_in(PLACE / job)
+
+
+@pytest.mark.parametrize(
+    "launch",
+    [
+        "srun --mpi=pmix sextant record --",
+        "mpirun sextant record --",
+        'eval "$(sextant record --steps)"; srun --mpi=pmix',
+    ],
+)
+def test_the_ranks_of_an_mpi_job_on_two_nodes_are_recorded(launch):
+    job, writers = run_batch("-N2 -n2", f"{MPI}\n{launch} ./mpi_imbalance 10 20000000 3")
+    assert output_of(job).count("truth") == 2
+    slow, waiting = sorted(writers, key=lambda writer: writer.start["rank"])
+    assert slow.start["node"] != waiting.start["node"]
+    for name in ("launch", "step", "job_nodes"):
+        assert slow.start[name] == waiting.start[name]
+    assert (slow.start["job_node_count"], slow.start["command"]) == (2, "mpi_imbalance")
+    assert slow.end and waiting.end
+    useful = [writer.total["cpu_ms"] - writer.total["mpi_ms"] for writer in (slow, waiting)]
+    assert useful[0] > 1.8 * useful[1]
+
+
+def test_one_line_covers_every_later_step_and_changes_none():
+    (HOME / "prolog").write_text("#!/bin/sh\necho export FROM_PROLOG=kept\n")
+    (HOME / "prolog").chmod(0o755)
+    script = """
+        export SLURM_TASK_PROLOG=$HOME/prolog
+        srun -N1 -n1 true
+        eval "$(sextant record --steps)"
+        srun ./tree orphan 20 10
+        srun -N1 -n1 sh -c 'sleep 0.3; echo $FROM_PROLOG; exit 3'; echo status $?
+        srun -N1 -n1 sextant record -- sleep 0.3
+        srun -N1 -n1 --export=NONE /bin/sleep 0.3"""
+    job, writers = run_batch("-N2 -n4", script)
+    assert "kept\n" in output_of(job) and "status 3" in output_of(job)
+    steps = [
+        (writer.start["step"], writer.start["command"], writer.start.get("attached")) for writer in writers
+    ]
+    assert steps == [("1", "tree", 1)] * 4 + [("2", "sh", 1), ("3", "sleep", None), ("4", "sleep", 1)]
+    assert all(writer.end for writer in writers)
+    assert all(200 <= writer.total["cpu_ms"] < 400 for writer in writers[:4])
+
+
+def test_scancel_signals_the_command_once_and_the_recording_ends():
+    listener = (
+        "import signal as s; wanted = {s.SIGRTMIN, s.SIGTERM}; s.pthread_sigmask(s.SIG_BLOCK, wanted)\n"
+        "print('ready')\nwhile s.sigwait(wanted) != s.SIGTERM: print('got')\nprint('ended')"
+    )
+    job = submit("-n1", f'srun sextant record -- python3 -uc "{listener}"')
+    wait_until(lambda: "ready" in output_of(job))
+    shell(f"scancel --signal=34 {job}.0")
+    wait_until(lambda: "got" in output_of(job))
+    shell(f"sleep 1; scancel --signal=TERM {job}.0")
+    wait_until(lambda: shell(f"squeue -h -j {job}").stdout == "")
+    assert output_of(job).count("got") == 1 and "ended" in output_of(job)
+    assert writers_in(PLACE / job)[0].end["exit_code"] == 0
+
+
+def test_an_arrays_elements_have_a_folder_each():
+    job = submit("--array=3,4", "sextant record -- true")
+    wait_until(lambda: shell(f"squeue -h -j {job}").stdout == "")
+    folders = sorted(PLACE.glob(f"*.{job}_*"), key=lambda folder: folder.suffix)
+    assert [writers_in(folder)[0].start["array_task_id"] for folder in folders] == [3, 4]
