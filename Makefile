@@ -45,7 +45,7 @@ wheel:
 	@python3 packaging/wheel/sextant_build.py build/packages
 
 conda:
-	@$(WITH) conda packaging/conda/make.sh build/packages
+	@$(WITH) conda packaging/conda/make.sh build/packages/conda
 
 # After a change to a command's flags.
 python-types:

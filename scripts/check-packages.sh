@@ -68,6 +68,7 @@ check_commands() {
 
 check_tarball_extras() {
     expect '1 job added' sextant export "$profiles" -o lake
+    expect by_python/jobs env PYTHONPATH="$prefix/lib/sextant/python" sh -c "python3 -c \"import sextant; sextant.export('sacct.txt', output='by_python')\" && ls -d by_python/jobs"
     for name in hdf5 libarrow fmt cli11 uplot; do
         compgen -G "$prefix/share/doc/sextant/licenses/$name/[LC]*" > /dev/null || fail "lacks the licence of $name"
     done
@@ -77,6 +78,10 @@ check_library() {
     as_user cmake -S library -B library/build -DCMAKE_PREFIX_PATH="$prefix" > /dev/null
     as_user cmake --build library/build > /dev/null
     expect "ocean-model: memory_growth" library/build/list_findings sacct.txt 1025 .
+    # Without CMake, the program brings the system's libstdc++.
+    as_user g++ -std=c++17 library/total_usage.cpp -I"$prefix/include" -L"$prefix/lib" -lsextant -Wl,-rpath,"$prefix/lib" -o total_usage
+    expect alice ./total_usage sacct.txt
+    expect ocean-model env PYTHONPATH="$prefix/lib/sextant/python" python3 -c "import sextant; print(sextant.job(1025, 'sacct.txt'))"
 }
 
 for package in "$@"; do

@@ -4,6 +4,7 @@ dependencies:
   - python=3.12
   - h5py
   - numpy
+  - pandas
   - pytest
   - pytest-xdist
   - duckdb-cli

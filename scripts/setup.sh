@@ -2,13 +2,13 @@
 # Provides the programs and libraries of one group, and writes build/deps/GROUP.sh, which puts them in
 # the environment.
 #
-#     scripts/setup.sh build|test|lint
+#     scripts/setup.sh build|test|lint|conda
 #
 # DEPS=conda|apt|system chooses where they come from; without it, the first of these that works.
 # shellcheck disable=SC2329  # The from_* functions are called by name.
 set -euo pipefail
 
-group=${1:?usage: scripts/setup.sh build|test|lint}
+group=${1:?usage: scripts/setup.sh build|test|lint|conda}
 root=$(cd "$(dirname "$0")/.." && pwd)
 deps=${DEPS_DIR:-$root/build/deps}
 prefix=$deps/$group
@@ -24,13 +24,18 @@ build)
     ;;
 test)
     specification=$root/scripts/environment-test.yml
-    debian_packages=(python3-h5py python3-pytest python3-pytest-xdist python3-selenium hdf5-tools sqlite3)
+    debian_packages=(python3-h5py python3-pandas python3-pytest python3-pytest-xdist python3-selenium hdf5-tools sqlite3)
     programs=(python3 pytest)
     ;;
 lint)
     specification=$root/scripts/environment-lint.yml
     debian_packages=() # Debian's LLVM is too old to agree with the pinned one.
     programs=(clang-format clang-tidy ruff mypy shellcheck)
+    ;;
+conda)
+    specification=$root/packaging/conda/environment.yml
+    debian_packages=()
+    programs=(rattler-build)
     ;;
 *) echo "setup: unknown group '$group'" >&2 && exit 2 ;;
 esac

@@ -1,6 +1,6 @@
 """The build backend (PEP 517) that pip calls. `make wheel` runs it with the folder to write to.
 
-It needs only the standard library: scripts/with.sh provides the compiler and the libraries, as it does for `make`.
+It needs only the standard library: scripts/with.sh provides the compiler and libraries, as for `make`.
 """
 
 from __future__ import annotations

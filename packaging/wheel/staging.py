@@ -43,6 +43,7 @@ class Staging:
         self.add(library, f"{LIBRARIES}/{library.name}")
         for path in ["bin/sextant", *(f"libexec/sextant/{name}" for name in DROP_INS)]:
             self.add(self.build / "wheel/sextant_launcher", path)
+        self.add(self.build / "bin/sextant-record", "bin/sextant-record")
         # A build on other libraries than conda-forge's uses them where they are.
         if self.settings["SEXTANT_OLD_LIBSTDCXX"]:
             originals = self.carry_libraries_of(library)

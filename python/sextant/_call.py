@@ -6,8 +6,7 @@ import atexit
 import json
 import os
 import threading
-import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from ctypes import c_char_p
 from typing import Any, NoReturn
@@ -26,6 +25,8 @@ _gate = threading.Lock()
 class Call:
     """A query in the library, which then holds its answer."""
 
+    handle = 0
+
     def __init__(
         self, command: str, inputs: Sequence[bytes], options: Sequence[tuple[str, bytes]], with_page: bool
     ) -> None:
@@ -34,14 +35,14 @@ class Call:
             words += [name.encode(), value]
         if any(b"\0" in word for word in words):
             raise UsageError("an argument holds a null character")
-        self.handle: int = library.sextant_call_new(
-            (c_char_p * (len(words) + 1))(*words), len(inputs), with_page
-        )
+        self.handle = library.sextant_call_new((c_char_p * (len(words) + 1))(*words), len(inputs), with_page)
         if not self.handle:
             raise MemoryError
-        # At exit, a thread that was left behind may still use it.
-        weakref.finalize(self, library.sextant_call_free, self.handle).atexit = False
         self._outcome: Future[str] = Future()
+
+    # The default keeps the function within reach while the interpreter shuts down.
+    def __del__(self, free: Callable[[int], None] = library.sextant_call_free) -> None:
+        free(self.handle)
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a sextant.Table cannot be pickled; pass on its to_dicts() or to_pandas()")
@@ -54,6 +55,9 @@ class Call:
             with _gate:
                 worker.start()
                 _running.add(self)
+            # A wait with no end would miss a signal that comes just before it, or to another thread.
+            while not self._outcome.done():
+                self.wait(0.1)
             outcome: dict[str, Any] = json.loads(self._outcome.result())
         except BaseException:
             self.stop()
@@ -88,7 +92,7 @@ class Call:
 
 
 def _before_fork() -> None:
-    # A child would inherit the locks of another thread's query, such as libhdf5's, with nobody to release them.
+    # A child would inherit the locks that another thread's query holds, and nobody would release them.
     _gate.acquire()
     for call in _running.copy():
         call.wait()

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from fnmatch import fnmatch
 
 import pytest
 
@@ -37,3 +38,12 @@ def test_the_commands_of_a_page_run(page, tmp_path):
 def test_the_links_of_a_page_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_each_environment_variable_of_the_product_is_described():
+    page = (ROOT / "docs/configuration.md").read_text()
+    described = re.findall(r"[A-Z][A-Z0-9_]+\*?", page)
+    sources = "".join(path.read_text() for path in (ROOT / "src").rglob("*.[ch]pp"))
+    read = re.findall(r'(?:getenv|variable|environment_setting)\("([A-Z]\w+)"', sources)
+    assert "SEXTANT_CONFIG" in read
+    assert {name for name in read if not any(fnmatch(name, pattern) for pattern in described)} == set()

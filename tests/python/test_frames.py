@@ -21,7 +21,8 @@ def through_polars(table):
 
 
 def through_duckdb(answer):
-    return need_module("duckdb").sql("select * from answer").arrow().read_all().to_pylist()
+    result = need_module("duckdb").sql("select * from answer")
+    return [dict(zip(result.columns, row)) for row in result.fetchall()]
 
 
 def through_pandas(table):

@@ -5,26 +5,24 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from module_support import DUMP, INSTALLED, MERGED, PROFILES, fresh_python, load_module, need_module
+from module_support import DUMP, INSTALLED, PROFILES, fresh_python, load_module, need_module
 
 sextant = load_module()
 
 
-@pytest.mark.parametrize("rows", [0, 5000])
-def test_ctrl_c_ends_a_query_that_would_never_end(rows):
-    """The pipe stays open, and is silent or gives rows for ever."""
+@pytest.mark.parametrize("later_rows", [0, 100])
+def test_ctrl_c_ends_a_query_that_would_never_end(later_rows):
+    """The pipe stays open, and falls silent or goes on giving rows."""
     script = f"""
-        import itertools, os, signal, threading, sextant
+        import os, signal, threading, time, sextant
         signal.signal(signal.SIGINT, signal.default_int_handler)
         reading, writing = os.pipe()
         def feed():
-            os.write(writing, b"JobID|State\\n")
-            for block in itertools.count():
-                os.write(writing, b"1|COMPLETED\\n" * ({rows} or 50_000))
-                if block == 3:
-                    os.kill(os.getpid(), signal.SIGINT)
-                    if not {rows}:
-                        return
+            os.write(writing, b"JobID|State\\n" + b"1|COMPLETED\\n" * 50_000)
+            signal.pthread_kill(threading.get_ident(), signal.SIGINT)
+            for _ in range(6000):
+                os.write(writing, b"1|COMPLETED\\n" * {later_rows})
+                time.sleep(0.01)
         threading.Thread(target=feed, daemon=True).start()
         try:
             sextant.jobs(f"/dev/fd/{{reading}}")
@@ -111,24 +109,19 @@ def test_it_loads_after_the_systems_libstdcxx():
     places = ["/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/usr/lib64", "/usr/lib"]
     system = next(path for place in places if os.path.exists(path := f"{place}/libstdc++.so.6"))
     for library in filter(None, [system, os.environ.get("SEXTANT_OLD_LIBSTDCXX")]):
-        script = f"import ctypes; ctypes.CDLL({library!r}); {USE['sextant']}; print(sextant.job(1025, DUMP)['name'])"
-        assert fresh_python(script) == "ocean-model\n"
+        assert fresh_python(f"import ctypes; ctypes.CDLL({library!r}); {USE['sextant']}") == ""
 
 
 @pytest.mark.parametrize("compression", ["gzip", "szip"])
 def test_libhdf5_undoes_the_filters_of_real_files(compression, tmp_path, monkeypatch):
     h5py = need_module("h5py")
-    with h5py.File(MERGED) as plain, h5py.File(tmp_path / "job_1025.h5", "w") as packed:
-
-        def copy(name, item):
-            if isinstance(item, h5py.Group):
-                packed.require_group(name).attrs.update(item.attrs)
-            else:
-                packed.create_dataset(name, data=item[:], compression=compression if len(item) > 8 else None)
-
-        plain.visititems(copy)
+    ids = list(range(7, 1000, 3))
+    with h5py.File(tmp_path / "events.h5", "w") as file:
+        packed = file.create_dataset("events/id", data=ids, compression=compression)
+        assert packed.id.get_storage_size() < 8 * len(ids)
     monkeypatch.setenv("SEXTANT_HDF5", "library")
-    assert sextant.extract(tmp_path / "job_1025.h5").to_dicts() == sextant.extract(MERGED).to_dicts()
+    events = sextant.stat(tmp_path / "events.h5", event_id="/events/id", events=True).to_dicts()
+    assert [int(event["id"]) for event in events] == ids
 
 
 @pytest.mark.skipif(not INSTALLED, reason="skipped: about the wheel")

@@ -13,7 +13,19 @@ from pathlib import Path
 
 import pytest
 
-from module_support import DATA, DUMP, MERGED, PROFILES, ZONE, command, command_json, load_module
+from module_support import (
+    DATA,
+    DUMP,
+    MERGED,
+    PROFILES,
+    ROOT,
+    ZONE,
+    command,
+    command_json,
+    fresh_python,
+    load_module,
+    need_module,
+)
 
 sextant = load_module()
 NOT_QUERIES = {"record", "watch"}
@@ -175,7 +187,16 @@ def test_damaged_input_is_a_warning_and_sound_input_is_not(capfd):
         report = sextant.job(1025, PROFILES, DUMP, tz=ZONE)
     assert pickle.loads(pickle.dumps(report)) == report
     # The data's README says that this file was cut short.
-    with pytest.warns(sextant.DamagedInputWarning, match="1003_0_node04.h5") as heard:
+    with pytest.warns(sextant.SextantWarning) as heard:
         assert len(sextant.extract(1003, PROFILES)) > 0
-    assert heard[0].filename == __file__
+    damage = [one for one in heard if one.category is sextant.DamagedInputWarning]
+    assert [("1003_0_node04.h5" in str(one.message), one.filename) for one in damage] == [(True, __file__)]
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_manuals_python_runs(page):
+    need_module("pandas")
+    blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.MULTILINE | re.DOTALL)
+    Path("tests").symlink_to(ROOT / "tests")
+    assert "imbalance" in fresh_python("".join(blocks))

@@ -94,10 +94,11 @@ ArrowSchema arrow_schema(const SharedTable& table) {
 
 ArrowArray arrow_rows(const SharedTable& table) {
     auto whole = std::make_unique<ArrowOwner<ArrowArray>>(table);
-    whole->buffers = {nullptr};
+    whole->buffers.resize(1);  // No row as a whole is null.
     for (const StoredColumn& stored : table->stored) {
         auto column = std::make_unique<ArrowOwner<ArrowArray>>(table);
-        column->buffers = {stored.known_bits.data(), stored.values()};
+        column->buffers.push_back(stored.known_bits.data());
+        column->buffers.push_back(stored.values());
         if (stored.type == table::Type::text) column->buffers.push_back(stored.bytes.data());
         ArrowArray& child = whole->add_child();
         child = hand_over(std::move(column), stored.unknown);

@@ -1,0 +1,4 @@
+# What `make conda` needs.
+channels: [conda-forge, nodefaults]
+dependencies:
+  - rattler-build
