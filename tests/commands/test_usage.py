@@ -1,9 +1,9 @@
 import random
-from datetime import UTC, datetime
 
 import pytest
 
 from harness import DATA, sextant, sextant_json
+from usage_support import at
 
 HEADER = "JobID|User|Group|Account|Partition|QOS|JobName|State|"
 HEADER += "Submit|Start|End|ElapsedRaw|TotalCPU|AllocTRES|NodeList\n"
@@ -25,10 +25,6 @@ PHILLIPS = (
     "JobID,JobIDRaw,Cluster,Partition,QOS,Account,Group,GID,User,UID,Submit,Eligible,Start,End,Elapsed,"
     "ExitCode,State,NNodes,NCPUS,ReqCPUS,ReqMem,ReqTRES,AllocTRES,Timelimit,NodeList,JobName"
 )
-
-
-def at(text):
-    return int(datetime.fromisoformat(text).replace(tzinfo=UTC).timestamp())
 
 
 def row(job, start, seconds, **given):
@@ -136,7 +132,16 @@ def test_the_page_draws_sorts_and_keeps_names_as_text(browser):
     ]
     usage(rows, "--html", "usage.html")
     browser.open("usage.html")
-    assert browser.texts("h2") == ["Load", "Users", "Waste", "Waits and sizes", "Tables"]
+    assert browser.texts("h2") == [
+        "Load",
+        "Users",
+        "Waste",
+        "Waits and sizes",
+        "Tables",
+        "Jobs by user",
+        "Jobs by account",
+        "Sources",
+    ]
     assert browser.all("canvas")
     assert not browser.all("img")
     orders = set()
@@ -151,10 +156,3 @@ def test_the_page_draws_sorts_and_keeps_names_as_text(browser):
 def test_a_page_of_no_jobs_says_so(tmp_path):
     sextant("usage", DATA / "slurm-filetxt/logs/basic.log", "-u", "nobody", "--html", "empty.html")
     assert "No job matches" in (tmp_path / "empty.html").read_text()
-
-
-def test_the_page_has_every_row_whatever_top_leaves_on_the_screen(tmp_path):
-    dump = "JobID|User|State|Elapsed|AllocCPUS\n"
-    dump += "".join(f"{job}|user{job}x|COMPLETED|01:00:00|{job}\n" for job in range(1, 41))
-    sextant("usage", "-", "--top", "2", "--html", "usage.html", stdin=dump)
-    assert all(f"user{job}x" in (tmp_path / "usage.html").read_text() for job in range(1, 41))

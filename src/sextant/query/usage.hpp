@@ -1,33 +1,62 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "sextant/analysis/usage/cluster_load.hpp"
+#include "sextant/analysis/usage/node_failures.hpp"
 #include "sextant/analysis/usage/usage.hpp"
+#include "sextant/analysis/usage/wasteful_jobs.hpp"
 #include "sextant/query/records.hpp"
+#include "sextant/query/usage_reports.hpp"
 #include "sextant/table/writer.hpp"
 
 namespace sextant::query {
 
 struct UsageRequest {
     RecordsRequest records;
-    std::vector<std::string> by;  ///< With none, by user.
+    std::vector<std::string> by;    ///< With none, by user.
+    std::vector<std::string> sort;  ///< Columns, or "waste".
     std::optional<std::size_t> top;
+    std::string month;                  ///< In place of the filter's since and until.
+    std::vector<std::string> rates;     ///< See usage_settings.hpp.
+    std::vector<std::string> capacity;  ///< Likewise, or just "sinfo".
+    std::string reports;                ///< The folder for a report on each row.
+    std::string config;                 ///< Thresholds for advice.
     bool for_screen = false;
-    bool keep_jobs = false;  ///< For the page, which goes over them several times.
+    bool for_page = false;
+};
+
+struct UsageTable {
+    analysis::UsageQuery query;
+    std::vector<analysis::UsageRow> rows;  ///< In order, and no more than `top`.
+    std::size_t all_rows = 0;
+    std::vector<std::string> sorted_by;  ///< Columns.
+};
+
+/// What the page shows beside the rows asked for.
+struct UsageOverview {
+    std::optional<analysis::UsageRow> total;  ///< Nothing if no job matches.
+    std::vector<UsageTable> tables;           ///< By user, then by account and the rest.
+    std::map<analysis::UsageKey, std::map<std::string, std::vector<analysis::WastefulJob>>> wasteful_jobs;
+    analysis::Load load;
+    analysis::JobSizes sizes;
 };
 
 struct UsageResult {
     std::vector<std::string> files;
-    accounting::JobSet records;  ///< Empty without keep_jobs.
-    analysis::UsageQuery query;
-    std::vector<analysis::UsageRow> rows;  ///< All of them, whatever `top` says.
+    accounting::ReadOptions options;  ///< With the month in its filter.
+    UsageTable table;
+    std::vector<analysis::NodeFailures::Suspect> suspects;  ///< By node, or for the page.
+    UsageOverview overview;                                 ///< For the page.
+    UsageReports reports;
 };
 
+/// Reads the inputs once, as a stream.
 UsageResult total_usage(const UsageRequest& request, const Context& context);
-void write_usage(UsageResult result, const UsageRequest& request, const Context& context,
-                 const table::OpenTable& open);
+void write_usage(const UsageResult& result, const UsageRequest& request, const table::OpenTable& open);
 
 }  // namespace sextant::query

@@ -91,6 +91,12 @@ void RunSplitter::split(const Run& run, std::size_t nodes, const Visitor& visit)
     }
 }
 
+double RunSplitter::share_of(const Run& run) {
+    double share = 0;
+    split(run, 1, [&](const RunPiece& piece) { share += piece.weight; });
+    return share;
+}
+
 void RunSplitter::split_by_gpu_type(const Run& run, RunPiece piece, const Visitor& visit) {
     if (!uses(UsageKey::gpu_type) || run.gpus.value_or(0) <= 0) {
         set(UsageKey::gpu_type, run.gpus ? "none" : "");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <map>
 
@@ -11,6 +12,11 @@ namespace sextant::analysis {
 struct HeldSpan {
     Instant from = 0;
     Instant to = 0;
+
+    /// From the earlier start to the later end.
+    [[nodiscard]] HeldSpan joined(std::optional<HeldSpan> other) const {
+        return other ? HeldSpan{std::min(from, other->from), std::max(to, other->to)} : *this;
+    }
 };
 std::optional<HeldSpan> held_span(const accounting::Run& run);
 HeldSpan within_window(HeldSpan span, const UsageQuery& query);
@@ -32,6 +38,8 @@ public:
     explicit RunSplitter(const UsageQuery& query);
     /// `nodes` is how many rows the caller makes of each piece.
     void split(const accounting::Run& run, std::size_t nodes, const Visitor& visit);
+    /// How much of a run lies within the window.
+    double share_of(const accounting::Run& run);
 
 private:
     struct Day {

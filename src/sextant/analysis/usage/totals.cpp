@@ -21,8 +21,9 @@ namespace sextant::analysis {
 class UsageTally {
 public:
     explicit UsageTally(const UsageQuery& query)
-        : splitter_(query),
-          node_key_(static_cast<std::size_t>(std::ranges::find(query.by, UsageKey::node) - query.by.begin())),
+        : query_(query),
+          splitter_(query),
+          node_key_(query.place_of(UsageKey::node).value_or(query.by.size())),
           by_node_(node_key_ < query.by.size()) {
         if (query.by.size() == 1 && query.by[0] <= UsageKey::name) group_cache_.resize(group_cache_size);
     }
@@ -48,10 +49,11 @@ public:
             row.jobs += part.jobs;
             row.suspect_runs += part.suspect_runs;
             row.active_jobs += part.active_jobs;
-            for (const auto waits : {&UsageRow::waits, &UsageRow::eligible_waits}) {
-                std::vector<std::int32_t>& all = (row.*waits).seconds;
-                all.insert(all.end(), (part.*waits).seconds.begin(), (part.*waits).seconds.end());
-            }
+            row.ended_jobs += part.ended_jobs;
+            row.failed_jobs += part.failed_jobs;
+            row.has_states |= part.has_states;
+            row.waits.add(part.waits);
+            row.eligible_waits.add(part.eligible_waits);
         }
     }
 
@@ -66,6 +68,12 @@ private:
         std::uint32_t only_row = no_row;  ///< Unless rows are by node.
         std::unordered_map<std::uint32_t, std::uint32_t> row_by_node;
     };
+    /// The last job that a row has counted as each, since a job may come to it more than once.
+    struct LatestJobs {
+        const accounting::Job* active = nullptr;
+        const accounting::Job* ended = nullptr;
+        const accounting::Job* failed = nullptr;
+    };
     struct CachedGroup {
         const char* key = nullptr;
         Group* group = nullptr;
@@ -75,30 +83,34 @@ private:
         bool counted = false;
         for (auto each = job.runs.rbegin(); each != job.runs.rend(); ++each) {
             const accounting::Run& run = **each;
-            const Figures figures = figures_of(run);
-            const UsageAmounts amounts = usage_amounts(run, figures, job.was_requeued(run));
+            const Figures figures = figures_of(run, {});
+            const UsageAmounts amounts = usage_amounts(run, figures, job.was_requeued(run), query_.rates);
             bool suspect = figures.suspect_runs > 0;
+            // A job that was requeued from a failed node has failed there, however it ended.
+            bool has_outcome = (by_node_ || &run == &job.last()) && has_ended(run, query_);
             if (by_node_) list_nodes(run);
             splitter_.split(run, nodes_.size(), [&](const RunPiece& piece) {
                 Group& group = group_cache_.empty() ? group_of(piece.keys) : cached_group_of(piece.keys);
                 for (const std::uint32_t node : nodes_) {
                     const std::size_t index = row_of(group, node, piece.keys);
                     UsageRow& row = rows_[index];
+                    LatestJobs& latest = latest_jobs_[index];
                     row.add(amounts, piece.weight / static_cast<double>(nodes_.size()));
+                    row.has_states |= run.state != accounting::State::unknown;
                     if (!std::exchange(counted, true)) ++row.jobs;
                     if (std::exchange(suspect, false)) ++row.suspect_runs;
-                    if (std::exchange(latest_jobs_[index], &job) != &job) ++row.active_jobs;
-                    if (!piece.holds_start || !figures.wait_s) continue;
-                    add_wait(row.waits, *figures.wait_s);
-                    if (figures.eligible_wait_s) add_wait(row.eligible_waits, *figures.eligible_wait_s);
+                    if (std::exchange(latest.active, &job) != &job) ++row.active_jobs;
+                    if (has_outcome && std::exchange(latest.ended, &job) != &job) ++row.ended_jobs;
+                    if (has_outcome && ended_in_failure(run.state) &&
+                        std::exchange(latest.failed, &job) != &job)
+                        ++row.failed_jobs;
+                    if (!piece.holds_start || !figures.wait_s || !query_.with_waits) continue;
+                    row.waits.add(*figures.wait_s);
+                    if (figures.eligible_wait_s) row.eligible_waits.add(*figures.eligible_wait_s);
                 }
+                has_outcome = false;
             });
         }
-    }
-
-    static void add_wait(Waits& waits, double seconds) {
-        constexpr double max_seconds = 2e9;
-        waits.seconds.push_back(static_cast<std::int32_t>(std::min(seconds, max_seconds)));
     }
 
     [[gnu::noinline]] void list_nodes(const accounting::Run& run) {
@@ -148,10 +160,11 @@ private:
         UsageRow& row = rows_.emplace_back();
         row.keys.assign(keys.begin(), keys.end());
         if (by_node_) row.keys[node_key_] = node_names_[node];
-        latest_jobs_.push_back(nullptr);
+        latest_jobs_.emplace_back();
         return static_cast<std::uint32_t>(rows_.size() - 1);
     }
 
+    const UsageQuery& query_;
     RunSplitter splitter_;
     std::size_t node_key_;
     bool by_node_;
@@ -161,24 +174,14 @@ private:
     std::unordered_map<std::string, Group> groups_;
     std::vector<CachedGroup> group_cache_;
     std::vector<UsageRow> rows_;
-    std::vector<const accounting::Job*> latest_jobs_;  ///< Of each row.
-    std::string text_;                                 ///< Scratch space for a key.
+    std::vector<LatestJobs> latest_jobs_;  ///< Of each row.
+    std::string text_;                     ///< Scratch space for a key.
 };
 
 namespace {
 
-void rank_waits(Waits& waits) {
-    std::vector<std::int32_t>& seconds = waits.seconds;
-    auto unranked = seconds.begin();
-    for (std::size_t index = 0; index < wait_percents.size() && !seconds.empty(); ++index) {
-        const auto chosen = seconds.begin() + ((std::ssize(seconds) * wait_percents[index] - 1) / 100);
-        std::nth_element(std::exchange(unranked, chosen), chosen, seconds.end());
-        waits.percentiles[index] = *chosen;
-    }
-}
-
 void order_usage_rows(std::vector<UsageRow>& rows, const std::vector<UsageKey>& by) {
-    const bool by_period = std::ranges::any_of(by, [](UsageKey key) { return key >= UsageKey::day; });
+    const bool by_period = std::ranges::any_of(by, is_period);
     std::sort(rows.begin(), rows.end(), [by_period](const UsageRow& first, const UsageRow& second) {
         const double lead = first.cpu.allocated.value_or(-1) - second.cpu.allocated.value_or(-1);
         if (!by_period && lead != 0) return lead > 0;
@@ -189,8 +192,8 @@ void order_usage_rows(std::vector<UsageRow>& rows, const std::vector<UsageKey>& 
 
 }  // namespace
 
-UsageTotals::UsageTotals(const UsageQuery& query, unsigned threads)
-    : query_(query), batches_(std::max(threads, 1U)) {}
+UsageTotals::UsageTotals(UsageQuery query, unsigned threads)
+    : query_(std::move(query)), batches_(std::max(threads, 1U)) {}
 
 UsageTotals::~UsageTotals() = default;
 
@@ -213,18 +216,11 @@ std::vector<UsageRow> UsageTotals::take_rows() {
     std::vector<UsageRow> rows = std::exchange(total_, nullptr)->take();
     parallel_for(rows.size(), static_cast<unsigned>(batches_.size()),
                  [&](std::size_t index, unsigned /*worker*/) {
-                     rank_waits(rows[index].waits);
-                     rank_waits(rows[index].eligible_waits);
+                     rows[index].waits.rank();
+                     rows[index].eligible_waits.rank();
                  });
     order_usage_rows(rows, query_.by);
     return rows;
-}
-
-std::vector<UsageRow> total_usage(std::span<const accounting::Job> jobs, const UsageQuery& query,
-                                  unsigned threads) {
-    UsageTotals totals(query, threads);
-    accounting::feed_jobs(jobs, totals, threads);
-    return totals.take_rows();
 }
 
 }  // namespace sextant::analysis

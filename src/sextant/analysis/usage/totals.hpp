@@ -17,21 +17,19 @@ class UsageTotals final : public accounting::JobSink {
 public:
     static constexpr std::size_t max_rows = 5'000'000;
 
-    UsageTotals(const UsageQuery& query, unsigned threads);
+    UsageTotals(UsageQuery query, unsigned threads);
     ~UsageTotals() override;
 
     void prepare(std::span<const accounting::Job> batch, unsigned worker) override;
     void commit(unsigned worker) override;
     /// In order of the keys if one is a period, else the largest first.
     std::vector<UsageRow> take_rows();
+    [[nodiscard]] const UsageQuery& query() const { return query_; }
 
 private:
-    const UsageQuery& query_;
+    UsageQuery query_;
     std::vector<std::unique_ptr<UsageTally>> batches_;  ///< Each worker's.
     std::unique_ptr<UsageTally> total_;
 };
-
-std::vector<UsageRow> total_usage(std::span<const accounting::Job> jobs, const UsageQuery& query,
-                                  unsigned threads = 1);
 
 }  // namespace sextant::analysis

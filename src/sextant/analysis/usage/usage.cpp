@@ -8,6 +8,7 @@
 
 #include "sextant/base/error.hpp"
 #include "sextant/base/text/strings.hpp"
+#include "sextant/base/text/units.hpp"
 
 namespace sextant::analysis {
 namespace {
@@ -31,14 +32,62 @@ ResourceUse resource_use(Maybe<double> allocated, const Ratio& measured, Bound b
     return use;
 }
 
+/// In cores, at about what sites bill for a GPU and for memory.
+double core_equivalents(Maybe<double> cpu, Maybe<double> gpu, Maybe<double> memory) {
+    constexpr double cores_per_gpu = 32;
+    constexpr double cores_per_byte = 1 / (8 * gib);
+    return cpu.value_or(0) + (cores_per_gpu * gpu.value_or(0)) + (cores_per_byte * memory.value_or(0));
+}
+
+Maybe<double> weigh_waste(const Run& run, const UsageAmounts& use) {
+    if (!use.cpu.wasted && !use.gpu.wasted && !use.memory.wasted) return {};
+    const double idle = core_equivalents(use.cpu.wasted, use.gpu.wasted, use.memory.wasted);
+    // Where a site has set no weights, Slurm's billing is the count of CPUs, and says nothing of the rest.
+    if (!use.billing_s.any_known || std::cmp_equal(run.billing.value_or(0), run.cpus.value_or(0)))
+        return idle;
+    return use.billing_s.sum * idle /
+           core_equivalents(use.cpu.allocated, use.gpu.allocated, use.memory.allocated);
+}
+
+Charge charge_of(const Run& run, const Figures& figures, std::optional<double> amount) {
+    // A run of unknown size must still show that something is left out.
+    const double core_s = run.started ? figures.core_s.value_or(figures.elapsed_s.value_or(1)) : 0;
+    return amount ? Charge{*amount, core_s, 0, true} : Charge{0, 0, core_s, false};
+}
+
+std::optional<double> cost_of(const Run& run, const UsageAmounts& use, std::span<const Rate> rates) {
+    const auto rate = std::ranges::find_if(rates, [&](const Rate& each) {
+        return std::ranges::all_of(
+            each.scope, [&](const auto& part) { return key_text(run, part.first) == part.second; });
+    });
+    if (rate == rates.end()) return std::nullopt;
+    if (!run.started) return 0;
+    double cost = 0;
+    for (const auto& [price, seconds] : {std::pair{rate->billing, use.billing_s.amount()},
+                                         {rate->cpu, use.cpu.allocated.get()},
+                                         {rate->gpu, use.gpu.allocated.get()},
+                                         {rate->mem_gib / gib, use.memory.allocated.get()}}) {
+        if (price > 0 && !seconds) return std::nullopt;
+        cost += price * seconds.value_or(0);
+    }
+    return cost / 3600;
+}
+
+}  // namespace
+
 bool ended_in_failure(State state) {
     return state == State::failed || state == State::timeout || state == State::node_fail ||
            state == State::boot_fail || state == State::deadline || state == State::out_of_memory;
 }
 
-}  // namespace
+bool has_ended(const Run& run, const UsageQuery& query) {
+    if (is_active(run.state) || run.state >= State::requeued) return false;
+    return !query.until ||
+           run.end.value_or(run.start.value_or(0) + run.elapsed_s.value_or(0)) <= *query.until;
+}
 
-UsageAmounts usage_amounts(const Run& run, const Figures& figures, bool requeued) {
+UsageAmounts usage_amounts(const Run& run, const Figures& figures, bool requeued,
+                           std::span<const Rate> rates) {
     UsageAmounts amounts{resource_use(figures.core_s, figures.cpu, figures.cpu_bound),
                          resource_use(figures.gpu_s, figures.gpu, figures.gpu_bound),
                          resource_use({}, figures.memory, figures.mem_bound),
@@ -51,7 +100,17 @@ UsageAmounts usage_amounts(const Run& run, const Figures& figures, bool requeued
         amounts.requeued_core_s = requeued ? *figures.core_s : 0;
         amounts.failed_core_s = !requeued && ended_in_failure(run.state) ? *figures.core_s : 0;
     }
+    std::optional<double> billing_s;
+    if (run.billing && figures.elapsed_s) billing_s = run.started ? *run.billing * *figures.elapsed_s : 0;
+    amounts.billing_s = charge_of(run, figures, billing_s);
+    amounts.weighted_waste_s = weigh_waste(run, amounts);
+    if (!rates.empty()) amounts.cost = charge_of(run, figures, cost_of(run, amounts, rates));
     return amounts;
+}
+
+std::optional<std::size_t> UsageQuery::place_of(UsageKey key) const {
+    const auto found = std::ranges::find(by, key);
+    return found == by.end() ? std::nullopt : std::optional(static_cast<std::size_t>(found - by.begin()));
 }
 
 std::vector<UsageKey> usage_keys_named(const std::vector<std::string>& names) {
@@ -107,6 +166,21 @@ Bound ResourceUse::bound() const {
            (maybe_lower > negligible ? Bound::upper : Bound::exact);
 }
 
+std::optional<double> Charge::amount() const {
+    return any_known && (known_core_s > 0 || unknown_core_s == 0) ? std::optional(sum) : std::nullopt;
+}
+
+std::optional<double> Charge::known_share() const {
+    return Ratio{known_core_s, known_core_s + unknown_core_s}.ratio();
+}
+
+void Charge::add(const Charge& other, double weight) {
+    sum += other.sum * weight;
+    known_core_s += other.known_core_s * weight;
+    unknown_core_s += other.unknown_core_s * weight;
+    any_known |= other.any_known;
+}
+
 void UsageAmounts::add(const UsageAmounts& other, double weight) {
     cpu.add(other.cpu, weight);
     gpu.add(other.gpu, weight);
@@ -114,17 +188,14 @@ void UsageAmounts::add(const UsageAmounts& other, double weight) {
     add_weighted(failed_core_s, other.failed_core_s, weight);
     add_weighted(requeued_core_s, other.requeued_core_s, weight);
     add_weighted(energy_j, other.energy_j, weight);
+    add_weighted(weighted_waste_s, other.weighted_waste_s, weight);
+    billing_s.add(other.billing_s, weight);
+    cost.add(other.cost, weight);
 }
 
-void keep_most_wasteful(std::vector<UsageRow>& rows, std::size_t count) {
-    const auto waste = [](const UsageRow& row) {
-        return std::pair(row.cpu.wasted.value_or(0),
-                         row.failed_core_s.value_or(0) + row.requeued_core_s.value_or(0));
-    };
-    std::stable_sort(rows.begin(), rows.end(), [&](const UsageRow& first, const UsageRow& second) {
-        return waste(first) > waste(second);
-    });
-    rows.resize(std::min(count, rows.size()));
+bool wastes_more(const UsageAmounts& first, const UsageAmounts& second) {
+    return std::pair(first.weighted_waste_s.value_or(0), first.lost_core_s()) >
+           std::pair(second.weighted_waste_s.value_or(0), second.lost_core_s());
 }
 
 }  // namespace sextant::analysis

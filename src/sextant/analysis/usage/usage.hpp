@@ -1,11 +1,15 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "sextant/analysis/figures/efficiency.hpp"
+#include "sextant/analysis/usage/waits.hpp"
 
 // Who used and wasted what.
 namespace sextant::analysis {
@@ -34,11 +38,37 @@ std::vector<UsageKey> usage_keys_named(const std::vector<std::string>& names);
 /// The value of one of the keys from user to name; empty if unknown.
 std::string_view key_text(const accounting::Run& run, UsageKey key);
 
+inline std::string_view key_name(UsageKey key) {
+    return usage_key_names.at(static_cast<std::size_t>(key));
+}
+
+inline bool is_period(UsageKey key) {
+    return key >= UsageKey::day;
+}
+
+/// What a rate or a capacity applies to: whatever has all these values.
+using UsageScope = std::vector<std::pair<UsageKey, std::string>>;
+
+/// The price of an hour of each.
+struct Rate {
+    UsageScope scope;
+    double billing = 0;
+    double cpu = 0;
+    double gpu = 0;
+    double mem_gib = 0;
+};
+
 struct UsageQuery {
     std::vector<UsageKey> by;
     std::optional<Instant> since;
     std::optional<Instant> until;
     Zone zone = Zone::utc();  ///< Where days begin.
+    std::vector<Rate> rates;  ///< The first whose scope holds a run applies.
+    bool with_waits = true;   ///< Nothing else takes memory for each job.
+    bool with_capacity = false;
+
+    /// The place of a key in `by`.
+    [[nodiscard]] std::optional<std::size_t> place_of(UsageKey key) const;
 };
 
 /// Resource-seconds of one kind.
@@ -54,6 +84,20 @@ struct ResourceUse {
     void add(const ResourceUse& other, double weight);
 };
 
+/// Billing or cost, which some runs may lack.
+struct Charge {
+    double sum = 0;
+    double known_core_s = 0;  ///< Of the runs in the sum, and of those left out.
+    double unknown_core_s = 0;
+    bool any_known = false;
+
+    /// Runs that never started do not make it 0 if those that did are unknown.
+    [[nodiscard]] std::optional<double> amount() const;
+    [[nodiscard]] std::optional<double> known_share() const;
+    [[nodiscard]] bool is_partial() const { return amount() && unknown_core_s > 0; }
+    void add(const Charge& other, double weight);
+};
+
 struct UsageAmounts {
     ResourceUse cpu;
     ResourceUse gpu;
@@ -61,30 +105,46 @@ struct UsageAmounts {
     accounting::Maybe<double> failed_core_s;
     accounting::Maybe<double> requeued_core_s;
     accounting::Maybe<double> energy_j;
+    accounting::Maybe<double> weighted_waste_s;  ///< All that was idle, in billing units or else in cores.
+    Charge billing_s;
+    Charge cost;
 
+    [[nodiscard]] double lost_core_s() const {
+        return failed_core_s.value_or(0) + requeued_core_s.value_or(0);
+    }
     void add(const UsageAmounts& other, double weight);
 };
 
-UsageAmounts usage_amounts(const accounting::Run& run, const Figures& figures, bool requeued);
+/// Failed, or killed at a limit or with its node. Not cancelled.
+bool ended_in_failure(accounting::State state);
+/// Whether the state is final, and was reached by the end of the query's window.
+bool has_ended(const accounting::Run& run, const UsageQuery& query);
 
-inline constexpr std::array wait_percents{50, 90, 99};
+UsageAmounts usage_amounts(const accounting::Run& run, const Figures& figures, bool requeued,
+                           std::span<const Rate> rates);
 
-struct Waits {
-    std::vector<std::int32_t> seconds;  ///< In no order.
-    /// For each of wait_percents, by nearest rank.
-    std::array<accounting::Maybe<std::int32_t>, wait_percents.size()> percentiles;
+/// Of CPUs, GPUs and bytes of memory.
+struct Capacity {
+    accounting::Maybe<double> cpu;
+    accounting::Maybe<double> gpu;
+    accounting::Maybe<double> memory;
 };
 
 struct UsageRow : UsageAmounts {
     std::vector<std::string> keys;   ///< Empty text is unknown.
     std::uint64_t jobs = 0;          ///< Each job counts in one row, so that rows add up.
     std::uint64_t active_jobs = 0;   ///< Jobs with any share in this row.
+    std::uint64_t ended_jobs = 0;    ///< In the row where the job counts; by node, on each of its nodes.
+    std::uint64_t failed_jobs = 0;   ///< Likewise.
     std::uint64_t suspect_runs = 0;  ///< Each counts in one row.
-    Waits waits;                     ///< From submission.
+    bool has_states = false;         ///< The records say how jobs ended.
+    std::optional<bool> suspect_node;
+    Capacity capacity_s;  ///< Over the row's period.
+    Waits waits;          ///< From submission.
     Waits eligible_waits;
 };
 
-/// Keeps the rows with the most idle core-hours, then the most lost to failures and requeues.
-void keep_most_wasteful(std::vector<UsageRow>& rows, std::size_t count);
+/// By weighted waste, then by what was lost to failures and requeues.
+bool wastes_more(const UsageAmounts& first, const UsageAmounts& second);
 
 }  // namespace sextant::analysis

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "sextant/analysis/usage/wasteful_jobs.hpp"
+#include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/units.hpp"
 
 namespace sextant::query {
@@ -63,17 +65,14 @@ constexpr std::array<BoundNames, 3> usage_bounds{{{&analysis::UsageAmounts::cpu,
                                                   {&analysis::UsageAmounts::gpu, "gpu_utilization"},
                                                   {&analysis::UsageAmounts::memory, "mem_efficiency"}}};
 
-table::Field<analysis::UsageRow> bound_field(const BoundNames& names, bool as_mark) {
+table::Field<analysis::UsageRow> bound_field(const BoundNames& names) {
     return {{.name = fmt::format("{}_bound", names.efficiency),
              .type = Type::text,
-             .meaning =
-                 fmt::format("Whether {} is exact, a lower or upper bound, or an estimate", names.efficiency),
-             .marks_next = as_mark},
-            [resource = names.resource, as_mark](const analysis::UsageRow& row) {
+             .meaning = fmt::format("Whether {} is exact, a lower or upper bound, or an estimate",
+                                    names.efficiency)},
+            [resource = names.resource](const analysis::UsageRow& row) {
                 const analysis::ResourceUse& use = row.*resource;
-                return use.measured.ratio()
-                           ? Cell(as_mark ? bound_mark(use.bound()) : bound_name(use.bound()))
-                           : Cell();
+                return use.measured.ratio() ? Cell(bound_name(use.bound())) : Cell();
             }};
 }
 
@@ -91,17 +90,108 @@ void add_wait_fields(table::Fields<analysis::UsageRow>& fields, analysis::Waits 
     }
 }
 
+void add_failure_fields(table::Fields<analysis::UsageRow>& fields, const analysis::UsageQuery& query) {
+    using Row = const analysis::UsageRow&;
+    add_usage_field(fields, "ended_jobs", Unit::count, "Jobs that have ended, in any way", "ENDED",
+                    [](Row row) { return row.has_states ? Cell(row.ended_jobs) : Cell(); });
+    add_usage_field(fields, "failed_jobs", Unit::count, "Jobs that failed or were killed at a limit",
+                    "FAILED", [](Row row) { return row.has_states ? Cell(row.failed_jobs) : Cell(); });
+    add_usage_field(fields, "failure_rate", Unit::fraction, "Failed jobs over those that have ended",
+                    "FAIL RATE", [](Row row) {
+                        return analysis::Ratio{static_cast<double>(row.failed_jobs),
+                                               static_cast<double>(row.ended_jobs)}
+                            .ratio();
+                    });
+    if (!query.place_of(analysis::UsageKey::node)) return;
+    fields.push_back({{"suspect", Type::boolean, Unit::none,
+                       "The node fails far more than its mix of users and jobs explains", "SUSPECT NODE"},
+                      [](Row row) { return row.suspect_node; }});
+}
+
+void add_charge_fields(table::Fields<analysis::UsageRow>& fields, const analysis::UsageQuery& query) {
+    using Row = const analysis::UsageRow&;
+    add_usage_field(fields, "weighted_waste_hours", Unit::hours,
+                    "Idle CPUs, GPUs and memory together, weighed by billing where it is known", "WASTE",
+                    [](Row row) { return in_hours(row.weighted_waste_s); });
+    add_usage_field(fields, "billing_hours", Unit::hours, "The billing TRES times the elapsed time",
+                    "BILLING-H", [](Row row) { return in_hours(row.billing_s.amount()); });
+    add_usage_field(fields, "billing_known_share", Unit::fraction,
+                    "Share of the core-hours whose billing is known", "BILLING KNOWN",
+                    [](Row row) { return row.billing_s.known_share(); });
+    if (query.rates.empty()) return;
+    add_usage_field(fields, "cost", Unit::none, "At the rates given", "COST",
+                    [](Row row) { return row.cost.amount(); });
+    add_usage_field(fields, "cost_known_share", Unit::fraction, "Share of the core-hours whose cost is known",
+                    "COST KNOWN", [](Row row) { return row.cost.known_share(); });
+}
+
+void add_capacity_fields(table::Fields<analysis::UsageRow>& fields) {
+    using Row = const analysis::UsageRow&;
+    const auto add = [&](std::string_view name, std::string_view hours, std::string_view label, double scale,
+                         auto resource, auto capacity) {
+        add_usage_field(fields, fmt::format("capacity_{}", hours), Unit::hours, "What there was to allocate",
+                        fmt::format("{} CAPACITY", label),
+                        [=](Row row) { return in_hours(row.capacity_s.*capacity, scale); });
+        add_usage_field(
+            fields, fmt::format("{}_capacity_utilization", name), Unit::fraction, "Allocated over capacity",
+            fmt::format("OF {}", label), [=](Row row) {
+                const auto allocated = (row.*resource).allocated;
+                return allocated ? analysis::Ratio{*allocated, (row.capacity_s.*capacity).value_or(0)}.ratio()
+                                 : std::nullopt;
+            });
+    };
+    add("cpu", "core_hours", "CPUS", 1, &analysis::UsageAmounts::cpu, &analysis::Capacity::cpu);
+    add("gpu", "gpu_hours", "GPUS", 1, &analysis::UsageAmounts::gpu, &analysis::Capacity::gpu);
+    add("mem", "mem_gib_hours", "MEM", gib, &analysis::UsageAmounts::memory, &analysis::Capacity::memory);
+}
+
+std::vector<std::string_view> usage_view_columns(UsageView view, bool by_node) {
+    constexpr auto lists = std::to_array<std::string_view>({
+        "core_hours cpu_capacity_utilization wasted_core_hours cpu_efficiency cpu_measured_share gpu_hours "
+        "gpu_capacity_utilization wasted_gpu_hours gpu_utilization mem_efficiency billing_hours cost "
+        "failed_core_hours "
+        "requeued_core_hours wait_p50_s wait_p90_s energy_j suspect_runs",
+        "core_hours cpu_capacity_utilization gpu_hours gpu_capacity_utilization billing_hours cost "
+        "wait_p50_s "
+        "wait_p90_s energy_j suspect_runs",
+        "weighted_waste_hours wasted_core_hours cpu_efficiency cpu_measured_share wasted_gpu_hours "
+        "gpu_utilization "
+        "mem_efficiency failure_rate failed_core_hours requeued_core_hours",
+        "core_hours cpu_efficiency gpu_hours billing_hours cost",
+    });
+    std::vector<std::string_view> columns = split(lists.at(static_cast<std::size_t>(view)), " ");
+    if (by_node && view != UsageView::use)
+        columns.insert(columns.begin(), {"failed_jobs", "failure_rate", "suspect"});
+    if (view != UsageView::waste) columns.insert(columns.begin(), by_node ? "active_jobs" : "jobs");
+    return columns;
+}
+
+bool usage_field_says_something(const table::Field<analysis::UsageRow>& field,
+                                std::span<const analysis::UsageRow> rows) {
+    const std::string& name = field.column.name;
+    if (name == "jobs" || name == "active_jobs" || name == "core_hours" || name == "cost") return true;
+    return std::ranges::any_of(rows, [&](const analysis::UsageRow& row) {
+        // Without weights, billing only repeats the core-hours.
+        if (name == "billing_hours" && !row.cost.any_known &&
+            row.billing_s.amount() == row.cpu.allocated.get())
+            return false;
+        const Cell cell = field.get(row);
+        return name == "suspect" ? cell.known() : cell.number().value_or(0) != 0;
+    });
+}
+
 }  // namespace
 
 table::Column key_column(analysis::UsageKey key) {
-    const std::string name(analysis::usage_key_names[static_cast<std::size_t>(key)]);
+    const std::string name(analysis::key_name(key));
     std::string heading = name;
     for (char& character : heading)
         character = character == '_' ? ' ' : static_cast<char>(character - 'a' + 'A');
     return {name, Type::text, Unit::none, "What the row is about", heading};
 }
 
-table::Fields<analysis::UsageRow> usage_fields(const std::vector<analysis::UsageKey>& by) {
+table::Fields<analysis::UsageRow> usage_fields(const analysis::UsageQuery& query) {
+    const std::vector<analysis::UsageKey>& by = query.by;
     using Row = const analysis::UsageRow&;
     table::Fields<analysis::UsageRow> fields;
     for (std::size_t index = 0; index < by.size(); ++index) {
@@ -131,34 +221,78 @@ table::Fields<analysis::UsageRow> usage_fields(const std::vector<analysis::Usage
     add_usage_field(fields, "suspect_runs", Unit::count,
                     "Runs with a value that cannot be true, which was left out", "SUSPECT",
                     [](Row row) { return row.suspect_runs; });
-    for (const BoundNames& names : usage_bounds) fields.push_back(bound_field(names, false));
+    for (const BoundNames& names : usage_bounds) fields.push_back(bound_field(names));
+    add_failure_fields(fields, query);
+    add_charge_fields(fields, query);
+    if (query.with_capacity) add_capacity_fields(fields);
     return fields;
 }
 
-table::Fields<analysis::UsageRow> brief_usage_fields(const std::vector<analysis::UsageKey>& by,
-                                                     const std::vector<analysis::UsageRow>& rows) {
-    constexpr auto brief = std::to_array<std::string_view>(
-        {"wasted_core_hours", "cpu_efficiency", "cpu_measured_share", "gpu_hours", "gpu_utilization",
-         "mem_efficiency", "failed_core_hours", "requeued_core_hours", "wait_p50_s", "wait_p90_s", "energy_j",
-         "suspect_runs"});
-    const bool by_node = std::find(by.begin(), by.end(), analysis::UsageKey::node) != by.end();
-    auto fields = usage_fields(by);
-    fields.resize(fields.size() - usage_bounds.size());
-    std::erase_if(fields, [&](const table::Field<analysis::UsageRow>& field) {
-        const std::string& name = field.column.name;
-        if (field.column.type == Type::text || name == "core_hours" ||
-            name == (by_node ? "active_jobs" : "jobs"))
-            return false;
-        return std::find(brief.begin(), brief.end(), name) == brief.end() ||
-               std::all_of(rows.begin(), rows.end(), [&](const analysis::UsageRow& row) {
-                   return field.get(row).number().value_or(0) == 0;
-               });
-    });
+std::string_view usage_mark(std::string_view column, const analysis::UsageRow& row) {
     for (const BoundNames& names : usage_bounds) {
-        const auto* efficiency = table::field_named(fields, names.efficiency);
-        if (efficiency != nullptr)
-            fields.insert(fields.begin() + (efficiency - fields.data()), bound_field(names, true));
+        const analysis::ResourceUse& use = row.*names.resource;
+        if (column == names.efficiency && use.measured.ratio()) return bound_mark(use.bound());
     }
+    const bool is_partial = (column == "billing_hours" && row.billing_s.is_partial()) ||
+                            (column == "cost" && row.cost.is_partial());
+    return is_partial ? bound_mark(analysis::Bound::lower) : "";
+}
+
+table::Fields<analysis::UsageRow> brief_usage_fields(const analysis::UsageQuery& query,
+                                                     std::span<const analysis::UsageRow> rows, UsageView view,
+                                                     std::span<const std::string> also) {
+    const auto all = usage_fields(query);
+    table::Fields<analysis::UsageRow> fields(all.begin(), all.begin() + std::ssize(query.by));
+    std::vector<std::string_view> names =
+        usage_view_columns(view, query.place_of(analysis::UsageKey::node).has_value());
+    for (const std::string& name : also) {
+        if (std::ranges::count(names, name) == 0) names.insert(names.begin(), name);
+    }
+    for (const std::string_view name : names) {
+        const auto* field = table::field_named(all, name);
+        if (field == nullptr || table::field_named(fields, name) != nullptr) continue;
+        if (std::ranges::count(also, name) == 0 && !usage_field_says_something(*field, rows)) continue;
+        fields.push_back({{.marks_next = true}, [column = field->column.name](const analysis::UsageRow& row) {
+                              return usage_mark(column, row);
+                          }});
+        fields.push_back(*field);
+    }
+    return fields;
+}
+
+table::Fields<analysis::WastefulJob> wasteful_job_fields(analysis::UsageKey owner,
+                                                         std::span<const analysis::WastefulJob> jobs) {
+    using Job = const analysis::WastefulJob&;
+    table::Fields<analysis::WastefulJob> fields;
+    const auto add = [&](std::string heading, Unit unit, std::string meaning, std::function<Cell(Job)> get) {
+        const auto says_something = [&](Job job) {
+            return get(job).text() || get(job).number().value_or(0) > 0;
+        };
+        if (std::ranges::none_of(jobs, says_something)) return;
+        const Type type = unit == Unit::none ? Type::text : Type::real;
+        fields.push_back(
+            {{std::move(heading), unit == Unit::count ? Type::integer : type, unit, std::move(meaning)},
+             std::move(get)});
+    };
+    add("JOB", Unit::none, "For `sextant job`", [](Job job) { return table::unless_empty(job.id); });
+    add("TASKS", Unit::count, "Of an array",
+        [](Job job) { return job.tasks > 1 ? Cell(job.tasks) : Cell(); });
+    if (std::ranges::any_of(jobs, [&](Job job) { return job.cluster != jobs.front().cluster; }))
+        add("CLUSTER", Unit::none, "Where it ran", [](Job job) { return table::unless_empty(job.cluster); });
+    add("NAME", Unit::none, "The job's name", [](Job job) { return table::unless_empty(job.name); });
+    if (owner != analysis::UsageKey::user)
+        add("USER", Unit::none, "Whose job it is", [](Job job) { return table::unless_empty(job.user); });
+    add("STATE", Unit::none, "How it ended; of an array, the task that wasted most",
+        [](Job job) { return table::unless_empty(state_name(job.state)); });
+    constexpr const char* idle = "Allocated and shown not to have been used";
+    add("IDLE CORE-H", Unit::hours, idle, [](Job job) { return in_hours(job.cpu.wasted); });
+    add("IDLE GPU-H", Unit::hours, idle, [](Job job) { return in_hours(job.gpu.wasted); });
+    add("IDLE GIB-H", Unit::hours, idle, [](Job job) { return in_hours(job.memory.wasted, gib); });
+    add("LOST CORE-H", Unit::hours, "Allocated to runs that failed or were requeued",
+        [](Job job) { return job.failed_core_s ? in_hours(job.lost_core_s()) : Cell(); });
+    fields.push_back({{"SHOULD HAVE REQUESTED", Type::text, Unit::none,
+                       "What `sextant job` advises, if the record allows"},
+                      [](Job job) { return table::unless_empty(job.options()); }});
     return fields;
 }
 

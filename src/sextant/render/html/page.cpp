@@ -16,6 +16,7 @@ namespace sextant::render {
 namespace {
 
 constexpr std::size_t palette_size = 8;
+constexpr std::size_t longest_unwrapped_text = 24;
 
 double percent_of(double part, double whole) {
     const double share = part / whole;
@@ -34,15 +35,36 @@ const char* alignment(const table::Column& column) {
     return column.type == table::Type::integer || column.type == table::Type::real ? "number" : "text";
 }
 
+std::string linked_markup(std::string markup, std::string_view name, const Links& links) {
+    const auto link = links.find(name);
+    if (link == links.end()) return markup;
+    return fmt::format(R"(<a href="#{}">{}</a>)", escape_markup(link->second), markup);
+}
+
+/// A line must not break at the hyphens of an option.
+std::string wrapping_markup(std::string_view text) {
+    std::vector<std::string> words;
+    for (const std::string_view word : split(text, " ")) {
+        const bool is_option = word.starts_with("--") && word.size() <= longest_unwrapped_text;
+        words.push_back(is_option ? fmt::format("<span>{}</span>", escape_markup(word))
+                                  : escape_markup(word));
+    }
+    return fmt::format("{}", fmt::join(words, " "));
+}
+
 std::string cell_markup(const table::Cell& cell, const table::Column& column, const Zone& zone,
-                        std::string_view mark) {
+                        std::string_view mark, const Links& links) {
     const auto number = cell.number();
     const Tone tone = number && column.tone != nullptr ? column.tone(*number) : Tone::plain;
     std::string key;
     if (number) key = fmt::format(R"( data-key="{}")", *number);
     if (!cell.known()) key = " data-unknown";
-    return fmt::format(R"(<td class="{} {}"{}>{}{}</td>)", alignment(column), tone_class(tone), key,
-                       escape_markup(mark), escape_markup(table::display(cell, column, zone)));
+    const std::string text = table::display(cell, column, zone);
+    const bool is_long = text.size() > longest_unwrapped_text;
+    return fmt::format(R"(<td class="{} {}{}"{}>{}{}</td>)", alignment(column), tone_class(tone),
+                       is_long ? " long" : "", key, escape_markup(mark),
+                       linked_markup(is_long ? wrapping_markup(text) : escape_markup(text),
+                                     cell.text().value_or(""), links));
 }
 
 std::string list_markup(const std::vector<std::string>& items) {
@@ -149,15 +171,15 @@ void Page::code(const std::vector<std::string>& lines) {
     body_ += "</pre><button type=\"button\" data-copy>Copy</button></div>\n";
 }
 
-void Page::bars(const BarChart& chart) {
-    bar_figure(chart, "bars");
+void Page::bars(const BarChart& chart, const Links& links) {
+    bar_figure(chart, "bars", links);
 }
 
 void Page::histogram(const BarChart& chart) {
-    bar_figure(chart, "histogram");
+    bar_figure(chart, "histogram", {});
 }
 
-void Page::bar_figure(const BarChart& chart, std::string_view style) {
+void Page::bar_figure(const BarChart& chart, std::string_view style, const Links& links) {
     body_ += fmt::format(R"(<figure class="{}"><figcaption>{})", style, escape_markup(chart.title));
     for (std::size_t part = 0; part < chart.part_labels.size(); ++part) {
         body_ += fmt::format(R"(<span class="key"><i class="c{}"></i>{}</span>)", part % palette_size,
@@ -167,8 +189,8 @@ void Page::bar_figure(const BarChart& chart, std::string_view style) {
     double top = 0;
     for (const auto& bar : chart.bars) top = std::max(top, bar_total(bar));
     for (const auto& bar : chart.bars) {
-        body_ +=
-            fmt::format(R"(<li><span class="label">{}</span><span class="track">)", escape_markup(bar.label));
+        body_ += fmt::format(R"(<li><span class="label">{}</span><span class="track">)",
+                             linked_markup(escape_markup(bar.label), bar.label, links));
         for (std::size_t part = 0; part < bar.parts.size(); ++part) {
             if (!(bar.parts[part] > 0)) continue;
             body_ += fmt::format(R"(<i class="c{}" style="flex-basis:{:.2f}%" title="{}"></i>)",
@@ -190,7 +212,8 @@ void Page::time_charts(const TimeCharts& charts) {
 }
 
 void Page::table(std::string_view caption, const table::Schema& schema, const table::Batch& rows,
-                 const Zone& zone) {
+                 const Zone& zone, const Links& links) {
+    const Links no_links;
     body_ += fmt::format(R"(<div class="table" tabindex="0" role="region" aria-label="{0}">)"
                          R"(<table><caption>{0}</caption><thead><tr>)",
                          escape_markup(caption));
@@ -207,12 +230,23 @@ void Page::table(std::string_view caption, const table::Schema& schema, const ta
         std::string mark;
         for (std::size_t index = 0; index < schema.size(); ++index) {
             const table::Cell cell = rows.column(index).cell(row);
-            if (!schema[index].marks_next) body_ += cell_markup(cell, schema[index], zone, mark);
+            if (!schema[index].marks_next)
+                body_ += cell_markup(cell, schema[index], zone, mark, index == 0 ? links : no_links);
             mark = schema[index].marks_next && cell.known() ? table::display(cell, schema[index], zone) : "";
         }
         body_ += "</tr>\n";
     }
     body_ += "</tbody></table></div>\n";
+}
+
+void Page::begin_fold(std::string_view id, std::string_view title, std::string_view detail) {
+    body_ += fmt::format(
+        "<details class=\"fold\" id=\"{}\"><summary><strong>{}</strong> <small>{}</small></summary>\n",
+        escape_markup(id), escape_markup(title), escape_markup(detail));
+}
+
+void Page::end_fold() {
+    body_ += "</details>\n";
 }
 
 std::string Page::finish() const {

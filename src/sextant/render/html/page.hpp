@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -32,6 +34,9 @@ struct Notice {
     std::string chart;         ///< The title of the chart that the button goes to.
 };
 
+/// For each name, the id of the fold that it leads to.
+using Links = std::map<std::string, std::string, std::less<>>;
+
 /// Builds one self-contained HTML page from top to bottom. All text is escaped.
 class Page {
 public:
@@ -47,26 +52,29 @@ public:
     /// Lines to paste, with a button that copies them.
     void code(const std::vector<std::string>& lines);
     /// Horizontal bars, for named things.
-    void bars(const BarChart& chart);
+    void bars(const BarChart& chart, const Links& links = {});
     /// Upright bars, for ordered bins.
     void histogram(const BarChart& chart);
     /// Charts that zoom together.
     void time_charts(const TimeCharts& charts);
-    /// A table that sorts by any column.
+    /// A table that sorts by any column. Its first column takes the links.
     void table(std::string_view caption, const table::Schema& schema, const table::Batch& rows,
-               const Zone& zone);
+               const Zone& zone, const Links& links = {});
+    /// What follows is shown on a click, by a link to `id`, and in print.
+    void begin_fold(std::string_view id, std::string_view title, std::string_view detail);
+    void end_fold();
 
     template <typename Record, typename Records>
     void records(std::string_view caption, const table::Fields<Record>& fields, const Records& all,
-                 const Zone& zone) {
-        table(caption, schema_of(fields), batch_of(fields, all), zone);
+                 const Zone& zone, const Links& links = {}) {
+        table(caption, schema_of(fields), batch_of(fields, all), zone, links);
     }
 
     /// The whole document.
     [[nodiscard]] std::string finish() const;
 
 private:
-    void bar_figure(const BarChart& chart, std::string_view style);
+    void bar_figure(const BarChart& chart, std::string_view style, const Links& links);
 
     std::string title_;
     std::string subtitle_;

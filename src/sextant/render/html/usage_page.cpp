@@ -3,14 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
+#include <array>
+#include <cmath>
+#include <span>
+#include <utility>
 
-#include "sextant/analysis/usage/cluster_load.hpp"
-#include "sextant/analysis/usage/totals.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/units.hpp"
 #include "sextant/query/columns/usage.hpp"
-#include "sextant/render/html/page.hpp"
 
 namespace sextant::render {
 namespace {
@@ -21,6 +21,7 @@ using table::Unit;
 
 constexpr std::size_t usage_bars = 12;
 constexpr std::size_t usage_table_rows = 2000;
+constexpr std::size_t usage_folds = 300;
 
 std::string usage_hours(accounting::Maybe<double> seconds) {
     return seconds ? format_number(*seconds / 3600) : "-";
@@ -34,12 +35,22 @@ Tile efficiency_tile(const char* label, const analysis::ResourceUse& use) {
             fmt::format("measured on {} of hours", format_percent(measured)), ratio};
 }
 
+void add_capacity_tile(std::vector<Tile>& tiles, const char* label, const analysis::ResourceUse& use,
+                       accounting::Maybe<double> capacity_s, const char* unit) {
+    if (!use.allocated || capacity_s.value_or(0) <= 0) return;
+    const double share = *use.allocated / *capacity_s;
+    tiles.push_back({label, format_percent(share),
+                     fmt::format("allocated, of {} {}", usage_hours(capacity_s), unit), share});
+}
+
 std::vector<Tile> usage_tiles(const UsageRow& total) {
-    std::vector<Tile> tiles{{"Jobs", format_count(total.jobs), "", std::nullopt},
-                            {"Core-hours", usage_hours(total.cpu.allocated),
-                             usage_hours(total.failed_core_s) + " in failed jobs", std::nullopt},
-                            efficiency_tile("CPU efficiency", total.cpu),
-                            efficiency_tile("Memory efficiency", total.memory)};
+    std::vector<Tile> tiles{
+        {"Jobs", format_count(total.jobs),
+         total.has_states ? format_count(total.failed_jobs) + " failed" : "", std::nullopt},
+        {"Core-hours", usage_hours(total.cpu.allocated), usage_hours(total.failed_core_s) + " in failed jobs",
+         std::nullopt},
+        efficiency_tile("CPU efficiency", total.cpu),
+        efficiency_tile("Memory efficiency", total.memory)};
     if (total.gpu.allocated.value_or(0) > 0) {
         const auto busy = total.gpu.measured.ratio();
         tiles.push_back(
@@ -47,6 +58,13 @@ std::vector<Tile> usage_tiles(const UsageRow& total) {
              busy ? fmt::format("{}{} busy", bound_words(total.gpu.bound()), format_percent(*busy)) : "",
              std::nullopt});
     }
+    add_capacity_tile(tiles, "Of CPU capacity", total.cpu, total.capacity_s.cpu, "core-hours");
+    add_capacity_tile(tiles, "Of GPU capacity", total.gpu, total.capacity_s.gpu, "GPU-hours");
+    if (const auto billing_s = total.billing_s.amount())
+        tiles.push_back({"Billing hours",
+                         std::string(query::usage_mark("billing_hours", total)) + usage_hours(billing_s)});
+    if (const auto cost = total.cost.amount())
+        tiles.push_back({"Cost", std::string(query::usage_mark("cost", total)) + format_cost(*cost)});
     if (const auto& [median, ninetieth, longest] = total.waits.percentiles; median) {
         tiles.push_back({"Median wait", format_duration(*median),
                          "90% within " + format_duration(ninetieth.value_or(0)), std::nullopt});
@@ -78,7 +96,7 @@ TimeCharts load_charts(const analysis::Load& load, const Zone& zone) {
 }
 
 /// The users with the most of an amount in seconds.
-void add_user_ranking(Page& page, const char* title, const std::vector<UsageRow>& users,
+void add_user_ranking(Page& page, const char* title, const std::vector<UsageRow>& users, const Links& links,
                       double (*amount)(const UsageRow&)) {
     BarChart chart{title, Unit::hours, {}, {}};
     for (const UsageRow& user : users) {
@@ -89,110 +107,218 @@ void add_user_ranking(Page& page, const char* title, const std::vector<UsageRow>
     std::stable_sort(chart.bars.begin(), chart.bars.end(),
                      [](const Bar& first, const Bar& second) { return first.parts[0] > second.parts[0]; });
     chart.bars.resize(std::min(chart.bars.size(), usage_bars));
-    if (!chart.bars.empty()) page.bars(chart);
+    if (!chart.bars.empty()) page.bars(chart, links);
 }
 
-BarChart wait_histogram(const std::vector<std::int32_t>& waits) {
-    constexpr std::array<double, 6> edges{10, 60, 600, 3600, 6 * 3600, 24 * 3600};
+BarChart wait_histogram(const analysis::Waits& waits) {
     BarChart chart{"Runs by time from submission to start", Unit::count, {}, {}};
-    for (const char* label : {"< 10 s", "< 1 min", "< 10 min", "< 1 h", "< 6 h", "< 1 day", "longer"}) {
-        chart.bars.push_back({label, {0}, {}});
-    }
-    for (const std::int32_t wait : waits) {
-        ++chart
-              .bars[static_cast<std::size_t>(std::upper_bound(edges.begin(), edges.end(), wait) -
-                                             edges.begin())]
-              .parts[0];
+    std::size_t shorter = 0;
+    for (const auto& [label, seconds] : {std::pair{"< 10 s", 10},
+                                         {"< 1 min", 60},
+                                         {"< 10 min", 600},
+                                         {"< 1 h", 3600},
+                                         {"< 6 h", 6 * 3600},
+                                         {"< 1 day", 24 * 3600},
+                                         {"longer", INT32_MAX}}) {
+        const std::size_t under = waits.count_under(seconds);
+        chart.bars.push_back({label, {static_cast<double>(under - shorter)}, {}});
+        shorter = under;
     }
     return chart;
 }
 
-BarChart size_histogram(std::span<const accounting::Job> jobs) {
+BarChart size_histogram(const analysis::JobSizes& sizes) {
     BarChart chart{"Jobs by number of CPUs", Unit::count, {}, {}};
-    for (const auto& job : jobs) {
-        const int cpus = job.last().cpus.value_or(0);
-        if (cpus <= 0) continue;
-        const auto bin = static_cast<std::size_t>(std::bit_width(static_cast<unsigned>(cpus - 1)));
-        while (chart.bars.size() <= bin) {
-            const std::uint64_t most = std::uint64_t{1} << chart.bars.size();
-            chart.bars.push_back(
-                {most <= 2 ? std::to_string(most) : fmt::format("{}-{}", (most / 2) + 1, most), {0}, {}});
-        }
-        ++chart.bars[bin].parts[0];
+    for (const std::uint64_t count : sizes.counts) {
+        const std::uint64_t most = std::uint64_t{1} << chart.bars.size();
+        chart.bars.push_back({most <= 2 ? std::to_string(most) : fmt::format("{}-{}", (most / 2) + 1, most),
+                              {static_cast<double>(count)},
+                              {}});
     }
+    if (sizes.unknown > 0) chart.bars.push_back({"unknown", {static_cast<double>(sizes.unknown)}, {}});
     return chart;
 }
 
-void add_usage_table(Page& page, const analysis::UsageQuery& query, const std::vector<UsageRow>& rows) {
-    std::string caption;
-    for (const UsageKey key : query.by)
-        caption += (caption.empty() ? "By " : ", ") + query::key_column(key).name;
-    if (rows.size() > usage_table_rows) {
-        caption += fmt::format(" (the first {} of {})", format_count(usage_table_rows),
-                               count_of(rows.size(), "row"));
-    }
-    page.records(caption, query::brief_usage_fields(query.by, rows),
-                 std::span(rows).first(std::min(rows.size(), usage_table_rows)), query.zone);
-}
-
-void add_user_rankings(Page& page, const std::vector<UsageRow>& users, const UsageRow& total) {
+void add_user_rankings(Page& page, const query::UsageTable& table, const UsageRow& total,
+                       const Links& links) {
     using Row = const UsageRow&;
+    const auto rank = [&](const char* title, double (*amount)(Row)) {
+        add_user_ranking(page, title, table.rows, links, amount);
+    };
     page.section("Users");
-    add_user_ranking(page, "Core-hours allocated", users,
-                     [](Row row) { return row.cpu.allocated.value_or(0); });
-    add_user_ranking(page, "GPU-hours allocated", users,
-                     [](Row row) { return row.gpu.allocated.value_or(0); });
+    if (table.rows.size() < table.all_rows) {
+        page.paragraph(fmt::format("The charts show only the top {} of {}. The figures above are of all.",
+                                   format_count(table.rows.size()), count_of(table.all_rows, "user")));
+    }
+    rank("Core-hours allocated", [](Row row) { return row.cpu.allocated.value_or(0); });
+    rank("GPU-hours allocated", [](Row row) { return row.gpu.allocated.value_or(0); });
     page.section("Waste");
     if (!total.cpu.measured.ratio())
         page.paragraph("These records hold no CPU time, so idle hours are unknown.");
-    add_user_ranking(page, "Core-hours left idle", users, [](Row row) { return row.cpu.wasted.value_or(0); });
-    add_user_ranking(page, "GPU-hours left idle", users, [](Row row) { return row.gpu.wasted.value_or(0); });
-    add_user_ranking(page, "Core-hours lost to failures and requeues", users,
-                     [](Row row) { return row.failed_core_s.value_or(0) + row.requeued_core_s.value_or(0); });
+    if (total.gpu.wasted || total.memory.wasted)
+        rank("Idle CPUs, GPUs and memory, weighed together",
+             [](Row row) { return row.weighted_waste_s.value_or(0); });
+    rank("Core-hours left idle", [](Row row) { return row.cpu.wasted.value_or(0); });
+    rank("GPU-hours left idle", [](Row row) { return row.gpu.wasted.value_or(0); });
+    rank("Core-hours lost to failures and requeues", [](Row row) { return row.lost_core_s(); });
+}
+
+/// The users or accounts whose jobs are listed, the most wasteful first.
+struct OwnerFolds {
+    UsageKey key;
+    std::vector<std::pair<const UsageRow*, const std::vector<analysis::WastefulJob>*>> owners;
+    std::size_t left_out = 0;
+    Links links;
+};
+
+OwnerFolds owner_folds(const query::UsageTable& table, const query::UsageResult& result) {
+    OwnerFolds folds{table.query.by.front()};
+    // An account's jobs would bring back the users that --top left out.
+    const query::UsageTable& asked = result.table;
+    if (folds.key == UsageKey::account && asked.query.by == std::vector{UsageKey::user} &&
+        asked.rows.size() < asked.all_rows)
+        return folds;
+    const auto& lists = result.overview.wasteful_jobs.at(folds.key);
+    for (const UsageRow& row : table.rows) {
+        const auto jobs = lists.find(row.keys[0]);
+        const bool is_named = folds.key == UsageKey::user || !row.keys[0].empty();
+        if (is_named && jobs != lists.end() && !jobs->second.empty())
+            folds.owners.emplace_back(&row, &jobs->second);
+    }
+    std::ranges::stable_sort(folds.owners, [](const auto& first, const auto& second) {
+        return analysis::wastes_more(*first.first, *second.first);
+    });
+    folds.left_out = folds.owners.size() - std::min(folds.owners.size(), usage_folds);
+    folds.owners.resize(folds.owners.size() - folds.left_out);
+    for (const auto& [row, jobs] : folds.owners)
+        folds.links.emplace(row->keys[0],
+                            fmt::format("{}-{}", analysis::key_name(folds.key), folds.links.size() + 1));
+    return folds;
+}
+
+void add_owner_folds(Page& page, const OwnerFolds& folds, const Zone& zone) {
+    if (folds.owners.empty()) return;
+    const std::string_view kind = analysis::key_name(folds.key);
+    page.section(fmt::format("Jobs by {}", kind));
+    page.paragraph(wasteful_jobs_note);
+    for (const auto& [row, jobs] : folds.owners) {
+        const std::string name = row->keys[0].empty() ? "(unknown)" : row->keys[0];
+        page.begin_fold(folds.links.at(row->keys[0]), name,
+                        fmt::format("{}: {}", count_of(row->jobs, "job"), describe_waste(*row)));
+        page.records("Jobs of " + name, query::wasteful_job_fields(folds.key, *jobs), *jobs, zone);
+        page.end_fold();
+    }
+    if (folds.left_out > 0)
+        page.paragraph(fmt::format("Not listed, as they wasted less: {}.", count_of(folds.left_out, kind)));
+}
+
+void add_suspect_nodes(Page& page, const query::UsageResult& result) {
+    if (result.suspects.empty()) return;
+    std::vector<std::string> lines;
+    lines.reserve(result.suspects.size());
+    for (const auto& suspect : result.suspects) lines.push_back(suspect.describe());
+    page.section("Suspect nodes");
+    page.list(lines);
 }
 
 }  // namespace
 
-std::string usage_page(std::span<const accounting::Job> jobs, const analysis::UsageQuery& query,
-                       const std::vector<UsageRow>& rows, unsigned threads, const Sources& sources) {
-    constexpr std::size_t load_intervals = 600;
-    const auto query_by = [&](std::vector<UsageKey> by) {
-        return analysis::UsageQuery{std::move(by), query.since, query.until, query.zone};
+std::string format_cost(double cost) {
+    constexpr double too_large_for_cents = 1e15;
+    if (cost >= too_large_for_cents) return format_number(cost);
+    const auto cents = static_cast<std::uint64_t>(std::llround(cost * 100));
+    return fmt::format("{}.{:02}", format_count(cents / 100), cents % 100);
+}
+
+std::string describe_waste(const analysis::UsageAmounts& amounts) {
+    std::string text;
+    const auto add = [&](double seconds, std::string_view what) {
+        if (seconds > 0) text += fmt::format("{}{} {}", text.empty() ? "" : ", ", usage_hours(seconds), what);
     };
-    const auto load = analysis::load_over_time(jobs, query, load_intervals);
+    add(amounts.gpu.wasted.value_or(0), "GPU-hours idle");
+    add(amounts.cpu.wasted.value_or(0), "core-hours idle");
+    add(amounts.memory.wasted.value_or(0) / gib, "GiB-hours idle");
+    add(amounts.lost_core_s(), "core-hours lost");
+    return text;
+}
+
+std::vector<std::string> usage_remarks(const UsageRow& row) {
+    std::vector<std::string> remarks;
+    const auto add = [&](std::string_view what, std::optional<double> known_share) {
+        if (known_share && *known_share < 1) {
+            remarks.push_back(*known_share == 0
+                                  ? fmt::format("{} is unknown.", what)
+                                  : fmt::format("{} is known for {} of the core-hours; the rest is left out.",
+                                                what, format_percent(std::min(*known_share, 0.999))));
+        }
+    };
+    if (row.billing_s.amount()) add("Billing", row.billing_s.known_share());
+    add("The cost", row.cost.known_share());
+    constexpr double nearly_all = 0.99;
+    const auto measured = analysis::Ratio{row.cpu.measured.allocated, row.cpu.allocated.value_or(0)}.ratio();
+    if (measured > 0 && measured < nearly_all) add("CPU use", measured);
+    if (row.suspect_runs > 0)
+        remarks.push_back(fmt::format("Values that cannot be true were left out of {}.",
+                                      count_of(row.suspect_runs, "run")));
+    return remarks;
+}
+
+void add_usage_tables(Page& page, const query::UsageTable& table, const Links& links) {
+    const auto rows = std::span(table.rows).first(std::min(table.rows.size(), usage_table_rows));
+    std::string by;
+    for (const UsageKey key : table.query.by)
+        by += fmt::format("{}{}", by.empty() ? "" : ", ", analysis::key_name(key));
+    if (rows.size() < table.all_rows)
+        by +=
+            fmt::format(" (the first {} of {})", format_count(rows.size()), count_of(table.all_rows, "row"));
+    const auto waste = query::brief_usage_fields(table.query, rows, query::UsageView::waste);
+    std::vector<std::string> also = table.sorted_by;
+    std::erase_if(also,
+                  [&](const std::string& column) { return table::field_named(waste, column) != nullptr; });
+    page.records("By " + by, query::brief_usage_fields(table.query, rows, query::UsageView::use, also), rows,
+                 table.query.zone, links);
+    if (waste.size() > table.query.by.size())
+        page.records("Waste by " + by, waste, rows, table.query.zone, links);
+}
+
+std::string usage_page(const query::UsageResult& result, const Sources& sources) {
+    const query::UsageOverview& overview = result.overview;
+    const analysis::UsageQuery& query = result.table.query;
+    const std::vector<Instant>& edges = overview.load.edges;
     Page page("Cluster usage",
-              load.edges.empty() ? ""
-                                 : fmt::format("{} to {}", query.zone.format(load.edges.front(), "%Y-%m-%d"),
-                                               query.zone.format(load.edges.back() - 1, "%Y-%m-%d")),
+              edges.empty() ? ""
+                            : fmt::format("{} to {}", query.zone.format(edges.front(), "%Y-%m-%d"),
+                                          query.zone.format(edges.back() - 1, "%Y-%m-%d")),
               sources);
-    const auto totals = analysis::total_usage(jobs, query_by({}), threads);
-    if (totals.empty()) {
+    if (!overview.total) {
         page.paragraph("No job matches.");
         return page.finish();
     }
-    const UsageRow& total = totals.front();
+    const UsageRow& total = *overview.total;
+    const std::array folds{owner_folds(overview.tables.at(0), result),
+                           owner_folds(overview.tables.at(1), result)};
     page.tiles(usage_tiles(total));
-    if (total.suspect_runs > 0)
-        page.paragraph(fmt::format("Values that cannot be true were left out of {}.",
-                                   count_of(total.suspect_runs, "run")));
-    if (!load.allocated_cpus.empty()) {
+    for (const std::string& remark : usage_remarks(total)) page.paragraph(remark);
+    add_suspect_nodes(page, result);
+    if (!overview.load.allocated_cpus.empty()) {
         page.section("Load");
-        page.time_charts(load_charts(load, query.zone));
+        page.time_charts(load_charts(overview.load, query.zone));
     }
-    add_user_rankings(page, analysis::total_usage(jobs, query_by({UsageKey::user}), threads), total);
+    add_user_rankings(page, overview.tables.front(), total, folds[0].links);
     page.section("Waits and sizes");
-    if (!total.waits.seconds.empty()) page.histogram(wait_histogram(total.waits.seconds));
-    if (const BarChart sizes = size_histogram(jobs); !sizes.bars.empty()) page.histogram(sizes);
+    if (total.waits.size() > 0) page.histogram(wait_histogram(total.waits));
+    if (!overview.sizes.counts.empty()) page.histogram(size_histogram(overview.sizes));
 
     page.section("Tables");
-    add_usage_table(page, query, rows);
-    for (const UsageKey key :
-         {UsageKey::user, UsageKey::account, UsageKey::partition, UsageKey::cluster, UsageKey::state}) {
-        const auto other = query_by({key});
-        if (other.by == query.by) continue;
-        const auto other_rows = analysis::total_usage(jobs, other, threads);
-        if (other_rows.size() > 1) add_usage_table(page, other, other_rows);
+    const auto add_tables = [&](const query::UsageTable& table) {
+        const auto* const own = std::ranges::find(folds, table.query.by.front(), &OwnerFolds::key);
+        add_usage_tables(page, table, own == folds.end() ? Links() : own->links);
+    };
+    add_tables(result.table);
+    for (const query::UsageTable& table : overview.tables) {
+        if (table.query.by != query.by && table.all_rows > 1) add_tables(table);
     }
+    for (const OwnerFolds& each : folds) add_owner_folds(page, each, query.zone);
     return page.finish();
 }
 

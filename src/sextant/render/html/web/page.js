@@ -1,6 +1,6 @@
 "use strict";
 
-// What every page does: switch its theme, sort its tables and copy its code.
+// What every page does: switch its theme, sort its tables, open its folds and copy its code.
 (() => {
   const root = document.documentElement;
 
@@ -60,7 +60,24 @@
     }
   }
 
+  /** @param {string} hash */
+  function openFold(hash) {
+    const fold = document.getElementById(hash.slice(1));
+    if (fold instanceof HTMLDetailsElement) fold.open = true;
+  }
+
+  function followFolds() {
+    openFold(location.hash);
+    for (const link of document.querySelectorAll("a")) link.addEventListener("click", () => openFold(link.hash));
+    addEventListener("beforeprint", () => {
+      const closed = [...document.querySelectorAll("details")].filter((fold) => !fold.open);
+      for (const fold of closed) fold.open = true;
+      addEventListener("afterprint", () => closed.forEach((fold) => (fold.open = false)), { once: true });
+    });
+  }
+
   followTheme();
+  followFolds();
   for (const table of document.querySelectorAll("table")) {
     for (const heading of table.querySelectorAll("th")) heading.addEventListener("click", () => sortBy(table, heading));
   }

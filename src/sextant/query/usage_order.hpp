@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "sextant/query/usage.hpp"
+
+namespace sextant::query {
+
+/// What --sort and --top ask for.
+class UsageOrder {
+public:
+    /// Throws UsageError for a name that is no column of the query.
+    UsageOrder(std::span<const std::string> names, std::optional<std::size_t> top,
+               const analysis::UsageQuery& query);
+
+    /// Columns that the table lacks are passed over.
+    void apply(UsageTable& table) const;
+    [[nodiscard]] bool is_by_waste() const;
+
+private:
+    struct Key {
+        std::string column;
+        bool descending = true;
+    };
+
+    std::vector<Key> keys_;
+    std::optional<std::size_t> top_;
+};
+
+}  // namespace sextant::query

@@ -1,0 +1,230 @@
+#include "sextant/render/usage_reports.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <span>
+
+#include "sextant/base/io/output.hpp"
+#include "sextant/base/text/strings.hpp"
+#include "sextant/base/text/unicode.hpp"
+#include "sextant/base/text/units.hpp"
+#include "sextant/query/columns/usage.hpp"
+#include "sextant/render/html/page.hpp"
+#include "sextant/render/html/usage_page.hpp"
+#include "sextant/render/terminal/text_chart.hpp"
+#include "sextant/table/text_writer.hpp"
+
+namespace sextant::render {
+namespace {
+
+using analysis::UsageKey;
+using analysis::UsageRow;
+
+constexpr std::size_t mail_width = 76;
+constexpr std::size_t mail_name_width = 24;
+
+struct ReportLine {
+    std::string_view column;
+    std::string_view label;
+    bool always = false;  ///< Shown even if it is unknown.
+};
+constexpr auto report_lines = std::to_array<ReportLine>({
+    {"jobs", "Jobs", true},
+    {"core_hours", "Core-hours", true},
+    {"gpu_hours", "GPU-hours"},
+    {"billing_hours", "Billing hours", true},
+    {"cost", "Cost", true},
+    {"cpu_efficiency", "CPU efficiency", true},
+    {"mem_efficiency", "Memory efficiency"},
+    {"gpu_utilization", "GPU use"},
+    {"wasted_core_hours", "Idle core-hours"},
+    {"wasted_gpu_hours", "Idle GPU-hours"},
+    {"failed_jobs", "Failed jobs"},
+    {"failed_core_hours", "Failed core-hours"},
+});
+
+/// One figure in both periods, as text.
+struct FigureChange {
+    std::string label;
+    std::string current;
+    std::string before;
+    std::string change;
+};
+
+std::string spell_change(double current, double before, table::Unit unit) {
+    if (unit == table::Unit::fraction) return fmt::format("{:+.1f} points", 100 * (current - before));
+    if (before == 0) return current == 0 ? "none" : "new";
+    return current == before ? "none" : fmt::format("{:+.1f}%", 100 * (current - before) / before);
+}
+
+/// What is the same in every report.
+class ReportWriter {
+public:
+    ReportWriter(const query::UsageResult& result, const Sources& sources)
+        : reports_(result.reports),
+          zone_(reports_.query.zone),
+          key_(reports_.query.by.front()),
+          fields_(query::usage_fields(reports_.query)),
+          period_(reports_.period ? analysis::describe_period(*reports_.period, zone_) : "") {
+        auto filter = result.options.filter;
+        filter.since = filter.until = std::nullopt;
+        const auto hide = [this](auto& list, std::string_view what) {
+            if (!list.empty() && what != analysis::key_name(key_))
+                sources_.filters.push_back(fmt::format("chosen by {}", what));
+            list.clear();
+        };
+        hide(filter.users, "user");
+        hide(filter.groups, "group");
+        hide(filter.accounts, "account");
+        hide(filter.names, "name");
+        hide(filter.ids, "id");
+        for (auto& phrase : describe_filter(filter, zone_)) sources_.filters.push_back(std::move(phrase));
+        sources_.inputs = {"The cluster's job records"};
+        if (sources.skipped.count > 0)
+            sources_.skipped.add("Some records were damaged or skipped, so these figures may be too low.");
+    }
+
+    [[nodiscard]] std::string page_of(const query::OwnerReport& report) const {
+        Sources sources = sources_;
+        sources.filters.insert(sources.filters.begin(), "of " + owner_of(report));
+        Page page("Usage of " + owner_of(report), period_, sources);
+        std::vector<Tile> tiles;
+        for (const FigureChange& figure : changes_of(report)) {
+            const bool is_compared = figure.change != "-";
+            tiles.push_back(
+                {figure.label, figure.current,
+                 is_compared ? fmt::format("was {}; change: {}", figure.before, figure.change) : ""});
+        }
+        page.tiles(tiles);
+        for (const std::string& remark : remarks_on(report)) page.paragraph(remark);
+        if (has_parts(report)) {
+            page.section(key_ == UsageKey::user ? "Accounts" : "Users");
+            add_usage_tables(page, {reports_.parts_query, report.parts, report.parts.size()});
+        }
+        if (!report.jobs.empty()) {
+            page.section("Jobs behind the waste");
+            page.paragraph(wasteful_jobs_note);
+            page.records("Jobs of " + report.row.keys[0], query::wasteful_job_fields(key_, report.jobs),
+                         report.jobs, zone_);
+        }
+        return page.finish();
+    }
+
+    [[nodiscard]] std::string text_of(const query::OwnerReport& report) const {
+        std::string text =
+            paragraph(fmt::format("Usage of {}{}{}", owner_of(report), period_.empty() ? "" : ", ", period_));
+        const auto add_line = [&](const FigureChange& line) {
+            text += fmt::format("{:<18} {:>16}", line.label, line.current);
+            if (reports_.covers_period_before)
+                text += fmt::format(" {:>16} {:>14}", line.before, line.change);
+            text += '\n';
+        };
+        if (reports_.covers_period_before) add_line({"", "This period", "Period before", "Change"});
+        for (const FigureChange& figure : changes_of(report)) add_line(figure);
+        text += '\n';
+        for (const std::string& remark : remarks_on(report)) text += paragraph(remark);
+        if (!sources_.filters.empty())
+            text += paragraph(fmt::format("Only jobs {}.", fmt::join(sources_.filters, "; ")));
+        for (const std::string& message : sources_.skipped.first) text += paragraph(message);
+        if (has_parts(report)) text += parts_text(report) + '\n';
+        if (!report.jobs.empty()) text += paragraph("Jobs behind the waste") + paragraph(wasteful_jobs_note);
+        for (const analysis::WastefulJob& job : report.jobs) text += job_text(job);
+        text.pop_back();
+        return text;
+    }
+
+private:
+    static std::string paragraph(std::string_view text) {
+        return wrap(printable(text), "", 0, mail_width) + '\n';
+    }
+    static bool has_parts(const query::OwnerReport& report) {
+        return std::ranges::any_of(report.parts, [](const UsageRow& part) { return !part.keys[0].empty(); });
+    }
+
+    [[nodiscard]] std::string owner_of(const query::OwnerReport& report) const {
+        return fmt::format("{} {}", analysis::key_name(key_), report.row.keys[0]);
+    }
+
+    [[nodiscard]] std::vector<FigureChange> changes_of(const query::OwnerReport& report) const {
+        std::vector<FigureChange> changes;
+        for (const auto& [column, label, always] : report_lines) {
+            const auto* field = table::field_named(fields_, column);
+            if (field == nullptr) continue;
+            const table::Unit unit = field->column.unit;
+            const auto current = field->get(report.row).number();
+            std::optional<double> before;
+            if (reports_.covers_period_before && unit != table::Unit::fraction) before = 0;
+            if (report.before) before = field->get(*report.before).number();
+            if (!always && current.value_or(0) == 0 && before.value_or(0) == 0) continue;
+            const std::string_view mark = query::usage_mark(column, report.row);
+            const std::string_view earlier_mark =
+                report.before ? query::usage_mark(column, *report.before) : "";
+            const auto spell = [&](std::optional<double> value, std::string_view lead) -> std::string {
+                if (!value) return "unknown";
+                return std::string(lead) +
+                       (field->column.name == "cost" ? format_cost(*value) : format_quantity(*value, unit));
+            };
+            // The difference of two bounds says nothing.
+            const bool is_comparable = current && before && mark.empty() && earlier_mark.empty();
+            changes.push_back({std::string(label), spell(current, mark), spell(before, earlier_mark),
+                               is_comparable ? spell_change(*current, *before, unit) : "-"});
+        }
+        return changes;
+    }
+
+    [[nodiscard]] std::vector<std::string> remarks_on(const query::OwnerReport& report) const {
+        std::vector<std::string> remarks;
+        if (reports_.period_before) {
+            const std::string before = analysis::describe_period(*reports_.period_before, zone_);
+            remarks.push_back(
+                reports_.covers_period_before
+                    ? fmt::format("The period before is {}.", before)
+                    : fmt::format("The change is unknown: the records do not cover {}.", before));
+        }
+        if (reports_.is_under_way) remarks.emplace_back("This period is not over yet.");
+        for (std::string& remark : usage_remarks(report.row)) remarks.push_back(std::move(remark));
+        return remarks;
+    }
+
+    [[nodiscard]] std::string parts_text(const query::OwnerReport& report) const {
+        std::vector<UsageRow> parts = report.parts;
+        for (UsageRow& part : parts) part.keys[0] = shorten(printable(part.keys[0]), mail_name_width);
+        const auto fields = query::brief_usage_fields(reports_.parts_query, parts, query::UsageView::mail);
+        return table::render_text(schema_of(fields), batch_of(fields, parts), {.zone = zone_});
+    }
+
+    [[nodiscard]] std::string job_text(const analysis::WastefulJob& job) const {
+        std::string heading = fmt::format("Job {}", job.id);
+        if (!job.name.empty()) heading += fmt::format(" ({})", shorten(printable(job.name), mail_name_width));
+        if (key_ != UsageKey::user && !job.user.empty()) heading += " of " + printable(job.user);
+        if (job.tasks > 1) heading += ", " + count_of(job.tasks, "task");
+        if (job.state != accounting::State::unknown) heading += fmt::format(", {}", state_name(job.state));
+        std::string text = wrap(heading, "", 2, mail_width) + wrap(describe_waste(job), "  ", 2, mail_width);
+        if (!job.requests.empty())
+            text += wrap("Should have requested " + job.options(), "  ", 4, mail_width);
+        return text + '\n';
+    }
+
+    const query::UsageReports& reports_;
+    Zone zone_;
+    UsageKey key_;
+    table::Fields<UsageRow> fields_;
+    std::string period_;
+    Sources sources_;
+};
+
+}  // namespace
+
+void write_usage_reports(const query::UsageResult& result, const Sources& sources) {
+    const ReportWriter writer(result, sources);
+    for (const query::OwnerReport& report : result.reports.owners) {
+        write_file(report.page_path, writer.page_of(report));
+        write_file(report.text_path, writer.text_of(report));
+    }
+}
+
+}  // namespace sextant::render
