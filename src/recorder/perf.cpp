@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cerrno>
 #include <cstring>
@@ -55,12 +56,33 @@ constexpr int sampled_register = 1;
 constexpr bool has_link_register = true;
 #endif
 
-WaitSampler::Place locate(const Libraries& libraries, Count address, Count register_value, Count stack_top) {
+using StackTop = std::array<Count, 12>;
+
+bool is_wait(Code code) {
+    return code == Code::mpi || code == Code::openmp;
+}
+
+// A wrapper such as poll has a frame of its own, whose unused words may hold stale return addresses. The live
+// one lies below them, and a program that made the call itself shows somewhere.
+Code caller_of_system_call(const Libraries& libraries, const StackTop& stack) {
+    Code caller = Code::program;
+    for (const Count word : stack) {
+        const Code code = libraries.at(word);
+        if (code == Code::program) return code;
+        if (code != Code::unmapped) caller = code;
+    }
+    return caller;
+}
+
+WaitSampler::Place locate(const Libraries& libraries, Count address, Count register_value,
+                          const StackTop& stack) {
     const Code code = libraries.at(address);
     if (code != Code::system) return {code, false};
-    // Only the top word: deeper ones hold stale return addresses, which would put a working rank in MPI.
-    return {libraries.at(has_link_register ? register_value : stack_top),
-            has_link_register || address - register_value < 64};
+    // Searching deeper from just anywhere in the C library would put a working rank in MPI.
+    const Code caller = libraries.at(has_link_register ? register_value : stack.front());
+    if (has_link_register) return {caller, true};
+    if (address - register_value >= 64) return {caller, false};
+    return {is_wait(caller) ? caller : caller_of_system_call(libraries, stack), true};
 }
 
 void charge(Waits& waits, Code code, Count ns) {
@@ -82,12 +104,13 @@ TreeClock::TreeClock(pid_t pid) {
     attributes.inherit = 1;
     event_ = open_event(attributes, pid);
     if (!event_) error_ = errno;
+    earlier_ns_ = process_cpu_ns(pid).value_or(0);
 }
 
 MaybeCount TreeClock::cpu_ns() const {
     Count value = 0;
     if (!event_ || ::read(event_.get(), &value, sizeof value) != sizeof value) return std::nullopt;
-    return value;
+    return earlier_ns_ + value;
 }
 
 std::unique_ptr<WaitSampler> WaitSampler::attach(pid_t thread) {
@@ -97,11 +120,12 @@ std::unique_ptr<WaitSampler> WaitSampler::attach(pid_t thread) {
     attributes.sample_type =
         PERF_SAMPLE_IP | PERF_SAMPLE_READ | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attributes.sample_regs_user = Count{1} << sampled_register;
-    attributes.sample_stack_user = sizeof(Count);
+    attributes.sample_stack_user = sizeof(StackTop);
     Descriptor event = open_event(attributes, thread);
     if (!event) return nullptr;
     const std::size_t page = ::sysconf(_SC_PAGESIZE);
-    const std::size_t size = page + std::max<std::size_t>(page, buffers_mapped < roomy_buffers ? 16384 : 0);
+    const std::size_t size =
+        page + std::max<std::size_t>(page, buffers_mapped < roomy_buffers ? 32768 : 8192);
     void* mapping = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, event.get(), 0);
     if (mapping != MAP_FAILED) return std::make_unique<WaitSampler>(std::move(event), mapping, size);
     if (errno == EPERM) errno = ENOMEM;
@@ -122,18 +146,18 @@ WaitSampler::~WaitSampler() {
 // there for most of the wait, and so is one that does I/O. Samples just after a system call tell whose time
 // it is.
 void WaitSampler::add_sample(Waits& waits, Place place, Count gap_ns) {
-    const bool is_wait = place.code == Code::mpi || place.code == Code::openmp;
+    const bool is_waiting = is_wait(place.code);
     if (place.follows_system_call) {
         waits_share_of_calls_ +=
-            ((is_wait ? 1.0 : 0.0) - waits_share_of_calls_) / std::min<double>(++calls_seen_, 16);
-        if (is_wait) {
+            ((is_waiting ? 1.0 : 0.0) - waits_share_of_calls_) / std::min<double>(++calls_seen_, 16);
+        if (is_waiting) {
             calling_wait_ = place.code;
             explained_ns_ = std::min(explained_ns_ + kernel_periods_per_call * period_ns_,
                                      4 * kernel_periods_per_call * period_ns_);
         }
     }
     const Count kernel_ns = excess(gap_ns, period_ns_);
-    const bool is_within_wait = is_wait && place.code == previous_;
+    const bool is_within_wait = is_waiting && place.code == previous_;
     const Count waiting_ns =
         is_within_wait ? kernel_ns
                        : std::min(static_cast<Count>(kernel_ns * waits_share_of_calls_), explained_ns_);
@@ -158,13 +182,16 @@ Waits WaitSampler::read_samples(const Libraries& libraries) {
         const auto header = std::bit_cast<perf_event_header>(word(0));
         if (header.size == 0) break;
         if (header.type == PERF_RECORD_SAMPLE) {
-            // After the header: the address, the clock, whether registers follow, one, the stack's size and
-            // its top.
-            const bool has_state = word(3) != 0 && word(5) != 0;
+            // After the header: the address, the clock, whether registers follow, one, the stack's size, its
+            // top, and how much of that could be copied.
+            StackTop stack{};
+            const bool has_state = word(3) != 0 && word(5) == sizeof stack;
+            const Count words_copied =
+                has_state ? std::min<Count>(word(6 + stack.size()) / sizeof(Count), stack.size()) : 0;
+            for (Count index = 0; index < words_copied; ++index) stack[index] = word(6 + index);
             const Count gap_ns = follows_loss ? period_ns_ : excess(word(2), clock_ns_);
             clock_ns_ = word(2);
-            add_sample(waits, locate(libraries, word(1), has_state ? word(4) : 0, has_state ? word(6) : 0),
-                       gap_ns);
+            add_sample(waits, locate(libraries, word(1), has_state ? word(4) : 0, stack), gap_ns);
         }
         follows_loss = header.type == PERF_RECORD_LOST;
         tail += header.size;

@@ -23,6 +23,7 @@ public:
 private:
     Descriptor event_;
     int error_ = 0;
+    Count earlier_ns_ = 0;
 };
 
 struct Waits {

@@ -73,8 +73,10 @@ Count Sampler::interval_ms(Count now_ms) const {
     return options_.interval_ms.value_or(1000 * std::clamp<Count>(now_ms / 120'000, 1, 60));
 }
 
-Count Sampler::pause_ms(Count now_ms) const {
-    const bool is_lively = options_.interval_ms ? now_ms < 500 : now_ms < changed_ms_ + lively_for_ms;
+Count Sampler::pause_ms(Count now_ms) {
+    // With --interval it is the user's choice, except that new threads' perf buffers fill fast.
+    const bool keeps_to_interval = options_.interval_ms && tree_.whole().waits.watched_ns == 0;
+    const bool is_lively = now_ms < (keeps_to_interval ? 500 : changed_ms_ + lively_for_ms);
     const Count wanted_ms = is_lively ? std::clamp<Count>(now_ms / 2, 10, lively_pause_ms) : steady_pause_ms;
     // Starting up costs the most, and is when ranks and their libraries must be found.
     const Count allowed_ms = look_cost_ns_ / look_budget_ns_per_ms;

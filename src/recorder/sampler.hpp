@@ -29,7 +29,7 @@ private:
     void sample(Count now_ms, MaybeCount signal, bool is_last);
     void end(const std::optional<Notice>& notice);
     [[nodiscard]] Count interval_ms(Count now_ms) const;
-    [[nodiscard]] Count pause_ms(Count now_ms) const;
+    [[nodiscard]] Count pause_ms(Count now_ms);
     [[nodiscard]] std::vector<std::string> messages();
 
     Options options_;

@@ -35,12 +35,12 @@ std::string name_of_task() {
 
 // The task is a fork of slurmstepd until the prolog has ended. Empty if it ends before its program is seen.
 std::string wait_for_program(pid_t task) {
-    for (Count waited_ms = 0;; waited_ms += 2 + waited_ms / 8) {
+    for (Count waited_ms = 0;; waited_ms += 1 + waited_ms / 8) {
         const std::optional<Stat> stat = read_stat(task);
         if (!stat) return {};
         const bool may_become_recorder = stat->name == "sextant" && waited_ms < 2000;
-        if (!stat->is_fork && !may_become_recorder) return stat->name;
-        wait_readable(-1, 2 + waited_ms / 8);
+        if (!stat->is_fork && stat->name != "slurmstepd" && !may_become_recorder) return stat->name;
+        wait_readable(-1, 1 + waited_ms / 8);
     }
 }
 
@@ -57,14 +57,13 @@ std::string wait_for_program(pid_t task) {
     const rlimit no_core{};
     ::setrlimit(RLIMIT_CORE, &no_core);
     const Descriptor unfinished = claim_name(name_of_task());
-    {
+    gate = {};
+    // Perf may not watch the task before it has become the user's program. `srun sextant record` records
+    // itself.
+    if (const std::string program = wait_for_program(task); program != recorder_name) {
         const Options options{.folder = std::string(variable("SEXTANT_RECORD_OUTPUT")),
                               .interval_ms = leading_number(variable("SEXTANT_RECORD_INTERVAL_MS"))};
-        Sampler sampler(options, 0, task);
-        gate = {};
-        // `srun sextant record` records itself, and better.
-        if (const std::string program = wait_for_program(task); program != recorder_name)
-            sampler.follow_task(program);
+        Sampler(options, 0, task).follow_task(program);
     }
     ::_exit(0);
 }

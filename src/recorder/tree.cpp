@@ -57,10 +57,10 @@ Tree::Tree(pid_t reaper, pid_t command, bool may_hold_ranks, JournalWriter& jour
         journal_.note_source(source, works ? SourceState::working : SourceState::refused,
                              works ? "" : reason);
     };
-    note("perf", clock_.error() == 0, perf_refusal(clock_.error()));
+    if (clock_.error() != ESRCH) note("perf", clock_.error() == 0, perf_refusal(clock_.error()));
     note("io", knows_io_, "the kernel has no /proc/PID/io");
     note("schedstat", knows_queueing_, "the kernel keeps no /proc/PID/schedstat");
-    note("proc", ::access(task_path(command, command, "children").c_str(), R_OK) == 0,
+    note("proc", ::access(task_path(::getpid(), ::getpid(), "children").c_str(), R_OK) == 0,
          "/proc lists no children, so they count only once they end");
     adopt(command);
     reaped_before_ = read_reaper();
