@@ -74,7 +74,7 @@ void Session::protect(const std::vector<std::string>& inputs) const {
 render::Sources Session::sources(std::vector<std::string> inputs, const accounting::Filter& filter) const {
     render::Sources sources = reported_;
     sources.inputs = std::move(inputs);
-    sources.filters = render::describe_filter(filter, context_.zone);
+    sources.filters = query::describe_filter(filter, context_.zone);
     return sources;
 }
 

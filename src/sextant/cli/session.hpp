@@ -10,6 +10,7 @@
 #include "sextant/base/context.hpp"
 #include "sextant/base/io/output.hpp"
 #include "sextant/cli/flags.hpp"
+#include "sextant/query/filter_words.hpp"
 #include "sextant/render/html/sources.hpp"
 #include "sextant/table/writer.hpp"
 

@@ -74,7 +74,7 @@ private:
         auto sources = session.sources(result.files, result.options.filter);
         if (!request_.records.inputs.empty()) return sources;
         sources.inputs = {"sacct"};
-        for (auto& phrase : render::describe_sacct_defaults(result.options))
+        for (auto& phrase : query::describe_sacct_defaults(result.options))
             sources.filters.push_back(std::move(phrase));
         return sources;
     }

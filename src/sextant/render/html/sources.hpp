@@ -5,9 +5,6 @@
 #include <string_view>
 #include <vector>
 
-#include "sextant/base/time/instant.hpp"
-#include "sextant/import/records/options.hpp"
-
 namespace sextant::render {
 
 /// The first few of many messages.
@@ -26,11 +23,6 @@ struct Sources {
     Messages warnings;
     Messages notes;
 };
-
-std::vector<std::string> describe_filter(const accounting::Filter& filter, const Zone& zone);
-
-/// What a live sacct leaves out unless it is told otherwise, as filters.
-std::vector<std::string> describe_sacct_defaults(const accounting::ReadOptions& options);
 
 /// The inputs in a few lines: many files of one folder are counted.
 std::vector<std::string> describe_inputs(std::vector<std::string> inputs);
