@@ -13,6 +13,7 @@
 #include "sextant/base/text/unicode.hpp"
 #include "sextant/base/text/units.hpp"
 #include "sextant/query/columns/usage.hpp"
+#include "sextant/query/filter_words.hpp"
 #include "sextant/render/html/page.hpp"
 #include "sextant/render/html/usage_page.hpp"
 #include "sextant/render/terminal/text_chart.hpp"
@@ -82,7 +83,8 @@ public:
         hide(filter.accounts, "account");
         hide(filter.names, "name");
         hide(filter.ids, "id");
-        for (auto& phrase : describe_filter(filter, zone_)) sources_.filters.push_back(std::move(phrase));
+        for (auto& phrase : query::describe_filter(filter, zone_))
+            sources_.filters.push_back(std::move(phrase));
         sources_.inputs = {"The cluster's job records"};
         if (sources.skipped.count > 0)
             sources_.skipped.add("Some records were damaged or skipped, so these figures may be too low.");
