@@ -14,7 +14,7 @@ def main() -> None:
         jobs = int(os.environ.get("JOBS_IN_DUMP", MILLION))
         dump = sacct_dump(bench, jobs)
         ours = f"import sextant, sys; assert len(sextant.jobs(sys.argv[1]).to_pandas()) == {jobs}"
-        peer = "import pandas, sys; pandas.read_csv(sys.argv[1], sep='|', dtype=str)"
+        peer = "import pandas, sys; pandas.read_csv(sys.argv[1], sep='|', dtype=str, na_filter=False)"
         frame, text = bench.time_in_turn(
             [[sys.executable, "-c", code, dump] for code in (ours, peer)], runs=3
         )

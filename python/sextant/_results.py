@@ -34,11 +34,13 @@ class _Result:
 
     def _repr_html_(self) -> str | None:
         page = self.to_html()
-        # The frame keeps the page's styles and scripts apart from the notebook's.
+        if page is None:
+            return None
+        # The frame keeps the page's styles and scripts apart from the notebook's. Without a base of its own,
+        # a link to one of its sections would load the notebook into it.
+        source = html.escape(page.replace("<head>", '<head><base href="about:srcdoc">', 1))
         style = "width: 100%; height: 720px; border: 0; resize: vertical"
-        return (
-            page and f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
-        )
+        return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{source}"></iframe>'
 
 
 class Report(_Result, dict[str, Any]):

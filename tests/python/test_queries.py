@@ -139,7 +139,8 @@ def test_a_notebook_gets_the_commands_page(name, inputs):
     command(name, *inputs, "--tz", ZONE, "--html", "page.html")
     page = Path("page.html").read_text("utf-8")
     shown = getattr(sextant, name)(*inputs, tz=ZONE)._repr_html_()
-    assert html.unescape(re.fullmatch(r'<iframe [^>]* srcdoc="([^"<]*)"></iframe>', shown)[1]) == page
+    source = html.unescape(re.fullmatch(r'<iframe [^>]* srcdoc="([^"<]*)"></iframe>', shown)[1])
+    assert re.sub("<base [^>]*>", "", source) == page
     assert getattr(sextant, name)(*inputs, tz=ZONE, html="own.html").to_html() == page
     assert Path("own.html").read_text("utf-8") == page
 

@@ -35,7 +35,7 @@ namespace {
 
 /// Hands Python a text, which it reads with sextant_text_data and frees. Null says that memory ran out.
 template <typename Make>
-std::string* text_for_python(const Make& make) noexcept {
+std::string* text_for_python(const Make& make) {
     try {
         return new std::string(make());
     } catch (const std::bad_alloc&) {
