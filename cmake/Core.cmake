@@ -10,6 +10,7 @@ set(hot_sources
   "table/(batch|csv_writer|json|number_text)"
   "model/"
   "import/(records|sacct|text_log)/"
+  "import/recording/(journal|reader|rows)"
   "import/slurm_profile/(profile_file|repairs)"
   "datafile/(columns|event_index|events|key_check)"
   "analysis/(figures|timeline|usage)/"

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "sextant/analysis/figures/sampling.hpp"
+#include "sextant/analysis/recorded_evidence.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/units.hpp"
 
@@ -30,7 +31,7 @@ void add_missing_inputs(JobReport& report) {
         report.hints.emplace_back(
             "The record has no steps, which hold the memory use. Run sacct without -X.");
     }
-    if (report.profile && report.profile->timeline["cpu_s"].mean.empty()) {
+    if (report.profile && report.profile->timeline["cpu_s"].mean.empty() && report.recording() == nullptr) {
         report.hints.emplace_back(
             "The profile has no task samples. Use --profile=all, and for a short job --acctg-freq=task=1.");
     }
@@ -50,6 +51,11 @@ void add_memory_blind_spot(JobReport& report) {
         report.steps.empty())
         return;
     if (report.profile && report.profile->timeline["cpu_s"].mean.empty()) return;
+    if (report.recording() != nullptr) {
+        report.hints.emplace_back(
+            "It was too brief to be sampled well, so processes that ran side by side may have held more.");
+        return;
+    }
     const char* advice = "For a short job or step, use --acctg-freq=task=1 with --profile=task.";
     report.hints.push_back(
         memory.peak
@@ -68,7 +74,10 @@ void add_cpu_blind_spots(JobReport& report, const Thresholds& thresholds) {
                         "not counted as waste.",
                         count_of(static_cast<std::uint64_t>(*cpu.usable), "CPU")));
     }
-    if (cpu.launcher)
+    const auto in_mpi = [](const profile::RecordedRank& rank) { return rank.mpi_share.has_value(); };
+    const profile::Recording* recording = report.recording();
+    if (recording != nullptr && std::ranges::any_of(recording->ranks, in_mpi)) return;
+    if (cpu.launcher && (recording == nullptr || recording->ranks.empty()))
         report.hints.emplace_back(
             "Slurm sees mpirun's daemons and not its ranks. Start them with srun for findings by rank.");
     double ranks = cpu.launcher ? std::max(2, report.run().nodes.value_or(0)) : cpu.ranks.value_or(0);
@@ -116,7 +125,7 @@ std::string verdict_of(const JobReport& report, const Thresholds& thresholds) {
             format_duration(*elapsed_s));
     const Need& need = report.need;
     const bool cpu = elapsed_s && need.cpu.busy && need.cpu.usable && !may_be_higher(need.cpu.bound);
-    const bool memory = need.memory.at_most && need.memory.limit;
+    const bool memory = need.memory.at_most && (need.memory.limit || report.own_record);
     if (!cpu && !memory) return "Too little was measured to judge it.";
     if (!cpu) return "Nothing stands out in memory. CPU use could not be judged.";
     if (!memory) return "Nothing stands out in CPU use. Memory could not be judged.";
@@ -130,6 +139,7 @@ std::string verdict_of(const JobReport& report, const Thresholds& thresholds) {
 
 void add_blind_spots(JobReport& report, const Thresholds& thresholds) {
     add_missing_inputs(report);
+    add_recording_hints(report);
     report.verdict = verdict_of(report, thresholds);
     if (report.job && (!report.run().started || accounting::is_active(report.run().state))) return;
     add_array_blind_spot(report);

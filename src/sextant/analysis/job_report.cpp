@@ -7,6 +7,8 @@
 #include "sextant/analysis/blind_spots.hpp"
 #include "sextant/analysis/figures/sampling.hpp"
 #include "sextant/analysis/findings/rule.hpp"
+#include "sextant/analysis/recorded_evidence.hpp"
+#include "sextant/analysis/recorded_job.hpp"
 #include "sextant/analysis/robust.hpp"
 #include "sextant/analysis/timeline/phases.hpp"
 
@@ -53,9 +55,10 @@ void take_amounts(Figures& figures, const profile::Usage& usage) {
 
 /// A node's file is unreadable, or absent although a step ran there.
 bool has_gaps(const JobReport& report, const ProfileDigest& digest) {
-    return !digest.gaps.empty() || std::ranges::any_of(report.steps, [](const StepReport& step) {
-        return step.sampled && std::cmp_less(step.sampled->nodes.size(), step.nodes.value_or(0));
-    });
+    return !digest.gaps.empty() || report.lacks_part_of_recording() ||
+           std::ranges::any_of(report.steps, [](const StepReport& step) {
+               return step.sampled && std::cmp_less(step.sampled->nodes.size(), step.nodes.value_or(0));
+           });
 }
 
 /// The record shows steps and nodes of which the profile has no trace.
@@ -71,19 +74,23 @@ void mark_partial_totals(const JobReport& report, ProfileDigest& digest) {
     });
     for (const auto& step : report.steps) {
         const bool works = step.id.kind == (launched_any ? StepId::Kind::numbered : StepId::Kind::batch);
-        if (!works || step.figures.elapsed_s <= brief_s || (step.sampled && step.sampled->from_earlier_run))
+        if (!works || step.figures.elapsed_s <= brief_s || (step.sampled && step.sampled->from_earlier_run) ||
+            is_recorded_as_batch(report, step))
             continue;
         for (const auto id : profile::totalled_fields())
             partial[id] |= !step.sampled || !step.sampled.value().usage[id];
     }
 }
 
-std::map<StepId, double> sample_counts(const Timeline& timeline) {
+std::map<StepId, double> sample_counts(const ProfileDigest& digest) {
     std::map<StepId, double> counts;
-    for (const auto& step : timeline.steps) {
+    for (const auto& step : digest.timeline.steps) {
         double& count = counts[step.id];
         for (const auto& track : step.ranks) count = std::max(count, static_cast<double>(track.samples));
     }
+    // A recorder also has the peaks between its samples, so a few are enough.
+    for (const auto& [id, bytes] : digest.recorded.step_summed_rss_bytes)
+        counts[id] = counts.contains(id) ? 3 * counts[id] : enough_samples;
     return counts;
 }
 
@@ -100,7 +107,7 @@ std::vector<StepReport> join_steps(const JobReport& report) {
         steps.push_back(std::move(step));
     }
     if (!report.profile) return steps;
-    auto counts = sample_counts(report.profile->timeline);
+    auto counts = sample_counts(*report.profile);
     for (const auto& sampled : report.profile->summary.steps) {
         const auto place = places.find(sampled.id);
         const bool known = place != places.end() && !sampled.from_earlier_run;
@@ -125,7 +132,8 @@ std::vector<StepReport> join_steps(const JobReport& report) {
 bool profile_has_peak(const JobReport& report, const ProfileDigest& digest) {
     const auto peak = digest.summary.usage["rss_bytes"];
     return peak && std::none_of(report.steps.begin(), report.steps.end(), [&](const StepReport& step) {
-               return step.figures.mem_source != MemorySource::profile && step.figures.mem_peak_bytes > peak;
+               return step.figures.mem_source != MemorySource::profile &&
+                      step.figures.mem_peak_bytes > peak && !is_recorded_as_batch(report, step);
            });
 }
 
@@ -137,16 +145,19 @@ std::optional<ProfiledMemory> profiled_memory(const JobReport& report, const Pro
     };
     for (const auto& node : digest.summary.nodes) consider(node.usage["rss_bytes"], node.name);
     // Accounting may have caught a spike between the profile's samples.
-    for (const auto& step : report.run().steps())
-        consider(step.max_rss.value.get(), step.max_rss.node.view());
+    for (const auto& step : report.steps) {
+        if (step.record != nullptr && !recording_explains_peak(report, step))
+            consider(step.record->max_rss.value.get(), step.record->max_rss.node.view());
+    }
+    count_memory_as_enforced(report, memory.peak);
 
-    auto counts = sample_counts(digest.timeline);
+    auto counts = sample_counts(digest);
     SampleCount count;
     const double elapsed_s = report.last_run.elapsed_s.value_or(0);
     double script_samples = elapsed_s / accounting_interval_s;
     double unprofiled_bytes = 0;
     for (const auto& step : report.steps) {
-        if (step.sampled && step.sampled->from_earlier_run) continue;
+        if ((step.sampled && step.sampled->from_earlier_run) || is_recorded_as_batch(report, step)) continue;
         const bool launched = step.id.kind == StepId::Kind::numbered;
         const double seconds = step.figures.elapsed_s.value_or(0);
         const bool profiled = step.figures.mem_source == MemorySource::profile;
@@ -158,7 +169,9 @@ std::optional<ProfiledMemory> profiled_memory(const JobReport& report, const Pro
     memory.samples = count.of_run(elapsed_s, script_samples);
     // A step that was not profiled may have run beside those that were.
     constexpr double material_ratio = 0.1;
-    if (unprofiled_bytes > material_ratio * memory.peak.at_most) {
+    if (digest.recording) {
+        memory.peak.at_most += unprofiled_bytes;
+    } else if (unprofiled_bytes > material_ratio * memory.peak.at_most) {
         if (const auto recorded = fullest_node(report.run()))
             memory.peak.at_most = std::max(memory.peak.at_most, recorded->at_most);
     }
@@ -180,6 +193,7 @@ void add_gpu_mean(Figures& figures, const Timeline& timeline) {
 
 void add_profile_figures(JobReport& report, ProfileDigest& digest) {
     const bool memory_too = profile_has_peak(report, digest);
+    find_unrecorded_parts(report);
     mark_partial_totals(report, digest);
     Figures& figures = report.last_run;
     take_from_profile(figures, digest.summary.usage, memory_too);
@@ -187,6 +201,7 @@ void add_profile_figures(JobReport& report, ProfileDigest& digest) {
     add_gpu_mean(figures, digest.timeline);
     report.need = need_of(report.run(), figures, profiled_memory(report, digest));
     if (memory_too) apply_verdict(figures, report.need.memory, Bound::exact);
+    weigh_recording(report);
     if (report.row.runs.value_or(1) == 1) {
         const auto lost_core_s = report.row.figures.lost_core_s;
         report.row.figures = figures;
@@ -205,9 +220,15 @@ std::optional<double> JobReport::least_cpus() const {
     return cpus;
 }
 
-bool JobReport::is_launcher(const StepId& step) const {
-    return need.cpu.launcher && std::ranges::any_of(run().steps(), [&](const accounting::Step& record) {
-               return analysis::is_launcher(record) && record.id.whole() == step;
+bool JobReport::lacks_part_of_recording() const {
+    return recording() != nullptr &&
+           (recording()->closure != profile::Closure::ended || !recording()->shortfalls.empty());
+}
+
+bool JobReport::shows_work(const StepTimeline& step) const {
+    return step.tracks == Tracks::recorded_ranks || !need.cpu.launcher ||
+           std::ranges::none_of(run().steps(), [&](const accounting::Step& record) {
+               return is_launcher(record) && record.id.whole() == step.id;
            });
 }
 
@@ -222,11 +243,15 @@ JobReport explain_job(const accounting::Job* job, std::optional<ProfileDigest> p
     JobReport report;
     report.profile = std::move(profile);
     report.row.run = &blank_run;
+    if (job == nullptr && report.recording() != nullptr) {
+        report.own_record = std::make_shared<accounting::JobSet>(job_of_recording(*report.recording()));
+        job = &report.own_record->jobs.front();
+    }
     if (job != nullptr) {
         report.job = *job;
         report.row = row_of(*job);
         report.last_run = figures_of(job->last());
-        report.id = job->last().id_text();
+        if (!report.own_record || job->last().raw_id) report.id = job->last().id_text();
     } else if (report.profile) {
         report.id = report.profile->job_id;
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -9,6 +10,7 @@
 #include "sextant/analysis/figures/need.hpp"
 #include "sextant/analysis/findings/finding.hpp"
 #include "sextant/analysis/thresholds.hpp"
+#include "sextant/analysis/timeline/recorded.hpp"
 #include "sextant/analysis/timeline/summary.hpp"
 #include "sextant/analysis/timeline/timeline.hpp"
 
@@ -20,6 +22,8 @@ struct ProfileDigest {
     profile::Summary summary;
     Timeline timeline;
     std::vector<profile::Gap> gaps;
+    std::optional<profile::Recording> recording;
+    RecordedUse recorded;
 };
 
 /// One step, from whichever sources have it.
@@ -55,6 +59,7 @@ struct Advice {
 struct JobReport {
     std::string id;  ///< Empty if nothing gives it.
     std::optional<accounting::Job> job;
+    std::shared_ptr<const accounting::JobSet> own_record;  ///< Holds `job` if only a recording tells of it.
     std::optional<ProfileDigest> profile;
     JobRow row;        ///< The whole job, with the profile's figures where they are better.
     Figures last_run;  ///< The same for its last run, which is what findings and advice judge.
@@ -78,8 +83,14 @@ struct JobReport {
     }
     /// The memory granted on each node.
     [[nodiscard]] std::optional<double> node_memory_bytes() const { return need.memory.limit; }
-    /// Whether this step is mpirun's daemons.
-    [[nodiscard]] bool is_launcher(const StepId& step) const;
+    /// Null if the job was not recorded.
+    [[nodiscard]] const profile::Recording* recording() const {
+        return profile && profile->recording ? &*profile->recording : nullptr;
+    }
+    /// It was recorded, but not whole or not yet to its end.
+    [[nodiscard]] bool lacks_part_of_recording() const;
+    /// False if its tasks are only mpirun's daemons.
+    [[nodiscard]] bool shows_work(const StepTimeline& step) const;
     /// The CPUs allocated; failing that those of the widest step, which may be fewer.
     [[nodiscard]] std::optional<double> least_cpus() const;
     /// The first with this code; null if there is none.

@@ -22,7 +22,7 @@ public:
             "[ID] [INPUT...]", job_.arguments,
             "Profiles, accounting records or folders; with none, sacct and Slurm's profile folder");
         job_.declare(flags);
-        flags.choice("--table", {"job", "steps", "nodes", "findings", "advice"}, table_,
+        flags.choice("--table", {"job", "steps", "nodes", "findings", "advice", "processes", "ranks"}, table_,
                      "Print only this table (default for CSV and Parquet: steps)");
         flags.toggle("--show-config", show_config_, "Print the thresholds in force, as a configuration file");
     }

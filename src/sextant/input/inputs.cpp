@@ -9,6 +9,7 @@
 #include "sextant/base/error.hpp"
 #include "sextant/base/io/paths.hpp"
 #include "sextant/base/text/strings.hpp"
+#include "sextant/import/recording/reader.hpp"
 #include "sextant/import/slurm_profile/file_names.hpp"
 #include "sextant/input/recognise.hpp"
 #include "sextant/input/walk.hpp"
@@ -28,7 +29,8 @@ void Inputs::add(const std::vector<std::string>& paths) {
         const auto earlier_others = std::ssize(others);
         // A folder may hold millions of profiles, so their names must do: none is opened.
         for (FoundFile& file : found.files) {
-            if (!profile::job_in_name(unpacked_name(file.path)).empty()) {
+            const std::string name = unpacked_name(file.path);
+            if (!profile::job_in_name(name).empty() || recording::has_journal_name(name)) {
                 profiles.push_back({std::move(file.path)});
             } else if (!file.special) {
                 others.push_back({std::move(file.path)});

@@ -13,6 +13,7 @@
 #include "sextant/base/io/paths.hpp"
 #include "sextant/base/io/users.hpp"
 #include "sextant/base/text/strings.hpp"
+#include "sextant/import/recording/reader.hpp"
 #include "sextant/import/sacct/live.hpp"
 #include "sextant/import/slurm_profile/gather_conf.hpp"
 #include "sextant/input/jobs.hpp"
@@ -54,6 +55,8 @@ std::string raw_id_of(const accounting::Job* job, const std::string& id) {
 std::vector<std::string> usual_profile_places(const std::string& raw_id, const accounting::Job* job) {
     std::vector<std::string> places;
     if (const auto merged = "job_" + raw_id + ".h5"; is_file(merged)) places.push_back(merged);
+    std::ranges::move(recording::default_folders(raw_id, job != nullptr ? job->last().cluster.view() : ""),
+                      std::back_inserter(places));
     if (const auto root = profile::configured_profile_folder()) {
         const std::string user = job != nullptr && !job->last().user.empty()
                                      ? std::string(job->last().user.view())
@@ -135,7 +138,8 @@ private:
 
     void find_profile() {
         const accounting::Job* job = found_.job;
-        const std::string raw_id = raw_id_of(job, id_);
+        std::string raw_id = raw_id_of(job, id_);
+        if (raw_id.empty() && on_cluster_) raw_id = recording::raw_id_of_array_task(id_);
         if (raw_id.empty()) {
             if (job != nullptr && job->last().started && !inputs_.profiles.empty())
                 context_.diagnostics.warning("the records have no JobIDRaw, which names the profile of " +

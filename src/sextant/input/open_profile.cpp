@@ -10,6 +10,7 @@
 #include "sextant/base/text/strings.hpp"
 #include "sextant/import/slurm_profile/layout.hpp"
 #include "sextant/import/slurm_profile/requeue.hpp"
+#include "sextant/input/join_recording.hpp"
 
 namespace sextant::profile {
 namespace {
@@ -108,9 +109,7 @@ std::vector<OpenedFile> open_all(const std::vector<std::string>& paths, const Co
     return opened;
 }
 
-}  // namespace
-
-Profile open_profile(const JobFiles& files, const Context& context) {
+Profile open_slurm_profile(const JobFiles& files, const Context& context) {
     std::vector<OpenedFile> opened = open_all(files.paths, context);
     if (!opened.empty() &&
         std::ranges::none_of(opened, [](const auto& one) { return one.content.has_value(); })) {
@@ -145,6 +144,39 @@ Profile open_profile(const JobFiles& files, const Context& context) {
     return profile;
 }
 
+}  // namespace
+
+Profile open_profile(const JobFiles& files, const Context& context, recording::Reader* follower) {
+    if (std::ranges::none_of(files.paths, recording::is_journal)) return open_slurm_profile(files, context);
+    JobFiles of_slurm{files.id, {}};
+    std::vector<std::string> journals;
+    for (const std::string& path : files.paths)
+        (recording::is_journal(path) ? journals : of_slurm.paths).push_back(path);
+
+    recording::Reader once;
+    recording::Reader& reader = follower != nullptr ? *follower : once;
+    reader.read(journals, context);
+    std::optional<Profile> recorded;
+    try {
+        recorded = reader.latest_run(context.diagnostics);
+    } catch (const Error& error) {
+        if (of_slurm.paths.empty()) throw;
+        context.diagnostics.damage(error.what());
+        return open_slurm_profile(of_slurm, context);
+    }
+    // Slurm's files cannot be read until their steps end.
+    if (of_slurm.paths.empty() || recorded->recording.value().closure == Closure::open)
+        return std::move(*recorded);
+    Profile profile{.job_id = files.id};
+    try {
+        profile = open_slurm_profile(of_slurm, context);
+    } catch (const Error& error) {
+        context.diagnostics.damage(error.what());
+    }
+    join_recording(profile, std::move(*recorded));
+    return profile;
+}
+
 bool is_profile_file(const std::string& path) {
     Diagnostics silent;
     return hdf5::is_hdf5_file(path) && open_one(path, Context{silent}).content.has_value();
@@ -157,6 +189,9 @@ void report_gaps_and_runs(const Profile& profile, Diagnostics& diagnostics) {
                                         gap.node.empty() ? "" : " on " + gap.node, gap.reason));
     }
     for (const std::string& warning : describe_earlier_runs(profile)) diagnostics.warning(warning);
+    if (!profile.recording) return;
+    for (const std::string& shortfall : profile.recording->shortfalls) diagnostics.warning(shortfall);
+    if (profile.recording->closure == Closure::open) diagnostics.note("the recording is still being written");
 }
 
 }  // namespace sextant::profile

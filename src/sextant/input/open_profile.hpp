@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sextant/base/context.hpp"
+#include "sextant/import/recording/reader.hpp"
 #include "sextant/input/profiles.hpp"
 #include "sextant/model/profile.hpp"
 
@@ -9,7 +10,8 @@ namespace sextant::profile {
 /// Reads the structure of a job's files, of any layout. An unreadable file is reported as damage and
 /// becomes a Gap; if no file is readable, the first one's Error is thrown. A node-step that is in several
 /// files counts once, from its latest run.
-Profile open_profile(const JobFiles& files, const Context& context);
+/// Journals go through `follower`, if it is given, which reads only what they have gained.
+Profile open_profile(const JobFiles& files, const Context& context, recording::Reader* follower = nullptr);
 
 /// Warns of missing nodes, and of steps left over from before a requeue.
 void report_gaps_and_runs(const Profile& profile, Diagnostics& diagnostics);

@@ -10,6 +10,7 @@
 #include "sextant/base/error.hpp"
 #include "sextant/base/io/paths.hpp"
 #include "sextant/base/text/strings.hpp"
+#include "sextant/import/recording/reader.hpp"
 #include "sextant/input/open_profile.hpp"
 #include "sextant/input/recognise.hpp"
 
@@ -32,17 +33,29 @@ bool is_readable_in_place(const InputFile& file, Diagnostics& diagnostics) {
     return false;
 }
 
+bool is_journal(const InputFile& file) {
+    return file.named ? recording::is_journal(file.path) : recording::has_journal_name(file.path);
+}
+
 }  // namespace
+
+std::string job_of_file(const InputFile& file) {
+    return is_journal(file) ? recording::job_of_journal(file.path)
+                            : profile::job_in_name(unpacked_name(file.path));
+}
 
 std::vector<JobFiles> group_profiles(const Inputs& inputs, const std::string& job_id,
                                      Diagnostics& diagnostics) {
     std::vector<std::pair<std::string, const std::string*>> with_id;
     std::vector<std::string> without_id;
+    std::map<std::string, std::vector<std::string>> local_recordings;  // By folder.
     for (const InputFile& file : inputs.profiles) {
-        std::string id = profile::job_in_name(unpacked_name(file.path));
-        if (id.empty()) id = job_id;
+        std::string id = job_of_file(file);
+        if (id.empty() && (file.named || !is_journal(file))) id = job_id;
         if ((!job_id.empty() && id != job_id) || !is_readable_in_place(file, diagnostics)) continue;
-        if (id.empty()) {
+        if (id.empty() && is_journal(file)) {
+            local_recordings[file.path.substr(0, file.path.rfind('/') + 1)].push_back(file.path);
+        } else if (id.empty()) {
             without_id.push_back(file.path);
         } else {
             with_id.emplace_back(std::move(id), &file.path);
@@ -63,6 +76,7 @@ std::vector<JobFiles> group_profiles(const Inputs& inputs, const std::string& jo
         if (paths.empty() || paths.back() != *path) paths.push_back(*path);
     }
     for (std::string& path : without_id) jobs.push_back({{}, {std::move(path)}});
+    for (auto& [folder, paths] : local_recordings) jobs.push_back({{}, std::move(paths)});
     jobs.shrink_to_fit();
     return jobs;
 }
@@ -94,13 +108,17 @@ JobFiles only_profile(std::vector<JobFiles> jobs, const std::vector<std::string>
 }
 
 std::vector<std::string> find_node_step_files(const std::string& folder, const std::string& job_id,
-                                              const std::optional<StepId>& step, Diagnostics& diagnostics) {
+                                              const std::optional<StepId>& step, Diagnostics& diagnostics,
+                                              Journals journals) {
     refuse_foreign_link(folder);
     Inputs inputs({folder});
     std::map<std::pair<std::ptrdiff_t, std::string>, std::vector<std::string>> by_depth_and_folder;
     for (const InputFile& file : inputs.profiles) {
         const auto name = profile::parse_node_step_name(unpacked_name(file.path));
-        if (!name || !name->is_of(job_id, step)) continue;
+        const bool wanted =
+            name ? name->is_of(job_id, step)
+                 : journals == Journals::included && is_journal(file) && job_of_file(file) == job_id;
+        if (!wanted) continue;
         if (!is_readable_in_place(file, diagnostics)) continue;
         const std::string parent = file.path.substr(0, file.path.rfind('/'));
         by_depth_and_folder[{std::ranges::count(parent, '/'), parent}].push_back(file.path);

@@ -10,7 +10,7 @@
 
 namespace sextant::profile {
 
-/// The files of one job: node-step files, merged files, or both.
+/// The files of one job: node-step files, merged files and journals.
 struct JobFiles {
     std::string id;  ///< The raw id; empty if no file name gives it.
     std::vector<std::string> paths;
@@ -33,9 +33,15 @@ std::vector<profile::JobFiles> find_profiles(Inputs inputs, const std::string& j
 /// Throws UsageError if there are several. `given` are the inputs, for that message.
 profile::JobFiles only_profile(std::vector<profile::JobFiles> jobs, const std::vector<std::string>& given);
 
+/// The raw id in a journal, or in the name of one of Slurm's files; empty if there is none.
+std::string job_of_file(const InputFile& file);
+
+enum class Journals { left_out, included };
+
 /// The node-step files of a job in the one folder, nearest to `folder`, that has any. Throws Error if two are
 /// as near, since they may be of different jobs that had the same id.
 std::vector<std::string> find_node_step_files(const std::string& folder, const std::string& job_id,
-                                              const std::optional<StepId>& step, Diagnostics& diagnostics);
+                                              const std::optional<StepId>& step, Diagnostics& diagnostics,
+                                              Journals journals = Journals::left_out);
 
 }  // namespace sextant::input

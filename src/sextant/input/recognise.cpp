@@ -8,6 +8,7 @@
 #include "sextant/hdf5/file.hpp"
 #include "sextant/import/jobcomp/reader.hpp"
 #include "sextant/import/nextflow/reader.hpp"
+#include "sextant/import/recording/reader.hpp"
 #include "sextant/import/sacct/json.hpp"
 #include "sextant/import/sacct/text.hpp"
 #include "sextant/import/snakemake/reader.hpp"
@@ -52,7 +53,8 @@ Kind kind_of_file(const std::string& path) {
 
 bool is_for_profile_reader(const std::string& path) {
     const Kind kind = kind_of_file(path);
-    return kind == Kind::hdf5 || (kind == Kind::other && path.ends_with(".h5") && is_file(path));
+    if (kind != Kind::other || !is_file(path)) return kind == Kind::hdf5;
+    return path.ends_with(".h5") || recording::is_journal(unpacked_name(path));
 }
 
 std::string unpacked_name(const std::string& path) {

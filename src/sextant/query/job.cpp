@@ -10,6 +10,7 @@
 #include "sextant/base/error.hpp"
 #include "sextant/input/open_profile.hpp"
 #include "sextant/query/columns/job.hpp"
+#include "sextant/query/columns/recording.hpp"
 #include "sextant/query/configuration.hpp"
 
 namespace sextant::query {
@@ -69,6 +70,9 @@ CompareResult compare_jobs(const JobRequest& request, const Context& context) {
 void write_job_table(const analysis::JobReport& report, std::string_view name, const table::OpenTable& open) {
     if (name == "job") return write_table(open, report_fields(), std::span(&report, 1));
     if (name == "nodes") return write_table(open, node_report_fields(), report.nodes());
+    if (name == "processes")
+        return write_table(open, program_report_fields(report), recorded_programs(report));
+    if (name == "ranks") return write_table(open, rank_report_fields(), recorded_ranks(report));
     if (name == "findings") return write_table(open, analysis::finding_fields(), report.findings);
     if (name == "advice") return write_table(open, advice_fields(), report.advice.requests);
     write_table(open, step_report_fields(), report.steps);

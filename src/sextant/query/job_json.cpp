@@ -2,6 +2,7 @@
 
 #include "sextant/analysis/timeline/phases.hpp"
 #include "sextant/query/columns/job.hpp"
+#include "sextant/query/columns/recording.hpp"
 
 namespace sextant::query {
 namespace {
@@ -19,6 +20,7 @@ void add_job_json(table::JsonBuilder& json, const analysis::JobReport& report) {
     json.begin_object().members(report_fields(), report);
     json.key("steps").records(step_report_fields(), report.steps);
     json.key("by_node").records(node_report_fields(), report.nodes());
+    add_recording_json(json, report);
     json.key("phases").begin_array();
     if (report.profile) {
         for (const auto& phase : analysis::job_phases(report.profile->timeline)) {

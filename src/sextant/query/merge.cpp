@@ -5,6 +5,7 @@
 
 #include "sextant/base/error.hpp"
 #include "sextant/base/io/paths.hpp"
+#include "sextant/import/recording/reader.hpp"
 #include "sextant/import/slurm_profile/gather_conf.hpp"
 #include "sextant/input/profile_search.hpp"
 #include "sextant/query/outputs.hpp"
@@ -22,7 +23,12 @@ input::ProfileLocator locate_sources(const MergeRequest& request, const Context&
     if (request.arguments.empty()) throw UsageError("give a job id");
     auto locator = input::ProfileLocator::from(request.arguments, /*may_ask_sacct=*/false);
     if (!request.folder.empty()) locator.inputs.push_back(request.folder);
-    if (locator.inputs.empty()) locator.inputs.push_back(profile::configured_profile_folder().value_or("."));
+    if (locator.inputs.empty()) {
+        if (request.user.empty()) locator.inputs = recording::default_folders(locator.id, {});
+        const auto folder = profile::configured_profile_folder();
+        if (locator.inputs.empty() || is_folder(folder.value_or(".")))
+            locator.inputs.push_back(folder.value_or("."));
+    }
     for (std::string& path : locator.inputs) path = folder_of_user(path, request.user);
     if (locator.id.empty())
         locator.id = input::only_profile(find_profiles(locator, context), locator.inputs).id;
@@ -34,9 +40,11 @@ std::vector<std::string> source_files(const input::ProfileLocator& locator, Diag
     for (const std::string& path : locator.inputs) {
         if (!is_present(path)) throw_system_error(path, "open");
         if (is_folder(path)) {
-            const auto found = input::find_node_step_files(path, locator.id, locator.step, diagnostics);
+            const auto found = input::find_node_step_files(path, locator.id, locator.step, diagnostics,
+                                                           input::Journals::included);
             sources.insert(sources.end(), found.begin(), found.end());
-        } else if (const std::string job = profile::job_in_name(path); !job.empty() && job != locator.id) {
+        } else if (const std::string job = input::job_of_file({path, true});
+                   !job.empty() && job != locator.id) {
             throw UsageError(fmt::format("{} belongs to job {}, not {}", path, job, locator.id));
         } else {
             sources.push_back(path);

@@ -7,6 +7,7 @@
 
 #include "sextant/analysis/findings/rule.hpp"
 #include "sextant/render/job_view.hpp"
+#include "sextant/render/recording_view.hpp"
 
 namespace sextant::render {
 namespace {
@@ -77,10 +78,15 @@ void add_lanes_and_marks(TimeCharts& charts, const JobReport& report) {
     std::vector<Span> steps;
     steps.reserve(timeline.steps.size());
     for (const auto& step : timeline.steps) {
-        steps.push_back({step.launched() ? "step " + step.id.name() : step.id.name(), step.span.from,
-                         step.span.to, Tone::faint});
+        const auto has_its_ranks = [&](const auto& other) { return other.id == step.id && other.launched(); };
+        const bool numbered = step.id.kind == StepId::Kind::numbered;
+        if (numbered && !step.launched() && std::ranges::any_of(timeline.steps, has_its_ranks)) continue;
+        std::string label = numbered ? "step " + step.id.name() : step.id.name();
+        if (!numbered && step.launched()) label = "ranks";
+        steps.push_back({std::move(label), step.span.from, step.span.to, Tone::faint});
     }
     add_packed_lanes(charts.lanes, "Steps", std::move(steps));
+    add_packed_lanes(charts.lanes, "Programs", program_spans(report));
     add_packed_lanes(charts.lanes, "Phases", phase_spans(timeline));
 
     std::vector<Span> found;

@@ -70,7 +70,8 @@ const char* memory_wording(const analysis::Figures& figures, const analysis::Mem
     if (verdict.shared_pages) return "with shared pages";
     if (verdict.may_be_cache) return "with any file cache";
     if (figures.mem_source == MemorySource::limit) return "(its limit)";
-    if (figures.mem_source == MemorySource::profile) return "at once";
+    if (figures.mem_source == MemorySource::profile || figures.mem_source == MemorySource::recording)
+        return "at once";
     if (figures.mem_source == MemorySource::max_rss) return "in the largest task";
     if (!may_be_lower(figures.mem_bound)) return "at its peak";
     if (figures.mem_source == MemorySource::max_rss_times_tasks) return "by the largest task";

@@ -44,6 +44,7 @@ Finding fullest_node_finding(Severity severity, const MemoryNeed& memory, std::s
 }
 
 std::string describe_rank(const StepTimeline& step, const RankTrack& track) {
+    if (step.tracks == Tracks::recorded_commands) return fmt::format("The recorded command ({})", track.node);
     if (!step.launched()) return fmt::format("The {} step ({})", step.id.name(), track.node);
     return fmt::format("Rank {} (step {}, {})", track.rank, step.id.name(), track.node);
 }

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include "sextant/analysis/findings/common.hpp"
 #include "sextant/analysis/findings/rule.hpp"
 #include "sextant/base/text/strings.hpp"
@@ -9,6 +10,44 @@ namespace sextant::analysis::rules::idle_gpu {
 namespace {
 
 constexpr Threshold low_use{"low_gpu", 0.15, 0, 1, "GPU utilisation below this is idle"};
+
+constexpr Threshold idle_share{"idle_gpu_share", 0.2, 0, 1,
+                               "share of a recorded run for which a GPU may stand idle"};
+
+/// A recording shows each device over time. This names the one that stood idle for longest.
+Findings find_idle_stretches(const JobReport& report, const Thresholds& thresholds,
+                             const char* remedy_if_unused) {
+    if (!report.profile) return {};
+    Findings found;
+    for (const GpuUse& gpu : report.profile->recorded.gpus) {
+        TimeSpan longest;
+        double idle_s = 0;
+        for (const TimeSpan& span : gpu.idle) {
+            if (span.length() >= thresholds.phase_min_s) idle_s += span.length();
+            if (span.length() > longest.length()) longest = span;
+        }
+        if (idle_s <= 0 || idle_s < thresholds[idle_share] * report.profile->timeline.length_s) continue;
+        const double share = idle_s / gpu.observed_s;
+        const bool unused = gpu.busy_s < 0.01 * gpu.observed_s;
+        const std::string when =
+            unused ? "throughout"
+                   : fmt::format("for {} of the time, {}{}", format_percent(share),
+                                 longest.length() < idle_s ? "longest " : "", describe_span(longest));
+        found.push_back(ratio_finding(
+            share >= thresholds.phase_major_share ? Severity::warning : Severity::note, share,
+            fmt::format("{} on {} stood idle {}.", gpu.name, gpu.node, when),
+            unused ? remedy_if_unused
+                   : "Move the work that needs no GPU to a job of its own, or overlap it with the GPU's."));
+        found.back().node = gpu.node;
+        found.back().from_s = longest.from;
+        found.back().to_s = longest.to;
+    }
+    if (found.empty()) return {};
+    Finding worst = std::ranges::max(found, {}, &Finding::amount);
+    if (found.size() > 1)
+        worst.message += fmt::format(" So did {}, for no longer.", count_of(found.size() - 1, "other GPU"));
+    return {worst};
+}
 
 Findings find(const JobReport& report, const Thresholds& thresholds) {
     const double gpus = report.last_run.gpus.value_or(0);
@@ -35,6 +74,8 @@ Findings find(const JobReport& report, const Thresholds& thresholds) {
                  .amount = static_cast<double>(idle.size()),
                  .amount_unit = "count"}};
     }
+    if (Findings stretches = find_idle_stretches(report, thresholds, remedy); !stretches.empty())
+        return stretches;
     const Bound bound = report.last_run.gpu_bound;
     if (!use || may_be_higher(bound) || *use >= thresholds[low_use] || gpus <= 0) return {};
     return {
@@ -50,7 +91,7 @@ extern const Rule rule{
     .code = "idle_gpu",
     .title = "Idle GPU",
     .needs = {.ended = true},
-    .thresholds = {&low_use},
+    .thresholds = {&low_use, &idle_share},
     .about = Resource::gpu,
     .shown_by = "gpu_utilization",
     .find = find,

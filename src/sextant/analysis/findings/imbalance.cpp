@@ -5,6 +5,7 @@
 
 #include "sextant/analysis/findings/common.hpp"
 #include "sextant/analysis/findings/rule.hpp"
+#include "sextant/analysis/findings/thread_findings.hpp"
 #include "sextant/analysis/robust.hpp"
 #include "sextant/base/text/strings.hpp"
 
@@ -19,7 +20,8 @@ constexpr Threshold min_deviations{"imbalance_deviations", 5, 0, 1000,
 /// Turns a median absolute deviation into the standard deviation of normal data.
 constexpr double deviations_per_mad = 1.4826;
 
-/// The CPU time of a step's ranks, outside the serial phases that are reported as such.
+/// The CPU time of a step's ranks, or its useful part where that is known, outside the serial phases that are
+/// reported as such.
 class Workload {
 public:
     Workload(const StepTimeline& step, const Thresholds& thresholds)
@@ -36,8 +38,15 @@ public:
             double sum = 0;
             for (std::size_t index = 0; index < weights_.size(); ++index) sum += work_in(track, index);
             cpu_s.push_back(sum);
+            double spinning_s = 0;
+            for (std::size_t index = 0; index < track.useful.size(); ++index)
+                spinning_s += known_or_zero(track["cpu_s"][index] - track.useful[index]) * weights_[index];
+            doubt_s.push_back(misread_wait_share * spinning_s);
         }
         median = lower_quantile(cpu_s, 0.5);
+        median_doubt_s = lower_quantile(doubt_s, 0.5);
+        min_difference_s = std::max(thresholds.busy_cores * seconds,
+                                    step.tracks == Tracks::recorded_ranks ? min_extra_work_s : 0);
         std::vector<double> distances;
         distances.reserve(cpu_s.size());
         for (const double sum : cpu_s) distances.push_back(std::abs(sum - median));
@@ -61,13 +70,16 @@ public:
     }
 
     std::vector<double> cpu_s;
+    std::vector<double> doubt_s;  ///< How much of each may be waiting that was taken for work.
     double seconds = 0;
     double median = 0;
+    double median_doubt_s = 0;
+    double min_difference_s = 0;
     double deviation = 0;
 
 private:
     [[nodiscard]] double work_in(const RankTrack& track, std::size_t index) const {
-        return known_or_zero(track["cpu_s"][index]) * weights_[index];
+        return known_or_zero(track.work()[index]) * weights_[index];
     }
 
     const StepTimeline& step_;
@@ -78,13 +90,12 @@ private:
 std::vector<std::size_t> outlying_ranks(const Workload& work, bool above, const Thresholds& thresholds) {
     std::vector<std::size_t> ranks;
     for (std::size_t rank = 0; rank < work.cpu_s.size(); ++rank) {
-        const double more = above ? work.cpu_s[rank] : work.median;
+        const double more = above ? work.cpu_s[rank] - work.doubt_s[rank] : work.median - work.median_doubt_s;
         const double less = above ? work.median : work.cpu_s[rank];
         const double ratio = thresholds[min_ratio];
         const bool stands_out =
             more - less >= thresholds[min_deviations] * work.deviation || more >= ratio * ratio * less;
-        if (more >= ratio * less && stands_out && more - less >= thresholds.busy_cores * work.seconds)
-            ranks.push_back(rank);
+        if (more >= ratio * less && stands_out && more - less >= work.min_difference_s) ranks.push_back(rank);
     }
     std::stable_sort(ranks.begin(), ranks.end(), [&](std::size_t one, std::size_t other) {
         return std::abs(work.cpu_s[one] - work.median) > std::abs(work.cpu_s[other] - work.median);
@@ -111,12 +122,13 @@ Finding imbalance_finding(const StepTimeline& step, const Workload& work, std::s
         subject = fmt::format("All ranks on {} (step {}) stand out. Rank {}", track.node, step.id.name(),
                               track.rank);
     }
-    std::string comparison = "CPU time while most ranks used none";
+    const char* time = track.useful.empty() ? "CPU time" : "useful CPU time";
+    std::string comparison = fmt::format("{} while most ranks used none", time);
     if (work.median > 0) {
         finding.amount = work.cpu_s[rank] / work.median;
         finding.amount_unit = "ratio";
-        comparison = fmt::format("{:.{}f} times the CPU time of the median rank", *finding.amount,
-                                 *finding.amount < 1 ? 2 : 1);
+        comparison = fmt::format("{:.{}f} times the {} of the median rank", *finding.amount,
+                                 *finding.amount < 1 ? 2 : 1, time);
     }
     finding.message = fmt::format("{} used {}, {}.", subject, comparison, describe_span(span));
     finding.remedy = whole_node ? "Check how work is split among nodes, and whether that node is healthy."
@@ -127,7 +139,9 @@ Finding imbalance_finding(const StepTimeline& step, const Workload& work, std::s
 Findings find_imbalance(const StepTimeline& step, const Thresholds& thresholds) {
     if (step.ranks.size() < 2 || !step.launched()) return {};
     const Workload work(step, thresholds);
-    if (work.seconds / step.interval_s < thresholds.min_samples) return {};
+    if (work.seconds <
+        (step.tracks == Tracks::recorded_ranks ? min_recorded_s : thresholds.min_samples * step.interval_s))
+        return {};
 
     Findings findings;
     for (const bool above : {true, false}) {
@@ -149,8 +163,9 @@ Findings find_imbalance(const StepTimeline& step, const Thresholds& thresholds) 
 Findings find(const JobReport& report, const Thresholds& thresholds) {
     Findings findings;
     for (const auto& step : report.step_timelines()) {
-        if (!report.is_launcher(step.id)) append(findings, find_imbalance(step, thresholds));
+        if (report.shows_work(step)) append(findings, find_imbalance(step, thresholds));
     }
+    append(findings, find_thread_imbalance(report, thresholds, thresholds[min_ratio]));
     return findings;
 }
 

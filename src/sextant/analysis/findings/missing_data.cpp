@@ -44,6 +44,12 @@ Findings find(const JobReport& report, const Thresholds& /*thresholds*/) {
         if (!gap.node.empty() || !named_by_record.contains(step.value_or("")))
             add(step, gap.node, gap.reason);
     }
+    if (report.recording() == nullptr) return findings;
+    for (const std::string& shortfall : report.recording()->shortfalls) {
+        findings.push_back({Severity::warning, shortfall,
+                            "What was recorded is only a lower bound. To record every node and step, see: "
+                            "sextant record --help"});
+    }
     return findings;
 }
 

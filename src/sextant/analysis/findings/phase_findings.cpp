@@ -28,7 +28,7 @@ Findings phase_findings(const JobReport& report, const Thresholds& thresholds,
         if (step.span.length() / step.interval_s < thresholds.min_samples) continue;
         for (const auto& phase : step.phases) {
             if (phase.span.length() < thresholds.phase_min_s || phase.span.length() <= 0) continue;
-            if (phase.activity == Activity::serial && report.is_launcher(step.id)) continue;
+            if (phase.activity == Activity::serial && !report.shows_work(step)) continue;
             if (std::ranges::find(activities, phase.activity) != activities.end())
                 by_start.emplace(phase.span.from, std::pair(&step, &phase));
         }

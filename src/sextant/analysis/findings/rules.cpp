@@ -18,6 +18,7 @@
     RULE(memory_growth) \
     RULE(memory_near_limit) \
     RULE(shared_memory) \
+    RULE(oversubscribed) \
     RULE(imbalance) \
     RULE(serial_phase) \
     RULE(idle_gpu) \

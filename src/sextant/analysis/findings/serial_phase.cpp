@@ -5,6 +5,7 @@
 #include "sextant/analysis/findings/common.hpp"
 #include "sextant/analysis/findings/phase_findings.hpp"
 #include "sextant/analysis/findings/rule.hpp"
+#include "sextant/analysis/findings/thread_findings.hpp"
 #include "sextant/base/text/strings.hpp"
 
 namespace sextant::analysis::rules::serial_phase {
@@ -13,7 +14,7 @@ namespace {
 Finding serial_finding(const StepTimeline& step, const Phase& phase) {
     const auto& worker =
         *std::max_element(step.ranks.begin(), step.ranks.end(), [&](const auto& one, const auto& other) {
-            return phase_sum(one["cpu_s"], phase, step) < phase_sum(other["cpu_s"], phase, step);
+            return phase_sum(one.work(), phase, step) < phase_sum(other.work(), phase, step);
         });
     auto finding = finding_at(step, phase.span, &worker);
     finding.message = fmt::format("{} worked alone {} while {} waited.", describe_rank(step, worker),
@@ -25,7 +26,9 @@ Finding serial_finding(const StepTimeline& step, const Phase& phase) {
 }
 
 Findings find(const JobReport& report, const Thresholds& thresholds) {
-    return phase_findings(report, thresholds, {Activity::serial}, serial_finding);
+    Findings findings = phase_findings(report, thresholds, {Activity::serial}, serial_finding);
+    append(findings, find_serial_threads(report, thresholds));
+    return findings;
 }
 
 }  // namespace

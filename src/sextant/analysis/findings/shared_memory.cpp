@@ -2,12 +2,30 @@
 
 #include "sextant/analysis/findings/common.hpp"
 #include "sextant/analysis/findings/rule.hpp"
+#include "sextant/analysis/recorded_evidence.hpp"
 #include "sextant/base/text/units.hpp"
 
 namespace sextant::analysis::rules::shared_memory {
 namespace {
 
+/// A recording has both counts. The difference matters only where the larger may be enforced.
+Findings find_in_recording(const JobReport& report, const profile::Recording& recording) {
+    const auto summed = inflated_rss_bytes(report);
+    if (!summed || !may_enforce_summed_rss(report)) return {};
+    return {
+        {.severity = Severity::note,
+         .message = fmt::format(
+             "Its processes share pages. Counted once for each, as Slurm does, they come to {} on a node.",
+             format_bytes(*summed)),
+         .remedy = fmt::format("This cluster {} by that sum (OverMemoryKill), so the advice covers it.",
+                               recording.job.enforces_summed_rss ? "kills" : "may kill"),
+         .amount = summed,
+         .amount_unit = "bytes"}};
+}
+
 Findings find(const JobReport& report, const Thresholds& /*thresholds*/) {
+    if (report.recording() != nullptr && !report.need.memory.shared_pages)
+        return find_in_recording(report, *report.recording());
     const MemoryNeed& memory = report.need.memory;
     if (!memory.shared_pages || !memory.peak || !memory.limit) return {};
     auto finding = ratio_finding(Severity::note, *memory.peak / *memory.limit,

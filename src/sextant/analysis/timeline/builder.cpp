@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 #include <limits>
+#include <utility>
 
 #include "sextant/analysis/robust.hpp"
 #include "sextant/analysis/timeline/statistics.hpp"
@@ -58,6 +59,9 @@ void turn_into_rates(StepTimeline& step, double tick_s) {
             if (adds_over_time(id->kind))
                 std::ranges::transform(curve, seconds, curve.begin(), std::divides());
         }
+        if (track.useful.empty()) continue;
+        track.useful.resize(step.grid.count, no_sample);
+        std::ranges::transform(track.useful, seconds, track.useful.begin(), std::divides());
     }
     std::ranges::stable_sort(step.ranks, {}, &RankTrack::rank);
 }
@@ -72,12 +76,18 @@ TimelineBuilder::TimelineBuilder(Instant origin, std::size_t task_count, bool fi
     for (const FieldId id : profile::charted_fields()) sums_[id] = TraceSum(tick_s_);
 }
 
-void TimelineBuilder::begin_step(StepId id, FineInstant start) {
+std::size_t TimelineBuilder::begin_step(StepId id, FineInstant start, Tracks tracks) {
     auto& step = timeline_.steps.emplace_back();
     step.id = id;
     step.grid.start = std::max(0.0, start - static_cast<FineInstant>(timeline_.origin));
     step.span = {step.grid.start, step.grid.start};
+    step.tracks = tracks;
     pieces_.clear();
+    return current_ = timeline_.steps.size() - 1;
+}
+
+void TimelineBuilder::resume_step(std::size_t number) {
+    if (std::exchange(current_, number) != number) pieces_.clear();
 }
 
 void TimelineBuilder::take_times(const profile::Samples& samples) {
@@ -98,7 +108,7 @@ void TimelineBuilder::take_times(const profile::Samples& samples) {
 }
 
 void TimelineBuilder::make_room(double until) {
-    auto& step = timeline_.steps.back();
+    auto& step = timeline_.steps[current_];
     if (until > step.span.to) pieces_.clear();
     step.span.to = std::max(step.span.to, until);
     while (step.span.length() > step.grid.width * static_cast<double>(max_intervals_)) {
@@ -106,13 +116,14 @@ void TimelineBuilder::make_room(double until) {
         for (auto& track : step.ranks) {
             for (const FieldId id : profile::fields_by_rank())
                 join_pairs(track[id], adds_over_time(id->kind) ? sum_known : larger_known);
+            join_pairs(track.useful, sum_known);
         }
     }
     fit_grid(step);
 }
 
 void TimelineBuilder::cut_into_pieces() {
-    const Grid& grid = timeline_.steps.back().grid;
+    const Grid& grid = timeline_.steps[current_].grid;
     std::size_t index = grid.index_of(edges_.front());
     for (std::size_t row = 1; row < times_.size(); ++row) {
         const TimeSpan span{edges_[row - 1], edges_[row]};
@@ -128,7 +139,7 @@ void TimelineBuilder::cut_into_pieces() {
 
 void TimelineBuilder::fill_curve(std::vector<float>& curve, bool is_amount,
                                  std::span<const double> values) const {
-    const Grid& grid = timeline_.steps.back().grid;
+    const Grid& grid = timeline_.steps[current_].grid;
     curve.assign(grid.count, no_sample);
     if (values.empty()) return;
     if (is_amount) {
@@ -153,7 +164,7 @@ TimelineBuilder::StepFunction TimelineBuilder::over_time(FieldId id, std::span<c
 
 void TimelineBuilder::add_task(std::int64_t rank, const std::string& node, const profile::Samples& samples) {
     if (samples.size() == 0) return;
-    auto& step = timeline_.steps.back();
+    auto& step = timeline_.steps[current_];
     const double interval_s = usual_interval(samples.time, tick_s_);
     if (step.ranks.empty()) step.grid.width = step.interval_s = interval_s;
     if (samples.size() > 3) step.interval_s = std::max(step.interval_s, interval_s);
@@ -164,6 +175,8 @@ void TimelineBuilder::add_task(std::int64_t rank, const std::string& node, const
     RankTrack& track = step.ranks.emplace_back(RankTrack{rank, node, samples.size(), longest_gap_});
     for (const FieldId id : profile::fields_by_rank())
         fill_curve(track[id], adds_over_time(id->kind), samples[id]);
+    if (const auto useful = samples["useful_cpu_s"]; !useful.empty() && !std::isnan(profile::last_of(useful)))
+        fill_curve(track.useful, true, useful);
     for (const FieldId id : profile::charted_fields()) {
         if (samples[id].empty()) continue;
         const auto [edges, levels] = over_time(id, samples[id]);

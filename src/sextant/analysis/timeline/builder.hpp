@@ -19,7 +19,9 @@ public:
     TimelineBuilder(Instant origin, std::size_t task_count, bool fine_clock = false);
 
     /// Later series belong to this step. Their samples are folded.
-    void begin_step(StepId id, FineInstant start);
+    /// Returns a number by which to come back to it.
+    std::size_t begin_step(StepId id, FineInstant start, Tracks tracks = Tracks::slurm_tasks);
+    void resume_step(std::size_t number);
     void add_task(std::int64_t rank, const std::string& node, const profile::Samples& samples);
     /// A moment of a node or a device counts once, however many steps recorded it.
     void add_shared(const profile::SeriesRef& where, const profile::Samples& samples);
@@ -45,6 +47,7 @@ private:
     StepFunction over_time(profile::FieldId id, std::span<const double> values);
 
     Timeline timeline_;
+    std::size_t current_ = 0;
     std::size_t max_intervals_;
     double tick_s_;
     profile::ByField<TraceSum> sums_;

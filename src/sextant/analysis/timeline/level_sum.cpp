@@ -20,6 +20,21 @@ void LevelSum::add(std::span<const FineInstant> time, std::span<const double> va
     merge(changes);
 }
 
+void LevelSum::add_thinned(std::span<const FineInstant> time, std::span<const double> values) {
+    constexpr double long_s = 600;
+    if (values.empty() || time.back() - time.front() < long_s) return add(time, values);
+    std::vector<FineInstant> seconds;
+    std::vector<double> highest;
+    for (std::size_t row = 0; row < values.size(); ++row) {
+        if (seconds.empty() || std::floor(time[row]) > seconds.back()) {
+            seconds.push_back(std::floor(time[row]));
+            highest.push_back(values[row]);
+        }
+        highest.back() = std::fmax(highest.back(), values[row]);
+    }
+    add(seconds, highest);
+}
+
 void LevelSum::merge(const std::vector<Point>& more) {
     if (more.empty()) return;
     // Tasks of one node share their moments, so usually there is nothing to insert.

@@ -19,6 +19,9 @@ public:
 
     /// `time` strictly increases. Unknown values count as 0.
     void add(std::span<const FineInstant> time, std::span<const double> values);
+    /// For times between whole seconds. Those of a long series are rounded down, and the highest value of a
+    /// second is kept, so that the sum of many series has no more points than seconds.
+    void add_thinned(std::span<const FineInstant> time, std::span<const double> values);
     void add(const LevelSum& other) { merge(other.changes_); }
 
     /// The first moment of the largest sum; nothing if no value was known.

@@ -19,8 +19,9 @@ struct Moment {
     double top_cores = 0;
     double second_cores = 0;
     double mean_cores = 0;
-    double others_cores = 0;  ///< The mean of all but the busiest.
-    double read_rate = 0;     ///< Of the mean rank.
+    double others_cores = 0;    ///< The mean of all but the busiest.
+    double spinning_cores = 0;  ///< The mean rank's, in MPI or the OpenMP runtime.
+    double read_rate = 0;       ///< Of the mean rank.
     double write_rate = 0;
 };
 
@@ -28,14 +29,16 @@ std::vector<Moment> moments_of(const StepTimeline& step) {
     std::vector<Moment> moments(step.grid.count);
     const auto ranks = static_cast<double>(step.ranks.size());
     for (const auto& track : step.ranks) {
+        const std::vector<float>& work = track.work();
         for (std::size_t index = 0; index < moments.size(); ++index) {
-            const double cores = track["cpu_s"][index];
+            const double cores = work[index];
             if (std::isnan(cores)) continue;
             auto& moment = moments[index];
             moment.sampled = true;
             moment.second_cores = std::max(moment.second_cores, std::min(moment.top_cores, cores));
             moment.top_cores = std::max(moment.top_cores, cores);
             moment.mean_cores += cores / ranks;
+            moment.spinning_cores += (track["cpu_s"][index] - cores) / ranks;
             moment.read_rate += known_or_zero(track["read_bytes"][index]) / ranks;
             moment.write_rate += known_or_zero(track["write_bytes"][index]) / ranks;
         }
@@ -87,6 +90,8 @@ Activity activity_of(const Moment& moment, double network_rate, const StepContex
         network_rate >= limits.io_mib_per_s * mib * static_cast<double>(step.ranks) / 2) {
         return Activity::exchange;
     }
+    if (step.ranks > 1 && moment.spinning_cores > std::max(limits.busy_cores, 3 * moment.top_cores))
+        return Activity::exchange;
     return moment.top_cores <= limits.idle_cores ? Activity::idle : Activity::compute;
 }
 
@@ -129,7 +134,8 @@ void find_phases(Timeline& timeline, const Thresholds& thresholds) {
         if (step.ranks.empty()) continue;
         const auto moments = moments_of(step);
         const double own_cores = computing_cores(moments, thresholds);
-        const StepContext context{thresholds, own_cores > 0 ? own_cores : job_cores, step.ranks.size()};
+        const StepContext context{thresholds, own_cores > 0 ? own_cores : job_cores,
+                                  step.tracks == Tracks::recorded_commands ? 1 : step.ranks.size()};
         const auto& network = timeline["network_out_bytes"].mean;
         std::vector<Activity> activities;
         for (std::size_t index = 0; index < moments.size(); ++index) {

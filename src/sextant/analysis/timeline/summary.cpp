@@ -68,7 +68,7 @@ public:
         step().caveats |= samples.caveats;
         for (Usage* usage : usages()) widen(*usage, samples.start, samples.time.back());
         const Scope scope = scope_of(where.series->kind);
-        if (scope == Scope::task) add_task(samples);
+        if (scope == Scope::task) add_task(samples, where.series->has_fine_clock());
         if (scope == Scope::shared) add_shared(where, samples);
     }
 
@@ -130,14 +130,17 @@ private:
         if (node_ != nullptr) node_totals_ = step_->from_earlier_run ? &discarded_ : &nodes_[node_->name];
     }
 
-    void add_task(const Samples& samples) {
+    void add_task(const Samples& samples, bool fine_clock) {
         for (const FieldId id : totalled_fields()) {
             if (!adds_over_time(id->kind)) continue;
             const double sum = sum_of(samples[id]);
             for (Usage* usage : usages()) add_amount((*usage)[id], sum);
         }
-        for (std::size_t index = 0; index < node_levels_.size(); ++index)
-            node_levels_[index].add(samples.time, samples[totalled_levels()[index]]);
+        for (std::size_t index = 0; index < node_levels_.size(); ++index) {
+            const auto values = samples[totalled_levels()[index]];
+            fine_clock ? node_levels_[index].add_thinned(samples.time, values)
+                       : node_levels_[index].add(samples.time, values);
+        }
     }
 
     // A step gets all that it recorded; its node and the job get what no step before it did.

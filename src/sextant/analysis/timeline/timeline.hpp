@@ -67,7 +67,13 @@ struct RankTrack {
     std::array<std::vector<float>,
                std::ranges::count(profile::field_registry, true, &profile::FieldEntry::by_rank)>
         curves;
+    /// Cores at work outside MPI and the OpenMP runtime; empty unless a recording tells.
+    std::vector<float> useful;
 
+    /// The useful cores where they are known, and otherwise all.
+    [[nodiscard]] const std::vector<float>& work() const {
+        return useful.empty() ? (*this)["cpu_s"] : useful;
+    }
     std::vector<float>& operator[](profile::FieldId id) { return curves.at(track_slots[id.index()]); }
     const std::vector<float>& operator[](profile::FieldId id) const {
         return curves.at(track_slots[id.index()]);
@@ -84,6 +90,13 @@ struct Phase {
     TimeSpan span;
 };
 
+/// What the tracks of a StepTimeline are.
+enum class Tracks {
+    slurm_tasks,
+    recorded_ranks,     ///< Of one srun or mpirun, whose ranks can lie in two steps.
+    recorded_commands,  ///< What was recorded in a step and is no rank.
+};
+
 struct StepTimeline {
     StepId id;
     TimeSpan span;
@@ -91,9 +104,13 @@ struct StepTimeline {
     Grid grid;
     std::vector<RankTrack> ranks;
     std::vector<Phase> phases;
+    Tracks tracks = Tracks::slurm_tasks;
 
-    /// By srun, unlike the batch, extern and interactive steps.
-    [[nodiscard]] bool launched() const { return id.kind == StepId::Kind::numbered; }
+    /// By srun or mpirun, unlike the batch, extern and interactive steps.
+    [[nodiscard]] bool launched() const {
+        return tracks == Tracks::slurm_tasks ? id.kind == StepId::Kind::numbered
+                                             : tracks == Tracks::recorded_ranks;
+    }
 };
 
 /// A quantity of the whole job. Both are empty if it was not recorded.

@@ -9,66 +9,10 @@
 
 #include "sextant/base/text/strings.hpp"
 #include "sextant/import/slurm_profile/layout.hpp"
+#include "sextant/import/slurm_profile/table_builder.hpp"
 
 namespace sextant::profile::legacy {
 namespace {
-
-/// Builds a packed table: first its columns, then its cells, row after row.
-class TableBuilder {
-public:
-    void add_column(std::string name, bool real) {
-        hdf5::Type type;
-        type.kind = real ? hdf5::TypeClass::real : hdf5::TypeClass::integer;
-        type.is_signed = real;
-        type.size = sizeof(std::uint64_t);
-        type.big_endian = std::endian::native == std::endian::big;
-        add_member(std::move(name), std::move(type));
-    }
-
-    void add_clock_column(std::string name) {
-        hdf5::Type type;
-        type.kind = hdf5::TypeClass::string;
-        type.size = clock_bytes;
-        add_member(std::move(name), std::move(type));
-    }
-
-    /// Slurm's readers know no missing value, so that becomes 0, as Slurm itself writes it today.
-    void put(double value) {
-        constexpr double largest_integer = 1.8e19;
-        const bool real = row_.members[column_].type.kind == hdf5::TypeClass::real;
-        if (std::isnan(value)) value = 0;
-        const auto bits = real ? std::bit_cast<std::uint64_t>(value)
-                               : static_cast<std::uint64_t>(std::clamp(value, 0.0, largest_integer));
-        std::memcpy(next_cell(), &bits, sizeof bits);
-    }
-    void put_seconds(std::int64_t seconds) { put(static_cast<double>(seconds)); }
-    void put_clock(std::string_view text) {
-        std::memcpy(next_cell(), text.data(), std::min(text.size(), clock_bytes - 1));
-    }
-
-    hdf5::TreeTable finish(std::string name) {
-        row_.kind = hdf5::TypeClass::compound;
-        return {std::move(name), {}, std::make_shared<const hdf5::Type>(std::move(row_)), std::move(bytes_)};
-    }
-
-private:
-    void add_member(std::string name, hdf5::Type type) {
-        const std::uint32_t offset = row_.size;
-        row_.size += type.size;
-        row_.members.push_back({std::move(name), offset, std::move(type)});
-    }
-
-    std::byte* next_cell() {
-        if (column_ == 0) bytes_.resize(bytes_.size() + row_.size);
-        std::byte* cell = &bytes_[bytes_.size() - row_.size + row_.members[column_].offset];
-        if (++column_ == row_.members.size()) column_ = 0;
-        return cell;
-    }
-
-    hdf5::Type row_;
-    hdf5::Bytes bytes_;
-    std::size_t column_ = 0;
-};
 
 template <typename Value>
 void add_if_known(hdf5::Tree& group, std::string name, const std::optional<Value>& value) {
@@ -95,11 +39,11 @@ std::vector<std::size_t> current_order(const Series& series) {
 
 hdf5::TreeTable samples_table(const Series& series, const Zone& zone) {
     TableBuilder table;
-    table.add_clock_column("Date_Time");
+    table.add_text_column("Date_Time", clock_bytes);
     table.add_column("Time", false);
     for (const Member& member : series.type->members) table.add_column(std::string(member.name), member.real);
     for (std::size_t row = 0; row < series.rows.size(); ++row) {
-        table.put_clock(series.clock(row, zone));
+        table.put_text(series.clock(row, zone));
         table.put_seconds(series.rows[row].elapsed);
         for (std::size_t at = 0; at < series.type->members.size(); ++at)
             table.put(series.rows[row].values[at]);
@@ -111,14 +55,14 @@ hdf5::TreeTable samples_table(const Series& series, const Zone& zone) {
 
 hdf5::TreeTable totals_table(const Series& series, const Zone& zone) {
     TableBuilder table;
-    table.add_clock_column("Start Time");
+    table.add_text_column("Start Time", clock_bytes);
     table.add_column("Elapsed Time", false);
     for (const Member& member : series.type->members) {
         for (std::string name : {"Min ", "Ave ", "Max ", "Total "}) {
             table.add_column(name.append(member.totals_name), member.real);
         }
     }
-    table.put_clock(series.clock(0, zone));
+    table.put_text(series.clock(0, zone));
     table.put_seconds(series.rows.back().elapsed);
     for (std::size_t member = 0; member < series.type->members.size(); ++member) {
         const Totals totals = totals_of(series, member);

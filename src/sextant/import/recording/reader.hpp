@@ -2,8 +2,8 @@
 
 #include <map>
 #include <memory>
-#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "sextant/base/context.hpp"
@@ -16,24 +16,35 @@ class Journal;
 /// Reads the journals of one job, and remembers how far, so that they can be followed while they grow.
 class Reader {
 public:
-    /// Reads what these files have gained since the last call. One that cannot be read is reported as damage.
+    /// With `max_samples`, older samples are thinned to keep about that many of each task. Totals and each
+    /// task's peak stay as they are.
+    explicit Reader(std::size_t max_samples = 0) : max_samples_(max_samples) {}
+
+    /// Reads what these files have gained since the last call.
     void read(const std::vector<std::string>& paths, const Context& context);
 
-    /// The latest run in what has been read, which is valid until the next read(). Nothing if no recorder's
-    /// first record was read.
-    [[nodiscard]] std::optional<profile::Profile> latest_run(Diagnostics& diagnostics) const;
+    /// The latest run in what has been read, which is valid until the next read(). A file that could not
+    /// be read is reported as damage; if none could, that Error is thrown.
+    [[nodiscard]] profile::Profile latest_run(Diagnostics& diagnostics) const;
 
 private:
+    std::size_t max_samples_;
     std::map<std::string, std::shared_ptr<Journal>> journals_;
+    std::vector<std::string> failures_;
 };
 
 /// Whether it is named like a journal.
 bool has_journal_name(const std::string& path);
+/// By its name, or else by its first record.
+bool is_journal(const std::string& path);
 
-/// The raw id of the job in a journal; empty if it was recorded outside Slurm, or cannot be read.
+/// The raw id of the job in a journal; empty if it was recorded outside Slurm.
 std::string job_of_journal(const std::string& path);
 
 /// The folders in the default place that hold this job: a raw id, or an array's task. `cluster` may be empty.
 std::vector<std::string> default_folders(const std::string& id, std::string_view cluster);
+
+/// The raw id of "1016_3", by its folder in the default place; empty if it has none.
+std::string raw_id_of_array_task(const std::string& id);
 
 }  // namespace sextant::recording

@@ -27,7 +27,8 @@ table::Fields<analysis::JobReport> make_report_fields() {
     for (const auto& field : analysis::job_fields()) {
         const bool names_job = field.column.name == "id" || field.column.name == "raw_id";
         fields.push_back({field.column, [&field, names_job](const analysis::JobReport& report) {
-                              if (report.job || !names_job) return field.get(report.row);
+                              if ((report.job && !report.id.empty()) || !names_job)
+                                  return field.get(report.row);
                               return report.id.empty() ? Cell() : Cell(report.id);
                           }});
     }

@@ -5,6 +5,7 @@
 #include "sextant/query/columns/job.hpp"
 #include "sextant/render/html/trimmed_table.hpp"
 #include "sextant/render/job_view.hpp"
+#include "sextant/render/recording_view.hpp"
 
 namespace sextant::render {
 
@@ -54,6 +55,7 @@ std::string job_page(const analysis::JobReport& report, const Sources& sources, 
         page.section("Over time");
         page.time_charts(charts);
     }
+    add_recording_sections(page, report, zone);
     if (!report.steps.empty()) page.section("Tables");
     add_trimmed_table(page, "Steps",
                       step_columns({"step", "name", "state", "nodes", "tasks", "start_s", "elapsed_s",

@@ -8,6 +8,7 @@
 #include "sextant/base/text/units.hpp"
 #include "sextant/query/columns/marks.hpp"
 #include "sextant/render/job_view.hpp"
+#include "sextant/render/recording_view.hpp"
 #include "sextant/render/terminal/text_chart.hpp"
 #include "sextant/table/text_writer.hpp"
 
@@ -34,6 +35,7 @@ public:
         add_figures();
         if (report_.profile) add_curves(report_.profile->timeline);
         add_steps();
+        text_ += recording_screen(report_, options_);
         add_findings();
         add_advice();
         if (!report_.hints.empty()) text_ += '\n';

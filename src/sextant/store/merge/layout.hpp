@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -20,7 +21,9 @@ struct NodeStep {
     std::string step;  ///< As a job file spells it.
     std::string node;
     std::optional<legacy::NodePlace>
-        place;  ///< In a job file of either layout; a node-step file has only one.
+        place;                            ///< In a job file of either layout; a node-step file has only one.
+    std::function<hdf5::Tree()> convert;  ///< Set for a recording, whose journals are never removed.
+    std::int64_t step_nodes = 0;          ///< If the source tells.
 };
 
 /// A group, and the path of the group that it goes into.

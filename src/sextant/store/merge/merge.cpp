@@ -14,6 +14,7 @@
 #include "sextant/input/profiles.hpp"
 #include "sextant/store/merge/existing.hpp"
 #include "sextant/store/merge/layout.hpp"
+#include "sextant/store/merge/recorded.hpp"
 #include "sextant/store/merge/removal.hpp"
 #include "sextant/store/merge/source.hpp"
 #include "sextant/store/merge/target.hpp"
@@ -69,7 +70,12 @@ private:
 
     std::vector<NodeStep> list_sources() {
         std::vector<NodeStep> sources;
+        std::vector<std::string> journals;
         for (const std::string& path : request_.sources) {
+            if (recording::is_journal(path)) {
+                journals.push_back(path);
+                continue;
+            }
             try {
                 for (NodeStep& source : node_steps_in(path)) {
                     if (!request_.step || StepId::parse(source.step) == request_.step)
@@ -79,13 +85,37 @@ private:
                 leave_out(path, error.what());
             }
         }
+        if (!journals.empty()) add_recorded(journals, sources);
         return sources;
+    }
+
+    // Slurm's own file of a node-step wins, as it may be removed, and the journal stays.
+    void add_recorded(const std::vector<std::string>& journals, std::vector<NodeStep>& sources) {
+        std::set<std::pair<std::optional<StepId>, std::string>> of_slurm;
+        std::map<std::optional<StepId>, std::string> spellings;
+        for (const NodeStep& source : sources) {
+            of_slurm.emplace(StepId::parse(source.step), source.node);
+            spellings.emplace(StepId::parse(source.step), source.step);
+        }
+        try {
+            for (NodeStep& source : recorded_node_steps(journals, context_)) {
+                const auto step = StepId::parse(source.step);
+                if ((request_.step && step != request_.step) || of_slurm.contains({step, source.node}))
+                    continue;
+                source.step = spellings.try_emplace(step, source.step).first->second;
+                recorded_nodes_[source.step] = source.step_nodes;
+                sources.push_back(std::move(source));
+            }
+        } catch (const Error& error) {
+            leave_out(journals.front(), error.what());
+        }
     }
 
     void choose_layout(const std::vector<NodeStep>& sources) {
         for (const NodeStep& source : sources) {
             try {
-                source_layout_ = layout_of(MergeSource(source.path, context_.diagnostics).file());
+                if (!source.convert)
+                    source_layout_ = layout_of(MergeSource(source.path, context_.diagnostics).file());
             } catch (const Error&) {
                 continue;  // It is reported when its turn comes.
             }
@@ -130,8 +160,12 @@ private:
         const bool present =
             !from_target && existing_ && existing_->node_steps().contains(path_in_job(layout_, source));
         try {
-            MergeSource opened(source.path, context_.diagnostics);
-            prepared.content = read_node_step(opened.file(), source, layout_, context_);
+            if (source.convert) {
+                prepared.content.groups.push_back({nodes_path(layout_, source.step), source.convert()});
+            } else {
+                MergeSource opened(source.path, context_.diagnostics);
+                prepared.content = read_node_step(opened.file(), source, layout_, context_);
+            }
             if (present && !existing_->is_outgrown_by(source, prepared.content))
                 prepared.action = Prepared::Action::none;
         } catch (const UnfitJobFile&) {
@@ -183,7 +217,7 @@ private:
             const bool present = prepared.action == Prepared::Action::none;
             if (!present) write(source, prepared);
             ++(present ? result_.already_present : result_.added);
-            if (!source.place) merged_files_.push_back(source);
+            if (!source.place && !source.convert) merged_files_.push_back(source);
         }
     }
 
@@ -236,8 +270,8 @@ private:
     void finish_file() {
         writer_.value().set_attribute("/", {"Number of Steps", static_cast<std::int64_t>(nodes_.size())});
         for (const auto& [step, nodes] : nodes_) {
-            const std::int64_t count =
-                std::max<std::int64_t>(std::ssize(nodes), existing_ ? existing_->declared_nodes(step) : 0);
+            const std::int64_t count = std::max<std::int64_t>(
+                {std::ssize(nodes), recorded_nodes_[step], existing_ ? existing_->declared_nodes(step) : 0});
             writer_.value().set_attribute(step_path(layout_, step), {"Number of Nodes", count});
             if (layout_ == JobLayout::legacy)
                 writer_.value().require_group(step_path(layout_, step) + "/Tasks");
@@ -289,6 +323,7 @@ private:
 
     std::optional<hdf5::Writer> writer_;
     std::map<std::string, std::set<std::string>> nodes_;  ///< Of each step, in the new file.
+    std::map<std::string, std::int64_t> recorded_nodes_;  ///< How many nodes each recorded step had.
     std::set<std::string> written_;
     std::vector<NodeStep> merged_files_;
     MergeResult result_;

@@ -13,9 +13,9 @@ namespace sextant::profile {
 struct MergeRequest {
     std::string job_id;                ///< Empty if not known.
     std::optional<StepId> step;        ///< Take only this step from the sources.
-    std::vector<std::string> sources;  ///< Node-step files, and job files.
+    std::vector<std::string> sources;  ///< Node-step files, job files and journals.
     std::string output;
-    bool remove_sources = false;  ///< Node-step files only; a job file is never removed.
+    bool remove_sources = false;  ///< Node-step files only; a job file or journal is never removed.
     bool compress = false;
     bool keep_legacy_layout = false;  ///< Otherwise legacy sources are upgraded.
 };

@@ -1,0 +1,288 @@
+#include "sextant/import/recording/journal.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "sextant/base/error.hpp"
+#include "sextant/base/io/descriptor.hpp"
+#include "sextant/base/text/strings.hpp"
+#include "sextant/base/text/units.hpp"
+
+namespace sextant::recording {
+namespace {
+
+constexpr std::size_t journal_block_bytes = std::size_t{128} << 10U;
+constexpr std::size_t longest_record =
+    journal::header_size + journal::max_payload_size + journal::checksum_size;
+/// With `longest_recording_ms` added, still a time that a profile may hold.
+constexpr double latest_start_ms = 7e12;
+constexpr double longest_recording_ms = 3e11;
+
+// A journal is opened anew for each reading, which gets past an NFS client's cache.
+Descriptor open_journal(const std::string& path, struct stat& status) {
+    // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+    Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+    if (!file || ::fstat(file.get(), &status) != 0) throw_system_error(path, "open");
+    if (!S_ISREG(status.st_mode)) throw Error(path + ": cannot read: not a regular file");
+    return file;
+}
+
+/// False at the end of the file.
+bool append_block(const Descriptor& file, const std::string& path, std::uint64_t offset, std::size_t size,
+                  std::string& bytes) {
+    const std::size_t held = bytes.size();
+    bytes.resize(held + size);
+    const ssize_t got = ::pread(file.get(), bytes.data() + held, size, static_cast<off_t>(offset));
+    if (got < 0) throw_system_error(path, "read");
+    bytes.resize(held + static_cast<std::size_t>(got));
+    return got > 0;
+}
+
+std::size_t count_markers(std::string_view bytes) {
+    std::size_t count = 0;
+    for (auto at = bytes.find(journal::marker); at != std::string_view::npos;
+         at = bytes.find(journal::marker, at + 1))
+        ++count;
+    return count;
+}
+
+void take_sample(Writer& writer, std::string_view payload, const Numbers<journal::Sample>& sample,
+                 bool of_rank) {
+    using Key = journal::Sample;
+    const auto rank = sample.whole(Key::rank);
+    if (!of_rank) {
+        writer.samples.add(payload, sample[Key::time_ms]);
+        writer.counts_shared_pages_again |= sample[Key::mem_is_rss] > 0 && sample[Key::processes] > 1;
+    } else if (rank) {
+        Log& log = writer.ranks[*rank];
+        if (log.count == 0) log.begin_ms = writer.samples.time_before(sample[Key::time_ms]);
+        log.add(payload, sample[Key::time_ms]);
+    }
+}
+
+void take_program(Writer& writer, std::string_view payload) {
+    using Key = journal::Program;
+    const Numbers<Key> program(payload);
+    Log& log = writer.programs[std::string(text_in(payload, Key::name))];
+    if (log.count == 0) log.begin_ms = std::min(program.or_zero(Key::first_ms), program[Key::time_ms]);
+    log.add(payload, program[Key::time_ms]);
+}
+
+void take_cgroup(Writer& writer, const Numbers<journal::Node>& node) {
+    using Key = journal::Node;
+    // A step's limit can be below the job's.
+    if (node[Key::cgroup_scope] == static_cast<double>(journal::CgroupScope::job))
+        writer.cgroup_limit_bytes =
+            std::max(writer.cgroup_limit_bytes, node.scaled(Key::cgroup_limit_kib, kib));
+    writer.cgroup_peak_bytes = std::max(writer.cgroup_peak_bytes, node.scaled(Key::cgroup_mem_kib, kib));
+    writer.killed_for_memory |= node[Key::cgroup_oom_kills] > 0;
+}
+
+void take_device(Writer& writer, std::string_view payload) {
+    const Numbers<journal::Gpu> gpu(payload);
+    Device& device = writer.devices[gpu.whole(journal::Gpu::index).value_or(0)];
+    device.description = payload;
+    device.is_ours |= gpu[journal::Gpu::assigned] > 0;
+}
+
+void take_device_sample(Writer& writer, std::string_view payload) {
+    using Key = journal::GpuSample;
+    const Numbers<Key> sample(payload);
+    Device& device = writer.devices[sample.whole(Key::index).value_or(0)];
+    device.samples.add(payload, sample[Key::time_ms]);
+    device.is_ours |= sample[Key::own_processes] > 0;
+}
+
+void take_source(Writer& writer, std::string_view payload) {
+    using Key = journal::Source;
+    if (Numbers<Key>(payload)[Key::state] >= static_cast<double>(journal::SourceState::refused))
+        writer.refusals.emplace(text_in(payload, Key::name), text_in(payload, Key::reason));
+}
+
+void take_thread(Writer& writer, std::string_view payload) {
+    using Key = journal::Thread;
+    const Numbers<Key> thread(payload);
+    writer.threads[{thread.whole(Key::pid).value_or(0), thread.whole(Key::tid).value_or(0)}] = payload;
+}
+
+/// False if the record makes no sense.
+bool take_record(Writer& writer, const journal::Record& record) {
+    using journal::Type;
+    if (record.type < Type::sample || record.type > Type::end) return true;
+    // Every type but one keeps its time under the same key.
+    const Numbers<journal::Sample> numbers(record.payload);
+    const double time_ms = record.type == Type::gpu ? 0 : numbers[journal::Sample::time_ms];
+    if (!numbers.well_formed() || std::isnan(time_ms) || time_ms > longest_recording_ms) return false;
+    writer.last_ms = std::max(writer.last_ms, time_ms);
+    switch (record.type) {
+        case Type::sample:
+        case Type::rank_sample:
+            take_sample(writer, record.payload, numbers, record.type == Type::rank_sample);
+            break;
+        case Type::program:
+            take_program(writer, record.payload);
+            break;
+        case Type::thread:
+            take_thread(writer, record.payload);
+            break;
+        case Type::placement:
+            writer.placements.push_back({writer.samples.time_before(time_ms), std::string(record.payload)});
+            break;
+        case Type::node:
+            take_cgroup(writer, Numbers<journal::Node>(record.payload));
+            break;
+        case Type::gpu:
+            take_device(writer, record.payload);
+            break;
+        case Type::gpu_sample:
+            take_device_sample(writer, record.payload);
+            break;
+        case Type::source:
+            take_source(writer, record.payload);
+            break;
+        default:
+            writer.end = Numbers<journal::End>(record.payload);
+            writer.has_end = true;
+    }
+    return true;
+}
+
+}  // namespace
+
+void Log::add(std::string_view payload, double time_ms) {
+    // One long string would take up to twice its size.
+    constexpr std::size_t block_bytes = std::size_t{16} << 10U;
+    if (blocks_.empty() || blocks_.back().size() > block_bytes) {
+        if (!blocks_.empty()) blocks_.back().shrink_to_fit();
+        blocks_.emplace_back();
+    }
+    journal::detail::append32(blocks_.back(), static_cast<std::uint32_t>(payload.size()));
+    blocks_.back() += payload;
+    last_size_ = payload.size();
+    previous_ms_ = last_ms;
+    last_ms = std::max(last_ms, time_ms);
+    ++count;
+}
+
+void Log::thin(std::size_t max_count) {
+    using Key = journal::Sample;
+    if (count <= max_count) return;
+    const double stretch_ms = 2 * (last_ms + 1) / static_cast<double>(max_count);
+    std::map<double, std::pair<double, std::string_view>> fullest;
+    std::vector<std::string_view> newest;
+    std::size_t left = count;
+    for_each([&](std::string_view payload) {
+        if (--left <= max_count / 8) return newest.push_back(payload);
+        const Numbers<Key> sample(payload);
+        const double bytes = std::max(sample.or_zero(Key::mem_kib), sample.or_zero(Key::mem_peak_kib));
+        auto& kept = fullest[std::floor(sample[Key::time_ms] / stretch_ms)];
+        if (bytes >= kept.first) kept = {bytes, payload};
+    });
+    Log thinned;
+    thinned.begin_ms = begin_ms;
+    const auto keep = [&](std::string_view payload) {
+        thinned.add(payload, Numbers<Key>(payload)[Key::time_ms]);
+    };
+    for (const auto& [stretch, kept] : fullest) keep(kept.second);
+    std::ranges::for_each(newest, keep);
+    *this = std::move(thinned);
+}
+
+std::string_view Log::last() const {
+    return count == 0 ? "" : std::string_view(blocks_.back()).substr(blocks_.back().size() - last_size_);
+}
+
+void Journal::read_new(Diagnostics& diagnostics) {
+    constexpr std::size_t max_broken_records = 1000;
+    struct stat status{};
+    const Descriptor file = open_journal(path_, status);
+    if (status.st_ino != inode_ || std::cmp_less(status.st_size, offset_))
+        *this = Journal(path_, max_samples_);
+    inode_ = status.st_ino;
+
+    std::string bytes;
+    std::uint64_t base = offset_;
+    std::size_t broken = 0;
+    while (append_block(file, path_, base + bytes.size(), journal_block_bytes, bytes)) {
+        std::size_t at = 0;
+        while (const auto record = journal::next_record(bytes, at)) {
+            broken += count_markers(std::string_view(bytes).substr(at, record->offset - at));
+            take(*record, base + record->offset, diagnostics);
+            at = record->end();
+        }
+        // Only the last bytes can begin a record that the next block completes.
+        const std::size_t done = std::max(at, bytes.size() - std::min(bytes.size(), longest_record));
+        broken += count_markers(std::string_view(bytes).substr(at, done - at));
+        if (broken > max_broken_records) {
+            throw Error(fmt::format("{}: byte {}: over {} are damaged, so the rest is not read", path_,
+                                    offset_, count_of(max_broken_records, "record")));
+        }
+        bytes.erase(0, done);
+        base += done;
+        for (Writer& writer : writers_) {
+            if (max_samples_ == 0) break;
+            writer.samples.thin(max_samples_);
+            for (auto& [rank, log] : writer.ranks) log.thin(max_samples_);
+        }
+    }
+}
+
+void Journal::take(const journal::Record& record, std::uint64_t offset, Diagnostics& diagnostics) {
+    if (record.version > journal::format_version) {
+        throw Error(fmt::format("{}: byte {}: has journal format {}, and this Sextant reads only up to {}",
+                                path_, offset, record.version, journal::format_version));
+    }
+    if (offset > offset_) lose(offset_, offset, diagnostics);
+    offset_ = offset + (record.end() - record.offset);
+    const auto place = places_.find(record.writer);
+    const bool taken = record.type == journal::Type::start
+                           ? add_writer(record)
+                           : place != places_.end() && take_record(writers_[place->second], record);
+    if (!taken) lose(offset, offset_, diagnostics);
+}
+
+bool Journal::add_writer(const journal::Record& record) {
+    using Key = journal::Start;
+    const Numbers<Key> start(record.payload);
+    if (!start.well_formed() || !start.has(Key::wall_ms) || start[Key::wall_ms] > latest_start_ms)
+        return false;
+    places_[record.writer] = writers_.size();
+    Writer& writer = writers_.emplace_back(
+        Writer{.id = record.writer, .start_payload = std::string(record.payload), .start = start});
+    writer.node = writer.text(Key::node).empty() ? "unknown" : writer.text(Key::node);
+    const StepId unnamed{start.has(Key::job_id) ? StepId::Kind::interactive : StepId::Kind::numbered};
+    writer.step = StepId::parse(writer.text(Key::step)).value_or(unnamed);
+    return true;
+}
+
+void Journal::lose(std::uint64_t from, std::uint64_t to, Diagnostics& diagnostics) {
+    if (lost_bytes_ == 0) {
+        diagnostics.damage(fmt::format("{}: byte {}: skipped {} of damaged records; the rest is read", path_,
+                                       from, count_of(to - from, "byte")));
+    }
+    lost_bytes_ += to - from;
+}
+
+std::string first_start(const std::string& path) {
+    std::string bytes;
+    try {
+        struct stat status{};
+        const Descriptor file = open_journal(path, status);
+        for (const std::size_t size : {std::size_t{4096}, longest_record}) {
+            append_block(file, path, bytes.size(), size, bytes);
+            for (auto record = journal::next_record(bytes, 0); record;
+                 record = journal::next_record(bytes, record->end())) {
+                if (record->type == journal::Type::start) return std::string(record->payload);
+            }
+        }
+    } catch (const Error&) {
+        return {};  // Reading it will say why.
+    }
+    return {};
+}
+
+}  // namespace sextant::recording

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "sextant/import/recording/rows.hpp"
+#include "sextant/model/profile.hpp"
+
+// From the recorders of one run to its model.
+
+namespace sextant::recording {
+
+/// A rank, or else all that ran on a node in a step and was no rank.
+struct TaskKey {
+    StepId step;
+    std::string node;
+    std::int64_t launch = 0;  ///< 0 for no rank.
+    std::int64_t rank = 0;
+
+    auto operator<=>(const TaskKey&) const = default;
+};
+
+struct RecordedRun {
+    /// In order of their start.
+    Writers all;
+    /// Those that no other recorder's tree holds, and whose figures therefore add up.
+    Writers counted;
+    std::map<TaskKey, std::vector<Strand>> tasks;
+};
+
+/// Leaves out earlier runs, with a warning, and copies of one recorder. `writers` must not be empty.
+RecordedRun latest_run_of(Writers writers, Diagnostics& diagnostics);
+
+/// Without the shortfalls.
+profile::Recording describe_run(const RecordedRun& run);
+
+/// The three take `counted` recorders: of one node, in the first case.
+profile::Crowding crowding_on(const Writers& writers, profile::Period period);
+std::vector<profile::RecordedProgram> programs_of(const Writers& writers);
+std::vector<profile::ThreadTeam> teams_of(const Writers& writers);
+
+/// The CPUs that the job has on the node of these recorders: as allocated, or else by their affinity.
+std::int64_t cpus_of(const Writers& writers);
+
+/// A sentence for each loss that the journals themselves show.
+std::vector<std::string> shortfalls_of(const RecordedRun& run, const profile::Recording& recording);
+
+}  // namespace sextant::recording

@@ -1,0 +1,133 @@
+#include "sextant/render/recording_view.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "sextant/base/text/strings.hpp"
+#include "sextant/base/text/unicode.hpp"
+#include "sextant/base/text/units.hpp"
+#include "sextant/query/columns/recording.hpp"
+#include "sextant/table/text_writer.hpp"
+
+namespace sextant::render {
+namespace {
+
+using profile::RecordedProgram;
+using profile::RecordedRank;
+
+/// Those with the largest share of the CPU time or of the memory, in order of their start.
+std::vector<RecordedProgram> leading_programs(const analysis::JobReport& report, std::size_t max_count) {
+    constexpr double min_share = 0.02;
+    const auto all = query::recorded_programs(report);
+    double cpu_s = 1e-9;
+    double bytes = 1;
+    for (const RecordedProgram& program : all) {
+        cpu_s += program.cpu_s;
+        bytes = std::max(bytes, program.mem_peak_bytes.value_or(0));
+    }
+    const auto share = [&](const RecordedProgram& program) {
+        return std::max(program.cpu_s / cpu_s, program.mem_peak_bytes.value_or(0) / bytes);
+    };
+    std::vector<RecordedProgram> leading;
+    std::ranges::copy_if(all, std::back_inserter(leading),
+                         [&](const auto& one) { return share(one) >= min_share; });
+    std::ranges::stable_sort(leading, std::greater(), share);
+    leading.resize(std::min(leading.size(), max_count));
+    std::ranges::stable_sort(leading, {}, [](const auto& one) {
+        return one.periods.empty() ? HUGE_VAL : one.periods.front().from;
+    });
+    return leading;
+}
+
+/// The ranks with a known share in MPI, of the launch that used most CPU time; the least share first.
+std::vector<RecordedRank> ranks_by_mpi_share(const analysis::JobReport& report) {
+    std::map<std::int64_t, double> cpu_s;
+    for (const RecordedRank& rank : query::recorded_ranks(report)) {
+        if (rank.mpi_share) cpu_s[rank.launch] += rank.cpu_s;
+    }
+    if (cpu_s.empty()) return {};
+    const std::int64_t launch =
+        std::ranges::max_element(cpu_s, {}, [](const auto& entry) { return entry.second; })->first;
+    std::vector<RecordedRank> ranks;
+    std::ranges::copy_if(query::recorded_ranks(report), std::back_inserter(ranks),
+                         [&](const RecordedRank& rank) { return rank.launch == launch && rank.mpi_share; });
+    std::ranges::stable_sort(ranks, {}, &RecordedRank::mpi_share);
+    return ranks;
+}
+
+std::string mpi_share_of(const RecordedRank& rank) {
+    return format_percent(rank.mpi_share.value_or(0));
+}
+
+/// Of many ranks, those at both ends.
+BarChart mpi_bars(std::vector<RecordedRank> ranks) {
+    constexpr std::ptrdiff_t at_each_end = 12;
+    BarChart chart{"CPU time by rank", table::Unit::seconds, {"outside MPI", "in MPI"}, {}};
+    if (std::ssize(ranks) > 2 * at_each_end) {
+        ranks.erase(ranks.begin() + at_each_end, ranks.end() - at_each_end);
+        chart.title = "CPU time of the ranks with the least and the most in MPI";
+    } else {
+        std::ranges::sort(ranks, {}, &RecordedRank::rank);
+    }
+    for (const RecordedRank& rank : ranks) {
+        const double mpi_s = rank.cpu_s * rank.mpi_share.value_or(0);
+        chart.bars.push_back(
+            {fmt::format("rank {}", rank.rank), {rank.cpu_s - mpi_s, mpi_s}, mpi_share_of(rank) + " in MPI"});
+    }
+    return chart;
+}
+
+}  // namespace
+
+std::string recording_screen(const analysis::JobReport& report, const table::WriterOptions& options) {
+    constexpr std::size_t max_programs = 4;
+    std::string text;
+    if (const auto programs = leading_programs(report, max_programs); !programs.empty()) {
+        const auto fields = query::program_report_fields(report);
+        text = '\n' + table::render_text(schema_of(fields), batch_of(fields, programs), options);
+    }
+    if (const auto ranks = ranks_by_mpi_share(report); ranks.size() > 1) {
+        text += fmt::format("In MPI: from {} (rank {}) to {} (rank {}); the median rank {}.\n",
+                            mpi_share_of(ranks.front()), ranks.front().rank, mpi_share_of(ranks.back()),
+                            ranks.back().rank, mpi_share_of(ranks[ranks.size() / 2]));
+    }
+    return text;
+}
+
+void add_recording_sections(Page& page, const analysis::JobReport& report, const Zone& zone) {
+    constexpr std::size_t max_rows = 2000;
+    if (const auto programs = query::recorded_programs(report); !programs.empty()) {
+        page.section("Programs");
+        page.records("Processes by name", query::program_report_fields(report),
+                     programs.first(std::min(programs.size(), max_rows)), zone);
+    }
+    const auto ranks = query::recorded_ranks(report);
+    if (ranks.size() < 2) return;
+    page.section("Ranks");
+    if (auto in_mpi = ranks_by_mpi_share(report); !in_mpi.empty()) page.bars(mpi_bars(std::move(in_mpi)));
+    page.records("Ranks", query::rank_report_fields(), ranks.first(std::min(ranks.size(), max_rows)), zone);
+    if (ranks.size() > max_rows)
+        page.paragraph(fmt::format("{} left out; --table ranks lists all.",
+                                   count_of(ranks.size() - max_rows, "more rank")));
+}
+
+std::vector<Span> program_spans(const analysis::JobReport& report) {
+    constexpr std::size_t max_programs = 12;
+    if (!report.profile) return {};
+    const analysis::Timeline& timeline = report.profile->timeline;
+    const auto origin = static_cast<FineInstant>(timeline.origin);
+    std::vector<Span> spans;
+    for (const RecordedProgram& program : leading_programs(report, max_programs)) {
+        const std::size_t first = spans.size();
+        for (const auto& [from, to] : program.periods) {
+            // A pause too short to see would only add spans.
+            if (spans.size() == first || from - origin > spans.back().to + (timeline.length_s / 100))
+                spans.push_back({printable(program.command), from - origin, 0});
+            spans.back().to = to - origin;
+        }
+    }
+    return spans;
+}
+
+}  // namespace sextant::render

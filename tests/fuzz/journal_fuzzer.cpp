@@ -1,0 +1,47 @@
+#include <string>
+
+#include "memory_file.hpp"
+#include "sextant/analysis/job_report.hpp"
+#include "sextant/analysis/timeline/digest.hpp"
+#include "sextant/base/journal.hpp"
+#include "sextant/import/recording/reader.hpp"
+#include "sextant/render/job_view.hpp"
+
+namespace {
+
+/// Mends the checksums, without which no changed record would get past the first test.
+std::string with_right_checksums(std::string bytes) {
+    using namespace sextant::journal;
+    for (auto at = bytes.find(marker); at != std::string::npos && at + header_size <= bytes.size();
+         at = bytes.find(marker, at + 1)) {
+        const std::size_t covered = header_size + (detail::load32(bytes.data() + at + 4) >> 16U);
+        if (at + covered + checksum_size > bytes.size()) continue;
+        std::string sum;
+        detail::append32(sum, checksum(std::string_view(bytes).substr(at, covered)));
+        bytes.replace(at + covered, checksum_size, sum);
+    }
+    return bytes;
+}
+
+}  // namespace
+
+// A journal with any content, through to the findings, the screen and the page.
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+    using namespace sextant;
+    const std::string bytes = with_right_checksums(std::string(data, data + size));
+    const MemoryFile file(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
+    Diagnostics diagnostics;
+    const Context context{diagnostics, 1, Zone::utc()};
+    try {
+        recording::Reader reader(size % 2 == 0 ? 0 : 8);
+        reader.read({file.path()}, context);
+        const profile::Profile opened = reader.latest_run(diagnostics);
+        const auto explained =
+            analysis::explain_job(nullptr, analysis::digest_profile(opened, nullptr, context));
+        render::job_screen(explained, {});
+        render::job_page(explained, {}, context.zone);
+    } catch (const Error&) {
+        return 0;
+    }
+    return 0;
+}
