@@ -82,7 +82,8 @@ struct Process {
     MaybeCount rank;
     bool is_in_other_recording = false;
     bool has_run = false;  ///< Between the last two looks.
-    Count seen_ms = 0;
+    bool has_had_children = false;
+    Count named_ms = 0, seen_ms = 0;
 
     Count own_cpu_ns = 0;
     double cpu_rate = 0;  ///< CPUs busy between the last two looks.

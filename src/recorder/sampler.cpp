@@ -85,7 +85,7 @@ Count Sampler::pause_ms(Count now_ms) {
 
 void Sampler::look(int reaped_pipe, Count now_ms, bool is_sample, bool is_last) {
     const Count started_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    tree_.look(now_ms);
+    tree_.look(now_ms, is_last);
     const Count cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - started_ns;
     look_cost_ns_ = (look_cost_ns_ + cost_ns) / 2;
     ++looks_;

@@ -45,9 +45,10 @@ Count monotonic_ms() {
 }
 
 MaybeCount process_cpu_ns(pid_t pid) {
-    clockid_t clock{};
+    // The kernel's id for that clock. clock_getcpuclockid gives the same, at the cost of a system call.
+    const auto clock = static_cast<clockid_t>(~static_cast<unsigned>(pid) << 3 | 2);
     timespec time{};
-    if (::clock_getcpuclockid(pid, &clock) != 0 || ::clock_gettime(clock, &time) != 0) return std::nullopt;
+    if (::clock_gettime(clock, &time) != 0) return std::nullopt;
     return time.tv_sec * ns_per_s + time.tv_nsec;
 }
 
@@ -85,8 +86,8 @@ MaybeCount labelled_number(std::string_view text, std::string_view label) {
 }
 
 std::string_view take_word(std::string_view& text, char separator) {
-    text.remove_prefix(std::min(text.find_first_not_of(separator), text.size()));
-    const std::string_view word = text.substr(0, text.find(separator));
+    while (text.starts_with(separator)) text.remove_prefix(1);
+    const std::string_view word(text.begin(), std::ranges::find(text, separator));
     text.remove_prefix(word.size());
     return word;
 }

@@ -40,6 +40,14 @@ bool has_schedstat() {
     return !text.empty() && !text.starts_with("0 0 0");
 }
 
+// Whether a process that waits, and wakes now and then, can be left until it has used a millisecond.
+bool has_only_stirred(Process& process, Count cpu_ns, Count now_ms) {
+    const bool is_settled =
+        now_ms > process.named_ms + 1000 && process.threads.size() == 1 && !process.has_had_children;
+    return is_settled && cpu_ns - process.own_cpu_ns < ns_per_ms &&
+           process.threads.begin()->second.children.read() == std::string_view();
+}
+
 }  // namespace
 
 Tree::Tree(pid_t reaper, pid_t command, bool may_hold_ranks, JournalWriter& journal)
@@ -100,13 +108,13 @@ Usage Tree::read_reaper() {
     return usage;
 }
 
-void Tree::look(Count now_ms) {
+void Tree::look(Count now_ms, bool is_last) {
     for (const Process& process : ended_) by_pid_.erase(process.pid);
     ended_.clear();
     has_changed_ = false;
     // A process that has not run is skipped, but now and then it is read anyway: it may have been swapped
     // out.
-    const bool is_thorough = now_ms >= next_thorough_ms_;
+    const bool is_thorough = is_last || now_ms >= next_thorough_ms_;
     if (is_thorough) next_thorough_ms_ = now_ms + 10'000;
 
     const Usage reaped = read_reaper();
@@ -122,11 +130,12 @@ void Tree::look(Count now_ms) {
 }
 
 bool Tree::update(Process& process, Count now_ms, bool is_thorough) {
-    // A twentieth of the cost of a file, and a process that has not run has changed nothing.
+    // A tenth of the cost of its files, and a process that has not run has changed nothing.
     const MaybeCount cpu_ns = process_cpu_ns(process.pid);
     if (!cpu_ns) return false;
     const bool is_new = process.name.empty();
-    process.has_run = is_new || is_thorough || *cpu_ns != process.own_cpu_ns;
+    process.has_run = is_new || is_thorough ||
+                      (*cpu_ns != process.own_cpu_ns && !has_only_stirred(process, *cpu_ns, now_ms));
     if (!process.has_run) {
         process.cpu_rate = 0;
         process.seen_ms = now_ms;
@@ -146,9 +155,13 @@ bool Tree::update(Process& process, Count now_ms, bool is_thorough) {
     // A change of name alone may be a program's own doing; a fork's exec certainly replaces its memory.
     if (process.stat.is_fork && !stat->is_fork) process.memory.is_known = false;
     const bool has_reaped = stat->child_faults != process.stat.child_faults;
+    process.has_had_children |= has_reaped;
     process.stat = std::move(*stat);
     has_ignored_children_ |= process.stat.ignores_children;
-    if (is_new_program) identify(process);
+    if (is_new_program) {
+        identify(process);
+        process.named_ms = now_ms;
+    }
 
     const Usage before = process.usage;
     process.usage.cpu_ns = process.own_cpu_ns + process.children_cpu_ns();
@@ -168,7 +181,8 @@ void Tree::identify(Process& process) {
     has_changed_ = true;
     process.name = process.stat.name.empty() ? "?" : full_name(process.pid, process.stat.name);
     process.libraries_cpu_ns = process.libraries_virtual_kib = 0;
-    const Process* parent = find(process.stat.parent);
+    Process* parent = find(process.stat.parent);
+    if (parent != nullptr) parent->has_had_children = true;
     process.is_in_other_recording =
         process.name == recorder_name || (parent != nullptr && parent->is_in_other_recording);
     if (process.is_in_other_recording) {

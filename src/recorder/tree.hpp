@@ -26,7 +26,7 @@ public:
     /// `reaper` is the command's parent, which also adopts its orphans; 0 if that is not ours.
     Tree(pid_t reaper, pid_t command, bool may_hold_ranks, JournalWriter& journal);
 
-    void look(Count now_ms);
+    void look(Count now_ms, bool is_last);
     /// Gives the reaper's exact totals, which /proc rounds to clock ticks.
     void set_reaped(const Usage& usage) { exactly_reaped_ = usage; }
     /// Says that some processes end unwaited for, and so vanish from the kernel's totals.

@@ -68,7 +68,7 @@ def need_perf(writer):
 
 
 def forbid_perf():
-    """For preexec_fn: perf_event_open fails from here on, as in a container with the usual seccomp profile."""
+    """For preexec_fn: perf_event_open fails from here on, as in many containers."""
     number = {"x86_64": 298, "aarch64": 241, "ppc64le": 319}[platform.machine()]
     load_number, jump_if_equal, answer, fail, allow = 0x20, 0x15, 0x06, 0x50000, 0x7FFF0000
     steps = [

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import environment, need_tool
+from harness import SANITIZED, environment, need_tool
 from journal_codec import REFUSED, writers_in
 from record_support import (
     OPEN_MPI,
@@ -57,6 +57,16 @@ def test_thousands_of_processes_and_names_leave_a_small_journal():
     assert sum(path.stat().st_size for path in Path("out").iterdir()) < 20_000 + 600 * len(writer["sample"])
 
 
+@pytest.mark.skipif(SANITIZED, reason="skipped: sanitizers must be the first library loaded")
+def test_samples_thin_out_as_the_job_ages():
+    clock = build("fast_clock.c", "-shared", "-fPIC")
+    samples = record("sleep", 1.2, env={"LD_PRELOAD": str(clock)})[1]["sample"]
+    hours = [sum(sample["time_ms"] // 3_600_000 == hour for sample in samples) for hour in range(3)]
+    assert hours[0] < 650 and hours[1] < 100 and 0 < hours[2] <= 61
+    assert 30_000 < max(sample.get("next_ms", 0) for sample in samples) <= 60_000
+    assert sum(path.stat().st_size for path in Path("out").iterdir()) < 150 * len(samples) + 2000
+
+
 def test_a_fork_pool_counts_its_array_once():
     _, writer = record(tree(), "pool", 8, 1, 96)
     assert writer.peak_kib == pytest.approx(96 * MIB, rel=0.03)
@@ -94,7 +104,8 @@ time.sleep(100)
 def test_memory_that_ranks_share_adds_up_to_its_size():
     memory = ctypes.CDLL(None).memfd_create(b"window", 0)
     os.truncate(memory, 96 << 20)
-    script = f"import mmap; window = mmap.mmap({memory}, 0); window[::4096] = bytes(96 << 8); print(flush=True); input()"
+    script = f"import mmap; window = mmap.mmap({memory}, 0); window[::4096] = bytes(96 << 8)\n"
+    script += "print(flush=True); input()"
     how = {
         "options": ["--interval", "0.1"],
         "pass_fds": [memory],
@@ -173,7 +184,7 @@ def test_each_ranks_share_in_mpi_is_its_own_account(outside, yields, work):
     )
     assert sorted(ranks) == [0, 1]
     for truth in accounts(output):
-        # By the CPU clock, as the wall clock also counts other tests' turns. Starting MPI is not in the account.
+        # By the CPU clock, as the wall clock counts other tests' turns. MPI_Init is not in the account.
         rank = ranks[truth["rank"]]
         assert rank["mpi_ms"] / 10 / truth["cpu_s"] == pytest.approx(truth["mpi_cpu"], abs=12)
         assert (

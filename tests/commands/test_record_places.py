@@ -1,4 +1,4 @@
-"""Where journals go, and what they say of the job. Slurm's variables are made up; tests/cluster has the real ones."""
+"""Where journals go, and what they say of the job. Slurm's variables are made up."""
 
 import os
 import subprocess
@@ -137,7 +137,8 @@ CGROUP_V2 = {
     },
 }
 CGROUP_V1 = {
-    "proc/self/cgroup": "4:memory:/slurm/uid_7/job_1240/step_3\n2:cpu,cpuacct:/slurm/uid_7/job_1240/step_3\n0::/",
+    "proc/self/cgroup": "4:memory:/slurm/uid_7/job_1240/step_3\n"
+    "2:cpu,cpuacct:/slurm/uid_7/job_1240/step_3\n0::/",
     **{
         f"sys/fs/cgroup/{name.split('.')[0]}/slurm/uid_7/job_1240/{name}": text
         for name, text in {
