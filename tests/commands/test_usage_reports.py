@@ -63,7 +63,7 @@ def test_the_change_is_unknown_if_the_records_do_not_cover_the_period_before(feb
     jobs = [job(1, "2026-01-25", 40 * 24), *daily(2, february, 100), *daily(3, range(1, 32), 200)]
     for name, text in reports(jobs, *MARCH).items():
         assert "the records do not cover February 2026" in text, name
-        assert not re.search(r"change: |Period before", text), name
+        assert not re.search(r">was |Period before", text), name
 
 
 def test_a_quiet_cluster_is_still_compared():

@@ -105,11 +105,8 @@ private:
         const unsigned threads = context_.threads;
         sinks_.add(totals_.emplace_back(query_by({}), threads));
         for (const UsageKey key :
-             {UsageKey::user, UsageKey::account, UsageKey::partition, UsageKey::cluster, UsageKey::state}) {
-            UsageQuery query = query_by({key});
-            query.with_waits = key == UsageKey::partition;
-            sinks_.add(totals_.emplace_back(std::move(query), threads));
-        }
+             {UsageKey::user, UsageKey::account, UsageKey::partition, UsageKey::cluster, UsageKey::state})
+            sinks_.add(totals_.emplace_back(query_by({key}), threads));
         sinks_.add(load_.emplace(query_, threads));
         sinks_.add(wasteful_.emplace(query_, std::vector{UsageKey::user, UsageKey::account},
                                      site_thresholds(request_.config), threads));

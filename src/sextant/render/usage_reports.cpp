@@ -58,8 +58,8 @@ struct FigureChange {
 
 std::string spell_change(double current, double before, table::Unit unit) {
     if (unit == table::Unit::fraction) return fmt::format("{:+.1f} points", 100 * (current - before));
-    if (before == 0) return current == 0 ? "none" : "new";
-    return current == before ? "none" : fmt::format("{:+.1f}%", 100 * (current - before) / before);
+    if (current == before) return "the same";
+    return before == 0 ? "new" : fmt::format("{:+.1f}%", 100 * (current - before) / before);
 }
 
 /// What is the same in every report.
@@ -96,10 +96,9 @@ public:
         Page page("Usage of " + owner_of(report), period_, sources);
         std::vector<Tile> tiles;
         for (const FigureChange& figure : changes_of(report)) {
-            const bool is_compared = figure.change != "-";
-            tiles.push_back(
-                {figure.label, figure.current,
-                 is_compared ? fmt::format("was {}; change: {}", figure.before, figure.change) : ""});
+            std::string detail = reports_.covers_period_before ? "was " + figure.before : "";
+            if (figure.change != "-") detail += fmt::format(" ({})", figure.change);
+            tiles.push_back({figure.label, figure.current, std::move(detail)});
         }
         page.tiles(tiles);
         for (const std::string& remark : remarks_on(report)) page.paragraph(remark);
@@ -170,10 +169,13 @@ private:
                 return std::string(lead) +
                        (field->column.name == "cost" ? format_cost(*value) : format_quantity(*value, unit));
             };
-            // The difference of two bounds says nothing.
-            const bool is_comparable = current && before && mark.empty() && earlier_mark.empty();
-            changes.push_back({std::string(label), spell(current, mark), spell(before, earlier_mark),
-                               is_comparable ? spell_change(*current, *before, unit) : "-"});
+            const bool is_exact = mark.empty() && earlier_mark.empty();
+            std::string change = "-";
+            // An efficiency that is a bound is still close. A sum that leaves out runs may be anything.
+            if (current && before && (is_exact || unit == table::Unit::fraction))
+                change = (is_exact ? "" : "~") + spell_change(*current, *before, unit);
+            changes.push_back(
+                {std::string(label), spell(current, mark), spell(before, earlier_mark), std::move(change)});
         }
         return changes;
     }

@@ -25,6 +25,17 @@ bool scopes_a_node(UsageKey key) {
     return key == UsageKey::cluster || is_period(key);
 }
 
+/// " (cluster a) (month 2026-03)"
+template <typename Keys>
+std::string node_scope_of(const std::vector<UsageKey>& by, const Keys& keys) {
+    std::string scope;
+    for (std::size_t index = 0; index < by.size(); ++index) {
+        if (scopes_a_node(by[index]) && !keys[index].empty())
+            scope.append(" (").append(key_name(by[index])).append(" ").append(keys[index]).append(")");
+    }
+    return scope;
+}
+
 UsageQuery node_scopes_of(UsageQuery query) {
     std::erase_if(query.by, [](UsageKey key) { return !scopes_a_node(key); });
     return query;
@@ -49,10 +60,7 @@ void NodeFailures::add(std::span<const accounting::Job> jobs) {
             if (!has_outcome || !has_ended(*run, scopes_)) continue;
             bool counted = false;
             splitter_.split(*run, 1, [&](const RunPiece& piece) {
-                if (std::exchange(counted, true)) return;
-                std::string scope;
-                for (const std::string_view key : piece.keys) scope.append(key).append(" ");
-                add_run(*run, scope);
+                if (!std::exchange(counted, true)) add_run(*run, node_scope_of(scopes_.by, piece.keys));
             });
         }
         if (counts_.cells.size() >= compact_at_) compact();
@@ -99,11 +107,10 @@ void NodeFailures::compact() {
 }
 
 std::string NodeFailures::Suspect::describe() const {
-    const std::string_view where = trim(scope);
     return fmt::format(
         "node {}{} is suspect: {} of {} failed, where the same users' jobs on other nodes would give {:.0f}",
-        node, where.empty() ? "" : fmt::format(" ({})", where), format_count(record.outcomes.failed),
-        count_of(record.outcomes.runs, "run"), record.expected_failures);
+        node, scope, format_count(record.outcomes.failed), count_of(record.outcomes.runs, "run"),
+        record.expected_failures);
 }
 
 std::vector<NodeFailures::Suspect> NodeFailures::take_suspects() {
@@ -119,11 +126,8 @@ void NodeFailures::mark(std::vector<UsageRow>& rows, const std::vector<Suspect>&
     std::set<std::string> names;
     for (const Suspect& suspect : suspects) names.insert(suspect.scope + suspect.node);
     for (UsageRow& row : rows) {
-        std::string name;
-        for (std::size_t index = 0; index < row.keys.size(); ++index) {
-            if (scopes_a_node(query_.by[index])) name.append(row.keys[index]).append(" ");
-        }
-        if (row.has_states) row.suspect_node = names.contains(name + row.keys[*node]);
+        if (row.has_states)
+            row.suspect_node = names.contains(node_scope_of(query_.by, row.keys) + row.keys[*node]);
     }
 }
 

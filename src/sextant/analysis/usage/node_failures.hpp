@@ -19,7 +19,7 @@ public:
 
     struct Suspect {
         std::string node;
-        std::string scope;  ///< The cluster and period, each followed by a space.
+        std::string scope;  ///< The cluster and period, as words to follow the name.
         NodeRecord record;
 
         [[nodiscard]] std::string describe() const;

@@ -30,6 +30,7 @@ HeldSpan within_window(HeldSpan span, const UsageQuery& query) {
 
 RunSplitter::RunSplitter(const UsageQuery& query) : query_(query), chosen_(query.by.size()) {
     for (const UsageKey key : query.by) used_ |= 1U << static_cast<unsigned>(key);
+    cuts_ = uses(UsageKey::gpu_type) || std::ranges::any_of(query.by, is_period);
 }
 
 const RunSplitter::Day& RunSplitter::day_at(Instant instant) {
@@ -49,24 +50,29 @@ const RunSplitter::Day& RunSplitter::day_at(Instant instant) {
                             zone.format(instant, "%Y-%m")}};
 }
 
-void RunSplitter::split(const Run& run, std::size_t nodes, const Visitor& visit) {
-    for (const UsageKey key : query_.by) set(key, key_text(run, key));
-    const bool by_period = uses(UsageKey::day) || uses(UsageKey::week) || uses(UsageKey::month);
+std::optional<RunSplitter::Placement> RunSplitter::place(const Run& run) const {
     std::optional<HeldSpan> whole = held_span(run);
     if (!whole && !run.started && (run.submit || run.end)) {
         const Instant waited_from = run.submit ? *run.submit : *run.end;
         const Instant instant = std::max(waited_from, query_.since.value_or(waited_from));
-        if (run.end && *run.end < instant && *run.end >= waited_from) return;
+        if (run.end && *run.end < instant && *run.end >= waited_from) return std::nullopt;
         whole = HeldSpan{instant, instant};
     }
-    if (!whole) {
-        split_by_gpu_type(run, {{}, 1, true}, visit);
-        return;
-    }
+    if (!whole) return Placement{.is_dated = false};
 
     const HeldSpan span = within_window(*whole, query_);
     const bool is_instant = whole->from == whole->to;
-    if (is_instant ? span.from != span.to || span.from == query_.until : span.from >= span.to) return;
+    if (is_instant ? span.from != span.to || span.from == query_.until : span.from >= span.to)
+        return std::nullopt;
+    return Placement{*whole, span};
+}
+
+[[gnu::noinline]] void RunSplitter::cut(const Run& run, const Placement& placed, std::size_t nodes,
+                                        const Visitor& visit) {
+    for (const UsageKey key : query_.by) set(key, key_text(run, key));
+    const bool by_period =
+        placed.is_dated && (uses(UsageKey::day) || uses(UsageKey::week) || uses(UsageKey::month));
+    const HeldSpan span = placed.span;
     if (by_period && span.to - span.from > longest_run_years * 366 * usage_day_s) {
         throw Error(fmt::format(
             "job {}: cannot split a run of over {} years into periods; narrow it with --since and --until",
@@ -84,9 +90,7 @@ void RunSplitter::split(const Run& run, std::size_t nodes, const Visitor& visit)
             to = std::min(span.to, day.end);
             std::copy(day.labels.begin(), day.labels.end(), keys_.begin() + static_cast<int>(UsageKey::day));
         }
-        const double weight =
-            is_instant ? 1 : static_cast<double>(to - from) / static_cast<double>(whole->to - whole->from);
-        split_by_gpu_type(run, {{}, weight, from == whole->from}, visit);
+        split_by_gpu_type(run, {{}, placed.share_of({from, to}), from == placed.whole.from}, visit);
         if (to == span.to) break;
     }
 }

@@ -37,7 +37,18 @@ public:
 
     explicit RunSplitter(const UsageQuery& query);
     /// `nodes` is how many rows the caller makes of each piece.
-    void split(const accounting::Run& run, std::size_t nodes, const Visitor& visit);
+    template <typename Visit>
+    void split(const accounting::Run& run, std::size_t nodes, const Visit& visit) {
+        const std::optional<Placement> placed = place(run);
+        if (!placed) return;
+        if (cuts_) {
+            cut(run, *placed, nodes, std::cref(visit));
+            return;
+        }
+        for (std::size_t index = 0; index < chosen_.size(); ++index)
+            chosen_[index] = key_text(run, query_.by[index]);
+        visit(RunPiece{chosen_, placed->share_of(placed->span), placed->span.from == placed->whole.from});
+    }
     /// How much of a run lies within the window.
     double share_of(const accounting::Run& run);
 
@@ -47,6 +58,23 @@ private:
         std::array<std::string, 3> labels;  ///< Day, week and month.
     };
 
+    /// All of a run's time, and its part within the window.
+    struct Placement {
+        HeldSpan whole;
+        HeldSpan span;
+        bool is_dated = true;
+
+        [[nodiscard]] double share_of(HeldSpan part) const {
+            const Instant length = whole.to - whole.from;
+            return part.to - part.from == length
+                       ? 1
+                       : static_cast<double>(part.to - part.from) / static_cast<double>(length);
+        }
+    };
+
+    /// Nothing if the run lies outside the window.
+    [[nodiscard]] std::optional<Placement> place(const accounting::Run& run) const;
+    void cut(const accounting::Run& run, const Placement& placed, std::size_t nodes, const Visitor& visit);
     const Day& day_at(Instant instant);
     void set(UsageKey key, std::string_view text) { keys_[static_cast<std::size_t>(key)] = text; }
     [[nodiscard]] bool uses(UsageKey key) const { return (used_ >> static_cast<unsigned>(key) & 1U) != 0; }
@@ -55,6 +83,7 @@ private:
 
     const UsageQuery& query_;
     unsigned used_ = 0;
+    bool cuts_ = false;  ///< A key may part one run among several rows.
     std::array<std::string_view, usage_key_names.size()> keys_;
     std::vector<std::string_view> chosen_;
     std::map<Instant, Day> days_;  ///< By the earliest instant asked for.

@@ -134,8 +134,11 @@ void Page::list(const std::vector<std::string>& items) {
 void Page::tiles(const std::vector<Tile>& tiles) {
     body_ += "<dl class=\"tiles\">\n";
     for (const auto& tile : tiles) {
-        body_ += fmt::format(R"(<div class="tile {}"><dt>{}</dt><dd><strong>{}</strong>)",
-                             tone_class(tile.tone), escape_markup(tile.label), escape_markup(tile.value));
+        // A longer number would be broken across two lines.
+        const bool is_long = tile.value.size() > 8 && tile.value.find(' ') == std::string::npos;
+        body_ +=
+            fmt::format(R"(<div class="tile {}{}"><dt>{}</dt><dd><strong>{}</strong>)", tone_class(tile.tone),
+                        is_long ? " long" : "", escape_markup(tile.label), escape_markup(tile.value));
         if (tile.fraction) {
             body_ += fmt::format(R"(<span class="gauge"><span style="width:{:.1f}%"></span></span>)",
                                  percent_of(*tile.fraction, 1));

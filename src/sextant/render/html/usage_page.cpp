@@ -155,9 +155,13 @@ void add_user_rankings(Page& page, const query::UsageTable& table, const UsageRo
     page.section("Waste");
     if (!total.cpu.measured.ratio())
         page.paragraph("These records hold no CPU time, so idle hours are unknown.");
-    if (total.gpu.wasted || total.memory.wasted)
+    if (total.gpu.wasted || total.memory.wasted) {
+        page.paragraph(
+            "Waste is weighed by billing where a site has set weights. Otherwise a GPU counts as 32 cores, "
+            "and 8 GiB as one.");
         rank("Idle CPUs, GPUs and memory, weighed together",
              [](Row row) { return row.weighted_waste_s.value_or(0); });
+    }
     rank("Core-hours left idle", [](Row row) { return row.cpu.wasted.value_or(0); });
     rank("GPU-hours left idle", [](Row row) { return row.gpu.wasted.value_or(0); });
     rank("Core-hours lost to failures and requeues", [](Row row) { return row.lost_core_s(); });
@@ -244,19 +248,21 @@ std::string describe_waste(const analysis::UsageAmounts& amounts) {
 
 std::vector<std::string> usage_remarks(const UsageRow& row) {
     std::vector<std::string> remarks;
-    const auto add = [&](std::string_view what, std::optional<double> known_share) {
+    const auto add = [&](std::string_view what, std::optional<double> known_share, std::string_view hours) {
         if (known_share && *known_share < 1) {
             remarks.push_back(*known_share == 0
                                   ? fmt::format("{} is unknown.", what)
-                                  : fmt::format("{} is known for {} of the core-hours; the rest is left out.",
-                                                what, format_percent(std::min(*known_share, 0.999))));
+                                  : fmt::format("{} is known for {} of the {}; the rest is left out.", what,
+                                                format_percent(std::min(*known_share, 0.999)), hours));
         }
     };
-    if (row.billing_s.amount()) add("Billing", row.billing_s.known_share());
-    add("The cost", row.cost.known_share());
+    if (row.billing_s.amount()) add("Billing", row.billing_s.known_share(), "core-hours");
+    add("The cost", row.cost.known_share(), "core-hours");
     constexpr double nearly_all = 0.99;
-    const auto measured = analysis::Ratio{row.cpu.measured.allocated, row.cpu.allocated.value_or(0)}.ratio();
-    if (measured > 0 && measured < nearly_all) add("CPU use", measured);
+    const auto cpu = analysis::Ratio{row.cpu.measured.allocated, row.cpu.allocated.value_or(0)}.ratio();
+    if (cpu > 0 && cpu < nearly_all) add("CPU use", cpu, "core-hours");
+    const auto gpu = analysis::Ratio{row.gpu.measured.allocated, row.gpu.allocated.value_or(0)}.ratio();
+    if (gpu < nearly_all) add("GPU use", gpu, "GPU-hours");
     if (row.suspect_runs > 0)
         remarks.push_back(fmt::format("Values that cannot be true were left out of {}.",
                                       count_of(row.suspect_runs, "run")));
