@@ -7,10 +7,12 @@
 set(hot_sources
   "base/(io/(decoders|input_stream)|text/|time/)"
   "hdf5/direct/"
-  "table/(batch|csv_writer|json|number_text)"
+  "table/(batch|csv_writer|json|number_text|packed)"
   "model/"
   "import/(records|sacct|text_log)/"
   "import/recording/(journal|reader|rows)"
+  "import/export/(jobs|ledger|members|runs)\\.cpp"
+  "store/export/(report_rows|sample_rows|write_jobs)"
   "import/slurm_profile/(profile_file|repairs)"
   "datafile/(columns|event_index|events|key_check)"
   "analysis/(figures|timeline|usage)/"

@@ -7,7 +7,7 @@ import pytest
 
 from browser import Browser
 from event_files import unpack_inputs
-from harness import BINARY, NOBODY, SHARED
+from harness import BINARY, NOBODY, SHARED, need_parquet
 
 # A shell starts background jobs with SIGINT ignored, which the command under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -58,3 +58,11 @@ def ordinary_user():
                 "pass_fds": [descriptor],
                 "executable": f"/proc/self/fd/{descriptor}",
             }
+
+
+@pytest.fixture(params=["lake", "jobs.sqlite"])
+def out(request):
+    """The name for an export of each kind."""
+    if request.param == "lake":
+        need_parquet()
+    return request.param

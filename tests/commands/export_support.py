@@ -1,12 +1,13 @@
-"""Reads exports with other programs than ours."""
+"""Makes exports, and reads them with other programs than ours."""
 
 import json
+import shutil
 import sqlite3
 import subprocess
 from contextlib import closing
 from pathlib import Path
 
-from harness import need_tool
+from harness import need_tool, sextant
 
 TABLES = ("jobs", "steps", "samples", "findings")
 
@@ -21,17 +22,38 @@ def duckdb(sql):
 def query(export, sql):
     """Asks SQLite about a database, or DuckDB about a folder."""
     if Path(export).is_dir():
-        views = (f"CREATE VIEW {name} AS FROM '{export}/{name}/*/*.parquet';" for name in TABLES)
+        names = [name for name in (*TABLES, "runs") if name in sql]
+        views = (f"CREATE VIEW {name} AS FROM '{export}/{name}/*/*.parquet';" for name in names)
         return duckdb("".join(views) + sql)
-    with closing(sqlite3.connect(export)) as database:
+    with closing(sqlite3.connect(export, isolation_level=None)) as database:
         database.row_factory = sqlite3.Row
         return [dict(row) for row in database.execute(sql)]
 
 
-def content(export, without=None):
+def content(export, tables=TABLES):
     """Every row of every table, in an order that does not depend on how it was written."""
-    tables = {name: query(export, f"SELECT * FROM {name}") for name in TABLES}
     return {
-        name: sorted(json.dumps(row | {without: None} if without else row, sort_keys=True) for row in rows)
-        for name, rows in tables.items()
+        name: sorted(json.dumps(row, sort_keys=True) for row in query(export, f"SELECT * FROM {name}"))
+        for name in tables
     }
+
+
+def column(export, sql):
+    return [next(iter(row.values())) for row in query(export, sql)]
+
+
+def export(*arguments, **options):
+    """Runs `sextant export`, and returns what it said."""
+    return sextant("export", *arguments, **options).stderr
+
+
+def copy_export(source, target):
+    (shutil.copytree if Path(source).is_dir() else shutil.copyfile)(source, target)
+    return target
+
+
+def delete_table(export, table):
+    if Path(export).is_dir():
+        shutil.rmtree(Path(export, table))
+    else:
+        query(export, f"DROP TABLE {table}")

@@ -11,7 +11,7 @@ from pathlib import Path
 import h5py
 import pytest
 
-from export_support import TABLES, content, duckdb, query
+from export_support import TABLES, column, content, duckdb, export, query
 from harness import BINARY, DATA, ROOT, environment, need_parquet, need_tool, sextant, sextant_json
 
 SLURM = DATA / "slurm-22.05"
@@ -25,17 +25,6 @@ PHILLIPS_COLUMNS = (
 )
 
 
-@pytest.fixture(params=["lake", "jobs.sqlite"])
-def out(request):
-    if request.param == "lake":
-        need_parquet()
-    return request.param
-
-
-def export(*arguments, **options):
-    return sextant("export", *arguments, **options).stderr
-
-
 def record(job, state="COMPLETED", day="2026-03-05", hours=1, name="run"):
     end = "Unknown" if state == "RUNNING" else f"{day}T{10 + hours}:00:00"
     return f"{job}|{name}|ann|{state}|{day}T10:00:00|{day}T10:00:00|{end}|{hours:02}:00:00|2"
@@ -43,10 +32,6 @@ def record(job, state="COMPLETED", day="2026-03-05", hours=1, name="run"):
 
 def add_records(out, *records):
     return export("-", "-o", out, stdin="\n".join([HEADER, *records, ""]))
-
-
-def column(out, sql):
-    return [next(iter(row.values())) for row in query(out, sql)]
 
 
 def many_profiles(count):
@@ -145,8 +130,8 @@ def test_records_and_profiles_may_come_in_separate_runs(out, order):
         export(*inputs, "-o", out)
     joined = "SELECT name, count(*) AS n FROM samples JOIN jobs USING (job_key) GROUP BY name"
     assert query(out, joined) == query("at-once-" + out, joined) != []
-    assert "0 jobs added, 1 updated" in export(DUMP, *LEAK, "-o", out)
-    assert content(out, without="job_key") == content("at-once-" + out, without="job_key")
+    assert content(out) == content("at-once-" + out)
+    assert "0 jobs added, 0 updated" in export(DUMP, *LEAK, "-o", out)
 
 
 def test_samples_follow_new_files_and_outlive_purged_ones(out):
@@ -323,9 +308,9 @@ def test_an_older_export_gains_the_new_columns_and_keeps_every_value(name):
         after = query(name, f"SELECT * FROM {table}")
         assert after == [dict.fromkeys(after[0]) | row for row in rows]
     if stored.is_dir():
-        assert Path("lake/_sextant/schema_version").read_text() == "2\n"
+        assert Path("lake/_sextant/schema_version").read_text() == "3\n"
     else:
-        assert column(name, "PRAGMA user_version") == [2]
+        assert column(name, "PRAGMA user_version") == [3]
 
 
 def test_a_column_from_a_later_release_is_never_lost(out):
@@ -359,7 +344,7 @@ def test_the_documented_columns_are_the_real_ones(out):
     sqlite = {"text": "TEXT", "integer": "INTEGER", "real": "REAL", "boolean": "INTEGER", "time": "TEXT"}
     add_records(out, record(1))
     page = (ROOT / "docs/export.md").read_text()
-    for table in TABLES:
+    for table in (*TABLES, "runs"):
         section = page.split(f"### {table}\n")[1].split("\n#")[0]
         documented = re.findall(r"^\| `(\w+)` \| (\w+) \|", section, re.MULTILINE)
         if out == "lake":
@@ -392,6 +377,6 @@ def test_a_build_without_parquet_says_how_to_get_one():
     shutil.copy(BINARY, "bin")
     for arguments in (["export", DUMP, "-o", "lake"], ["jobs", DUMP, "-o", "jobs.parquet"]):
         result = subprocess.run(["bin/sextant", *arguments], capture_output=True, text=True)
-        assert (result.returncode, "libparquet" in result.stderr) == (1, True)
+        assert (result.returncode, "Parquet" in result.stderr) == (1, True)
     assert [path.name for path in Path().iterdir()] == ["bin"]
     assert "libparquet" not in subprocess.check_output([need_tool("ldd"), BINARY], text=True)

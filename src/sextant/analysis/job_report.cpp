@@ -237,8 +237,8 @@ const Finding* JobReport::finding(std::string_view code) const {
     return found == findings.end() ? nullptr : &*found;
 }
 
-JobReport explain_job(const accounting::Job* job, std::optional<ProfileDigest> profile,
-                      const Thresholds& thresholds, std::span<const accounting::Job> neighbours) {
+JobReport judge_job(const accounting::Job* job, std::optional<ProfileDigest> profile,
+                    const Thresholds& thresholds, std::span<const accounting::Job> neighbours) {
     static const accounting::Run blank_run{};
     JobReport report;
     report.profile = std::move(profile);
@@ -271,6 +271,12 @@ JobReport explain_job(const accounting::Job* job, std::optional<ProfileDigest> p
 
     if (report.profile) find_phases(report.profile->timeline, thresholds);
     apply_rules(report, thresholds);
+    return report;
+}
+
+JobReport explain_job(const accounting::Job* job, std::optional<ProfileDigest> profile,
+                      const Thresholds& thresholds, std::span<const accounting::Job> neighbours) {
+    JobReport report = judge_job(job, std::move(profile), thresholds, neighbours);
     report.advice = advise_job(report, thresholds);
     add_blind_spots(report, thresholds);
     return report;

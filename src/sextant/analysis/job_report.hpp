@@ -101,6 +101,9 @@ struct JobReport {
 /// Other tasks of its array among `neighbours` count towards its need.
 JobReport explain_job(const accounting::Job* job, std::optional<ProfileDigest> profile,
                       const Thresholds& thresholds = {}, std::span<const accounting::Job> neighbours = {});
+/// The same as far as the figures and findings, which is much quicker.
+JobReport judge_job(const accounting::Job* job, std::optional<ProfileDigest> profile,
+                    const Thresholds& thresholds = {}, std::span<const accounting::Job> neighbours = {});
 
 /// Needs the findings.
 Advice advise_job(const JobReport& report, const Thresholds& thresholds);

@@ -1,15 +1,21 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "sextant/base/diagnostics.hpp"
+
+namespace sextant::archive {
+class Archive;
+}
 
 namespace sextant::input {
 
 struct InputFile {
     std::string path;    ///< "-" is standard input.
     bool named = false;  ///< Else it was found in a folder, where a fault in it does not end the work.
+    std::shared_ptr<archive::Archive> archive;  ///< If it is an export, which has both records and profiles.
 };
 
 /// What a command was given, with each folder listed once: on Lustre that can take longer than the reading.
@@ -28,6 +34,8 @@ struct Inputs {
     std::vector<InputFile> profiles;
     std::vector<InputFile> others;
     std::vector<std::string> skipped;
+    /// Exports that lie in a folder that was given. Only one that is named is read.
+    std::vector<std::string> inner_exports;
 };
 
 }  // namespace sextant::input

@@ -147,7 +147,7 @@ private:
             return;
         }
         if (on_cluster_) inputs_.add(usual_profile_places(raw_id, job));
-        if (auto profiles = group_profiles(inputs_, raw_id, context_.diagnostics); !profiles.empty()) {
+        if (auto profiles = group_profiles(inputs_, raw_id, context_.diagnostics, job); !profiles.empty()) {
             found_.profile = std::move(profiles.front());
         } else if (job != nullptr && any_is_named(inputs_.profiles)) {
             context_.diagnostics.warning(

@@ -33,14 +33,15 @@ Error unrecognised(const std::string& name, std::string_view head) {
 
 class InputReader {
 public:
-    InputReader(const ReadOptions& options, const Context& context)
-        : options_(options), context_(context), records_(options, context) {}
+    InputReader(const ReadOptions& options, const Context& context, accounting::RecordTaker taker = {})
+        : options_(options), context_(context), records_(options, context, std::move(taker)) {}
 
     void read_required(InputStream& input) {
         if (!read(input)) throw unrecognised(input.name(), input.peek(head_size));
     }
 
     void read_file(const InputFile& file) {
+        if (file.archive) return records_.add_export(file.archive);
         try {
             // Of a cut file in a folder, what can be read is kept.
             InputStream input(file.path,
@@ -98,8 +99,8 @@ accounting::RecordCollector collect_from_sacct(const ReadOptions& options, const
 }
 
 accounting::RecordCollector collect_records(std::span<const InputFile> files, const ReadOptions& options,
-                                            const Context& context) {
-    InputReader reader(options, context);
+                                            const Context& context, accounting::RecordTaker taker) {
+    InputReader reader(options, context, std::move(taker));
     for (const InputFile& file : files) reader.read_file(file);
     return std::move(reader).records();
 }

@@ -14,7 +14,8 @@ namespace sextant::input {
 
 /// HDF5 files are passed over, and so is a file from a folder that holds no job records.
 accounting::RecordCollector collect_records(std::span<const InputFile> files,
-                                            const accounting::ReadOptions& options, const Context& context);
+                                            const accounting::ReadOptions& options, const Context& context,
+                                            accounting::RecordTaker taker = {});
 accounting::RecordCollector collect_from_sacct(const accounting::ReadOptions& options,
                                                const Context& context);
 

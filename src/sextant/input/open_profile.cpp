@@ -11,6 +11,7 @@
 #include "sextant/import/slurm_profile/layout.hpp"
 #include "sextant/import/slurm_profile/requeue.hpp"
 #include "sextant/input/join_recording.hpp"
+#include "sextant/input/stored_profiles.hpp"
 
 namespace sextant::profile {
 namespace {
@@ -135,18 +136,23 @@ Profile open_slurm_profile(const JobFiles& files, const Context& context) {
         profile.gaps.insert(profile.gaps.end(), content.gaps.begin(), content.gaps.end());
         profile.sources.push_back(content.file);
     }
-    for (auto& [id, step] : steps) {
-        settle_nodes(step, context.diagnostics);
-        find_gaps(step, profile.gaps);
-        profile.steps.push_back(std::move(step));
-    }
-    mark_earlier_runs(profile);
+    for (auto& [id, step] : steps) profile.steps.push_back(std::move(step));
+    settle_steps(profile, context.diagnostics);
     return profile;
 }
 
 }  // namespace
 
+void settle_steps(Profile& profile, Diagnostics& diagnostics) {
+    for (Step& step : profile.steps) {
+        settle_nodes(step, diagnostics);
+        find_gaps(step, profile.gaps);
+    }
+    mark_earlier_runs(profile);
+}
+
 Profile open_profile(const JobFiles& files, const Context& context, recording::Reader* follower) {
+    if (!files.stored.empty()) return open_with_stored(files, context);
     if (std::ranges::none_of(files.paths, recording::is_journal)) return open_slurm_profile(files, context);
     JobFiles of_slurm{files.id, {}};
     std::vector<std::string> journals;

@@ -13,6 +13,9 @@ namespace sextant::profile {
 /// Journals go through `follower`, if it is given, which reads only what they have gained.
 Profile open_profile(const JobFiles& files, const Context& context, recording::Reader* follower = nullptr);
 
+/// Of each node that a step has more than once, keeps one. Then finds the gaps, and what earlier runs left.
+void settle_steps(Profile& profile, Diagnostics& diagnostics);
+
 /// Warns of missing nodes, and of steps left over from before a requeue.
 void report_gaps_and_runs(const Profile& profile, Diagnostics& diagnostics);
 

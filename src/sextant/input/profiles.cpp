@@ -13,6 +13,7 @@
 #include "sextant/import/recording/reader.hpp"
 #include "sextant/input/open_profile.hpp"
 #include "sextant/input/recognise.hpp"
+#include "sextant/input/stored_profiles.hpp"
 
 namespace sextant::input {
 namespace {
@@ -45,7 +46,7 @@ std::string job_of_file(const InputFile& file) {
 }
 
 std::vector<JobFiles> group_profiles(const Inputs& inputs, const std::string& job_id,
-                                     Diagnostics& diagnostics) {
+                                     Diagnostics& diagnostics, const accounting::Job* record) {
     std::vector<std::pair<std::string, const std::string*>> with_id;
     std::vector<std::string> without_id;
     std::map<std::string, std::vector<std::string>> local_recordings;  // By folder.
@@ -78,6 +79,7 @@ std::vector<JobFiles> group_profiles(const Inputs& inputs, const std::string& jo
     for (std::string& path : without_id) jobs.push_back({{}, {std::move(path)}});
     for (auto& [folder, paths] : local_recordings) jobs.push_back({{}, std::move(paths)});
     jobs.shrink_to_fit();
+    add_stored_profiles(inputs, job_id, record, jobs, diagnostics);
     return jobs;
 }
 
@@ -85,7 +87,7 @@ std::vector<JobFiles> find_profiles(Inputs inputs, const std::string& job_id, Di
     for (const InputFile& file : inputs.others) {
         if (file.path == "-")
             throw UsageError("an HDF5 profile cannot be read from standard input; name its file");
-        if (file.named) inputs.profiles.push_back(file);
+        if (file.named && !file.archive) inputs.profiles.push_back(file);
     }
     std::vector<JobFiles> jobs = group_profiles(inputs, job_id, diagnostics);
     inputs.report_skipped(diagnostics, !job_id.empty() && !jobs.empty());

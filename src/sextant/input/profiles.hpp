@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -7,6 +8,11 @@
 #include "sextant/base/diagnostics.hpp"
 #include "sextant/import/slurm_profile/file_names.hpp"
 #include "sextant/input/inputs.hpp"
+#include "sextant/model/job.hpp"
+
+namespace sextant::archive {
+struct StoredProfile;
+}
 
 namespace sextant::profile {
 
@@ -14,6 +20,7 @@ namespace sextant::profile {
 struct JobFiles {
     std::string id;  ///< The raw id; empty if no file name gives it.
     std::vector<std::string> paths;
+    std::vector<std::shared_ptr<const archive::StoredProfile>> stored;  ///< What exports hold of it.
 };
 
 }  // namespace sextant::profile
@@ -21,9 +28,11 @@ struct JobFiles {
 namespace sextant::input {
 
 /// Groups profile files by job, in numeric order. With `job_id`, only that job is returned, and a named file
-/// whose name gives no id is taken to belong to it.
+/// whose name gives no id is taken to belong to it. If an export has that id more than once, `record` says
+/// which.
 std::vector<profile::JobFiles> group_profiles(const Inputs& inputs, const std::string& job_id,
-                                              Diagnostics& diagnostics);
+                                              Diagnostics& diagnostics,
+                                              const accounting::Job* record = nullptr);
 
 /// The same for a command that reads nothing else: every named file must be a profile. Throws Error if there
 /// is none.

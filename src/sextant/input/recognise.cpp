@@ -1,11 +1,16 @@
 #include "sextant/input/recognise.hpp"
 
+#include <fmt/format.h>
+
 #include <array>
+#include <filesystem>
+#include <fstream>
 
 #include "sextant/base/error.hpp"
 #include "sextant/base/io/input_stream.hpp"
 #include "sextant/base/io/paths.hpp"
 #include "sextant/hdf5/file.hpp"
+#include "sextant/import/export/archive.hpp"
 #include "sextant/import/jobcomp/reader.hpp"
 #include "sextant/import/nextflow/reader.hpp"
 #include "sextant/import/recording/reader.hpp"
@@ -16,6 +21,8 @@
 
 namespace sextant::input {
 namespace {
+
+constexpr std::string_view sqlite_signature = "SQLite format 3";
 
 // sacct text comes last, as --columns makes it accept any text.
 const std::array records_formats{
@@ -43,12 +50,35 @@ Kind kind_of_file(const std::string& path) {
         InputStream input(path);
         const std::string_view head = input.peek(head_size);
         if (starts_as_hdf5(head)) return Kind::hdf5;
-        if (head.starts_with("SQLite format 3")) return Kind::sqlite;
+        if (head.starts_with(sqlite_signature)) return Kind::sqlite;
         if (head.starts_with("PAR1")) return Kind::parquet;
         return records_format_of(head, {}) != nullptr ? Kind::job_records : Kind::other;
     } catch (const Error&) {
         return Kind::other;
     }
+}
+
+bool is_export(const std::string& path) {
+    if (is_file(path) && !path.ends_with(".parquet")) {
+        std::array<char, sqlite_signature.size()> head{};
+        std::ifstream(path, std::ios::binary).read(head.data(), head.size());
+        return std::string_view(head.data(), head.size()) == sqlite_signature;
+    }
+    if (path == "-" || archive::is_export_folder(path)) return path != "-";
+    std::error_code ignored;
+    const std::filesystem::path whole = std::filesystem::canonical(path, ignored);
+    for (const archive::Table table : archive::all_tables) {
+        // TABLE, TABLE/MONTH or TABLE/MONTH/PART.
+        for (const auto& place : {whole, whole.parent_path(), whole.parent_path().parent_path()}) {
+            if (place.filename() != name_of(table) || !archive::is_export_folder(place.parent_path()))
+                continue;
+            throw UsageError(
+                fmt::format("{}: is part of an export; name all of it, {}, and choose months with "
+                            "--since and --until",
+                            path, place.parent_path().string()));
+        }
+    }
+    return false;
 }
 
 bool is_for_profile_reader(const std::string& path) {

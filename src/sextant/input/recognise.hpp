@@ -22,6 +22,10 @@ enum class Kind { other, hdf5, job_records, sqlite, parquet };
 /// From the content, once it is unpacked. What cannot be read, or is not a regular file, is `other`.
 Kind kind_of_file(const std::string& path);
 
+/// A folder with an export's mark, or any SQLite file. Throws UsageError for a file or folder within an
+/// export.
+bool is_export(const std::string& path);
+
 /// Whether a named file is for the profile reader. That includes one that is only named like HDF5, so that
 /// the reader can say what is wrong with it.
 bool is_for_profile_reader(const std::string& path);

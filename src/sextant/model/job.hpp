@@ -160,6 +160,13 @@ struct Submission {
     void fill(const Submission& other);
 };
 
+/// Whether a run was worked out from the totals of an export that had no runs.
+enum class Rebuilt : std::uint8_t {
+    no,
+    totals,
+    estimate,  ///< Also its times and its state are guesses.
+};
+
 /// The parts of a run that most runs lack, or that are kept only on request.
 struct RunDetail {
     std::vector<Step> steps;
@@ -168,6 +175,7 @@ struct RunDetail {
     Text comment;          ///< Kept only with the steps.
     Maybe<double> core_s;  ///< CPUTime, where the record lacks the CPUs or the elapsed time.
     Submission submission;
+    Rebuilt rebuilt = Rebuilt::no;
 };
 
 /// Whether a run had its nodes to itself, as recorded.
@@ -212,6 +220,7 @@ struct Run : Record {
     bool shares_gpu : 1 = false;          ///< It held shards or an MPS share, which `gpus` does not count.
     bool mem_per_cpu : 1 = false;         ///< It is known to have asked for memory per CPU.
     bool had_impossible_value : 1 = false;  ///< A reading that cannot be true was left unknown.
+    bool only_stored : 1 = false;           ///< No input but an export has it.
 
     [[nodiscard]] bool uses_gpu() const { return gpus.value_or(0) > 0 || shares_gpu; }
     /// It got well over twice the CPUs it asked for, which hardware threads do not explain. Whole nodes do,
@@ -244,6 +253,7 @@ struct Run : Record {
     [[nodiscard]] std::span<const Step> steps() const;
     [[nodiscard]] std::span<const NodeStats> jobstats() const;
     [[nodiscard]] Submission submission() const { return detail ? detail->submission : Submission(); }
+    [[nodiscard]] Rebuilt rebuilt() const { return detail ? detail->rebuilt : Rebuilt::no; }
     RunDetail& details();
     /// "1025", "1016_3", "1019+1", "1026_[1-20%4]"
     [[nodiscard]] std::string id_text() const;

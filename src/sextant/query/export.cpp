@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <exception>
 #include <utility>
 
 #include "sextant/base/error.hpp"
@@ -11,6 +12,7 @@
 #include "sextant/base/text/strings.hpp"
 #include "sextant/input/job_search.hpp"
 #include "sextant/input/jobs.hpp"
+#include "sextant/input/recognise.hpp"
 #include "sextant/query/configuration.hpp"
 #include "sextant/query/outputs.hpp"
 #include "sextant/table/parquet.hpp"
@@ -37,31 +39,56 @@ ExportKind export_kind_of(const ExportRequest& request) {
     return database ? ExportKind::sqlite : ExportKind::parquet;
 }
 
-struct ExportSources {
-    accounting::JobSet records;
+store::ExportResult export_one_job(const ExportRequest& request, const store::ExportTarget& target,
+                                   const accounting::ReadOptions& options, const Context& context) {
+    input::FoundJob found = input::find_job(input::JobLocator::from(request.arguments), options, context);
+    std::vector<accounting::Run> runs;
+    for (auto& batch : found.records.run_storage) {
+        for (accounting::Run& run : batch) {
+            if (found.job != nullptr && std::ranges::count(found.job->runs, &run) > 0)
+                runs.push_back(std::move(run));
+        }
+    }
+    accounting::JobSet records{.files = found.records.files};
+    if (!runs.empty()) records.run_storage.push_back(std::move(runs));
     std::vector<profile::JobFiles> profiles;
-};
-
-ExportSources one_job_to_export(const ExportRequest& request, const Context& context) {
-    input::FoundJob found =
-        input::find_job(input::JobLocator::from(request.arguments), request.options, context);
-    found.records.jobs = found.job != nullptr ? std::vector{*found.job} : std::vector<accounting::Job>();
-    ExportSources sources{std::move(found.records)};
-    if (found.profile) sources.profiles.push_back(std::move(*found.profile));
-    return sources;
+    if (found.profile) profiles.push_back(std::move(*found.profile));
+    return store::Exporter(target, std::move(profiles), context).finish(std::move(records));
 }
 
-ExportSources all_jobs_to_export(const ExportRequest& request, const Context& context) {
+/// Carries an Error through the reading of a folder, which would take it for damage to one file.
+struct ExportFailure : std::exception {
+    std::nested_exception cause;
+};
+
+store::ExportResult export_all_jobs(const ExportRequest& request, const store::ExportTarget& target,
+                                    const accounting::ReadOptions& options, const Context& context) {
     input::Inputs inputs(request.arguments);
+    std::erase_if(inputs.inner_exports,
+                  [&](const std::string& folder) { return same_file(folder, target.output); });
     inputs.report_skipped(context.diagnostics);
-    accounting::ReadOptions options = request.options;
-    options.keep_steps = true;
-    ExportSources sources{input::read_jobs(inputs.others, options, context),
-                          group_profiles(inputs, {}, context.diagnostics)};
-    if (sources.records.jobs.empty() && sources.profiles.empty() &&
-        std::ranges::none_of(inputs.others, &input::InputFile::named))
+    std::vector<profile::JobFiles> profiles = group_profiles(inputs, {}, context.diagnostics);
+    bool found_any = !profiles.empty() || std::ranges::any_of(inputs.others, &input::InputFile::named);
+    store::Exporter exporter(target, std::move(profiles), context);
+    const auto take = [&](accounting::JobSet records) {
+        found_any = true;
+        try {
+            exporter.add(std::move(records));
+        } catch (const Error&) {
+            throw ExportFailure();
+        }
+    };
+    accounting::JobSet rest;
+    try {
+        rest = input::collect_records(inputs.others, options, context,
+                                      {store::Exporter::records_per_round, take})
+                   .take_records();
+    } catch (const ExportFailure& failure) {
+        failure.cause.rethrow_nested();
+    }
+    if (!found_any && rest.run_storage.empty())
         throw Error(fmt::format("{}: no job records and no profiles", fmt::join(request.arguments, ", ")));
-    return sources;
+    return exporter.finish(std::move(rest));
 }
 
 }  // namespace
@@ -74,13 +101,17 @@ store::ExportResult export_jobs(const ExportRequest& request, const Context& con
                                      .shard = request.shard};
     if (target.kind == ExportKind::sqlite) check_outputs_apart(request.arguments, {request.output});
     if (target.kind == ExportKind::parquet) table::require_parquet();
+    for (const std::string& path : request.arguments) {
+        if (same_file(path, request.output) && input::is_export(path))
+            throw UsageError(path + ": an export cannot be its own input; name another after -o");
+    }
 
     // A folder may well be named after a year.
     const std::string& first = request.arguments.front();
     const bool by_id = accounting::parse_job_id(first) && !is_present(first);
-    const ExportSources sources =
-        by_id ? one_job_to_export(request, context) : all_jobs_to_export(request, context);
-    return store::export_jobs(sources.records, sources.profiles, target, context);
+    accounting::ReadOptions options = request.options;
+    options.keep_steps = options.keep_submission = options.sizes_as_recorded = true;
+    return (by_id ? export_one_job : export_all_jobs)(request, target, options, context);
 }
 
 }  // namespace sextant::query

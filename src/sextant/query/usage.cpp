@@ -79,6 +79,7 @@ public:
     UsageResult run() {
         RecordsRequest wanted{request_.records.inputs, options_};
         if (reports_) wanted.options.filter.since = reports_->first_needed();
+        wanted.options.unread_texts = unread_texts();
         accounting::RecordCollector records = collect_records(wanted, context_);
         UsageResult result{.files = records.files(), .options = options_};
         std::move(records).hand_on(reports_ ? static_cast<accounting::JobSink&>(*reports_) : sinks_);
@@ -99,6 +100,24 @@ private:
         UsageQuery query = query_;
         query.by = std::move(by);
         return query;
+    }
+
+    /// Plain totals look only at the texts that they are grouped by.
+    [[nodiscard]] std::vector<accounting::Text accounting::Run::*> unread_texts() const {
+        using accounting::Run;
+        if (request_.for_page || reports_ || failures_ || query_.with_capacity || !request_.rates.empty())
+            return {};
+        std::vector<accounting::Text Run::*> unread{&Run::node_list};
+        for (const auto& [key, text] : std::initializer_list<std::pair<UsageKey, accounting::Text Run::*>>{
+                 {UsageKey::name, &Run::name},
+                 {UsageKey::user, &Run::user},
+                 {UsageKey::group, &Run::group},
+                 {UsageKey::account, &Run::account},
+                 {UsageKey::partition, &Run::partition},
+                 {UsageKey::qos, &Run::qos}}) {
+            if (!query_.place_of(key)) unread.push_back(text);
+        }
+        return unread;
     }
 
     void add_page_sinks() {

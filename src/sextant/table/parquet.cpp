@@ -6,10 +6,10 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <utility>
 
 #include "sextant/base/error.hpp"
-#include "sextant/base/text/unicode.hpp"
-#include "sextant/table/parquet_plugin.hpp"
+#include "sextant/table/parquet_file.hpp"
 
 namespace sextant::table {
 namespace {
@@ -70,77 +70,20 @@ auto naming_file(const std::string& path, std::string_view action, const Work& w
     }
 }
 
-void clear_values(plugin::Values& values) {
-    values.known.clear();
-    values.integers.clear();
-    values.reals.clear();
-    values.bytes.clear();
-    values.text_ends.clear();
-}
-
-void pack_column(const ColumnData& column, plugin::Values& values) {
-    clear_values(values);
-    for (std::size_t row = 0; row < column.size(); ++row) {
-        values.known.push_back(column.known(row) ? 1 : 0);
-        if (!column.known(row)) continue;
-        if (column.type() == Type::text) {
-            const std::string_view text = column.text(row);
-            const bool ascii =
-                std::all_of(text.begin(), text.end(), [](unsigned char byte) { return byte < 0x80; });
-            // Readers refuse a whole file over one string that is not UTF-8.
-            values.bytes += ascii ? text : std::string_view(valid_utf8(text));
-            values.text_ends.push_back(values.bytes.size());
-        } else if (column.type() == Type::real) {
-            values.reals.push_back(column.real(row));
-        } else {
-            values.integers.push_back(column.integer(row));
-        }
-    }
-}
-
-void unpack_column(const plugin::Values& values, ColumnData& column) {
-    std::size_t next = 0;
-    for (const std::int16_t known : values.known) {
-        if (known != 1) {
-            column.push_unknown();
-            continue;
-        }
-        if (column.type() == Type::text) {
-            const std::size_t start = next == 0 ? 0 : values.text_ends.at(next - 1);
-            column.push_text(std::string_view(values.bytes).substr(start, values.text_ends.at(next) - start));
-        } else if (column.type() == Type::real) {
-            column.push_real(values.reals.at(next));
-        } else {
-            column.push_integer(values.integers.at(next));
-        }
-        ++next;
-    }
-}
-
 class ParquetWriter final : public Writer {
 public:
-    ParquetWriter(Output& output, const Schema& schema) : name_(output.name()), columns_(schema.size()) {
-        file_ = naming_file(name_, "write", [&] {
-            return loaded_plugin().parquet->create(
-                schema, [&output](std::string_view bytes) { output.write(bytes); });
-        });
-    }
+    ParquetWriter(Output& output, const Schema& schema) : file_(output, schema), rows_(schema) {}
 
     void append(const Batch& batch, std::string_view /*encoded*/) override {
-        if (batch.rows() == 0) return;
-        for (std::size_t index = 0; index < batch.width(); ++index)
-            pack_column(batch.column(index), columns_[index]);
-        naming_file(name_, "write", [&] { file_->write(columns_); });
+        rows_.clear();
+        rows_.append(batch);
+        file_.write(rows_);
     }
-
-    void finish() override {
-        naming_file(name_, "write", [&] { file_->finish(); });
-    }
+    void finish() override { file_.finish(); }
 
 private:
-    std::string name_;
-    std::vector<plugin::Values> columns_;
-    std::unique_ptr<plugin::FileWriter> file_;
+    ParquetOutput file_;
+    PackedRows rows_;
 };
 
 }  // namespace
@@ -155,31 +98,72 @@ std::optional<std::string> parquet_version() {
 }
 
 std::unique_ptr<Writer> make_parquet_writer(Output& output, const Schema& schema) {
-    require_parquet();
     return std::make_unique<ParquetWriter>(output, schema);
 }
 
-std::vector<std::string> parquet_column_names(const std::string& path) {
+ParquetOutput::ParquetOutput(Output& output, const Schema& schema) : name_(output.name()) {
     require_parquet();
-    return naming_file(path, "read", [&] { return loaded_plugin().parquet->column_names(path); });
+    file_ = naming_file(name_, "write", [&] {
+        return loaded_plugin().parquet->create(schema,
+                                               [&output](std::string_view bytes) { output.write(bytes); });
+    });
 }
 
-void read_parquet(const std::string& path, const Schema& schema,
-                  const std::function<void(const Batch&)>& take) {
+void ParquetOutput::write(PackedRows& rows) {
+    if (rows.rows() == 0) return;
+    rows.repair_texts();
+    naming_file(name_, "write", [&] { file_->write(rows.columns); });
+}
+
+void ParquetOutput::finish() {
+    naming_file(name_, "write", [&] { file_->finish(); });
+}
+
+ParquetInput::ParquetInput(std::string path) : path_(std::move(path)) {
     require_parquet();
-    const auto file = naming_file(path, "read", [&] { return loaded_plugin().parquet->open(schema, path); });
-    std::vector<plugin::Values> columns(schema.size());
-    Batch batch(schema);
-    const auto read_batch = [&] {
-        if (!file->read(rows_per_batch, columns)) return false;
-        batch.clear();
-        for (std::size_t index = 0; index < columns.size(); ++index) {
-            unpack_column(columns[index], batch.column(index));
-            clear_values(columns[index]);
-        }
-        return true;
+    file_ = naming_file(path_, "read", [&] { return loaded_plugin().parquet->open(path_); });
+}
+
+std::optional<plugin::Extent> ParquetInput::extent_of(const std::string& column) const {
+    return naming_file(path_, "read", [&] { return file_->extent_of(column); });
+}
+
+ReadRows ParquetInput::select(const Schema& schema) const {
+    const std::shared_ptr cursor = naming_file(path_, "read", [&] { return file_->select(schema); });
+    return [cursor, path = path_](std::int64_t first, std::int64_t count, PackedRows& rows) {
+        naming_file(path, "read", [&] { cursor->read(first, count, rows.columns); });
     };
-    while (naming_file(path, "read", read_batch)) take(batch);
+}
+
+void ParquetInput::read(const Schema& schema, const TakeRows& take) const {
+    // What is made of them should stay in the CPU's cache from one column to the next.
+    constexpr std::int64_t rows_at_once = 1024;
+    const ReadRows read_rows = select(schema);
+    PackedRows some(schema);
+    for (std::int64_t first = 0; first < rows(); first += rows_at_once) {
+        some.clear();
+        read_rows(first, std::min(rows_at_once, rows() - first), some);
+        take(some);
+    }
+}
+
+void ParquetInput::read_where(const Schema& by, const MarkRows& mark, const Schema& schema,
+                              const TakeRows& take) const {
+    const ReadRows read_rows = select(schema);
+    PackedRows chosen(schema);
+    std::vector<bool> marks;
+    std::int64_t first = 0;
+    read(by, [&](const PackedRows& some) {
+        marks.assign(some.rows(), false);
+        mark(some, marks);
+        if (std::find(marks.begin(), marks.end(), true) != marks.end()) {
+            chosen.clear();
+            read_rows(first, std::ssize(marks), chosen);
+            chosen.keep(marks);
+            take(chosen);
+        }
+        first += std::ssize(marks);
+    });
 }
 
 }  // namespace sextant::table

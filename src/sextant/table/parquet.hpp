@@ -1,10 +1,8 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "sextant/table/writer.hpp"
 
@@ -18,11 +16,5 @@ void require_parquet();
 std::optional<std::string> parquet_version();
 
 std::unique_ptr<Writer> make_parquet_writer(Output& output, const Schema& schema);
-
-std::vector<std::string> parquet_column_names(const std::string& path);
-
-/// Reads the schema's columns from a file that we wrote. A column that the file lacks is unknown.
-void read_parquet(const std::string& path, const Schema& schema,
-                  const std::function<void(const Batch&)>& take);
 
 }  // namespace sextant::table

@@ -4,37 +4,47 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "sextant/table/column.hpp"
+#include "sextant/table/packed.hpp"
 
 // The boundary between Sextant and its Parquet plugin. libparquet needs over 100 other libraries, which would
 // slow every command's start, so only the plugin links it. Failures cross as std::exception.
 namespace sextant::table::plugin {
 
-/// Some rows of one column. As in Parquet itself, unknown values take no place in the value lists.
-struct Values {
-    std::vector<std::int16_t> known;     ///< One for each row: 1 or 0.
-    std::vector<std::int64_t> integers;  ///< Also booleans and instants.
-    std::vector<double> reals;
-    std::string bytes;
-    std::vector<std::size_t> text_ends;
+/// What a file's footer says of a column of integers.
+struct Extent {
+    std::int64_t lowest = INT64_MAX;
+    std::int64_t highest = INT64_MIN;
+    bool has_unknown = false;
 };
 
 class FileWriter {
 public:
     virtual ~FileWriter() = default;
-    virtual void write(const std::vector<Values>& columns) = 0;
+    virtual void write(const std::vector<PackedColumn>& columns) = 0;
     virtual void finish() = 0;
+};
+
+/// For one thread.
+class Cursor {
+public:
+    virtual ~Cursor() = default;
+    /// Adds rows that the file has to `columns`. It is quickest to go forwards.
+    virtual void read(std::int64_t first, std::int64_t count, std::vector<PackedColumn>& columns) = 0;
 };
 
 class FileReader {
 public:
     virtual ~FileReader() = default;
-    /// Fills empty `columns` with up to `rows` rows. False at the end.
-    virtual bool read(std::size_t rows, std::vector<Values>& columns) = 0;
+    [[nodiscard]] virtual std::int64_t rows() const = 0;
+    [[nodiscard]] virtual std::vector<std::string> column_names() const = 0;
+    [[nodiscard]] virtual std::optional<Extent> extent_of(const std::string& column) const = 0;
+    /// Reads the schema's columns by name. One that the file lacks is unknown throughout.
+    [[nodiscard]] virtual std::unique_ptr<Cursor> select(const Schema& schema) const = 0;
 };
 
 using ByteSink = std::function<void(std::string_view)>;
@@ -43,9 +53,7 @@ struct Parquet {
     const char* sextant_version;
     const char* library_version;
     std::unique_ptr<FileWriter> (*create)(const Schema& schema, ByteSink sink);
-    /// Reads the schema's columns by name. One that the file lacks is unknown throughout.
-    std::unique_ptr<FileReader> (*open)(const Schema& schema, const std::string& path);
-    std::vector<std::string> (*column_names)(const std::string& path);
+    std::unique_ptr<FileReader> (*open)(const std::string& path);
 };
 
 /// The name of the plugin's one exported object, a Parquet.

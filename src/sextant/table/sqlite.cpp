@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <sqlite3.h>
 
-#include <set>
+#include <vector>
 
 #include "sextant/base/error.hpp"
 #include "sextant/base/text/unicode.hpp"
@@ -42,31 +42,40 @@ void Database::Release::operator()(sqlite3_stmt* statement) const {
     sqlite3_finalize(statement);
 }
 
-Database::Database(std::string path) : path_(std::move(path)) {
+Database::Database(std::string path, IfAbsent if_absent) : path_(std::move(path)) {
     // Some builds of SQLite would take a name such as "file:x.sqlite" for a URI.
     const std::string plain = path_.starts_with('/') ? path_ : "./" + path_;
     sqlite3* connection = nullptr;
-    const int status =
-        sqlite3_open_v2(plain.c_str(), &connection,
-                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
+    // Even a reader must be able to roll back what a killed writer left. A protected file opens all the same.
+    const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX |
+                      (if_absent == IfAbsent::create ? SQLITE_OPEN_CREATE : 0);
+    const int status = sqlite3_open_v2(plain.c_str(), &connection, flags, nullptr);
     connection_.reset(connection);
     if (status != SQLITE_OK) fail();
     sqlite3_busy_timeout(connection, longest_lock_wait_ms);
 }
 
 void Database::execute(const std::string& sql, std::initializer_list<Cell> values) {
-    sqlite3_stmt* statement = prepare(sql);
-    int position = 0;
-    for (const Cell& value : values) bind(statement, ++position, value);
+    const std::lock_guard lock(mutex_);
+    sqlite3_stmt* statement = prepare(sql, values);
     if (step(statement)) sqlite3_reset(statement);
 }
 
-std::int64_t Database::integer(const std::string& sql) {
-    sqlite3_stmt* statement = prepare(sql);
+std::int64_t Database::integer(const std::string& sql, std::initializer_list<Cell> values) {
+    const std::lock_guard lock(mutex_);
+    sqlite3_stmt* statement = prepare(sql, values);
     if (!step(statement)) throw Error(fmt::format("{}: no answer to {}", path_, sql));
     const std::int64_t value = sqlite3_column_int64(statement, 0);
     sqlite3_reset(statement);
     return value;
+}
+
+std::set<std::string> Database::columns_of(const std::string& name) {
+    const std::lock_guard lock(mutex_);
+    std::set<std::string> present;
+    sqlite3_stmt* statement = prepare("SELECT name FROM pragma_table_info(?)", {std::string_view(name)});
+    while (step(statement)) present.emplace(selected_cell(statement, 0, Type::text).text().value_or(""));
+    return present;
 }
 
 void Database::create_table(const std::string& name, const Schema& schema) {
@@ -79,10 +88,7 @@ void Database::create_table(const std::string& name, const Schema& schema) {
 }
 
 void Database::add_missing_columns(const std::string& name, const Schema& schema) {
-    std::set<std::string> present;
-    sqlite3_stmt* statement = prepare("SELECT name FROM pragma_table_info(?)");
-    bind(statement, 1, std::string_view(name));
-    while (step(statement)) present.emplace(selected_cell(statement, 0, Type::text).text().value_or(""));
+    const std::set<std::string> present = columns_of(name);
     for (const Column& column : schema) {
         if (present.contains(column.name)) continue;
         execute(fmt::format("ALTER TABLE {} ADD COLUMN {} {}", sql_name(name), sql_name(column.name),
@@ -90,8 +96,9 @@ void Database::add_missing_columns(const std::string& name, const Schema& schema
     }
 }
 
-void Database::insert(const std::string& name, const Schema& schema, const Batch& batch) {
-    if (batch.rows() == 0) return;
+void Database::insert(const std::string& name, const Schema& schema, PackedRows& rows) {
+    if (rows.rows() == 0) return;
+    rows.repair_texts();
     std::string names;
     std::string marks;
     for (const Column& column : schema) {
@@ -99,46 +106,56 @@ void Database::insert(const std::string& name, const Schema& schema, const Batch
         marks += marks.empty() ? "" : ",";
         marks += column.type == Type::instant ? "datetime(?,'unixepoch')" : "?";
     }
+    const std::lock_guard lock(mutex_);
     sqlite3_stmt* statement =
-        prepare(fmt::format("INSERT INTO {} ({}) VALUES ({})", sql_name(name), names, marks));
-    for (std::size_t row = 0; row < batch.rows(); ++row) {
-        for (std::size_t index = 0; index < batch.width(); ++index) {
-            bind(statement, static_cast<int>(index) + 1, batch.column(index).cell(row));
+        prepare(fmt::format("INSERT INTO {} ({}) VALUES ({})", sql_name(name), names, marks), {});
+    sqlite3_clear_bindings(statement);
+    std::vector<std::size_t> next(schema.size());
+    for (std::size_t row = 0; row < rows.rows(); ++row) {
+        for (std::size_t index = 0; index < schema.size(); ++index) {
+            const PackedColumn& column = rows.columns[index];
+            if (column.values() == 0) continue;
+            bind(statement, static_cast<int>(index) + 1,
+                 column.known[row] != 0 ? column.cell(next[index]++) : Cell());
         }
         step(statement);
     }
 }
 
-void Database::read(const std::string& name, const Schema& schema,
-                    const std::function<void(const Batch&)>& take) {
-    std::string names;
+Database::Select Database::select(const std::string& name, const Schema& schema, const std::string& from) {
+    const std::set<std::string> present = columns_of(name);
+    std::string sql = "SELECT ";
     for (const Column& column : schema) {
-        // Without the table's name, SQLite would take a missing column for a string.
-        const std::string stored = sql_name(name) + "." + sql_name(column.name);
-        names += names.empty() ? "" : ",";
-        names += column.type == Type::instant ? fmt::format("strftime('%s',{})", stored) : stored;
+        const std::string stored =
+            present.contains(column.name) ? sql_name(name) + "." + sql_name(column.name) : "NULL";
+        sql += column.type == Type::instant ? fmt::format("strftime('%s',{})", stored) : stored;
+        sql += &column == &schema.back() ? ' ' : ',';
     }
-    sqlite3_stmt* statement = prepare(fmt::format("SELECT {} FROM {}", names, sql_name(name)));
-    Batch batch(schema);
-    while (step(statement)) {
-        for (std::size_t index = 0; index < schema.size(); ++index) {
-            batch.column(index).push(selected_cell(statement, static_cast<int>(index), schema[index].type));
-        }
-        if (batch.rows() == rows_per_batch) {
-            take(batch);
-            batch.clear();
-        }
-    }
-    take(batch);
+    return
+        [this, sql = sql + from](std::initializer_list<Cell> values, PackedRows& rows, const TakeRows& take) {
+            const std::lock_guard lock(mutex_);
+            sqlite3_stmt* statement = prepare(sql, values);
+            while (step(statement)) {
+                int index = 0;
+                for (PackedColumn& column : rows.columns)
+                    column.push(selected_cell(statement, index++, column.type));
+                if (!take || rows.rows() < rows_per_batch) continue;
+                take(rows);
+                rows.clear();
+            }
+        };
 }
 
-sqlite3_stmt* Database::prepare(const std::string& sql) {
+sqlite3_stmt* Database::prepare(const std::string& sql, std::initializer_list<Cell> values) {
     auto& kept = statements_[sql];
     if (!kept) {
         sqlite3_stmt* statement = nullptr;
         if (sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &statement, nullptr) != SQLITE_OK) fail();
         kept.reset(statement);
     }
+    sqlite3_reset(kept.get());  // Its last use may have ended in an exception.
+    int position = 0;
+    for (const Cell& value : values) bind(kept.get(), ++position, value);
     return kept.get();
 }
 
@@ -149,9 +166,8 @@ void Database::bind(sqlite3_stmt* statement, int position, const Cell& cell) {
     } else if (const auto* real = std::get_if<double>(&cell.value())) {
         status = sqlite3_bind_double(statement, position, *real);
     } else if (const auto text = cell.text()) {
-        const std::string valid = valid_utf8(*text);
-        status = sqlite3_bind_text64(statement, position, valid.c_str(), valid.size(), SQLITE_TRANSIENT,
-                                     SQLITE_UTF8);
+        status = sqlite3_bind_text64(statement, position, text->empty() ? "" : text->data(), text->size(),
+                                     SQLITE_STATIC, SQLITE_UTF8);
     } else {
         status = sqlite3_bind_null(statement, position);
     }

@@ -5,9 +5,11 @@
 #include <initializer_list>
 #include <map>
 #include <memory>
+#include <mutex>
+#include <set>
 #include <string>
 
-#include "sextant/table/batch.hpp"
+#include "sextant/table/packed.hpp"
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -16,23 +18,34 @@ namespace sextant::table {
 
 /// An SQLite file. Instants are stored as UTC text ("2026-12-25 11:39:26"), which SQLite's date functions
 /// read and which sorts by time; booleans as 0 and 1. A transaction left open is rolled back.
+/// Threads take turns.
 class Database {
 public:
-    /// Creates the file if need be. Waits for other writers.
-    explicit Database(std::string path);
+    enum class IfAbsent { create, fail };
+
+    /// Waits for other writers.
+    explicit Database(std::string path, IfAbsent if_absent = IfAbsent::create);
 
     /// Runs one statement, with a value for each `?`.
     void execute(const std::string& sql, std::initializer_list<Cell> values = {});
     /// The first value of a query's first row.
-    [[nodiscard]] std::int64_t integer(const std::string& sql);
+    [[nodiscard]] std::int64_t integer(const std::string& sql, std::initializer_list<Cell> values = {});
+    /// Empty if there is no such table.
+    [[nodiscard]] std::set<std::string> columns_of(const std::string& name);
 
     /// The columns' meanings go in as comments, which `.schema` shows.
     void create_table(const std::string& name, const Schema& schema);
     /// Those that the table lacks go at its end, and are NULL in its rows.
     void add_missing_columns(const std::string& name, const Schema& schema);
-    void insert(const std::string& name, const Schema& schema, const Batch& batch);
-    /// Reads the schema's columns of a table.
-    void read(const std::string& name, const Schema& schema, const std::function<void(const Batch&)>& take);
+    /// Repairs their texts first.
+    void insert(const std::string& name, const Schema& schema, PackedRows& rows);
+
+    /// Runs a query, with a value for each `?`, and adds to `rows`. Whenever those are many and there is a
+    /// `take`, it gets them and they are cleared.
+    using Select =
+        std::function<void(std::initializer_list<Cell> values, PackedRows& rows, const TakeRows& take)>;
+    /// "SELECT columns `from`", with the schema's columns of the table `name`. One that it lacks is unknown.
+    [[nodiscard]] Select select(const std::string& name, const Schema& schema, const std::string& from);
 
 private:
     struct Release {
@@ -40,13 +53,15 @@ private:
         void operator()(sqlite3_stmt* statement) const;
     };
 
-    sqlite3_stmt* prepare(const std::string& sql);
+    /// Texts must last until it has run.
+    sqlite3_stmt* prepare(const std::string& sql, std::initializer_list<Cell> values);
     void bind(sqlite3_stmt* statement, int position, const Cell& cell);
     /// True if there is a row. Otherwise the statement is ready for its next use.
     bool step(sqlite3_stmt* statement);
     [[noreturn]] void fail() const;
 
     std::string path_;
+    std::recursive_mutex mutex_;
     std::unique_ptr<sqlite3, Release> connection_;
     std::map<std::string, std::unique_ptr<sqlite3_stmt, Release>> statements_;
 };

@@ -168,8 +168,12 @@ bool lacks_filtered_time(const Job& job, const Filter& filter) {
 /// One worker's jobs. Aligned so that no two workers write to one cache line.
 class alignas(64) BatchAssembler {
 public:
-    BatchAssembler(const Filter& filter, const ClockShifts& shifts)
-        : filter_(filter), untimed_(filter), shifts_(shifts), wants_all_(filter == Filter()) {
+    BatchAssembler(const ReadOptions& options, const ClockShifts& shifts)
+        : filter_(options.filter),
+          untimed_(filter_),
+          shifts_(shifts),
+          wants_all_(filter_ == Filter()),
+          joins_sizes_(!options.sizes_as_recorded) {
         untimed_.since = untimed_.until = std::nullopt;
     }
 
@@ -195,7 +199,7 @@ private:
             runs_.push_back(runs[index]);
             if (index + 1 < runs.size() && continues(*runs[index], *runs[index + 1])) continue;
             const Job job{std::span(runs_).subspan(first)};
-            if (job.runs.size() > 1) join_sizes(runs.first(index + 1).last(job.runs.size()));
+            if (job.runs.size() > 1 && joins_sizes_) join_sizes(runs.first(index + 1).last(job.runs.size()));
             if (wants_all_ || filter_.wants(job)) {
                 jobs_.push_back(job);
             } else if (lacks_filtered_time(job, filter_) && untimed_.wants(job)) {
@@ -209,6 +213,7 @@ private:
     Filter untimed_;
     const ClockShifts& shifts_;
     bool wants_all_;
+    bool joins_sizes_;
     std::vector<const Run*> runs_;
     std::vector<Job> jobs_;
     std::size_t undated_ = 0;
@@ -216,7 +221,7 @@ private:
 
 }  // namespace
 
-void assemble_jobs(JobSet& set, const Filter& filter, const Context& context, JobSink& sink) {
+void assemble_jobs(JobSet& set, const ReadOptions& options, const Context& context, JobSink& sink) {
     if (set.run_storage.empty()) return;
     const bool several_inputs =
         set.run_storage.front().front().source != set.run_storage.back().front().source;
@@ -227,7 +232,7 @@ void assemble_jobs(JobSet& set, const Filter& filter, const Context& context, Jo
         several_inputs ? clock_shifts_of(entries, set, context.diagnostics) : ClockShifts();
 
     const std::vector<std::size_t> edges = batch_edges(entries);
-    std::vector<BatchAssembler> assemblers(std::max(context.threads, 1U), {filter, shifts});
+    std::vector<BatchAssembler> assemblers(std::max(context.threads, 1U), {options, shifts});
     parallel_ordered(
         edges.size() - 1, context.threads,
         [&](std::size_t batch, unsigned worker) {

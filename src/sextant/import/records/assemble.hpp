@@ -1,7 +1,7 @@
 #pragma once
 
 #include "sextant/base/context.hpp"
-#include "sextant/import/records/filter.hpp"
+#include "sextant/import/records/options.hpp"
 #include "sextant/model/job.hpp"
 #include "sextant/model/job_sink.hpp"
 
@@ -9,6 +9,6 @@ namespace sextant::accounting {
 
 /// Makes jobs of set.run_storage: merges the records of one run, joins the runs of one job, and hands the
 /// jobs that the filter wants to the sink, in order of id. Their runs stay in the set.
-void assemble_jobs(JobSet& set, const Filter& filter, const Context& context, JobSink& sink);
+void assemble_jobs(JobSet& set, const ReadOptions& options, const Context& context, JobSink& sink);
 
 }  // namespace sextant::accounting

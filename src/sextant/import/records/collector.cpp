@@ -1,8 +1,10 @@
 #include "sextant/import/records/collector.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 #include "sextant/base/parallel/loops.hpp"
+#include "sextant/import/export/archive.hpp"
 #include "sextant/import/records/assemble.hpp"
 
 namespace sextant::accounting {
@@ -37,21 +39,48 @@ void RecordCollector::read(const Format& format, InputStream& input) {
     auto known = std::ranges::find_if(readers_, [&](const auto& each) { return each.first == &format; });
     if (known == readers_.end()) known = readers_.emplace(known, &format, format.make_reader());
     set_.files.push_back(input.name());
-    Reading reading{input, options_, context_, set_, sources_++};
+    Reading reading = reading_of(input);
     known->second->read(reading);
 }
 
-void RecordCollector::finish_reading() {
+void RecordCollector::add_export(std::shared_ptr<archive::Archive> archive) {
+    set_.files.push_back(archive->path());
+    exports_.push_back({std::move(archive), sources_++});
+}
+
+Reading RecordCollector::reading_of(InputStream& input) {
+    Reading reading{input, options_, context_, set_, sources_++};
+    if (taker_.take) reading.on_added = [this] { pass_to_taker(); };
+    return reading;
+}
+
+// The records of one id should meet as those of one input, so the last id waits for the next round.
+void RecordCollector::pass_to_taker() {
+    held_ += set_.run_storage.back().size();
+    if (held_ < taker_.at_once) return;
+    JobSet some{.files = set_.files, .run_storage = std::exchange(set_.run_storage, {})};
+    std::vector<Run>& batch = some.run_storage.back();
+    auto last_id = batch.end() - 1;
+    while (last_id != batch.begin() && (last_id - 1)->id == batch.back().id) --last_id;
+    set_.run_storage.emplace_back(std::make_move_iterator(last_id), std::make_move_iterator(batch.end()));
+    batch.erase(last_id, batch.end());
+    if (batch.empty()) some.run_storage.pop_back();
+    held_ = 0;
+    taker_.take(std::move(some));
+}
+
+void RecordCollector::finish_reading(JobSink* sink) {
     for (const auto& [format, reader] : std::exchange(readers_, {})) {
         InputStream none = InputStream::from_memory({}, {});
-        Reading reading{none, options_, context_, set_, sources_++};
+        Reading reading = reading_of(none);
         reader->finish(reading);
     }
+    add_stored_runs(exports_, options_, context_, set_, sink);
 }
 
 void RecordCollector::hand_on(JobSink& sink) && {
-    finish_reading();
-    assemble_jobs(set_, options_.filter, context_, sink);
+    finish_reading(&sink);
+    assemble_jobs(set_, options_, context_, sink);
     // In parallel, because destroying each run is a cache miss.
     parallel_for(set_.run_storage.size(), context_.threads,
                  [this](std::size_t batch, unsigned /*worker*/) { set_.run_storage[batch].clear(); });
@@ -59,9 +88,18 @@ void RecordCollector::hand_on(JobSink& sink) && {
 
 JobSet RecordCollector::take_jobs() && {
     finish_reading();
-    JobLister lister(set_, context_.threads);
-    assemble_jobs(set_, options_.filter, context_, lister);
+    list_assembled_jobs(set_, options_, context_);
     return std::move(set_);
+}
+
+JobSet RecordCollector::take_records() && {
+    finish_reading();
+    return std::move(set_);
+}
+
+void list_assembled_jobs(JobSet& set, const ReadOptions& options, const Context& context) {
+    JobLister lister(set, context.threads);
+    assemble_jobs(set, options, context, lister);
 }
 
 }  // namespace sextant::accounting

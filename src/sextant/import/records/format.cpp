@@ -13,7 +13,9 @@ void Reading::add(std::vector<Run> runs) {
     if (source != 0) {  // Runs start with 0, and a visit to each of millions takes time.
         for (Run& run : runs) run.source = source;
     }
-    if (!runs.empty()) set.run_storage.push_back(std::move(runs));
+    if (runs.empty()) return;
+    set.run_storage.push_back(std::move(runs));
+    if (on_added) on_added();
 }
 
 void Reading::bad_line(std::uint64_t line, std::string_view cause) const {

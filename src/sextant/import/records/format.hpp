@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string_view>
 #include <utility>
@@ -21,6 +22,7 @@ struct Reading {
     const Context& context;
     JobSet& set;
     std::uint32_t source = 0;
+    std::function<void()> on_added;  ///< May take runs out of the set.
 
     /// A pool that lives as long as the jobs. Each worker thread takes its own, before threads start.
     TextPool& pool(unsigned worker = 0);

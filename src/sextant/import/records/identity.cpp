@@ -98,6 +98,14 @@ bool same_without_times(const Run& first, const Run& second) {
     return lasted_alike || !is_interruption(first.state);
 }
 
+// An export may have been made in another time zone.
+bool is_stored_copy(const Run& first, const Run& second) {
+    return (first.only_stored || second.only_stored) && first.source != second.source &&
+           first.name == second.name && look_alike(first, second) &&
+           may_be_near(first.cpu_s, second.cpu_s, 0.001) &&
+           std::abs(lag_of(first, second).value_or(0)) < one_day;
+}
+
 }  // namespace
 
 bool is_interruption(State state) {
@@ -135,7 +143,8 @@ void find_clock_shifts(std::span<Run* const> records, ClockShifts& shifts) {
 Relation relation_of(const Run& first, const Run& second, const ClockShifts& shifts) {
     const auto same_if = [](bool same) { return same ? Relation::same_run : Relation::separate; };
     // A workflow numbers its tasks from 1 each time that it runs.
-    if (first.origin != Origin::slurm || second.origin != Origin::slurm) return Relation::separate;
+    if (first.origin != Origin::slurm || second.origin != Origin::slurm)
+        return same_if(is_stored_copy(first, second));
     if (!same_owner(first, second)) return Relation::separate;
     if (first.id.kind == JobId::Kind::array_range && first.id_text() != second.id_text())
         return Relation::separate;

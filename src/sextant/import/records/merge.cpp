@@ -1,6 +1,7 @@
 #include "sextant/import/records/merge.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <limits>
 #include <map>
 #include <tuple>
@@ -15,8 +16,8 @@ auto progress_of(const Run& run) {
     const bool known = run.state != State::unknown;
     const bool active = is_active(run.state);
     return std::tuple(known, !active, run.started, active ? run.elapsed_s.value_or(0) : 0,
-                      static_cast<bool>(run.cpu_s), run.step_count, static_cast<bool>(run.suspended_s),
-                      run.source);
+                      run.rebuilt() != Rebuilt::estimate, static_cast<bool>(run.cpu_s), run.step_count,
+                      static_cast<bool>(run.suspended_s), run.rebuilt() == Rebuilt::no, run.source);
 }
 
 void fill_description(Run& kept, const Run& other) {
@@ -34,7 +35,8 @@ void fill_description(Run& kept, const Run& other) {
     kept.shares_gpu |= other.shares_gpu;
     kept.mem_per_cpu |= other.mem_per_cpu;
     if (other.detail && !other.detail->comment.empty()) kept.details().comment.fill(other.detail->comment);
-    if (kept.detail && other.detail) kept.detail->submission.fill(other.detail->submission);
+    if (other.detail) kept.details().submission.fill(other.detail->submission);
+    kept.only_stored &= other.only_stored;
     if (other.started != kept.started) return;
     kept.start.fill(other.start);
     kept.held_s.fill(other.held_s);
@@ -170,6 +172,27 @@ void drop_revoked_siblings(std::vector<Run*>& records) {
     std::erase_if(records, [other = *real](const Run* run) { return is_revoked_sibling(*run, *other); });
 }
 
+// An estimate that no record matched lay elsewhere than was guessed, if records cover its time.
+void drop_covered_estimates(std::vector<Run*>& runs) {
+    constexpr Instant same_job_within_s = Instant{30} * 86400;
+    const auto is_estimate = [](const Run* run) { return run->rebuilt() == Rebuilt::estimate && run->start; };
+    const auto first = std::ranges::find_if(runs, is_estimate);
+    if (first == runs.end()) return;
+    const Run& sample = **first;
+    Instant from = std::numeric_limits<Instant>::max();
+    Instant to = 0;
+    for (const Run* run : runs) {
+        if (run->rebuilt() != Rebuilt::no || !run->start || !run->end || !(run->user == sample.user))
+            continue;
+        if (std::abs(*run->start - *sample.start) > same_job_within_s) continue;
+        from = std::min(from, run->submit.value_or(*run->start));
+        to = std::max(to, *run->end);
+    }
+    std::erase_if(runs, [&](const Run* run) {
+        return is_estimate(run) && *run->start < to && run->end.value_or(*run->start) > from;
+    });
+}
+
 }  // namespace
 
 void merge_records(std::vector<Run*>& records, const ClockShifts& shifts) {
@@ -189,6 +212,7 @@ void merge_records(std::vector<Run*>& records, const ClockShifts& shifts) {
         if (relation == Relation::separate) records[kept++] = record;
     }
     records.resize(kept);
+    drop_covered_estimates(records);
     std::ranges::stable_sort(records, {}, moment_of);  // A merged run may have taken another dump's clock.
     if (std::ranges::none_of(records, [](const Run* run) { return run->cluster.empty(); }))
         std::ranges::stable_sort(records, {}, [](const Run* run) { return run->cluster.view(); });

@@ -14,6 +14,9 @@ struct ReadOptions {
     bool keep_steps = false;           ///< Otherwise steps are only folded into their run.
     bool keep_submission = false;      ///< See Submission.
     bool all_users = false;            ///< Asks a live sacct for everyone's jobs.
+    bool sizes_as_recorded = false;    ///< Leaves out join_sizes(), which cannot be undone.
+    /// Texts that the caller does not look at, and that an export may therefore leave unknown.
+    std::vector<Text Run::*> unread_texts;
     Filter filter;
 };
 

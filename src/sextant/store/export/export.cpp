@@ -1,112 +1,114 @@
 #include "sextant/store/export/export.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <iterator>
+#include <utility>
 
-#include "sextant/analysis/timeline/digest.hpp"
-#include "sextant/base/error.hpp"
-#include "sextant/base/io/progress.hpp"
 #include "sextant/base/parallel/loops.hpp"
-#include "sextant/input/open_profile.hpp"
-#include "sextant/store/export/plan.hpp"
-#include "sextant/store/export/report_rows.hpp"
-#include "sextant/store/export/sample_rows.hpp"
+#include "sextant/base/text/strings.hpp"
+#include "sextant/base/text/unicode.hpp"
+#include "sextant/import/export/runs.hpp"
+#include "sextant/import/records/collector.hpp"
+#include "sextant/store/export/write_jobs.hpp"
 
 namespace sextant::store {
 namespace {
 
-/// One job between being read, on any thread, and being written, in order.
-class JobExport {
-public:
-    JobExport(Change change, const ExportTarget& target, const Context& outer)
-        : change_(std::move(change)),
-          diagnostics_([this, &outer](Diagnostics::Level level, std::string_view message) {
-              // Lesser remarks would be repeated for thousands of jobs; those that matter become findings.
-              outer.diagnostics.report(
-                  level == Diagnostics::Level::damage ? level : Diagnostics::Level::detail,
-                  fmt::format("job {}: {}", change_.entry.id, message));
-          }),
-          context_{diagnostics_, 1, outer.zone} {
-        report_ = analysis::explain_job(change_.job, read_profile(), target.thresholds);
-    }
+using accounting::JobSet;
+using accounting::Run;
 
-    void write_to(Store& store) {
-        Entry& entry = change_.entry;
-        const auto replaces = [&](Table table) { return change_.replaced[index_of(table)]; };
-        store.begin_job(entry, change_.replaced);
-        if (replaces(Table::samples)) entry.samples = add_samples(store, entry, profile_.value(), context_);
-        entry.damaged = entry.damaged || diagnostics_.damage_count() > 0;
-        if (replaces(Table::jobs)) add_job(store, entry, report_);
-        if (replaces(Table::steps)) add_steps(store, entry, report_);
-        if (replaces(Table::findings)) add_findings(store, entry, report_);
-        store.end_job(entry);
+/// Only the thresholds that a site has changed count, so that a release which adds one renews nothing.
+Judging judging_by(const analysis::Thresholds& thresholds) {
+    const std::string presets = analysis::format_thresholds({});
+    const std::string lines = analysis::format_thresholds(thresholds);
+    std::uint64_t hash = 0;
+    for (const std::string_view line : split(lines, "\n")) {
+        if (presets.find(line) != std::string::npos) continue;
+        for (const unsigned char byte : trim(line.substr(0, line.find('#'))))
+            hash = (hash ^ byte) * 0x100000001b3U;
     }
-
-private:
-    std::optional<analysis::ProfileDigest> read_profile() {
-        if (change_.files == nullptr) return std::nullopt;
-        try {
-            profile_ = profile::open_profile(*change_.files, context_);
-            return analysis::digest_profile(
-                *profile_, change_.job == nullptr ? nullptr : &change_.job->last(), context_);
-        } catch (const Error& error) {
-            diagnostics_.damage(error.what());
-            change_.replaced.reset(index_of(Table::samples));
-            return std::nullopt;
-        }
-    }
-
-    Change change_;
-    Diagnostics diagnostics_;
-    Context context_;
-    std::optional<profile::Profile> profile_;
-    analysis::JobReport report_;
-};
-
-/// Where each batch starts, and then the end. A batch is one profiled job, or many without a
-/// profile.
-std::vector<std::size_t> divide_into_batches(const Plan& plan) {
-    constexpr std::size_t max_jobs_per_batch = 256;
-    std::vector<std::size_t> starts;
-    for (std::size_t index = 0; index < plan.size(); ++index) {
-        if (index == 0 || plan.reads_profile(index - 1) || index - starts.back() == max_jobs_per_batch) {
-            starts.push_back(index);
-        }
-    }
-    starts.push_back(plan.size());
-    return starts;
+    return {thresholds,
+            hash == 0 ? archive::preset_thresholds : static_cast<std::int64_t>((hash >> 12U) + 2)};
 }
 
-void apply_changes(const Plan& plan, Store& store, const ExportTarget& target, const Context& context) {
-    const std::vector<std::size_t> starts = divide_into_batches(plan);
-    std::vector<std::vector<std::unique_ptr<JobExport>>> waiting(context.threads);
-    Progress progress("Exporting jobs", plan.size());
-    const auto read = [&](std::size_t batch, unsigned worker) {
-        waiting[worker].clear();
-        for (std::size_t index = starts[batch]; index < starts[batch + 1]; ++index) {
-            waiting[worker].push_back(std::make_unique<JobExport>(plan.change(index), target, context));
+/// Puts the export before the other inputs, so that their word counts where they differ from it.
+RelatedJobs add_related_jobs(archive::Archive& archive, const archive::JobNumbers& numbers, JobSet& records,
+                             const Context& context) {
+    RelatedJobs related{archive.find(numbers, context.threads)};
+    if (related.entries.empty()) return related;
+    auto fresh = std::exchange(records.run_storage, {});
+    accounting::TextPool& pool = *records.pools.emplace_back(std::make_unique<accounting::TextPool>());
+    for (std::vector<Run>& batch : fresh) {
+        for (Run& run : batch) {
+            ++run.source;
+            run.only_stored = false;
+            // What tells jobs apart must be spelled as it was stored.
+            for (accounting::Text* text : {&run.user, &run.cluster, &run.name}) {
+                if (std::ranges::any_of(text->view(), [](unsigned char byte) { return byte >= 0x80; }))
+                    *text = pool.keep(valid_utf8(text->view()));
+            }
         }
-    };
-    const auto write = [&](std::size_t /*batch*/, unsigned worker) {
-        for (const auto& job : waiting[worker]) job->write_to(store);
-        progress.advance(waiting[worker].size());
-    };
-    parallel_ordered(starts.size() - 1, context.threads, read, write);
-    store.commit();
+    }
+    records.files.insert(records.files.begin(), archive.path());
+    related.fingerprints = load_runs(archive, related.entries, records, context);
+    std::ranges::move(fresh, std::back_inserter(records.run_storage));
+    return related;
 }
 
 }  // namespace
 
-ExportResult export_jobs(const accounting::JobSet& jobs, const std::vector<profile::JobFiles>& profiles,
-                         const ExportTarget& target, const Context& context) {
-    const bool parquet = target.kind == ExportTarget::Kind::parquet;
-    const auto store =
-        parquet ? open_parquet_store(target.output, target.shard) : open_sqlite_store(target.output);
-    const Entries stored = store->read_ledger();
-    const Plan plan(jobs, profiles, stored, target.shard, context);
-    apply_changes(plan, *store, target, context);
-    return {plan.added(), plan.size() - plan.added(), plan.unchanged()};
+Exporter::Exporter(ExportTarget target, std::vector<profile::JobFiles> profiles, const Context& context)
+    : target_(std::move(target)), context_(context), profiles_(std::move(profiles)) {
+    for (const profile::JobFiles& files : profiles_) waiting_profiles_.push_back(&files);
+}
+
+Exporter::~Exporter() = default;
+
+void Exporter::add(JobSet records) {
+    export_round(records, archive::numbers_of(records.run_storage), /*with_all_profiles=*/false);
+}
+
+ExportResult Exporter::finish(JobSet records) {
+    std::vector<std::uint32_t> numbers = archive::numbers_of(records.run_storage);
+    for (const profile::JobFiles* files : waiting_profiles_)
+        numbers.push_back(profile_number_of(entry_named_by(*files)));
+    export_round(records, std::move(numbers), /*with_all_profiles=*/true);
+
+    const archive::JobNumbers to_renew(store_->numbers_to_renew());
+    for (auto first = to_renew.all().begin(); first != to_renew.all().end();) {
+        const auto last = std::ranges::next(first, records_per_round, to_renew.all().end());
+        JobSet none;
+        export_round(none, {std::exchange(first, last), last}, /*with_all_profiles=*/false);
+    }
+    return result_;
+}
+
+void Exporter::export_round(JobSet& records, std::vector<std::uint32_t> numbers, bool with_all_profiles) {
+    if (!store_) {
+        store_ = target_.kind == ExportTarget::Kind::parquet
+                     ? open_parquet_store(target_.output, target_.shard, context_)
+                     : open_sqlite_store(target_.output, context_);
+    }
+    const archive::JobNumbers wanted(std::move(numbers));
+    std::vector<const profile::JobFiles*> profiles;
+    std::erase_if(waiting_profiles_, [&](const profile::JobFiles* files) {
+        if (!with_all_profiles && !wanted.has(profile_number_of(entry_named_by(*files)))) return false;
+        profiles.push_back(files);
+        return true;
+    });
+    const RelatedJobs related = add_related_jobs(*store_->archive(), wanted, records, context_);
+    accounting::list_assembled_jobs(records, {.sizes_as_recorded = true}, context_);
+
+    const Judging judging = judging_by(target_.thresholds);
+    const Plan plan(records.jobs, profiles, related, target_.shard, judging.stamp, context_);
+    write_jobs(plan.changes, *store_, target_.shard, judging, context_);
+    if (!plan.absorbed.empty()) store_->remove(plan.absorbed);
+    result_.added += plan.added;
+    result_.updated += plan.changes.size() - plan.added;
+    result_.unchanged += plan.unchanged;
+    // In parallel, because destroying each run is a cache miss.
+    parallel_for(records.run_storage.size(), context_.threads,
+                 [&](std::size_t batch, unsigned /*worker*/) { records.run_storage[batch].clear(); });
 }
 
 }  // namespace sextant::store

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -10,6 +13,8 @@
 #include "sextant/store/export/shard.hpp"
 
 namespace sextant::store {
+
+class Store;
 
 struct ExportTarget {
     enum class Kind { parquet, sqlite };
@@ -27,9 +32,34 @@ struct ExportResult {
     std::size_t unchanged = 0;
 };
 
-/// Creates the export, or adds what it lacks. A damaged job is reported, and exported as far as it can be
-/// read.
-ExportResult export_jobs(const accounting::JobSet& jobs, const std::vector<profile::JobFiles>& profiles,
-                         const ExportTarget& target, const Context& context);
+/// Creates an export, or merges records and profiles with what it holds. It takes them in rounds, so that
+/// memory does not grow with the inputs: the result is that of taking all at once. A damaged job is reported,
+/// and exported as far as it can be read.
+class Exporter {
+public:
+    /// So many records take about 200 MB, with two steps each.
+    static constexpr std::size_t records_per_round = 262'144;
+
+    Exporter(ExportTarget target, std::vector<profile::JobFiles> profiles, const Context& context);
+    ~Exporter();
+
+    /// Takes the runs of `records`, read with their steps and not yet assembled, and the profiles of those
+    /// jobs.
+    void add(accounting::JobSet records);
+    /// The same for the last records, with all the profiles that are left.
+    ExportResult finish(accounting::JobSet records);
+
+private:
+    void export_round(accounting::JobSet& records, std::vector<std::uint32_t> numbers,
+                      bool with_all_profiles);
+
+    ExportTarget target_;
+    const Context& context_;
+    std::vector<profile::JobFiles> profiles_;
+    std::vector<const profile::JobFiles*> waiting_profiles_;
+    std::unique_ptr<Store>
+        store_;  ///< Opened for the first round, so that unreadable input leaves nothing behind.
+    ExportResult result_;
+};
 
 }  // namespace sextant::store

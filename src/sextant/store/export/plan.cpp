@@ -3,175 +3,267 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <string>
+#include <tuple>
+#include <unordered_map>
 #include <unordered_set>
+#include <utility>
+
+#include "sextant/base/parallel/loops.hpp"
+#include "sextant/import/export/members.hpp"
 
 namespace sextant::store {
 namespace {
 
+/// When its profiles began. Records say so better, where they say it.
+std::optional<Instant> first_moment_of_profiles(const Offer& offer) {
+    std::optional<Instant> first = offer.profile != nullptr ? offer.profile->first : std::nullopt;
+    for (const Entry* stored : offer.stored) {
+        if (stored->profile && stored->first)
+            first = std::min(first.value_or(*stored->first), *stored->first);
+    }
+    return first;
+}
+
+/// Without its key, and what is stored of its profile.
 Entry offered_entry(const Offer& offer) {
-    if (offer.job == nullptr) return entry_of(*offer.profile);
-    Entry entry = entry_of(*offer.job);
-    if (!entry.first && offer.profile != nullptr) entry.first = offer.profile->first;
+    if (offer.job != nullptr) {
+        Entry entry = entry_of(*offer.job);
+        if (!entry.first) entry.first = first_moment_of_profiles(offer);
+        return entry;
+    }
+    Entry entry = offer.stored.empty() ? entry_of(*offer.profile) : *offer.stored.front();
+    entry.record.reset();
+    entry.first = first_moment_of_profiles(offer);
+    if (offer.profile != nullptr) entry.last = std::max(entry.last, offer.profile->last);
     return entry;
+}
+
+std::int32_t month_number_of(const Offer& offer) {
+    std::optional<Instant> first = offer.job != nullptr ? first_moment_of(*offer.job) : std::nullopt;
+    if (!first) first = first_moment_of_profiles(offer);
+    if (!first) return -1;
+    const CivilTime time = to_civil(*first);
+    return static_cast<std::int32_t>((12 * time.year) + time.month - 1);
+}
+
+Position owner_of(const Offer& offer) {
+    // SQLite has no parts, and a job's own position serves.
+    if (!offer.stored.empty() && !offer.stored.front()->part.empty()) return offer.stored.front()->owner;
+    if (offer.job != nullptr) return position_of(*offer.job);
+    return offer.stored.empty() ? entry_named_by(*offer.profile->files).owner
+                                : position_of(profile_number_of(*offer.stored.front()));
+}
+
+bool is_in_the_inputs(const Offer& offer) {
+    return offer.profile != nullptr ||
+           (offer.job != nullptr && std::ranges::any_of(offer.job->runs, [](const accounting::Run* run) {
+                return !run->only_stored;
+            }));
+}
+
+bool differs_from_stored(const Offer& offer, std::int64_t judged_by) {
+    if (offer.stored.empty() || (offer.job != nullptr && !offer.same_record)) return true;
+    const Entry& stored = *offer.stored.front();
+    if (stored.judged_by == archive::must_be_renewed || (offer.job == nullptr && stored.record)) return true;
+    if (std::ranges::any_of(offer.stored,
+                            [&](const Entry* other) { return other != &stored && other->profile; }))
+        return true;
+    if (!is_in_the_inputs(offer)) return false;
+    // Up to schema 2, a record and a profile that came apart were not judged together.
+    if (stored.judged_by != judged_by || (stored.record && stored.profile && !stored.joined)) return true;
+    return offer.profile != nullptr &&
+           (offer.profile->stamp != stored.profile || offer.profile->samples > stored.samples);
 }
 
 std::string numbered_key(const std::string& key, int copy) {
     return copy == 1 ? key : fmt::format("{}#{}", key, copy);
 }
 
-Position owner_of(const Entry& incoming, const Entry& stored) {
-    // SQLite has no parts, and a job's own position serves.
-    return stored.part.empty() ? incoming.owner : stored.owner;
-}
-
-/// The profiles that may be this shard's to export. No other is opened, or even looked at.
-std::vector<const profile::JobFiles*> profiles_for(const Shard& shard,
-                                                   const std::vector<profile::JobFiles>& profiles,
-                                                   const EntryView& incoming, const Entries& stored) {
-    std::unordered_set<std::string> held;
-    if (shard.count > 1 && !profiles.empty()) {
-        const auto hold = [&](const Entry& entry, const Entry& kept) {
-            if (kept.part.empty() || !shard.owns(kept.owner)) return;
-            held.insert(entry.raw_id ? std::to_string(*entry.raw_id) : entry.id);
-        };
-        for (const Entry& entry : stored) hold(entry, entry);
-        const Matches matches = match_entries(incoming, EntryView::of(stored));
-        for (std::size_t index = 0; index < incoming.size; ++index) {
-            if (const auto match = matches[index]) hold(incoming.at(index), stored[*match]);
-        }
-    }
-    std::vector<const profile::JobFiles*> mine;
-    for (const profile::JobFiles& files : profiles) {
-        const Entry named = entry_named_by(files);
-        if (shard.owns(named.owner) || held.contains(named.id)) mine.push_back(&files);
-    }
-    return mine;
-}
-
-/// Gives each profile to its job, or makes it a job of its own.
-void join_profiles(const std::vector<ProfileSource>& sources, std::vector<Offer>& offers) {
-    const Matches jobs =
-        match_entries(EntryView::of(sources, [](const auto& source) { return entry_of(source); }),
-                      EntryView::of(offers, offered_entry));
-    for (std::size_t index = 0; index < sources.size(); ++index) {
-        const auto job = jobs[index];
-        (job ? offers[*job] : offers.emplace_back()).profile = &sources[index];
-    }
-}
-
-/// An offer beside what is stored of its job.
-struct Comparison {
-    Comparison(const Offer& offer, const Entry& before)
-        : incoming(offered_entry(offer)),
-          stored(before),
-          // Neither may replace more with less.
-          job(incoming.record < stored.record ? nullptr : offer.job),
-          profile(offer.profile != nullptr && offer.profile->samples < stored.samples ? nullptr
-                                                                                      : offer.profile) {}
-
-    [[nodiscard]] bool has_new_profile() const {
-        return profile != nullptr && (profile->stamp != stored.profile || profile->samples > stored.samples);
-    }
-    [[nodiscard]] bool joins() const { return job != nullptr && profile != nullptr; }
-    [[nodiscard]] bool changes_anything() const {
-        return (job != nullptr && incoming.record > stored.record) || has_new_profile() ||
-               (joins() && !stored.joined);
-    }
-    [[nodiscard]] bool describes_job() const { return job != nullptr || !stored.record; }
-    [[nodiscard]] bool has_everything() const {
-        return describes_job() && (profile != nullptr || !stored.profile);
-    }
-    [[nodiscard]] const Entry& description() const { return describes_job() ? incoming : stored; }
-
-    Entry incoming;
-    const Entry& stored;
-    const accounting::Job* job;
-    const ProfileSource* profile;
-};
-
-void remark_on(const Offer& offer, const Comparison& compared, Diagnostics& diagnostics) {
-    const std::string& id = compared.stored.id;
-    if (offer.profile != compared.profile) {
-        diagnostics.note(
-            fmt::format("job {}: the export has more samples than its files hold now, and keeps them", id));
-    }
-    if (!compared.changes_anything() && compared.profile != nullptr && compared.stored.damaged)
-        diagnostics.damage(fmt::format("job {}: its profile is damaged; the rest was exported before", id));
-    if (compared.changes_anything() && !compared.has_everything()) {
-        diagnostics.once(
-            Diagnostics::Level::note, "export apart",
-            fmt::format("job {}: its record and its profile came in separate runs; give both in one "
-                        "to renew its findings and peak memory",
-                        id));
-    }
-}
-
 }  // namespace
 
-Plan::Plan(const accounting::JobSet& jobs, const std::vector<profile::JobFiles>& profiles,
-           const Entries& stored, const Shard& shard, const Context& context) {
-    std::vector<Offer> offers;
-    offers.reserve(jobs.jobs.size() + profiles.size());
-    for (const accounting::Job& job : jobs.jobs) offers.push_back({&job});
-    sources_ = survey_profiles(profiles_for(shard, profiles, EntryView::of(offers, offered_entry), stored),
-                               stored, context);
-    join_profiles(sources_, offers);
+bool Offer::has_profile() const {
+    return profile != nullptr ||
+           std::ranges::any_of(stored, [](const Entry* one) { return one->profile.has_value(); });
+}
 
-    static const Entry blank;
-    const Matches matches = match_entries(EntryView::of(offers, offered_entry), EntryView::of(stored));
-    pending_.reserve(offers.size());
-    for (std::size_t index = 0; index < offers.size(); ++index) {
-        const auto match = matches[index];
-        const Comparison compared(offers[index], match ? stored[*match] : blank);
-        if (!shard.owns(owner_of(compared.incoming, compared.stored))) continue;
-        remark_on(offers[index], compared, context.diagnostics);
-        if (compared.changes_anything()) {
-            pending_.push_back({offers[index], &compared.stored, compared.description().first});
-        } else {
-            ++unchanged_;
+Entry Offer::entry() const {
+    Entry entry = offered_entry(*this);
+    entry.key = key_for(entry);
+    if (copy > 1) entry.key = numbered_key(entry.key, copy);
+    for (const Entry* one : stored) {
+        if (one->profile) entry.profile = one->profile;
+    }
+    if (profile != nullptr) entry.profile = profile->stamp;
+    return entry;
+}
+
+std::string Offer::month_name() const {
+    return month < 0 ? "unknown" : fmt::format("{:04}-{:02}", month / 12, (month % 12) + 1);
+}
+
+Plan::Plan(std::span<const accounting::Job> jobs, const std::vector<const profile::JobFiles*>& profiles,
+           const RelatedJobs& related, const Shard& shard, std::int64_t judged_by, const Context& context)
+    : shard_(shard) {
+    offers_.reserve(jobs.size() + profiles.size());
+    for (const accounting::Job& job : jobs) offers_.push_back({&job});
+    if (!related.entries.empty()) match_records(related, context.threads);
+    if (!profiles.empty()) join_profiles(profiles, related.entries, context);
+    choose_changes(judged_by, context.diagnostics);
+    make_keys_unique(related.entries, judged_by);
+    const auto place = [](const Offer* offer) {
+        return std::tuple(offer->month,
+                          offer->stored.empty() ? "" : std::string_view(offer->stored.front()->part));
+    };
+    if (!std::ranges::is_sorted(changes, {}, place)) std::ranges::stable_sort(changes, {}, place);
+}
+
+// A job that the inputs have not changed is found by its fingerprint. The others are paired off as they seem
+// to fit.
+void Plan::match_records(const RelatedJobs& related, unsigned threads) {
+    constexpr std::size_t at_once = 1024;
+    std::vector<std::uint64_t> fingerprints(offers_.size());
+    parallel_for((offers_.size() + at_once - 1) / at_once, threads,
+                 [&](std::size_t batch, unsigned /*worker*/) {
+                     for (std::size_t index = batch * at_once;
+                          index < std::min((batch + 1) * at_once, offers_.size()); ++index)
+                         fingerprints[index] = archive::fingerprint_of(*offers_[index].job);
+                 });
+    std::unordered_multimap<std::uint64_t, std::size_t> places(related.entries.size());
+    for (std::size_t index = 0; index < related.entries.size(); ++index) {
+        if (const auto fingerprint = related.fingerprints[index]) places.emplace(*fingerprint, index);
+    }
+    std::vector<bool> taken(related.entries.size());
+    std::vector<Offer*> changed;
+    for (std::size_t index = 0; index < offers_.size(); ++index) {
+        Offer& offer = offers_[index];
+        const auto same = places.find(fingerprints[index]);
+        offer.same_record = same != places.end();
+        if (!offer.same_record) {
+            changed.push_back(&offer);
+            continue;
+        }
+        offer.stored = {&related.entries[same->second]};
+        taken[same->second] = true;
+        places.erase(same);
+    }
+    std::vector<const Entry*> rest;
+    for (std::size_t index = 0; index < taken.size(); ++index) {
+        if (!taken[index]) rest.push_back(&related.entries[index]);
+    }
+    const Matches matches =
+        match_entries(EntryView::of(changed, [](const Offer* offer) { return entry_of(*offer->job); }),
+                      EntryView::of(rest, [](const Entry* entry) { return *entry; }));
+    for (std::size_t index = 0; index < changed.size(); ++index) {
+        if (const auto match = matches[index])
+            changed[index]->stored = {std::exchange(rest[*match], nullptr)};
+    }
+    std::erase(rest, nullptr);
+    place_leftovers(rest);
+}
+
+// A stored job with no successor has become part of another, or is only a profile.
+void Plan::place_leftovers(const std::vector<const Entry*>& leftovers) {
+    const Matches heirs = match_entries(EntryView::of(leftovers, [](const Entry* entry) { return *entry; }),
+                                        EntryView::of(offers_, offered_entry));
+    for (std::size_t index = 0; index < leftovers.size(); ++index) {
+        const Entry* entry = leftovers[index];
+        if (const auto heir = heirs[index]) {
+            offers_[*heir].stored.push_back(entry);
+        } else if (entry->profile || !entry->record) {
+            offers_.push_back({.stored = {entry}});
+        } else if (entry->part.empty() || shard_.owns(entry->owner)) {
+            absorbed.push_back(entry);
         }
     }
-    make_keys_unique(stored);
-    std::ranges::stable_sort(pending_, {},
-                             [](const Pending& one) { return std::tie(one.stored->part, one.first); });
 }
 
-// Two jobs can share cluster, id and time only in odd input, but must still not share rows.
-void Plan::make_keys_unique(const Entries& stored) {
-    std::unordered_set<std::string> keys;
-    for (const Entry& entry : stored) keys.insert(entry.key);
-    for (Pending& one : pending_) {
-        if (!one.stored->key.empty()) continue;
-        const std::string key = key_for(offered_entry(one.offer));
-        while (!keys.insert(numbered_key(key, one.copy)).second) ++one.copy;
+// Gives each profile to its job, or makes it a job of its own. Those of other shards are not even looked at.
+void Plan::join_profiles(const std::vector<const profile::JobFiles*>& profiles, const Entries& stored,
+                         const Context& context) {
+    std::unordered_set<std::uint32_t> held;
+    for (const Offer& offer : offers_) {
+        if (shard_.count > 1 && !offer.stored.empty() && shard_.owns(owner_of(offer)))
+            held.insert(profile_number_of(offered_entry(offer)));
+    }
+    std::vector<const profile::JobFiles*> mine = profiles;
+    std::erase_if(mine, [&](const profile::JobFiles* files) {
+        const Entry named = entry_named_by(*files);
+        return !shard_.owns(named.owner) && !held.contains(profile_number_of(named));
+    });
+    sources_ = survey_profiles(mine, stored, context);
+    const Matches jobs =
+        match_entries(EntryView::of(sources_, [](const auto& source) { return entry_of(source); }),
+                      EntryView::of(offers_, offered_entry));
+    for (std::size_t index = 0; index < sources_.size(); ++index) {
+        const auto job = jobs[index];
+        (job ? offers_[*job] : offers_.emplace_back()).profile = &sources_[index];
     }
 }
 
-Change Plan::change(std::size_t index) const {
-    const Pending& pending = pending_[index];
-    const Entry& stored = *pending.stored;
-    const Comparison compared(pending.offer, stored);
-    const ProfileSource* profile = compared.profile;
-    Change change{compared.description(), compared.job, profile != nullptr ? profile->files : nullptr};
-    change.replaced[index_of(Table::jobs)] = change.replaced[index_of(Table::steps)] =
-        compared.describes_job();
-    change.replaced[index_of(Table::samples)] = compared.has_new_profile();
-    change.replaced[index_of(Table::findings)] = compared.has_everything();
-
-    Entry& entry = change.entry;
-    entry.key = stored.key.empty() ? numbered_key(key_for(compared.incoming), pending.copy) : stored.key;
-    entry.part = stored.part;
-    entry.owner = owner_of(compared.incoming, stored);
-    entry.profile = profile != nullptr ? std::optional(profile->stamp) : stored.profile;
-    entry.samples = stored.samples;
-    entry.damaged = !compared.has_new_profile() && stored.damaged;
-    entry.joined = compared.joins();
-    return change;
+void Plan::choose_changes(std::int64_t judged_by, Diagnostics& diagnostics) {
+    std::unordered_set<std::uint32_t> changing_elsewhere;
+    for (Offer& offer : offers_) {
+        offer.owner = owner_of(offer);
+        const bool differs = differs_from_stored(offer, judged_by);
+        // A second copy of a job goes with the first, or else once the first is seen to hold all.
+        for (const Entry* other : std::span(offer.stored).subspan(offer.stored.empty() ? 0 : 1)) {
+            const bool is_mine = shard_.owns(other->part.empty() ? offer.owner : other->owner);
+            if (is_mine && !differs) absorbed.push_back(other);
+            if (!differs || is_mine == shard_.owns(offer.owner)) continue;
+            diagnostics.warning(
+                fmt::format("job {} was stored as two jobs, which lie with different shards; export it again "
+                            "without --shard",
+                            other->id));
+        }
+        if (!shard_.owns(offer.owner)) {
+            if (differs && offer.job != nullptr) changing_elsewhere.insert(offer.job->last().id.number);
+        } else if (differs) {
+            offer.month = month_number_of(offer);
+            changes.push_back(&offer);
+            added += offer.stored.empty() ? 1 : 0;
+        } else if (is_in_the_inputs(offer)) {
+            ++unchanged;
+            if (offer.profile != nullptr && offer.stored.front()->damaged) {
+                diagnostics.damage(fmt::format("job {}: its profile is damaged; the rest was exported before",
+                                               offer.stored.front()->id));
+            }
+        }
+    }
+    // A list of waiting tasks holds nothing that could be lost.
+    std::erase_if(absorbed, [&](const Entry* entry) {
+        return !entry->id.ends_with(']') && changing_elsewhere.contains(archive::number_in(entry->id));
+    });
 }
 
-std::size_t Plan::added() const {
-    return static_cast<std::size_t>(
-        std::ranges::count_if(pending_, [](const Pending& one) { return one.stored->key.empty(); }));
+// Two jobs can share cluster, id and time only in odd input, but must still not share rows. Every shard comes
+// to the same keys.
+void Plan::make_keys_unique(const Entries& stored, std::int64_t judged_by) {
+    std::unordered_map<std::string, const Entry*> holders;
+    const auto shares_id = [&](const Offer& offer, std::size_t index) {
+        return index < offers_.size() && offers_[index].job != nullptr &&
+               offers_[index].job->last().id == offer.job->last().id;
+    };
+    std::vector<std::pair<Entry, Offer*>> in_doubt;
+    for (std::size_t index = 0; index < offers_.size(); ++index) {
+        Offer& offer = offers_[index];
+        const bool may_collide = !stored.empty() || offer.job == nullptr || shares_id(offer, index - 1) ||
+                                 shares_id(offer, index + 1);
+        if (may_collide && differs_from_stored(offer, judged_by))
+            in_doubt.emplace_back(offered_entry(offer), &offer);
+    }
+    if (in_doubt.empty()) return;
+    for (const Entry& entry : stored) holders.emplace(entry.key, &entry);
+    std::ranges::stable_sort(in_doubt, {}, [](const auto& one) { return std::string_view(one.first.user); });
+    for (const auto& [entry, offer] : in_doubt) {
+        for (;; ++offer->copy) {
+            const auto [holder, is_free] =
+                holders.try_emplace(numbered_key(key_for(entry), offer->copy), nullptr);
+            if (!is_free && std::ranges::count(offer->stored, holder->second) == 0) continue;
+            holder->second = nullptr;
+            break;
+        }
+    }
 }
 
 }  // namespace sextant::store

@@ -77,12 +77,12 @@ const table::Fields<analysis::JobReport>& profile_total_fields() {
 /// Fills one row from left to right, starting with the columns that name the job.
 class RowFiller {
 public:
-    RowFiller(Store& store, Table table, const Entry& entry) : batch_(store.rows(table)) {
+    RowFiller(Rows& rows, Table table, const Entry& entry) : next_(rows[table].columns.data()) {
         add(std::string_view(entry.key)).add(std::string_view(entry.id));
     }
 
     RowFiller& add(const table::Cell& cell) {
-        batch_.column(next_++).push(cell);
+        (next_++)->push(cell);
         return *this;
     }
 
@@ -93,20 +93,19 @@ public:
     }
 
 private:
-    table::Batch& batch_;
-    std::size_t next_ = 0;
+    table::PackedColumn* next_;
 };
 
-void add_step(Store& store, const Entry& entry, std::string_view name, const JobRow& row,
+void add_step(Rows& rows, const Entry& entry, std::string_view name, const JobRow& row,
               const table::Cell& nodes) {
-    RowFiller(store, Table::steps, entry)
+    RowFiller(rows, Table::steps, entry)
         .add(name)
         .add(stored_step_fields(), row)
         .add(nodes)
         .add(stored_step_evidence(), row);
 }
 
-void add_sampled_step(Store& store, const Entry& entry, const analysis::JobReport& report,
+void add_sampled_step(Rows& rows, const Entry& entry, const analysis::JobReport& report,
                       const analysis::StepReport& step) {
     const profile::StepSummary& sampled = step.sampled.value();
     accounting::Step record;
@@ -119,7 +118,7 @@ void add_sampled_step(Store& store, const Entry& entry, const analysis::JobRepor
                .end = sampled.usage.end(),
                .run_number = sampled.from_earlier_run ? std::nullopt : report.row.runs,
                .figures = step.figures};
-    add_step(store, entry, step.id.name(), row, compress_hosts(sampled.nodes));
+    add_step(rows, entry, step.id.name(), row, compress_hosts(sampled.nodes));
 }
 
 }  // namespace
@@ -147,24 +146,29 @@ table::Schema step_schema() {
     return schema;
 }
 
-void add_job(Store& store, const Entry& entry, const analysis::JobReport& report) {
-    RowFiller(store, Table::jobs, entry)
+void add_entry(Rows& rows, const Entry& entry) {
+    auto column = rows[Table::ledger].columns.begin();
+    for (const auto& field : archive::ledger_fields()) (column++)->push(field.get(entry));
+}
+
+void add_job(Rows& rows, const Entry& entry, const analysis::JobReport& report) {
+    RowFiller(rows, Table::jobs, entry)
         .add(entry.raw_id ? std::to_string(*entry.raw_id) : table::Cell())
         .add(stored_job_fields(), report.row)
-        .add(report.job.has_value())
+        .add(entry.record.has_value())
         .add(report.profile.has_value())
         .add(entry.damaged)
         .add(stored_job_evidence(), report.row)
         .add(profile_total_fields(), report);
 }
 
-void add_steps(Store& store, const Entry& entry, const analysis::JobReport& report) {
+void add_steps(Rows& rows, const Entry& entry, const analysis::JobReport& report) {
     // The report has only the last run's records.
     const std::size_t earlier_runs = report.job ? report.job->runs.size() - 1 : 0;
     std::vector<StepId> earlier_steps;
     for (std::size_t run = 0; run < earlier_runs; ++run) {
         for (const accounting::Step& step : report.job.value().runs[run]->steps()) {
-            add_step(store, entry, earlier_steps.emplace_back(step.id).name(),
+            add_step(rows, entry, earlier_steps.emplace_back(step.id).name(),
                      analysis::row_of(report.job.value(), run, step), step.node_list.get());
         }
     }
@@ -172,17 +176,17 @@ void add_steps(Store& store, const Entry& entry, const analysis::JobReport& repo
         if (step.record != nullptr) {
             JobRow row = analysis::row_of(report.job.value(), earlier_runs, *step.record);
             row.figures = step.figures;
-            add_step(store, entry, step.id.name(), row, step.record->node_list.get());
+            add_step(rows, entry, step.id.name(), row, step.record->node_list.get());
         } else if (!step.sampled.value().from_earlier_run ||
                    std::ranges::count(earlier_steps, step.id) == 0) {
-            add_sampled_step(store, entry, report, step);
+            add_sampled_step(rows, entry, report, step);
         }
     }
 }
 
-void add_findings(Store& store, const Entry& entry, const analysis::JobReport& report) {
+void add_findings(Rows& rows, const Entry& entry, const analysis::JobReport& report) {
     for (const analysis::Finding& finding : report.findings) {
-        RowFiller(store, Table::findings, entry).add(analysis::finding_fields(), finding);
+        RowFiller(rows, Table::findings, entry).add(analysis::finding_fields(), finding);
     }
 }
 

@@ -2,8 +2,10 @@
 
 #include <span>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
+#include "sextant/import/export/stored_profile.hpp"
 #include "sextant/model/scan.hpp"
 #include "sextant/model/selection.hpp"
 #include "sextant/model/series_columns.hpp"
@@ -12,20 +14,9 @@
 namespace sextant::store {
 namespace {
 
+using archive::exported_fields;
 using profile::FieldId;
 using table::Type;
-
-const std::vector<FieldId>& exported_fields() {
-    static const auto ids = FieldId::where([](const profile::FieldEntry& entry) { return entry.exported; });
-    return ids;
-}
-
-/// Amounts of bytes are real, since Slurm stores them as fractions of a MiB.
-Type exported_type(FieldId id) {
-    const bool whole = id->unit == table::Unit::count ||
-                       (id->unit == table::Unit::bytes && id->kind == profile::FieldKind::level);
-    return whole ? Type::integer : Type::real;
-}
 
 /// Writes the rows of one series.
 class SeriesRows {
@@ -50,9 +41,9 @@ public:
         }
     }
 
-    void add(table::Batch& batch, std::size_t row) {
+    void add(table::PackedRows& rows, std::size_t row) {
         std::size_t next = 0;
-        const auto push = [&](const table::Cell& cell) { batch.column(next++).push(cell); };
+        const auto push = [&](const table::Cell& cell) { rows.columns[next++].push(cell); };
         const auto time = static_cast<Instant>(samples_.time[row]);
         push(std::string_view(entry_.key));
         push(raw_id_.empty() ? table::Cell() : std::string_view(raw_id_));
@@ -119,24 +110,27 @@ table::Schema sample_schema() {
         column("elapsed_s", Type::integer, "Since the step began on this node"),
         column("interval_s", Type::integer, "Since the series' previous sample"),
     };
-    for (const FieldId id : exported_fields()) {
-        const std::string meaning =
-            std::string(id->meaning) + (adds_over_time(id->kind) ? " in the interval" : "");
-        schema.push_back(column(id->name, exported_type(id), meaning));
-    }
+    for (const FieldId id : exported_fields()) schema.push_back(archive::sample_column(id));
     schema.push_back(column("other", Type::text, "A JSON object of the fields that have no column"));
     return schema;
 }
 
-std::int64_t add_samples(Store& store, const Entry& entry, const profile::Profile& profile,
-                         const Context& context) {
+std::int64_t add_profile(Rows& rows, const Entry& entry, const profile::Profile& profile,
+                         const Context& context, const std::function<void()>& flush) {
     std::int64_t count = 0;
+    std::unordered_map<const profile::Series*, archive::SeriesNotes> notes;
     const auto add_series = [&](const profile::SeriesRef& where, const profile::Samples& samples) {
-        SeriesRows rows(entry, where, samples);
-        for (std::size_t row = 0; row < samples.size(); ++row) rows.add(store.rows(Table::samples), row);
+        SeriesRows series(entry, where, samples);
+        for (std::size_t row = 0; row < samples.size(); ++row) {
+            series.add(rows[Table::samples], row);
+            if (rows[Table::samples].rows() >= table::rows_per_batch) flush();
+        }
         count += std::ssize(samples.time);
+        notes[where.series] = archive::notes_on(where, samples);
     };
     profile::for_each_cleaned(profile::select(profile), profile::Repeats::keep, context, add_series);
+    rows[Table::profiles].columns[0].push_text(entry.key);
+    rows[Table::profiles].columns[1].push_text(archive::layout_text(profile, notes));
     return count;
 }
 

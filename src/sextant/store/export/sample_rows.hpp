@@ -1,17 +1,20 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 #include "sextant/base/context.hpp"
 #include "sextant/model/profile.hpp"
-#include "sextant/store/export/store.hpp"
+#include "sextant/store/export/matching.hpp"
+#include "sextant/store/export/schema.hpp"
 
 namespace sextant::store {
 
 table::Schema sample_schema();
 
-/// Adds a row for each recorded sample, a few series at a time. Returns how many.
-std::int64_t add_samples(Store& store, const Entry& entry, const profile::Profile& profile,
-                         const Context& context);
+/// Adds its layout, and a row for each recorded sample. Returns how many. Calls `flush` whenever they are
+/// many.
+std::int64_t add_profile(Rows& rows, const Entry& entry, const profile::Profile& profile,
+                         const Context& context, const std::function<void()>& flush);
 
 }  // namespace sextant::store

@@ -1,5 +1,11 @@
 #include "sextant/store/export/schema.hpp"
 
+#include <array>
+#include <string>
+#include <utility>
+
+#include "sextant/import/export/members.hpp"
+#include "sextant/import/export/profile_layout.hpp"
 #include "sextant/store/export/report_rows.hpp"
 #include "sextant/store/export/sample_rows.hpp"
 
@@ -7,7 +13,7 @@ namespace sextant::store {
 namespace {
 
 table::Schema naming_the_job(std::string id_column, std::string meaning, const table::Schema& rest) {
-    table::Schema schema{{.name = "job_key", .meaning = "Identifies the job in every table"},
+    table::Schema schema{archive::key_column(),
                          {.name = std::move(id_column), .meaning = std::move(meaning)}};
     schema.insert(schema.end(), rest.begin(), rest.end());
     return schema;
@@ -15,21 +21,23 @@ table::Schema naming_the_job(std::string id_column, std::string meaning, const t
 
 }  // namespace
 
-std::string name_of(Table table) {
-    constexpr std::array names{"jobs", "steps", "samples", "findings", "_ledger"};
-    return names.at(index_of(table));
-}
-
 const table::Schema& schema_of(Table table) {
     constexpr const char* id = "The job's id as sacct spells it: 1025, 1016_3 or 1019+1";
-    static const std::array<table::Schema, table_count> schemas{
+    static const std::array<table::Schema, archive::table_count> schemas{
         naming_the_job("id", id, job_schema()),
         naming_the_job("job_id", id, step_schema()),
         naming_the_job("raw_id", "The job's number in profile file names", sample_schema()),
         naming_the_job("job_id", id, table::schema_of(analysis::finding_fields())),
-        table::schema_of(ledger_fields()),
+        archive::profile_schema(),
+        archive::run_schema(),
+        archive::run_step_schema(),
+        archive::ledger_schema(),
     };
     return schemas.at(index_of(table));
+}
+
+Rows::Rows() {
+    for (const Table table : archive::all_tables) tables_.emplace_back(schema_of(table));
 }
 
 }  // namespace sextant::store

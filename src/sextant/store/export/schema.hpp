@@ -1,31 +1,24 @@
 #pragma once
 
-#include <array>
-#include <cstdint>
-#include <string>
+#include <vector>
 
-#include "sextant/table/column.hpp"
+#include "sextant/import/export/tables.hpp"
+#include "sextant/table/packed.hpp"
 
 namespace sextant::store {
 
-/// A column is never removed, renamed or given another meaning. Adding one needs no new version: from version
-/// 2 on, the stores add the columns that an export lacks, and lose none. tests/data/export holds an export of
-/// every release.
-inline constexpr std::int64_t schema_version = 2;
+using archive::Table;
 
-enum class Table { jobs, steps, samples, findings, ledger };
-inline constexpr std::array all_tables{Table::jobs, Table::steps, Table::samples, Table::findings,
-                                       Table::ledger};
-inline constexpr std::size_t table_count = all_tables.size();
-
-constexpr std::size_t index_of(Table table) {
-    return static_cast<std::size_t>(table);
-}
-
-/// "jobs"; the ledger is "_ledger", which Spark and pandas pass over.
-std::string name_of(Table table);
-
-/// The first column is always job_key.
 const table::Schema& schema_of(Table table);
+
+/// Some rows of each table.
+class Rows {
+public:
+    Rows();
+    table::PackedRows& operator[](Table table) { return tables_[index_of(table)]; }
+
+private:
+    std::vector<table::PackedRows> tables_;
+};
 
 }  // namespace sextant::store

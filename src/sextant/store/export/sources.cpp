@@ -10,29 +10,26 @@
 #include "sextant/base/io/progress.hpp"
 #include "sextant/base/parallel/loops.hpp"
 #include "sextant/base/text/strings.hpp"
+#include "sextant/import/export/stored_profile.hpp"
 #include "sextant/input/open_profile.hpp"
 #include "sextant/model/selection.hpp"
 
 namespace sextant::store {
 namespace {
 
-template <typename... Values>
-std::int64_t count_known(const Values&... values) {
-    return (std::int64_t{values.get().has_value()} + ...);
+using archive::ProfileStamp;
+using archive::RecordAge;
+
+bool is_its_own_raw_id(const accounting::Run& run) {
+    using Kind = accounting::JobId::Kind;
+    return !run.raw_id && (run.id.kind == Kind::plain || run.id.kind == Kind::array_range);
 }
 
 RecordAge age_of(const accounting::Job& job) {
     const accounting::Run& run = job.last();
     RecordAge age{.ended = !accounting::is_active(run.state)};
     age.as_of = run.start.value_or(run.submit.value_or(0)) + run.elapsed_s.value_or(0);
-    for (const accounting::Run* each : job.runs) {
-        age.detail += each->step_count +
-                      count_known(each->name, each->user, each->group, each->account, each->partition,
-                                  each->qos, each->cluster, each->node_list, each->raw_id, each->submit,
-                                  each->start, each->end, each->cpus, each->nodes, each->gpus, each->limit_s,
-                                  each->cpu_s, each->mem_alloc_bytes, each->mem_peak_bytes, each->energy_j,
-                                  each->read_bytes, each->gpu_busy_s, each->exit_code);
-    }
+    for (const accounting::Run* each : job.runs) age.detail += 1 + std::int64_t{each->step_count};
     return age;
 }
 
@@ -42,7 +39,12 @@ ProfileStamp stamp_of(const profile::JobFiles& files) {
         struct stat file{};
         if (::stat(path.c_str(), &file) != 0) continue;  // Opening it will say why.
         stamp.bytes += file.st_size;
+        stamp.names = stamp.names.value_or(0) + archive::number_in("/" + path.substr(path.rfind('/') + 1));
         stamp.modified = std::max<Instant>(stamp.modified, file.st_mtime);
+    }
+    for (const auto& stored : files.stored) {
+        const ProfileStamp kept = stored->entry.profile.value_or(ProfileStamp());
+        stamp = {stamp.bytes + kept.bytes, std::max(stamp.modified, kept.modified), kept.names};
     }
     return stamp;
 }
@@ -64,21 +66,28 @@ void look_inside(ProfileSource& source, const Zone& zone) {
 }  // namespace
 
 Entry entry_of(const accounting::Job& job) {
-    using Kind = accounting::JobId::Kind;
     const accounting::Run& run = job.last();
     Entry entry{.id = run.id_text(), .raw_id = run.raw_id.get()};
-    if (!entry.raw_id && (run.id.kind == Kind::plain || run.id.kind == Kind::array_range))
-        entry.raw_id = run.id.number;
+    if (is_its_own_raw_id(run)) entry.raw_id = run.id.number;
     entry.cluster = run.cluster.view();
     entry.user = run.user.view();
-    entry.first = job.first().submit ? job.first().submit.get() : job.first().start.get();
+    entry.first = first_moment_of(job);
     entry.record = age_of(job);
     if (entry.record->ended && entry.first) {
         entry.last = std::max(run.end.value_or(0), entry.record->as_of + run.suspended_s.value_or(0));
     }
-    entry.owner = entry.raw_id ? position_of(static_cast<std::uint32_t>(*entry.raw_id))
-                               : position_of(run.id.number, run.id.index);
+    entry.owner = position_of(job);
     return entry;
+}
+
+std::optional<Instant> first_moment_of(const accounting::Job& job) {
+    return job.first().submit ? job.first().submit.get() : job.first().start.get();
+}
+
+Position position_of(const accounting::Job& job) {
+    const accounting::Run& run = job.last();
+    if (run.raw_id || is_its_own_raw_id(run)) return position_of(run.raw_id.value_or(run.id.number));
+    return position_of(run.id.number, run.id.index);
 }
 
 Entry entry_named_by(const profile::JobFiles& files) {
@@ -88,6 +97,10 @@ Entry entry_named_by(const profile::JobFiles& files) {
     for (const unsigned char character : entry.id) letters = letters * 31 + character;
     entry.owner = position_of(entry.raw_id ? static_cast<std::uint32_t>(*entry.raw_id) : letters);
     return entry;
+}
+
+std::uint32_t profile_number_of(const Entry& entry) {
+    return entry.raw_id ? static_cast<std::uint32_t>(*entry.raw_id) : archive::number_in(entry.id);
 }
 
 Entry entry_of(const ProfileSource& source) {
@@ -101,9 +114,9 @@ Entry entry_of(const ProfileSource& source) {
 
 std::vector<ProfileSource> survey_profiles(const std::vector<const profile::JobFiles*>& profiles,
                                            const Entries& stored, const Context& context) {
-    std::unordered_multimap<std::int64_t, const Entry*> sound;
+    std::unordered_multimap<std::uint32_t, const Entry*> sound;
     for (const Entry& entry : stored) {
-        if (entry.profile && entry.raw_id && !entry.damaged) sound.emplace(*entry.raw_id, &entry);
+        if (entry.profile && !entry.damaged) sound.emplace(profile_number_of(entry), &entry);
     }
     std::vector<ProfileSource> sources(profiles.size());
     Progress progress("Looking at profiles", profiles.size());
@@ -111,7 +124,7 @@ std::vector<ProfileSource> survey_profiles(const std::vector<const profile::JobF
         progress.advance();
         ProfileSource& source = sources[index] = {profiles[index], stamp_of(*profiles[index])};
         const Entry named = entry_named_by(*source.files);
-        for (auto [at, end] = sound.equal_range(named.raw_id.value_or(-1)); at != end; ++at) {
+        for (auto [at, end] = sound.equal_range(profile_number_of(named)); at != end; ++at) {
             const Entry& known = *at->second;
             if (known.profile != source.stamp) continue;
             source = {source.files, source.stamp, known.first, known.last, known.samples};

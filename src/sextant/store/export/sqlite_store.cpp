@@ -2,81 +2,171 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
+#include <string>
+#include <vector>
+
 #include "sextant/base/error.hpp"
+#include "sextant/import/export/database.hpp"
+#include "sextant/store/export/mend.hpp"
 #include "sextant/store/export/store.hpp"
-#include "sextant/table/sqlite.hpp"
 
 namespace sextant::store {
 namespace {
 
-constexpr std::int64_t sextant_application_id = 0x53585441;  // "SXTA"
+using archive::all_tables;
+using table::Database;
 
-/// A group of jobs is one transaction.
-class SqliteStore final : public Store {
+/// What was read must not change before what follows from it is written, so the lock is taken again at once.
+void commit_and_go_on(Database& database) {
+    database.execute("COMMIT");
+    database.execute("BEGIN IMMEDIATE");
+}
+
+class SqliteGroup final : public Group {
 public:
-    explicit SqliteStore(const std::string& path) : database_(path) {
-        database_.execute("BEGIN IMMEDIATE");
-        if (database_.integer("PRAGMA application_id") == sextant_application_id) {
-            const std::int64_t stored = database_.integer("PRAGMA user_version");
-            check_schema_version(path, stored);
-            for (const Table table : all_tables)
-                database_.add_missing_columns(name_of(table), schema_of(table));
-            if (stored < schema_version) mark_version();
-        } else if (database_.integer("SELECT count(*) FROM sqlite_master") == 0) {
-            create_tables();
-        } else {
-            throw Error(path + ": is a database, but not an export of Sextant's\n  Name a new file.");
-        }
-        database_.execute("COMMIT");
+    explicit SqliteGroup(Database& database) : database_(database) {
+        for (const Table table : all_tables)
+            last_old_row_.at(index_of(table)) = database.integer("SELECT max(rowid) FROM " + name_of(table));
     }
 
-    Entries read_ledger() override {
-        Entries entries;
-        database_.read(name_of(Table::ledger), schema_of(Table::ledger), [&](const table::Batch& batch) {
-            for (std::size_t row = 0; row < batch.rows(); ++row) entries.push_back(entry_at(batch, row));
+    void append(Table table, table::PackedRows& rows) override {
+        database_.insert(name_of(table), schema_of(table), rows);
+        for (std::size_t row = 0; table == Table::ledger && row < rows.rows(); ++row)
+            keys_.emplace_back(rows.columns.front().text(row));
+    }
+
+    // Old rows go last, as the new samples may be copied from them.
+    void commit(std::span<const Entry* const> replaced) override {
+        // A job that seemed new may have been added by another export, between two of our transactions.
+        std::erase_if(keys_, [&](const std::string& key) {
+            return database_.integer("SELECT count(*) FROM _ledger WHERE job_key = ?",
+                                     {std::string_view(key)}) == 1;
         });
-        return entries;
+        for (const Entry* entry : replaced) keys_.push_back(entry->key);
+        for (const Table table : all_tables) {
+            const std::string sql = "DELETE FROM " + name_of(table) + " WHERE job_key = ? AND rowid <= ?";
+            for (const std::string_view key : keys_)
+                database_.execute(sql, {key, last_old_row_.at(index_of(table))});
+        }
+        commit_and_go_on(database_);
     }
 
 private:
-    void mark_version() { database_.execute(fmt::format("PRAGMA user_version = {}", schema_version)); }
+    Database& database_;
+    std::array<std::int64_t, archive::table_count> last_old_row_{};
+    std::vector<std::string> keys_;
+};
 
-    void create_tables() {
-        database_.execute(fmt::format("PRAGMA application_id = {}", sextant_application_id));
-        mark_version();
-        for (const Table table : all_tables) {
-            database_.create_table(name_of(table), schema_of(table));
-            database_.execute(fmt::format("CREATE INDEX {0}_by_job ON {0} (job_key)", name_of(table)));
+class SqliteStore final : public Store {
+public:
+    // All of this is one transaction.
+    SqliteStore(const std::string& path, const Context& context)
+        : database_(std::make_shared<Database>(path)) {
+        database_->execute("BEGIN IMMEDIATE");
+        if (database_->integer("PRAGMA application_id") == archive::sextant_application_id) {
+            archive::check_schema_version(path, database_->integer("PRAGMA user_version"));
+            archive_ = archive::read_database(path, database_);
+            mend(context.diagnostics);
+        } else if (database_->integer("SELECT count(*) FROM sqlite_master") == 0) {
+            database_->execute(fmt::format("PRAGMA application_id = {}", archive::sextant_application_id));
+            for (const Table table : all_tables) database_->create_table(name_of(table), schema_of(table));
+            archive_ = archive::read_database(path, database_);
+        } else {
+            throw Error(path + ": is a database, but not an export of Sextant's\n  Name a new file.");
         }
+        create_indexes();
+        if (database_->integer("PRAGMA user_version") != archive::schema_version)
+            database_->execute(fmt::format("PRAGMA user_version = {}", archive::schema_version));
+        commit_and_go_on(*database_);
     }
 
-    [[nodiscard]] bool group_takes(const Entry& /*entry*/) const override { return true; }
-    void open_group(const Entry& /*first*/) override { database_.execute("BEGIN IMMEDIATE"); }
+    [[nodiscard]] const std::shared_ptr<archive::Archive>& archive() const override { return archive_; }
+    [[nodiscard]] bool takes_groups_at_once() const override { return false; }
 
-    // Also for a job that seems new: another export may have added it since the ledger was read.
-    void drop(Table table, const Entry& entry) override {
-        database_.execute(fmt::format("DELETE FROM {} WHERE job_key = ?", name_of(table)), {entry.key});
+    std::unique_ptr<Group> open_group(const std::string& /*month*/, Position /*owner*/) override {
+        return std::make_unique<SqliteGroup>(*database_);
+    }
+    void remove(std::span<const Entry* const> entries) override { SqliteGroup(*database_).commit(entries); }
+
+    std::vector<std::uint32_t> numbers_to_renew() override {
+        const table::Schema schema{{"job_number", table::Type::integer}};
+        table::PackedRows rows(schema);
+        const std::string from = fmt::format("FROM _ledger WHERE judged_by = {}", archive::must_be_renewed);
+        database_->select("_ledger", schema, from)({}, rows, {});
+        return {rows.columns.front().integers.begin(), rows.columns.front().integers.end()};
     }
 
-    void append(Table table, const table::Batch& batch) override {
-        database_.insert(name_of(table), schema_of(table), batch);
+private:
+    void create_indexes() {
+        const auto create = [&](const std::string& index, const std::string& on) {
+            database_->execute(fmt::format("CREATE INDEX IF NOT EXISTS {} ON {}", index, on));
+        };
+        for (const Table table : all_tables)
+            create(name_of(table) + "_by_job", name_of(table) + " (job_key)");
+        create("_ledger_by_number", "_ledger (job_number)");
+        create("_ledger_by_raw_id", "_ledger (raw_id) WHERE raw_id <> job_number");
+        create("_ledger_to_renew",
+               fmt::format("_ledger (job_number) WHERE judged_by = {}", archive::must_be_renewed));
     }
 
-    void commit_group() override { database_.execute("COMMIT"); }
+    /// Whether the other tables show that it should have rows.
+    bool was_emptied(Table table) {
+        const auto has_rows = [&](const std::string& from) {
+            return database_->integer("SELECT EXISTS (SELECT 1 FROM " + from + ")") != 0;
+        };
+        if (has_rows(name_of(table))) return false;
+        if (table == Table::steps)
+            return !database_->columns_of("_run_steps").empty() && has_rows("_run_steps");
+        if (table == Table::runs) return has_rows("_ledger WHERE record_as_of IS NOT NULL");
+        if (table == Table::samples)
+            return !database_->columns_of("_profiles").empty() && has_rows("_profiles") &&
+                   has_rows("_ledger WHERE samples > 0");
+        return table == Table::jobs && has_rows("_ledger");
+    }
 
-    table::Database database_;
+    /// New rows wait in tables of their own, so that what is missing stays so until every part has been read.
+    void mend(Diagnostics& diagnostics) {
+        TableSet missing;
+        for (const Table table : all_tables) {
+            if (!database_->columns_of(name_of(table)).empty() && was_emptied(table))
+                database_->execute("DROP TABLE " + name_of(table));
+            missing[index_of(table)] = database_->columns_of(name_of(table)).empty();
+            if (!missing[index_of(table)]) database_->add_missing_columns(name_of(table), schema_of(table));
+        }
+        if (missing.none()) return;
+        const auto waiting_name = [](Table table) { return "_new" + name_of(table); };
+        std::vector<Table> made(all_tables.begin(), all_tables.end());
+        std::erase_if(made, [&](Table table) { return !missing[index_of(table)] && table != Table::ledger; });
+        for (const Table table : made) database_->create_table(waiting_name(table), schema_of(table));
+        const auto append = [&](Table table, table::PackedRows& rows) {
+            database_->insert(waiting_name(table), schema_of(table), rows);
+        };
+        for (const archive::Part& part : archive_->parts(1))
+            mend_part(*archive_, part.name, missing, append, diagnostics);
+        // Users' views must neither follow a renamed table nor be checked while one is away.
+        database_->execute("PRAGMA legacy_alter_table = ON");
+        database_->execute("DROP TABLE _ledger");
+        for (const Table table : made)
+            database_->execute(
+                fmt::format("ALTER TABLE {} RENAME TO {}", waiting_name(table), name_of(table)));
+    }
+
+    std::shared_ptr<Database> database_;
+    std::shared_ptr<archive::Archive> archive_;
 };
 
 }  // namespace
 
-std::unique_ptr<Store> open_sqlite_store(const std::string& path) {
+std::unique_ptr<Store> open_sqlite_store(const std::string& path, const Context& context) {
     struct stat existing{};
     const bool existed = ::stat(path.c_str(), &existing) == 0;
     if (existed && !S_ISREG(existing.st_mode)) {
         throw Error(path + ": cannot write: not a regular file");
     }
     try {
-        return std::make_unique<SqliteStore>(path);
+        return std::make_unique<SqliteStore>(path, context);
     } catch (const Error&) {
         // SQLite creates the file before it tries to lock it.
         if (!existed && ::stat(path.c_str(), &existing) == 0 && existing.st_size == 0) ::unlink(path.c_str());

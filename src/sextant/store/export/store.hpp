@@ -1,61 +1,46 @@
 #pragma once
 
-#include <bitset>
-#include <chrono>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "sextant/store/export/ledger.hpp"
+#include "sextant/base/context.hpp"
+#include "sextant/import/export/archive.hpp"
+#include "sextant/store/export/matching.hpp"
 #include "sextant/store/export/schema.hpp"
+#include "sextant/store/export/shard.hpp"
 
 namespace sextant::store {
 
-using TableSet = std::bitset<table_count>;
-
-/// Where an export is kept. Jobs are committed in groups, and whatever was not committed is lost whole.
-class Store {
+/// Jobs of one month that are committed together. Unless that happens, nothing of them is stored.
+class Group {
 public:
-    Store();
-    virtual ~Store() = default;
-
-    /// Every stored job, whichever shard it belongs to.
-    virtual Entries read_ledger() = 0;
-
-    /// Drops a job's stored rows from the `replaced` tables. Jobs of one part, and new jobs of one month,
-    /// must come together.
-    void begin_job(const Entry& entry, TableSet replaced);
-    /// Where the job's next few rows go. Ask again for each few.
-    table::Batch& rows(Table table);
-    void end_job(const Entry& entry);
-
-    void commit();
-
-protected:
-    /// False if the open group must be committed before this job.
-    [[nodiscard]] virtual bool group_takes(const Entry& entry) const = 0;
-    virtual void open_group(const Entry& first) = 0;
-    virtual void drop(Table table, const Entry& entry) = 0;
-    virtual void append(Table table, const table::Batch& batch) = 0;
-    virtual void commit_group() = 0;
-
-private:
-    void flush(Table table);
-
-    std::vector<table::Batch> pending_;
-    bool group_is_open_ = false;
-    std::size_t rows_in_group_ = 0;
-    std::chrono::steady_clock::time_point group_opened_;
+    virtual ~Group() = default;
+    virtual void append(Table table, table::PackedRows& rows) = 0;
+    /// At the same stroke, the stored jobs that they replace are taken out.
+    virtual void commit(std::span<const Entry* const> replaced) = 0;
 };
 
-/// "2026-12", in UTC, or "unknown".
-std::string month_of(const Entry& entry);
+/// Where an export is kept. Opening it brings an older or incomplete one up to date.
+class Store {
+public:
+    virtual ~Store() = default;
 
-/// Throws Error for an export that a later release wrote.
-void check_schema_version(const std::string& path, std::int64_t stored);
+    /// Reads what is stored, and what has been committed since.
+    [[nodiscard]] virtual const std::shared_ptr<archive::Archive>& archive() const = 0;
+    /// Whether several groups may be open at once, each on its own thread.
+    [[nodiscard]] virtual bool takes_groups_at_once() const = 0;
+    virtual std::unique_ptr<Group> open_group(const std::string& month, Position owner) = 0;
+    /// Takes out jobs that others have absorbed.
+    virtual void remove(std::span<const Entry* const> entries) = 0;
+    /// The numbers of the jobs that are judged_by must_be_renewed.
+    virtual std::vector<std::uint32_t> numbers_to_renew() = 0;
+};
 
 /// These create what is missing, and throw Error for what is not an export.
-std::unique_ptr<Store> open_sqlite_store(const std::string& path);
-std::unique_ptr<Store> open_parquet_store(const std::string& folder, const Shard& shard);
+std::unique_ptr<Store> open_sqlite_store(const std::string& path, const Context& context);
+std::unique_ptr<Store> open_parquet_store(const std::string& folder, const Shard& shard,
+                                          const Context& context);
 
 }  // namespace sextant::store

@@ -1,4 +1,4 @@
-#include "sextant/store/export/ledger.hpp"
+#include "sextant/store/export/matching.hpp"
 
 #include <gtest/gtest.h>
 
@@ -7,6 +7,9 @@
 
 namespace sextant::store {
 namespace {
+
+using archive::ProfileStamp;
+using archive::RecordAge;
 
 constexpr Instant hour = 3600;
 constexpr Instant day = 24 * hour;
@@ -26,15 +29,16 @@ Matches match(const std::vector<Entry>& incoming, const std::vector<Entry>& stor
 
 TEST(Ledger, AnEntryIsReadBackAsItWasWritten) {
     const std::vector<Entry> entries{{"east:7_1@100", "7_1", 9, "east", "ada", 100, 200,
-                                      RecordAge{200, true, 12}, ProfileStamp{4096, 300}, 55, true, false},
+                                      RecordAge{200, true, 12}, ProfileStamp{4096, 300}, 55, true, false, 77},
                                      {.key = "8", .id = "8", .joined = true}};
-    const auto batch = table::batch_of(ledger_fields(), entries);
+    table::PackedRows rows(archive::ledger_schema());
+    rows.append(table::batch_of(archive::ledger_fields(), entries));
     for (std::size_t row = 0; row < entries.size(); ++row) {
-        const Entry read = entry_at(batch, row);
+        const Entry read = archive::entries_in(rows).at(row);
         const Entry& written = entries[row];
         const auto members = [](const Entry& of) {
             return std::tie(of.key, of.id, of.raw_id, of.cluster, of.user, of.first, of.last, of.record,
-                            of.profile, of.samples, of.damaged, of.joined);
+                            of.profile, of.samples, of.damaged, of.joined, of.judged_by);
         };
         EXPECT_TRUE(members(read) == members(written)) << written.key;
     }
@@ -66,12 +70,6 @@ TEST(Ledger, AProfileFindsItsArrayTaskByRawId) {
     task.raw_id = 9;
     EXPECT_EQ(match({{.id = "9", .raw_id = 9, .first = day + 60}}, {ended_job("7_2", day), task}),
               Matches{1});
-}
-
-TEST(Ledger, ALaterOrFullerRecordIsTheGreater) {
-    EXPECT_LT((RecordAge{100, false, 50}), (RecordAge{200, false, 1}));
-    EXPECT_LT((RecordAge{100, false, 50}), (RecordAge{100, true, 1}));
-    EXPECT_LT((RecordAge{100, true, 1}), (RecordAge{100, true, 2}));
 }
 
 }  // namespace

@@ -1,13 +1,10 @@
-#include "sextant/store/export/ledger.hpp"
+#include "sextant/store/export/matching.hpp"
 
 #include <algorithm>
 #include <unordered_map>
 
 namespace sextant::store {
 namespace {
-
-using table::Cell;
-using table::Type;
 
 /// A dump read in the wrong time zone is off by less than this, and no cluster reuses an id so soon.
 constexpr Instant same_job_within_s = 26 * 3600;
@@ -83,57 +80,7 @@ private:
     std::unordered_multimap<std::string, std::size_t> by_id_;
 };
 
-template <typename Whole, typename Part>
-Cell part_of(const std::optional<Whole>& whole, Part Whole::* part) {
-    return whole ? Cell(*whole.*part) : Cell();
-}
-
 }  // namespace
-
-const table::Fields<Entry>& ledger_fields() {
-    using Of = const Entry&;
-    static const table::Fields<Entry> fields{
-        {{"job_key", Type::text}, [](Of entry) { return entry.key; }},
-        {{"id", Type::text}, [](Of entry) { return entry.id; }},
-        {{"raw_id", Type::integer}, [](Of entry) { return entry.raw_id; }},
-        {{"cluster", Type::text}, [](Of entry) { return entry.cluster; }},
-        {{"user", Type::text}, [](Of entry) { return entry.user; }},
-        {{"first", Type::integer}, [](Of entry) { return entry.first; }},
-        {{"last", Type::integer}, [](Of entry) { return entry.last; }},
-        {{"record_as_of", Type::integer}, [](Of entry) { return part_of(entry.record, &RecordAge::as_of); }},
-        {{"record_ended", Type::boolean}, [](Of entry) { return part_of(entry.record, &RecordAge::ended); }},
-        {{"record_detail", Type::integer},
-         [](Of entry) { return part_of(entry.record, &RecordAge::detail); }},
-        {{"profile_bytes", Type::integer},
-         [](Of entry) { return part_of(entry.profile, &ProfileStamp::bytes); }},
-        {{"profile_modified", Type::integer},
-         [](Of entry) { return part_of(entry.profile, &ProfileStamp::modified); }},
-        {{"samples", Type::integer}, [](Of entry) { return entry.samples; }},
-        {{"damaged", Type::boolean}, [](Of entry) { return entry.damaged; }},
-        {{"joined", Type::boolean}, [](Of entry) { return entry.joined; }},
-    };
-    return fields;
-}
-
-Entry entry_at(const table::Batch& batch, std::size_t row) {
-    std::size_t next = 0;
-    const auto text = [&] { return std::string(batch.column(next++).text(row)); };
-    const auto number = [&] {
-        const table::ColumnData& column = batch.column(next++);
-        return column.known(row) ? std::optional(column.integer(row)) : std::nullopt;
-    };
-    Entry entry{text(), text(), number(), text(), text(), number(), number()};
-    const auto as_of = number();
-    const RecordAge age{as_of.value_or(0), number() == 1, number().value_or(0)};
-    if (as_of) entry.record = age;
-    const auto bytes = number();
-    const ProfileStamp stamp{bytes.value_or(0), number().value_or(0)};
-    if (bytes) entry.profile = stamp;
-    entry.samples = number().value_or(0);
-    entry.damaged = number() == 1;
-    entry.joined = number() == 1;
-    return entry;
-}
 
 std::string key_for(const Entry& entry) {
     std::string key = entry.cluster.empty() ? entry.id : entry.cluster + ":" + entry.id;

@@ -1,0 +1,25 @@
+#include "sextant/import/export/archive.hpp"
+
+#include "sextant/base/io/paths.hpp"
+#include "sextant/import/export/database.hpp"
+#include "sextant/import/export/lake.hpp"
+
+namespace sextant::archive {
+
+Entries Archive::entries_of(const std::string& part) {
+    Entries entries;
+    read(part, Table::ledger, ledger_schema(), nullptr, [&](const table::PackedRows& rows) {
+        for (Entry& entry : entries_in(rows)) entries.emplace_back(std::move(entry)).part = part;
+    });
+    return entries;
+}
+
+bool is_export_folder(const std::string& path) {
+    return is_file(LakeFolder(path).marker());
+}
+
+std::shared_ptr<Archive> open_archive(const std::string& path) {
+    return is_folder(path) ? read_lake(path) : read_database(path);
+}
+
+}  // namespace sextant::archive

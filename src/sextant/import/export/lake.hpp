@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "sextant/import/export/archive.hpp"
+
+// An export as a folder of Parquet files, which many shards write at once:
+//
+//   _sextant/schema_version, _sextant/lock, _sextant/commit-ID
+//   TABLE/month=2026-12/part-POSITION-RANDOM.parquet
+//
+// A part is one file of the same name in each table. Only the shard that owns POSITION changes it, and then
+// only by taking jobs out: a job that changes goes to a new part. The files of such a change are first
+// written as .NAME.ID.new. It takes effect when commit-ID appears, which lists the parts, and anyone may then
+// finish it.
+namespace sextant::archive {
+
+/// A file of a part: finished, or still hidden.
+struct PartFile {
+    std::filesystem::path path;
+    std::string part;  ///< "month=2026-12/part-9e3779b9-0badcafe"
+    std::uint32_t owner = 0;
+};
+
+struct LakeCommit {
+    std::string id;
+    std::vector<std::string> written;  ///< Parts, of which some or all files are new.
+    std::vector<std::string> removed;
+
+    [[nodiscard]] std::string text() const;
+};
+
+/// Where things are in the folder.
+class LakeFolder {
+public:
+    explicit LakeFolder(std::filesystem::path root) : root_(std::move(root)) {}
+
+    [[nodiscard]] const std::filesystem::path& root() const { return root_; }
+    [[nodiscard]] std::filesystem::path marker() const { return root_ / "_sextant/schema_version"; }
+    [[nodiscard]] std::filesystem::path path_of(const LakeCommit& commit) const {
+        return root_ / ("_sextant/commit-" + commit.id);
+    }
+    [[nodiscard]] std::filesystem::path path_of(Table table, const std::string& part) const {
+        return root_ / name_of(table) / (part + ".parquet");
+    }
+    [[nodiscard]] std::filesystem::path staged_path_of(Table table, const std::string& part,
+                                                       const LakeCommit& commit) const;
+    /// Up to schema 2, the ledger's file of a part that was being written.
+    [[nodiscard]] std::filesystem::path pending_path_of(const std::string& part) const {
+        return root_ / name_of(Table::ledger) / (part + ".pending");
+    }
+
+    /// These throw Error.
+    [[nodiscard]] std::int64_t version() const;
+    [[nodiscard]] std::vector<PartFile> files_of(Table table) const;
+    [[nodiscard]] std::vector<LakeCommit> unfinished_commits() const;
+
+private:
+    std::filesystem::path root_;
+};
+
+/// Unlike is_present(), it throws Error if it cannot tell.
+bool is_there(const std::filesystem::path& path);
+
+/// What to say of a part that has rows but no ledger.
+std::string lost_ledger_message(const LakeFolder& folder, const std::string& part);
+
+std::shared_ptr<Archive> read_lake(const std::string& path);
+
+}  // namespace sextant::archive

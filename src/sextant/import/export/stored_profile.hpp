@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sextant/import/export/archive.hpp"
+#include "sextant/import/export/profile_layout.hpp"
+
+namespace sextant::archive {
+
+/// The profile of one job in an export.
+struct StoredProfile {
+    std::shared_ptr<Archive> archive;
+    Entry entry;
+
+    /// Reads its structure. Throws Error if its samples are missing.
+    [[nodiscard]] profile::Profile open(Diagnostics& diagnostics) const;
+};
+
+/// As JobFiles::id.
+std::string raw_id_text(const Entry& entry);
+
+/// The profile of the job that has this raw id, and of those the one that `record` describes, or else the
+/// latest. Says so if that job was exported without one.
+std::optional<StoredProfile> find_stored_profile(const std::shared_ptr<Archive>& archive,
+                                                 const std::string& raw_id, const accounting::Job* record,
+                                                 Diagnostics& diagnostics);
+std::vector<StoredProfile> all_stored_profiles(const std::shared_ptr<Archive>& archive);
+
+/// What is to be stored of a series beside its rows.
+SeriesNotes notes_on(const profile::SeriesRef& where, const profile::Samples& samples);
+
+}  // namespace sextant::archive

@@ -1,0 +1,68 @@
+#include "sextant/store/export/mend.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "sextant/import/export/runs.hpp"
+#include "sextant/store/export/report_rows.hpp"
+
+namespace sextant::store {
+namespace {
+
+void report_deleted(const archive::Archive& archive, Table table, Diagnostics& diagnostics) {
+    const bool is_derived = table == Table::jobs || table == Table::steps || table == Table::findings;
+    const char* outcome =
+        "is rebuilt from the others, which hold less; export the sources again to restore it";
+    if (is_derived) outcome = "is rebuilt";
+    if (table == Table::samples) outcome = "only exporting those profiles again restores it";
+    const std::string message = fmt::format("{}: some or all of its table {} was missing, and {}",
+                                            archive.path(), name_of(table), outcome);
+    diagnostics.once(is_derived ? Diagnostics::Level::note : Diagnostics::Level::warning, message, message);
+}
+
+}  // namespace
+
+void mend_part(archive::Archive& archive, const std::string& part, TableSet missing, const AppendRows& append,
+               Diagnostics& diagnostics) {
+    const auto lacks = [&](Table table) { return missing.test(index_of(table)); };
+    for (const Table table : archive::all_tables) {
+        if (lacks(table) && (table < Table::profiles || !archive.predates_runs(part)))
+            report_deleted(archive, table, diagnostics);
+    }
+    Rows rows;
+    const auto flush = [&](Table table) {
+        if (lacks(table) || table == Table::ledger) append(table, rows[table]);
+        rows[table].clear();
+    };
+    if (lacks(Table::runs) || lacks(Table::run_steps)) {
+        Diagnostics said_above;
+        accounting::TextPool pool;
+        archive::StoredRuns stored;
+        read_runs(archive, part, {}, pool, stored, archive.predates_runs(part) ? diagnostics : said_above);
+        std::vector<const accounting::Run*> order;
+        const std::vector<archive::KeyedJob> jobs = stored.jobs(order);
+        for (std::size_t first = 0; first < jobs.size(); first += table::rows_per_batch) {
+            add_runs(std::span(jobs).subspan(first, std::min(table::rows_per_batch, jobs.size() - first)),
+                     rows[Table::runs], rows[Table::run_steps]);
+            flush(Table::runs);
+            flush(Table::run_steps);
+        }
+    }
+    for (Entry& entry : archive.entries_of(part)) {
+        if (lacks(Table::jobs) || lacks(Table::steps) || lacks(Table::findings))
+            entry.judged_by = archive::must_be_renewed;
+        if (lacks(Table::samples)) {
+            entry.profile.reset();
+            entry.samples = 0;
+            entry.damaged = entry.joined = false;
+        }
+        add_entry(rows, entry);
+        if (rows[Table::ledger].rows() == table::rows_per_batch) flush(Table::ledger);
+    }
+    flush(Table::ledger);
+}
+
+}  // namespace sextant::store
