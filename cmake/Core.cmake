@@ -23,10 +23,10 @@ set(cold_sources
   "cli/"
   "render/(terminal/|settings/|svg/|comparison_view|job_view|html/(job_page|stat_page))"
   "query/(advise|configuration|export|extract|job|job_json|list|merge|outputs|records|stat|usage)\\.cpp"
-  "import/sacct/live"
+  "import/(sacct/live|scontrol/|sstat/)"
   "import/slurm_profile/gather_conf"
-  "input/(job_search|profile_search)"
-  "analysis/(comparison|thresholds)"
+  "input/(job_search|live_job|output_search|profile_search)"
+  "analysis/(comparison|waiting|whole_het_job|thresholds)"
   "store/merge/target"
   "datafile/(chunking|json|stat)\\.cpp"
   "compat/(nu_stat|sacct_options|sh5util_options)")

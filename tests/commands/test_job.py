@@ -179,7 +179,7 @@ def test_on_a_cluster_the_id_is_enough(tmp_path):
     ],
 )
 def test_a_refusal_names_its_cause_and_writes_nothing(arguments, status, cause):
-    result = sextant("job", *arguments, status=status)
+    result = sextant("job", *arguments, status=status, env={"PATH": "/nonexistent"})
     assert cause in result.stderr
     assert (result.stdout, os.listdir()) == ("", [])
 

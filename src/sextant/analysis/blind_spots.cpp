@@ -22,12 +22,14 @@ void add_missing_inputs(JobReport& report) {
                         "of: sacct -D -P -o ALL -j {}",
                         report.id.empty() ? "ID" : report.id));
     } else if (!report.profile && run.started) {
-        report.hints.emplace_back(
-            "No profile was read. For charts, phases and findings by rank, name the job's profile, or run it "
-            "with: "
-            "#SBATCH --profile=all");
+        const auto has_plugin = report.circumstances.site_has_profiles;
+        report.hints.push_back(fmt::format("For use over time, run it with \"sextant record -- COMMAND\"{}.",
+                                           has_plugin == false ? ""
+                                           : has_plugin ? " or #SBATCH --profile=all"
+                                                        : ", or #SBATCH --profile=all if the site has that"));
     }
-    if (report.job && run.started && run.steps().empty() && !report.last_run.mem_peak_bytes) {
+    if (report.job && run.started && run.steps().empty() && !report.last_run.mem_peak_bytes &&
+        !report.circumstances.now) {
         report.hints.emplace_back(
             "The record has no steps, which hold the memory use. Run sacct without -X.");
     }
@@ -56,12 +58,12 @@ void add_memory_blind_spot(JobReport& report) {
             "It was too brief to be sampled well, so processes that ran side by side may have held more.");
         return;
     }
-    const char* advice = "For a short job or step, use --acctg-freq=task=1 with --profile=task.";
+    const char* advice = report.profile ? " For a short job or step, use --acctg-freq=task=1." : "";
     report.hints.push_back(
         memory.peak
-            ? fmt::format("Memory is sampled, by default every {:.0f} s, so the true peak may be higher. {}",
+            ? fmt::format("Memory is sampled, by default every {:.0f} s, so the true peak may be higher.{}",
                           accounting_interval_s, advice)
-            : fmt::format("Memory was never sampled. {}", advice));
+            : fmt::format("Memory was never sampled.{}", advice));
 }
 
 void add_cpu_blind_spots(JobReport& report, const Thresholds& thresholds) {
@@ -105,14 +107,17 @@ void add_gpu_blind_spot(JobReport& report) {
 void add_array_blind_spot(JobReport& report) {
     const accounting::JobId& id = report.run().id;
     if (id.kind != accounting::JobId::Kind::array_task) return;
-    report.hints.push_back(
-        report.other_tasks > 0
-            ? fmt::format("Findings and advice on memory and time cover all {} tasks of the array; \"sextant "
-                          "jobs -j {} --tasks\" lists them.",
-                          report.other_tasks + 1, id.number)
-            : fmt::format(
-                  "This is one task, and others may need more; \"sextant job {}\" weighs the whole array.",
-                  id.number));
+    report.hints.push_back(fmt::format(
+        "This is one task, and others may need more; \"sextant job {}\" weighs the whole array.", id.number));
+}
+
+void add_running_blind_spot(JobReport& report) {
+    if (report.profile || !report.circumstances.now || !report.run().started) return;
+    report.hints.insert(
+        report.hints.begin(),
+        report.last_run.cpu_s
+            ? "Use so far is from Slurm's samples, which lag and miss short-lived programs."
+            : "sstat gave no use so far. It answers only the job's owner, once a step is sampled.");
 }
 
 std::string verdict_of(const JobReport& report, const Thresholds& thresholds) {
@@ -141,6 +146,7 @@ void add_blind_spots(JobReport& report, const Thresholds& thresholds) {
     add_missing_inputs(report);
     add_recording_hints(report);
     report.verdict = verdict_of(report, thresholds);
+    if (accounting::is_active(report.run().state)) add_running_blind_spot(report);
     if (report.job && (!report.run().started || accounting::is_active(report.run().state))) return;
     add_array_blind_spot(report);
     add_memory_blind_spot(report);

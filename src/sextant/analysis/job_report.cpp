@@ -5,8 +5,10 @@
 #include <utility>
 
 #include "sextant/analysis/blind_spots.hpp"
+#include "sextant/analysis/circumstances.hpp"
 #include "sextant/analysis/figures/sampling.hpp"
 #include "sextant/analysis/findings/rule.hpp"
+#include "sextant/analysis/headline.hpp"
 #include "sextant/analysis/recorded_evidence.hpp"
 #include "sextant/analysis/recorded_job.hpp"
 #include "sextant/analysis/robust.hpp"
@@ -220,6 +222,13 @@ std::optional<double> JobReport::least_cpus() const {
     return cpus;
 }
 
+std::optional<double> JobReport::time_left_s() const {
+    const auto used_s = run().time_needed_s();
+    const bool ticking = row.state == accounting::State::running || row.state == accounting::State::suspended;
+    if (!ticking || array || !used_s || !need.time.limit) return std::nullopt;
+    return std::max(0.0, *need.time.limit - *used_s);
+}
+
 bool JobReport::lacks_part_of_recording() const {
     return recording() != nullptr &&
            (recording()->closure != profile::Closure::ended || !recording()->shortfalls.empty());
@@ -238,10 +247,11 @@ const Finding* JobReport::finding(std::string_view code) const {
 }
 
 JobReport judge_job(const accounting::Job* job, std::optional<ProfileDigest> profile,
-                    const Thresholds& thresholds, std::span<const accounting::Job> neighbours) {
+                    const Thresholds& thresholds, Circumstances circumstances) {
     static const accounting::Run blank_run{};
     JobReport report;
     report.profile = std::move(profile);
+    report.circumstances = std::move(circumstances);
     report.row.run = &blank_run;
     if (job == nullptr && report.recording() != nullptr) {
         report.own_record = std::make_shared<accounting::JobSet>(job_of_recording(*report.recording()));
@@ -261,8 +271,8 @@ JobReport judge_job(const accounting::Job* job, std::optional<ProfileDigest> pro
     } else {
         report.need = need_of(report.run(), report.last_run, std::nullopt);
     }
+    add_circumstances(report);
     if (job != nullptr) add_earlier_runs(report.need, *job);
-    report.other_tasks = add_other_tasks(report.need, report.run(), neighbours);
     if (!report.need.cpu.usable) report.need.cpu.usable = report.least_cpus();
     for (auto& step : report.steps) {
         if (report.need.memory.shared_pages && step.figures.mem_peak_bytes > report.need.memory.limit)
@@ -275,10 +285,11 @@ JobReport judge_job(const accounting::Job* job, std::optional<ProfileDigest> pro
 }
 
 JobReport explain_job(const accounting::Job* job, std::optional<ProfileDigest> profile,
-                      const Thresholds& thresholds, std::span<const accounting::Job> neighbours) {
-    JobReport report = judge_job(job, std::move(profile), thresholds, neighbours);
+                      const Thresholds& thresholds, Circumstances circumstances) {
+    JobReport report = judge_job(job, std::move(profile), thresholds, std::move(circumstances));
     report.advice = advise_job(report, thresholds);
     add_blind_spots(report, thresholds);
+    report.headline = headline_of(report);
     return report;
 }
 

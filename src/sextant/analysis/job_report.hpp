@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "sextant/analysis/array_report.hpp"
 #include "sextant/analysis/figures/job_row.hpp"
 #include "sextant/analysis/figures/need.hpp"
 #include "sextant/analysis/findings/finding.hpp"
@@ -13,6 +14,7 @@
 #include "sextant/analysis/timeline/recorded.hpp"
 #include "sextant/analysis/timeline/summary.hpp"
 #include "sextant/analysis/timeline/timeline.hpp"
+#include "sextant/model/job_output.hpp"
 
 namespace sextant::analysis {
 
@@ -39,12 +41,13 @@ struct StepReport {
 
 /// One line for a job script.
 struct Request {
-    std::string option;            ///< "mem"
-    std::string value;             ///< "500M"
-    std::string basis;             ///< What it rests on.
-    std::optional<double> amount;  ///< In bytes, seconds or a count.
-    bool lower_bound = false;      ///< The run was cut short, so more may be needed.
-    std::string replaces;          ///< The script's own options that must go.
+    std::string option;                ///< "mem"
+    std::string value;                 ///< "500M"
+    std::string basis;                 ///< What it rests on.
+    std::optional<double> amount;      ///< In bytes, seconds or a count.
+    bool lower_bound = false;          ///< The run was cut short, so more may be needed.
+    std::string replaces;              ///< The script's own options that must go.
+    std::optional<std::int64_t> part;  ///< Of a heterogeneous job.
 
     /// "#SBATCH --mem=500M"
     [[nodiscard]] std::string line() const { return "#SBATCH --" + option + "=" + value; }
@@ -55,7 +58,15 @@ struct Advice {
     std::vector<std::string> notes;
 };
 
-/// What one job did, what was wrong and what to request next. It points into the JobSet it was made from.
+/// What is known of a job beside its record and its profile.
+struct Circumstances {
+    std::optional<accounting::JobOutput> output;
+    std::optional<Instant> now;             ///< Known if the record is of this moment, and not from a dump.
+    std::optional<bool> site_has_profiles;  ///< Slurm's HDF5 plugin is set up.
+};
+
+/// What a job, a whole array or a heterogeneous job did, what was wrong and what to request next; `row.kind`
+/// says which. It points into the JobSet it was made from.
 struct JobReport {
     std::string id;  ///< Empty if nothing gives it.
     std::optional<accounting::Job> job;
@@ -65,11 +76,14 @@ struct JobReport {
     Figures last_run;  ///< The same for its last run, which is what findings and advice judge.
     Need need;
     std::vector<StepReport> steps;
-    std::size_t other_tasks = 0;    ///< Of its array, which `need` takes in.
     std::vector<Finding> findings;  ///< Worst first.
     Advice advice;
     std::vector<std::string> hints;  ///< What could not be told, and how to find out.
     std::string verdict;             ///< What to say if there are no findings.
+    std::string headline;            ///< The outcome and the worst findings, in one sentence.
+    Circumstances circumstances;
+    std::optional<ArrayReport> array;
+    std::vector<JobReport> parts;  ///< Of a heterogeneous job.
 
     /// The last run; a blank one without accounting.
     [[nodiscard]] const accounting::Run& run() const { return *row.run; }
@@ -81,8 +95,8 @@ struct JobReport {
     [[nodiscard]] std::span<const StepTimeline> step_timelines() const {
         return profile ? std::span(profile->timeline.steps) : std::span<const StepTimeline>();
     }
-    /// The memory granted on each node.
-    [[nodiscard]] std::optional<double> node_memory_bytes() const { return need.memory.limit; }
+    /// Until a running job reaches its limit.
+    [[nodiscard]] std::optional<double> time_left_s() const;
     /// Null if the job was not recorded.
     [[nodiscard]] const profile::Recording* recording() const {
         return profile && profile->recording ? &*profile->recording : nullptr;
@@ -98,12 +112,11 @@ struct JobReport {
 };
 
 /// Joins a job's record and profile; either may be absent. Read the job with ReadOptions::keep_steps.
-/// Other tasks of its array among `neighbours` count towards its need.
 JobReport explain_job(const accounting::Job* job, std::optional<ProfileDigest> profile,
-                      const Thresholds& thresholds = {}, std::span<const accounting::Job> neighbours = {});
+                      const Thresholds& thresholds = {}, Circumstances circumstances = {});
 /// The same as far as the figures and findings, which is much quicker.
 JobReport judge_job(const accounting::Job* job, std::optional<ProfileDigest> profile,
-                    const Thresholds& thresholds = {}, std::span<const accounting::Job> neighbours = {});
+                    const Thresholds& thresholds = {}, Circumstances circumstances = {});
 
 /// Needs the findings.
 Advice advise_job(const JobReport& report, const Thresholds& thresholds);

@@ -12,23 +12,28 @@ class JobCommand final : public Command {
 public:
     [[nodiscard]] CommandInfo info() const override {
         return {"job",
-                "Explain one job: what it did, what was wrong and what to request next time",
-                {"sextant job 1025", "sextant job job_1025.h5 sacct.txt --html 1025.html",
+                "Explain a job or array: why it waits, how it is going, or what went wrong",
+                {"sextant job", "sextant job 1025", "sextant job job_1025.h5 sacct.txt --html 1025.html",
                  "sextant job 1016_3 profile/ sacct.txt --format json"}};
     }
 
     void declare(Flags& flags) override {
         flags.positionals(
-            "[ID] [INPUT...]", job_.arguments,
-            "Profiles, accounting records or folders; with none, sacct and Slurm's profile folder");
+            "[ID|NAME] [INPUT...]", job_.arguments,
+            "The job (default: your latest), and its profiles, records or folders (default: ask Slurm)");
         job_.declare(flags);
-        flags.choice("--table", {"job", "steps", "nodes", "findings", "advice", "processes", "ranks"}, table_,
-                     "Print only this table (default for CSV and Parquet: steps)");
+        flags.choice("--table",
+                     {"job", "steps", "nodes", "tasks", "findings", "advice", "processes", "ranks"}, table_,
+                     "Print only this table (default for CSV and Parquet: steps, or an array's tasks)");
+        flags.text("--log", "FILE", log_, "The job's output file (default: look for it)");
+        flags.toggle("--no-log", skip_log_, "Read no output file");
         flags.toggle("--show-config", show_config_, "Print the thresholds in force, as a configuration file");
     }
 
     void run(Session& session) override {
-        const query::JobRequest request = job_.request(session);
+        query::JobRequest request = job_.request(session);
+        request.log = log_;
+        request.skip_log = skip_log_;
         if (show_config_)
             return session.output().write(analysis::format_thresholds(query::site_thresholds(job_.config)));
 
@@ -49,7 +54,11 @@ private:
         using table::Format;
         const Format format = session.format();
         if (!table_.empty() || format == Format::csv || format == Format::parquet)
-            return query::write_job_table(job, table_.empty() ? "steps" : table_, session.tables());
+            return query::write_job_table(job,
+                                          !table_.empty() ? table_
+                                          : job.array     ? "tasks"
+                                                          : "steps",
+                                          session.tables());
         if (format == Format::text)
             return session.output().write(render::job_screen(job, session.writer_options()));
         table::JsonBuilder json(session.context().zone, format == Format::json);
@@ -59,6 +68,8 @@ private:
 
     JobFlags job_;
     std::string table_;
+    std::string log_;
+    bool skip_log_ = false;
     bool show_config_ = false;
 };
 

@@ -1,11 +1,12 @@
 #include "sextant/input/job_search.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <set>
+#include <array>
+#include <filesystem>
+#include <fstream>
 #include <span>
 #include <utility>
 
@@ -15,34 +16,14 @@
 #include "sextant/base/text/strings.hpp"
 #include "sextant/import/recording/reader.hpp"
 #include "sextant/import/sacct/live.hpp"
+#include "sextant/import/sbatch/script.hpp"
 #include "sextant/import/slurm_profile/gather_conf.hpp"
+#include "sextant/input/job_choice.hpp"
 #include "sextant/input/jobs.hpp"
+#include "sextant/input/live_job.hpp"
 
 namespace sextant::input {
 namespace {
-
-/// A bare number is first a raw id, which is how an array's last task and a profile file are named.
-const accounting::Job* choose_job(const accounting::JobSet& set, const std::string& id) {
-    const accounting::Job* latest = nullptr;
-    std::set<std::string_view> clusters;
-    for (const accounting::Job& job : set.jobs) {
-        const accounting::Run& run = job.last();
-        if (run.id_text() != id && (!run.raw_id || std::to_string(*run.raw_id) != id)) continue;
-        latest = &job;
-        if (!run.cluster.empty()) clusters.insert(run.cluster.view());
-    }
-    if (clusters.size() > 1) {
-        throw UsageError(
-            fmt::format("there is a job {} on each of the clusters {}; choose one with --cluster", id,
-                        fmt::join(clusters, ", ")));
-    }
-    if (latest != nullptr) return latest;
-    if (set.jobs.size() <= 1) return set.jobs.empty() ? nullptr : &set.jobs.front();
-    throw UsageError(fmt::format("{} {}, from {} to {}; put the id of one before the inputs",
-                                 id.empty() ? "the inputs hold" : id + " stands for",
-                                 count_of(set.jobs.size(), "job"), set.jobs.front().last().id_text(),
-                                 set.jobs.back().last().id_text()));
-}
 
 /// Empty if the record does not tell.
 std::string raw_id_of(const accounting::Job* job, const std::string& id) {
@@ -71,24 +52,53 @@ bool any_is_named(const std::vector<InputFile>& files) {
     return std::ranges::any_of(files, &InputFile::named);
 }
 
+/// A job is named after its script unless it says otherwise. A missing file must not pass for a name.
+std::optional<std::string> job_name_in(const std::string& argument) {
+    if (argument.empty() || argument == "-" || accounting::parse_job_id(argument)) return std::nullopt;
+    if (is_file(argument)) {
+        std::ifstream file(argument);
+        if (file.get() != '#' || file.get() != '!') return std::nullopt;
+        const sbatch::Script script = sbatch::read_script(argument);
+        const sbatch::Option* name = script.find("job-name");
+        return name != nullptr ? name->value : std::filesystem::path(argument).filename().string();
+    }
+    constexpr auto data_extensions = std::to_array<std::string_view>(
+        {"h5", "txt", "csv", "tsv", "json", "log", "gz", "zst", "xz", "sqlite", "db"});
+    const bool is_path = is_present(argument) || argument.find('/') != std::string::npos ||
+                         std::ranges::count(data_extensions, extension_of(argument)) > 0;
+    return is_path ? std::nullopt : std::optional(argument);
+}
+
 class JobSearch {
 public:
     JobSearch(const JobLocator& locator, accounting::ReadOptions options, const Context& context)
-        : id_(locator.id), options_(std::move(options)), context_(context) {
+        : id_(locator.id),
+          name_(locator.name),
+          whole_(locator.whole),
+          options_(std::move(options)),
+          context_(context) {
         options_.keep_steps = true;
         nothing_named_ = locator.inputs.empty() && locator.shared_inputs.empty();
+        if (nothing_named_ && id_.empty() && whole_) id_ = my_latest_job();
         if (is_folder(id_)) inputs_.add({id_});
         on_cluster_ = nothing_named_ && inputs_.given.empty();
         inputs_.add(locator.inputs);
+        if (whole_) set_outputs_aside();
         if (id_.empty()) identify();
         add_shared(locator.shared_inputs);
     }
 
     FoundJob search() {
         read_records();
-        found_.job = choose_job(found_.records, id_);
-        if (!found_.profile) find_profile();
-        inputs_.report_skipped(context_.diagnostics, found_.profile.has_value());
+        // A profile that was given names one task or part.
+        if (whole_ && !found_.profile) found_.members = whole_job_numbered(found_.records, id_);
+        found_.job = found_.members.empty() ? choose_job(found_.records, id_) : found_.members.data();
+        if (!found_.profile && found_.members.empty()) found_.profile = profile_of(found_.job);
+        for (const accounting::Job& part : found_.members) {
+            if (part.last().id.kind == accounting::JobId::Kind::het_part)
+                found_.part_profiles.push_back(profile_of(&part));
+        }
+        inputs_.report_skipped(context_.diagnostics, found_.profile || !found_.members.empty());
         if (found_.job == nullptr && !found_.profile) {
             if (on_cluster_ || !nothing_named_) refuse();
             // The folder named after the job holds only what it printed.
@@ -102,8 +112,33 @@ public:
     }
 
 private:
+    [[nodiscard]] std::string my_latest_job() const {
+        if (!accounting::live_sacct_available()) {
+            if (name_.empty())
+                throw UsageError(
+                    "there is no sacct here to find your latest job, so name a job's profile or record");
+            throw Error(name_ + ": there is no such file, and no sacct here to find a job of that name");
+        }
+        std::string id = latest_job_id(name_, options_, context_);
+        if (!id.empty()) return id;
+        throw Error(name_.empty() ? "Slurm lists no job of yours in the last 90 days; give a job's id"
+                                  : name_ +
+                                        ": there is no such file, and Slurm lists no job of yours with that "
+                                        "name in the last 90 days");
+    }
+
     /// Without an id, the job is the one whose profile was given, or else the only one on record.
     void identify() {
+        if (!name_.empty()) {
+            options_.filter.names = {name_};
+            read_records();
+            records_read_ = true;
+            const accounting::Job* latest = latest_job(found_.records, current_user_name());
+            if (latest == nullptr)
+                throw Error(name_ + ": there is no such file, and no job of that name in the inputs");
+            id_ = std::to_string(latest->last().id.number);
+            return;
+        }
         if (auto profiles = group_profiles(inputs_, "", context_.diagnostics); !profiles.empty()) {
             found_.profile = only_profile(std::move(profiles), inputs_.given);
             id_ = found_.profile->id;
@@ -111,7 +146,21 @@ private:
         }
         read_records();
         records_read_ = true;
+        if (whole_) id_ = only_whole_job(found_.records);
+        if (!id_.empty()) return;
         if (const auto* job = choose_job(found_.records, "")) id_ = job->last().id_text();
+    }
+
+    /// Among other files, those of a folder that end in .out or .err and have a number are what jobs printed.
+    void set_outputs_aside() {
+        const auto outputs = std::ranges::stable_partition(inputs_.others, [](const InputFile& file) {
+            const std::string name = std::filesystem::path(file.path).filename();
+            return file.named || !(name.ends_with(".out") || name.ends_with(".err")) ||
+                   name.starts_with("sacct") || name.find_first_of("0123456789") == std::string::npos;
+        });
+        if (outputs.size() == inputs_.others.size() && inputs_.profiles.empty() && !nothing_named_) return;
+        found_.output_files.assign(outputs.begin(), outputs.end());
+        inputs_.others.erase(outputs.begin(), outputs.end());
     }
 
     void add_shared(const std::vector<std::string>& shared) {
@@ -131,28 +180,34 @@ private:
     void read_records() {
         if (records_read_) return;
         if (const auto id = accounting::parse_job_id(id_)) options_.filter.ids = {*id};
-        found_.records = on_cluster_ && accounting::live_sacct_available()
-                             ? ask_sacct(options_, context_)
-                             : read_jobs(inputs_.others, options_, context_);
+        found_.from_slurm = on_cluster_ && accounting::live_sacct_available();
+        found_.records = found_.from_slurm ? (whole_ ? ask_about_job : ask_sacct)(options_, context_)
+                                           : read_jobs(inputs_.others, options_, context_);
     }
 
-    void find_profile() {
-        const accounting::Job* job = found_.job;
+    std::optional<profile::JobFiles> profile_of(const accounting::Job* job) {
         std::string raw_id = raw_id_of(job, id_);
         if (raw_id.empty() && on_cluster_) raw_id = recording::raw_id_of_array_task(id_);
         if (raw_id.empty()) {
             if (job != nullptr && job->last().started && !inputs_.profiles.empty())
                 context_.diagnostics.warning("the records have no JobIDRaw, which names the profile of " +
                                              id_);
-            return;
+            return std::nullopt;
         }
-        if (on_cluster_) inputs_.add(usual_profile_places(raw_id, job));
-        if (auto profiles = group_profiles(inputs_, raw_id, context_.diagnostics, job); !profiles.empty()) {
-            found_.profile = std::move(profiles.front());
-        } else if (job != nullptr && any_is_named(inputs_.profiles)) {
+        if (on_cluster_) {
+            auto places = usual_profile_places(raw_id, job);
+            std::erase_if(places, [&](const std::string& place) {
+                return std::ranges::count(inputs_.given, place) > 0;
+            });
+            inputs_.add(places);
+        }
+        if (auto profiles = group_profiles(inputs_, raw_id, context_.diagnostics, job); !profiles.empty())
+            return std::move(profiles.front());
+        if (job != nullptr && found_.members.empty() && any_is_named(inputs_.profiles)) {
             context_.diagnostics.warning(
                 fmt::format("no profile given is that of job {} (raw id {})", id_, raw_id));
         }
+        return std::nullopt;
     }
 
     [[noreturn]] void refuse() const {
@@ -169,6 +224,8 @@ private:
     }
 
     std::string id_;
+    std::string name_;
+    bool whole_;
     accounting::ReadOptions options_;
     const Context& context_;
     Inputs inputs_;
@@ -193,6 +250,16 @@ JobLocator JobLocator::from(const std::vector<std::string>& arguments) {
     if (arguments.empty()) return locator;
     locator.take_id_or_input(arguments.front());
     locator.inputs.insert(locator.inputs.end(), arguments.begin() + 1, arguments.end());
+    return locator;
+}
+
+JobLocator JobLocator::for_whole(const std::vector<std::string>& arguments) {
+    JobLocator locator = from(arguments);
+    locator.whole = true;
+    if (const auto name = arguments.empty() ? std::nullopt : job_name_in(arguments.front())) {
+        locator.name = *name;
+        locator.inputs.erase(locator.inputs.begin());
+    }
     return locator;
 }
 

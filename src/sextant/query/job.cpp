@@ -7,8 +7,13 @@
 
 #include "sextant/analysis/comparison.hpp"
 #include "sextant/analysis/timeline/digest.hpp"
+#include "sextant/analysis/whole_job.hpp"
 #include "sextant/base/error.hpp"
+#include "sextant/import/slurm_profile/gather_conf.hpp"
+#include "sextant/input/live_job.hpp"
 #include "sextant/input/open_profile.hpp"
+#include "sextant/input/output_search.hpp"
+#include "sextant/query/columns/array.hpp"
 #include "sextant/query/columns/job.hpp"
 #include "sextant/query/columns/recording.hpp"
 #include "sextant/query/configuration.hpp"
@@ -16,41 +21,134 @@
 namespace sextant::query {
 namespace {
 
-JobResult explain_located(const input::JobLocator& locator, const JobRequest& request,
-                          const Context& context) {
-    const analysis::Thresholds thresholds = site_thresholds(request.config);
-    input::FoundJob found = input::find_job(locator, request.options, context);
-    std::vector<std::string> files = found.records.files;
-    std::optional<profile::Profile> opened;
-    if (found.profile) {
-        files.insert(files.end(), found.profile->paths.begin(), found.profile->paths.end());
+/// Reads what a job that was found still lacks: its profile, its use so far, its output.
+class JobExplainer {
+public:
+    JobExplainer(const input::JobLocator& locator, const JobRequest& request, const Context& context)
+        : request_(request),
+          context_(context),
+          thresholds_(site_thresholds(request.config)),
+          whole_(locator.whole) {
+        accounting::ReadOptions options = request.options;
+        options.keep_submission = whole_;
+        found_ = input::find_job(locator, options, context);
+        files_ = found_.records.files;
+    }
+
+    JobResult explain() && {
+        analysis::JobReport report;
+        if (found_.members.empty()) {
+            report = std::move(explain_each({found_.job}, {found_.profile}).front());
+        } else if (found_.part_profiles.empty()) {
+            ask_sstat(found_.members);
+            report = analysis::explain_array(
+                found_.members, thresholds_,
+                [this](const accounting::Job& task) { return circumstances_of(task); });
+        } else {
+            std::vector<const accounting::Job*> parts;
+            parts.reserve(found_.members.size());
+            for (const accounting::Job& part : found_.members) parts.push_back(&part);
+            report = analysis::explain_het_job(explain_each(parts, found_.part_profiles));
+        }
+        return {std::move(found_.records), std::move(report), std::move(files_)};
+    }
+
+private:
+    std::vector<analysis::JobReport> explain_each(
+        const std::vector<const accounting::Job*>& jobs,
+        const std::vector<std::optional<profile::JobFiles>>& profiles) {
+        std::vector<std::optional<profile::Profile>> opened;
+        std::vector<accounting::Job> unsampled;
+        for (std::size_t index = 0; index < jobs.size(); ++index) {
+            const auto& files = profiles[index];
+            opened.push_back(files ? open(*files, jobs[index]) : std::nullopt);
+            if (!opened.back() && jobs[index] != nullptr) unsampled.push_back(*jobs[index]);
+        }
+        ask_sstat(unsampled);
+        std::vector<analysis::JobReport> reports;
+        for (std::size_t index = 0; index < jobs.size(); ++index) {
+            const accounting::Job* job = jobs[index];
+            const auto& profile = opened[index];
+            analysis::Circumstances circumstances;
+            if (job != nullptr) {
+                circumstances = circumstances_of(*job);
+            } else if (!request_.log.empty()) {
+                circumstances.output = output_of({});
+            }
+            reports.push_back(explain_job(job, profile ? &*profile : nullptr, thresholds_, context_,
+                                          std::move(circumstances)));
+        }
+        return reports;
+    }
+
+    std::optional<profile::Profile> open(const profile::JobFiles& files, const accounting::Job* job) {
+        files_.insert(files_.end(), files.paths.begin(), files.paths.end());
+        // Slurm keeps a running step's file locked, and those of ended steps are only a part of the job.
+        const bool runs_now = found_.from_slurm && job != nullptr && is_active(job->last().state);
+        Diagnostics unheard;
+        const Context context{runs_now ? unheard : context_.diagnostics, context_.threads, context_.zone};
         try {
-            opened = profile::open_profile(*found.profile, context);
+            profile::Profile profile = profile::open_profile(files, context);
+            if (!runs_now || profile.recording) return profile;
         } catch (const Error& error) {
-            // With a record there is still something to say, as while the job runs.
-            if (found.job == nullptr) throw;
+            // With a record there is still something to say.
+            if (job == nullptr) throw;
             context.diagnostics.damage(error.what());
         }
+        return std::nullopt;
     }
-    auto report =
-        explain_job(found.job, opened ? &*opened : nullptr, thresholds, context, found.records.jobs);
-    return {std::move(found.records), std::move(report), std::move(files)};
-}
+
+    void ask_sstat(std::span<const accounting::Job> jobs) {
+        if (found_.from_slurm && whole_)
+            input::ask_use_so_far(found_.records, jobs, request_.options, context_);
+    }
+
+    std::optional<accounting::JobOutput> output_of(const accounting::Run& run) {
+        // The parts of a heterogeneous job write to the leader's file.
+        if (!whole_ || request_.skip_log || (!found_.part_profiles.empty() && &run != &found_.job->last()))
+            return std::nullopt;
+        std::optional<accounting::JobOutput> output;
+        if (request_.log.empty()) {
+            if (run.started && !is_active(run.state)) output = input::find_output(run, found_.output_files);
+        } else if (!std::exchange(log_was_read_, true) || request_.log.find('%') != std::string::npos) {
+            output = input::read_named_output(request_.log, run);
+        }
+        if (output) files_.push_back(output->path);
+        return output;
+    }
+
+    analysis::Circumstances circumstances_of(const accounting::Job& job) {
+        analysis::Circumstances circumstances;
+        if (job.last().state != accounting::State::pending) circumstances.output = output_of(job.last());
+        if (!found_.from_slurm) return circumstances;
+        circumstances.now = now();
+        circumstances.site_has_profiles =
+            profile::slurm_setting("acctgatherprofiletype").value_or("").ends_with("hdf5");
+        return circumstances;
+    }
+
+    const JobRequest& request_;
+    const Context& context_;
+    analysis::Thresholds thresholds_;
+    bool whole_;
+    input::FoundJob found_;
+    std::vector<std::string> files_;
+    bool log_was_read_ = false;
+};
 
 }  // namespace
 
 JobResult explain_job(const JobRequest& request, const Context& context) {
-    if (request.arguments.empty()) throw UsageError("name a job id, a profile or an accounting record");
-    return explain_located(input::JobLocator::from(request.arguments), request, context);
+    return JobExplainer(input::JobLocator::for_whole(request.arguments), request, context).explain();
 }
 
 analysis::JobReport explain_job(const accounting::Job* job, const profile::Profile* profile,
                                 const analysis::Thresholds& thresholds, const Context& context,
-                                std::span<const accounting::Job> neighbours) {
+                                analysis::Circumstances circumstances) {
     std::optional<analysis::ProfileDigest> digest;
     if (profile != nullptr)
         digest = analysis::digest_profile(*profile, job != nullptr ? &job->last() : nullptr, context);
-    return analysis::explain_job(job, std::move(digest), thresholds, neighbours);
+    return analysis::explain_job(job, std::move(digest), thresholds, std::move(circumstances));
 }
 
 CompareResult compare_jobs(const JobRequest& request, const Context& context) {
@@ -62,7 +160,7 @@ CompareResult compare_jobs(const JobRequest& request, const Context& context) {
     const auto explain = [&](const std::string& argument) {
         input::JobLocator locator{.shared_inputs = shared};
         locator.take_id_or_input(argument);
-        return explain_located(locator, request, context);
+        return JobExplainer(locator, request, context).explain();
     };
     return {explain(arguments[0]), explain(arguments[1])};
 }
@@ -73,6 +171,11 @@ void write_job_table(const analysis::JobReport& report, std::string_view name, c
     if (name == "processes")
         return write_table(open, program_report_fields(report), recorded_programs(report));
     if (name == "ranks") return write_table(open, rank_report_fields(), recorded_ranks(report));
+    if (name == "tasks") {
+        return write_table(
+            open, task_fields(),
+            report.array ? std::span(report.array->tasks) : std::span<const analysis::TaskFigures>());
+    }
     if (name == "findings") return write_table(open, analysis::finding_fields(), report.findings);
     if (name == "advice") return write_table(open, advice_fields(), report.advice.requests);
     write_table(open, step_report_fields(), report.steps);

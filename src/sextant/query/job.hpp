@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,9 +11,11 @@
 namespace sextant::query {
 
 struct JobRequest {
-    std::vector<std::string> arguments;  ///< "[ID] INPUT..."; to compare, "A B [INPUT...]".
+    std::vector<std::string> arguments;  ///< "[ID|NAME] [INPUT...]"; to compare, "A B [INPUT...]".
     accounting::ReadOptions options;
     std::string config;  ///< A file of thresholds, over the site's.
+    std::string log;     ///< The job's output file, if it is not to be looked for.
+    bool skip_log = false;
 };
 
 /// A report, and the records that it points into.
@@ -29,14 +30,15 @@ struct CompareResult {
     JobResult b;
 };
 
+/// One job, or a whole array or heterogeneous job. With no argument, the user's latest.
 JobResult explain_job(const JobRequest& request, const Context& context);
 /// For a job and a profile that the caller has already read. Either may be null.
 analysis::JobReport explain_job(const accounting::Job* job, const profile::Profile* profile,
                                 const analysis::Thresholds& thresholds, const Context& context,
-                                std::span<const accounting::Job> neighbours = {});
+                                analysis::Circumstances circumstances = {});
 CompareResult compare_jobs(const JobRequest& request, const Context& context);
 
-/// `name` is job, steps, nodes, findings or advice.
+/// `name` is job, steps, nodes, tasks, findings or advice.
 void write_job_table(const analysis::JobReport& report, std::string_view name, const table::OpenTable& open);
 void write_comparison(const CompareResult& result, const table::OpenTable& open);
 

@@ -1,6 +1,8 @@
 #include "sextant/query/job_json.hpp"
 
+#include "sextant/analysis/failure.hpp"
 #include "sextant/analysis/timeline/phases.hpp"
+#include "sextant/query/columns/array.hpp"
 #include "sextant/query/columns/job.hpp"
 #include "sextant/query/columns/recording.hpp"
 
@@ -11,6 +13,35 @@ void add_sentences(table::JsonBuilder& json, std::string_view key,
                    const std::vector<std::string>& sentences) {
     json.key(key).begin_array();
     for (const auto& sentence : sentences) json.value(sentence);
+    json.end_array();
+}
+
+void add_output_json(table::JsonBuilder& json, const accounting::JobOutput& output) {
+    json.begin_object().member("path", output.path).member("unread", table::unless_empty(output.unread));
+    json.member("cause", table::unless_empty(analysis::cause_name(output.cause)));
+    add_sentences(json, "lines", output.lines);
+    json.end_object();
+}
+
+void add_array_json(table::JsonBuilder& json, const analysis::ArrayReport& array) {
+    json.begin_object().key("outcomes").records(outcome_fields(), array.outcomes);
+    json.key("spread").records(spread_fields(), array.spreads);
+    json.key("outliers").records(outlier_fields(), array.outliers).end_object();
+}
+
+void add_situation_json(table::JsonBuilder& json, const analysis::JobReport& report) {
+    if (const auto& output = report.circumstances.output) {
+        add_output_json(json.key("output"), *output);
+    } else {
+        json.member("output", {});
+    }
+    if (report.array) {
+        add_array_json(json.key("array"), *report.array);
+    } else {
+        json.member("array", {});
+    }
+    json.key("parts").begin_array();
+    for (const auto& part : report.parts) add_job_json(json, part);
     json.end_array();
 }
 
@@ -36,6 +67,7 @@ void add_job_json(table::JsonBuilder& json, const analysis::JobReport& report) {
     add_sentences(json, "notes", report.advice.notes);
     json.end_object();
     add_sentences(json, "hints", report.hints);
+    add_situation_json(json, report);
     json.end_object();
 }
 

@@ -28,12 +28,29 @@ Tone tone_from_findings(const JobReport& report, Resource resource, std::optiona
     return ratio >= good_ratio ? Tone::good : Tone::plain;
 }
 
+std::string waiting_words(const accounting::Run& run, const Zone& zone) {
+    std::string text = run.submit ? " since " + zone.format_clock(*run.submit) : ", not started";
+    if (const auto expected = run.submission().expected_start)
+        return text + ", expected to start at " + zone.format_clock(*expected);
+    if (run.submit && run.held_s.value_or(0) > 0)
+        text += ", eligible from " + zone.format_clock(*run.submit + *run.held_s);
+    return text;
+}
+
+std::string array_period_sentence(const JobReport& report, const Zone& zone) {
+    const auto& row = report.row;
+    if (!row.start) return row.submit ? "Submitted " + zone.format_clock(*row.submit) + "." : "";
+    return fmt::format("From {}{}.", zone.format_clock(*row.start),
+                       row.end ? " to " + zone.format_clock(*row.end) : "");
+}
+
 std::string outcome_sentence(const JobReport& report, const Zone& zone) {
     const auto& run = report.run();
     const auto elapsed = report.last_run.elapsed_s;
-    std::string text(state_name(run.state));
+    std::string text(state_name(report.row.state));
+    if (report.array) return array_period_sentence(report, zone);
     if (report.job && !run.started)
-        return text + (accounting::is_active(run.state) ? ", not started." : ", never started.");
+        return text + (accounting::is_active(run.state) ? waiting_words(run, zone) : ", never started") + ".";
     if (text.empty()) text = report.job ? "Ran" : "Profiled";
     const bool ended = run.state != accounting::State::unknown && !accounting::is_active(run.state);
     if (elapsed) text += (ended ? " after " : " for ") + format_duration(*elapsed);
@@ -50,19 +67,26 @@ std::string outcome_sentence(const JobReport& report, const Zone& zone) {
 std::string allocation_sentence(const JobReport& report) {
     const auto& run = report.run();
     std::vector<std::string> parts;
+    if (!report.parts.empty()) {
+        for (const JobReport& part : report.parts)
+            parts.push_back(fmt::format("Part {}: {}", part.run().id.index, allocation_sentence(part)));
+        return fmt::format("{}", fmt::join(parts, " "));
+    }
     if (run.nodes)
         parts.push_back(
             count_of(*run.nodes, run.exclusive == accounting::Exclusive::yes ? "whole node" : "node"));
     if (!run.nodes && report.profile) parts.push_back(count_of(report.profile->summary.nodes.size(), "node"));
-    if (run.nodes && !run.node_list.empty())
+    if (run.nodes && !run.node_list.empty() && !report.array)
         parts.back() += " (" + shorten(printable(run.node_list.view()), 40) + ")";
     if (run.cpus) parts.push_back(count_of(*run.cpus, "CPU"));
     if (run.gpus.value_or(0) > 0) parts.push_back(count_of(*run.gpus, "GPU"));
     if (run.shares_gpu) parts.emplace_back("a share of a GPU");
     if (run.mem_alloc_bytes) parts.push_back(format_bytes(*run.mem_alloc_bytes));
+    if (run.limit_s && (report.array || !run.started)) parts.push_back(format_duration(*run.limit_s));
     if (!run.partition.empty()) parts.push_back(fmt::format("partition {}", run.partition.view()));
     if (!run.user.empty()) parts.push_back(fmt::format("user {}", run.user.view()));
-    return parts.empty() ? "" : fmt::format("{}.", fmt::join(parts, ", "));
+    return parts.empty() ? ""
+                         : fmt::format("{}{}.", report.array ? "Each task: " : "", fmt::join(parts, ", "));
 }
 
 const char* memory_wording(const analysis::Figures& figures, const analysis::MemoryVerdict& verdict) {
@@ -94,7 +118,7 @@ Tile ratio_tile(const char* label, std::optional<double> ratio, analysis::Bound 
 }  // namespace
 
 std::string job_title(const JobReport& report) {
-    std::string title = report.id.empty() ? "Job" : "Job " + report.id;
+    std::string title = report.id.empty() ? "Job" : (report.array ? "Array " : "Job ") + report.id;
     if (!report.run().name.empty()) title += ": " + shorten(printable(report.run().name.view()), 56);
     return title;
 }
@@ -108,8 +132,10 @@ std::vector<std::string> job_outline(const JobReport& report, const Zone& zone) 
 std::vector<Tile> efficiency_tiles(const JobReport& report) {
     const auto& run = report.last_run;
     std::vector<Tile> tiles;
-    if (run.cpu_s && run.elapsed_s > 0.0) {
-        const double cores = *run.cpu_s / run.elapsed_s.value();
+    if (run.cpu_s && run.elapsed_s > 0.0 && (!report.array || run.cpu_efficiency)) {
+        // An array's CPU time is that of all its tasks, and its elapsed time their mean.
+        const double cores = report.array ? run.cpu_efficiency.value_or(0) * run.cpus.value_or(0)
+                                          : *run.cpu_s / run.elapsed_s.value();
         tiles.push_back(ratio_tile("CPU", run.cpu_efficiency, run.cpu_bound,
                                    cores < 0.01 ? "under 0.01" : format_number(cores),
                                    count_of(static_cast<std::uint64_t>(run.cpus.value_or(0)), "CPU"),
@@ -117,16 +143,25 @@ std::vector<Tile> efficiency_tiles(const JobReport& report) {
                                    tone_from_findings(report, Resource::cpu, run.cpu_efficiency)));
     }
     if (run.mem_peak_bytes) {
-        tiles.push_back(
-            ratio_tile("Memory", run.mem_efficiency, run.mem_bound, format_bytes(*run.mem_peak_bytes),
-                       format_bytes(run.mem_alloc_bytes.value_or(0)), memory_wording(run, report.need.memory),
-                       tone_from_findings(report, Resource::memory, run.mem_efficiency)));
+        tiles.push_back(ratio_tile("Memory", run.mem_efficiency, run.mem_bound,
+                                   marked(run.mem_efficiency ? run.mem_bound : analysis::Bound::exact,
+                                          format_bytes(*run.mem_peak_bytes)),
+                                   format_bytes(run.mem_alloc_bytes.value_or(0)),
+                                   memory_wording(run, report.need.memory),
+                                   tone_from_findings(report, Resource::memory, run.mem_efficiency)));
     }
     if (run.time_efficiency && run.elapsed_s) {
-        tiles.push_back(ratio_tile("Time", run.time_efficiency, analysis::Bound::exact,
-                                   format_duration(*run.elapsed_s),
-                                   format_duration(report.run().limit_s.value_or(0)), "",
-                                   tone_from_findings(report, Resource::time, run.time_efficiency)));
+        tiles.push_back(
+            ratio_tile("Time", run.time_efficiency, analysis::Bound::exact, format_duration(*run.elapsed_s),
+                       format_duration(report.run().limit_s.value_or(0)), report.array ? "on average" : "",
+                       tone_from_findings(report, Resource::time, run.time_efficiency)));
+    }
+    if (const auto left_s = report.time_left_s()) {
+        const double limit_s = report.need.time.limit.value_or(1);
+        tiles.push_back(ratio_tile("Time", 1 - (*left_s / limit_s), analysis::Bound::exact,
+                                   format_duration(limit_s - *left_s), format_duration(limit_s),
+                                   "(" + format_duration(*left_s) + " left)",
+                                   tone_from_findings(report, Resource::time, std::nullopt)));
     }
     if (run.gpu_utilization && run.gpus > 0.0) {
         tiles.push_back(ratio_tile(
@@ -174,8 +209,11 @@ std::vector<std::string> request_lines(const analysis::Advice& advice) {
     for (const auto& request : advice.requests) widest = std::max(widest, request.line().size());
     std::vector<std::string> lines;
     lines.reserve(advice.requests.size());
-    for (const auto& request : advice.requests)
+    std::int64_t part = 0;
+    for (const auto& request : advice.requests) {
+        for (; part < request.part.value_or(0); ++part) lines.emplace_back("#SBATCH hetjob");
         lines.push_back(fmt::format("{:<{}}  # {}", request.line(), widest, request.basis));
+    }
     return lines;
 }
 

@@ -145,8 +145,7 @@ void add_replaced_options(Advice& advice) {
                 fmt::format("{}--{} replaces any {}", note.empty() ? "" : ", and ", request.option, others);
         if (request.option == "nodes") note += " that would no longer fit";
     }
-    if (!note.empty())
-        advice.notes.insert(advice.notes.begin(), "Each line replaces the script's own; " + note + ".");
+    if (!note.empty()) advice.notes.insert(advice.notes.begin(), note + ".");
 }
 
 }  // namespace
@@ -172,8 +171,12 @@ Advice advise_job(const JobReport& report, const Thresholds& thresholds) {
     add_time_line(report, rule.time, thresholds, advice);
     add_replaced_options(advice);
     if (!need.ran_to_end) {
-        advice.notes.emplace_back(
-            "The run was cut short, so what it used is only a lower bound on what it needs.");
+        advice.notes.push_back(
+            fmt::format("{} was cut short, so what it used is only a lower bound on what it needs.",
+                        report.array ? "A task" : "The run"));
+    } else if (report.array) {
+        if (!advice.requests.empty())
+            advice.notes.emplace_back("This fits the largest and the longest task.");
     } else if (run.state == accounting::State::unknown && !advice.requests.empty()) {
         advice.notes.emplace_back("This rests on one run, and assumes that it finished.");
     } else if (!advice.requests.empty()) {

@@ -12,7 +12,6 @@ namespace {
 
 /// A request that was enough this often is trusted, and a run that was cut short this long ago has faded.
 constexpr std::size_t convincing_runs = 5;
-constexpr double shortest_real_run_s = 3;
 constexpr double shortest_cpu_reading_s = 60;
 /// A slow file system can add minutes to the shortest job.
 constexpr double shortest_limit_s = 600;

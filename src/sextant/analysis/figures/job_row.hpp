@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "sextant/analysis/figures/efficiency.hpp"
@@ -48,5 +49,11 @@ JobRow row_of(const accounting::Job& job);
 /// `index` counts the job's runs from 0.
 JobRow row_of(const accounting::Job& job, std::size_t index);
 JobRow row_of(const accounting::Job& job, std::size_t index, const accounting::Step& step);
+
+JobRow array_row(std::span<const accounting::Job> tasks);
+JobRow het_row(std::span<const JobRow> parts);
+
+/// Whether it is worth submitting again. Unlike the failures of `usage`, that takes in preempted tasks.
+bool is_task_failure(accounting::State state);
 
 }  // namespace sextant::analysis

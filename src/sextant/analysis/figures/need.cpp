@@ -90,29 +90,6 @@ void raise_memory(MemoryNeed& memory, const MemoryNeed& other) {
     if (memory.at_most) memory.at_most = memory.peak;
 }
 
-void add_other_task(Need& need, const Need& other, bool active) {
-    MemoryNeed& memory = need.memory;
-    raise_memory(memory, other.memory);
-    if (other.ran_to_end) {
-        memory.samples = std::min(memory.samples, other.memory.samples);
-        memory.partial |= other.memory.partial;
-    }
-    // A task that only failed says nothing about the rest.
-    if (active || other.memory.killed || (other.ran_to_end && !other.memory.at_most)) {
-        if (memory.at_most) memory.doubt = "another task of its array may need more";
-        if (!other.ran_to_end) memory.samples = 0;
-        memory.at_most.reset();
-        memory.bound |= Bound::lower;
-    }
-    need.time.at_least = std::max(need.time.at_least, other.time.at_least);
-    if (need.time.at_most)
-        need.time.at_most = std::max({need.time.at_most, other.time.at_most, other.time.at_least});
-    if (active || other.time.timed_out) need.time.at_most.reset();
-    constexpr double alike_within = 1.5;
-    if (other.cpu.busy > std::max(1.0, alike_within * need.cpu.busy.value_or(0)))
-        need.cpu.bound |= Bound::lower;
-}
-
 }  // namespace
 
 Need need_of(const Run& run, const Figures& figures, const std::optional<ProfiledMemory>& profiled) {
@@ -149,20 +126,27 @@ void add_earlier_runs(Need& need, const accounting::Job& job) {
     }
 }
 
-std::size_t add_other_tasks(Need& need, const Run& task, std::span<const accounting::Job> jobs) {
-    using Kind = accounting::JobId::Kind;
-    if (task.id.kind != Kind::array_task) return 0;
-    std::size_t others = 0;
-    for (const accounting::Job& job : jobs) {
-        const Run& run = job.last();
-        const bool in_array = run.id.kind == Kind::array_task || run.id.kind == Kind::array_range;
-        if (&run == &task || !in_array || run.id.number != task.id.number || run.user != task.user ||
-            run.cluster != task.cluster)
-            continue;
-        add_other_task(need, need_of(job), is_active(run.state));
-        others += run.id.kind == Kind::array_range ? run.id.index : 1;
+void add_other_task(Need& need, const Need& other, bool unfinished) {
+    MemoryNeed& memory = need.memory;
+    raise_memory(memory, other.memory);
+    if (other.ran_to_end) {
+        memory.samples = std::min(memory.samples, other.memory.samples);
+        memory.partial |= other.memory.partial;
     }
-    return others;
+    // A task that only failed says nothing about the rest.
+    if (unfinished || other.memory.killed || (other.ran_to_end && !other.memory.at_most)) {
+        if (memory.at_most) memory.doubt = "another task of its array may need more";
+        if (!other.ran_to_end) memory.samples = 0;
+        memory.at_most.reset();
+        memory.bound |= Bound::lower;
+    }
+    need.time.at_least = std::max(need.time.at_least, other.time.at_least);
+    if (need.time.at_most)
+        need.time.at_most = std::max({need.time.at_most, other.time.at_most, other.time.at_least});
+    if (unfinished || other.time.timed_out) need.time.at_most.reset();
+    constexpr double alike_within = 1.5;
+    if (other.cpu.busy > std::max(1.0, alike_within * need.cpu.busy.value_or(0)))
+        need.cpu.bound |= Bound::lower;
 }
 
 bool is_launcher(const accounting::Step& step) {

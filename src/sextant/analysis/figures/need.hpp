@@ -64,9 +64,9 @@ Need need_of(const accounting::Job& job);
 /// Raises the need of a job's last run to the most that any run held.
 void add_earlier_runs(Need& need, const accounting::Job& job);
 
-/// The tasks of an array share one request, so this raises a task's need to the most of any among `jobs`.
-/// Returns how many others there were.
-std::size_t add_other_tasks(Need& need, const accounting::Run& task, std::span<const accounting::Job> jobs);
+/// The tasks of an array share one request, so this raises a task's need to that of another. One that is
+/// `unfinished` may need any amount.
+void add_other_task(Need& need, const Need& other, bool unfinished);
 
 /// Its tasks are one daemon on each node, which says nothing about the ranks.
 bool is_launcher(const accounting::Step& step);

@@ -10,6 +10,9 @@ inline constexpr double accounting_interval_s = 30;
 /// With this many, steady growth hides at most a tenth of the peak behind the last one.
 inline constexpr double enough_samples = 10;
 
+/// A run that ends sooner shows nothing of what the work needs.
+inline constexpr double shortest_real_run_s = 3;
+
 /// How many samples stand behind a run's peaks. Each step is sampled from its own start, so a long script of
 /// short steps is seen no better than one of them.
 class SampleCount {

@@ -1,8 +1,9 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
-#include <csignal>
-#include "sextant/analysis/figures/ending.hpp"
-#include "sextant/analysis/findings/common.hpp"
+#include <cctype>
+
+#include "sextant/analysis/failure.hpp"
 #include "sextant/analysis/findings/rule.hpp"
 
 namespace sextant::analysis::rules::failed {
@@ -10,48 +11,53 @@ namespace {
 
 using accounting::State;
 
-/// The batch step only passes on the failure of a step that it launched. Null if none failed.
-const accounting::Step* failed_step(const accounting::Run& run) {
-    const accounting::Step* found = nullptr;
-    for (const auto& step : run.steps()) {
-        if (step.state == State::failed && (found == nullptr || found->id.kind != StepId::Kind::numbered))
-            found = &step;
-    }
-    return found;
+std::string subject_of(const accounting::Step* step) {
+    if (step == nullptr) return "The job";
+    if (step->id.kind == StepId::Kind::batch) return "The script";
+    return step->name.empty() ? "Step " + step->id.name()
+                              : fmt::format("Step {} ({})", step->id.name(), step->name.view());
 }
 
-std::string remedy_for(const accounting::Record& record) {
-    constexpr int not_found = 127;
-    const char* cause = "";
-    // Some releases record the signal that ended a script as its exit status.
-    const int signal = ending_signal(record) != 0 ? ending_signal(record) : record.exit_code.value_or(0);
-    if (signal == SIGSEGV) cause = "That usually means a segmentation fault. ";
-    if (signal == SIGKILL) cause = "That can be a kill for lack of memory, between two samples. ";
-    if (record.exit_code.value_or(0) == not_found) cause = "That is the shell's \"command not found\". ";
-    return std::string(cause) + "The job's output file should say why.";
-}
-
-std::string how_it_exited(const accounting::Record& record) {
-    if (record.signal.value_or(0) != 0) return fmt::format("was killed by signal {}", *record.signal);
-    return record.exit_code.value_or(0) != 0 ? fmt::format("exited with status {}", *record.exit_code)
-                                             : "failed";
+std::string where_to_look(const std::optional<accounting::JobOutput>& output) {
+    if (!output) return "Name its output file with --log, to see why.";
+    if (!output->unread.empty()) return "Its output should say why; --log names the file.";
+    return output->lines.empty() ? "It printed nothing. Add \"set -x\" to the script to see how far it gets."
+                                 : "Its output shows no cause that is known; read it from the end.";
 }
 
 Findings find(const JobReport& report, const Thresholds& /*thresholds*/) {
     const auto& run = report.run();
-    const auto* step = failed_step(run);
-    if (run.state != State::failed && (run.state != State::completed || step == nullptr)) return {};
-    Finding finding{
-        .severity = Severity::critical,
-        .message = fmt::format("The job {}{}.", how_it_exited(run), after_elapsed(run)),
-        .remedy = remedy_for(step != nullptr ? static_cast<const accounting::Record&>(*step) : run)};
-    if (step == nullptr) return {finding};
-    finding.step = step->id.name();
-    finding.message = fmt::format("Step {} {}.", step->id.name(), how_it_exited(*step));
-    if (run.state == State::completed) {
-        finding.severity = Severity::warning;
-        finding.message += " The script went on, so Slurm calls the job completed.";
+    const auto* step = first_failed_step(run);
+    const auto& output = report.circumstances.output;
+    const FailureWords printed = output ? words_for(output->cause) : FailureWords();
+    const bool completed = run.state == State::completed;
+    if (run.state != State::failed && !(completed && (step != nullptr || !printed.clause.empty()))) return {};
+    if (completed && step == nullptr) {
+        return {
+            {.message = fmt::format("Its output shows that {}. The script went on, so Slurm calls the job "
+                                    "completed.",
+                                    printed.clause),
+             .remedy = fmt::format("{} \"set -e\" stops a script at an error.", printed.remedy)}};
     }
+
+    const accounting::Record& record = step != nullptr ? static_cast<const accounting::Record&>(*step) : run;
+    const FailureWords recorded = words_for(record);
+    Finding finding{.severity = completed ? Severity::warning : Severity::critical,
+                    .message = fmt::format("{} {}.", subject_of(step), how_it_exited(record))};
+    if (step != nullptr) finding.step = step->id.name();
+    std::vector<std::string> remedy;
+    if (!recorded.clause.empty())
+        remedy.push_back(fmt::format("{}{}.", static_cast<char>(std::toupper(recorded.clause.front())),
+                                     recorded.clause.substr(1)));
+    if (!printed.clause.empty()) {
+        finding.message += fmt::format(" Its output shows that {}.", printed.clause);
+        remedy.emplace_back(printed.remedy);
+    } else {
+        if (!recorded.remedy.empty()) remedy.emplace_back(recorded.remedy);
+        if (recorded.remedy.empty() || !output) remedy.push_back(where_to_look(output));
+    }
+    finding.remedy = fmt::format("{}", fmt::join(remedy, " "));
+    if (completed) finding.message += " The script went on, so Slurm calls the job completed.";
     return {finding};
 }
 

@@ -13,7 +13,10 @@ Findings find(const JobReport& report, const Thresholds& thresholds) {
     if (!memory.limit || memory.peak < thresholds[high_use] * *memory.limit) return {};
     if (memory.at_least >= thresholds[high_use] * *memory.limit)
         return {fullest_node_finding(Severity::warning, memory,
-                                     "A slightly larger input may be killed. Leave a margin.")};
+                                     accounting::is_active(report.run().state)
+                                         ? "It may be killed if it grows, and a running job cannot get more. "
+                                           "Have it write a checkpoint."
+                                         : "A slightly larger input may be killed. Leave a margin.")};
     if (memory.may_be_cache) {
         return {fullest_node_finding(
             Severity::note, memory,

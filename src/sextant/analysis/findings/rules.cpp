@@ -8,11 +8,13 @@
 
 // clang-format off
 #define SEXTANT_RULES(RULE) \
+    RULE(pending) \
     RULE(out_of_memory) \
     RULE(hang) \
     RULE(timeout) \
     RULE(node_failure) \
     RULE(failed) \
+    RULE(time_near_limit) \
     RULE(missing_data) \
     RULE(suspect_data) \
     RULE(memory_growth) \

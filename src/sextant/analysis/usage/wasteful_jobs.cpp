@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <utility>
+#include "sextant/analysis/whole_job.hpp"
 
 namespace sextant::analysis {
 namespace {
@@ -107,6 +108,8 @@ void WastefulJobs::add_tasks(std::span<const Job> tasks, bool ends_batch) {
     const accounting::Run& run = worst->last();
     std::ranges::transform(keys_, owners_.begin(), [&](UsageKey key) { return key_text(run, key); });
     const auto make = [&] {
+        const JobReport report = is_in_array(run) ? explain_array(tasks, thresholds_)
+                                                  : explain_job(worst, std::nullopt, thresholds_);
         return WastefulJob{sum,
                            is_in_array(run) ? std::to_string(run.id.number) : run.id_text(),
                            std::string(run.cluster.view()),
@@ -115,7 +118,7 @@ void WastefulJobs::add_tasks(std::span<const Job> tasks, bool ends_batch) {
                            std::string(run.name.view()),
                            run.state,
                            tasks.size(),
-                           explain_job(worst, std::nullopt, thresholds_, tasks).advice.requests};
+                           report.advice.requests};
     };
     const bool goes_on = open_ && is_in_array(run) && open_->job.id == std::to_string(run.id.number) &&
                          open_->job.cluster == run.cluster.view() &&

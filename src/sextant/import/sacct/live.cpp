@@ -2,18 +2,17 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
+#include <chrono>
 #include <set>
 
 #include "sextant/base/error.hpp"
 #include "sextant/base/io/child_process.hpp"
 #include "sextant/base/io/input_stream.hpp"
-#include "sextant/base/io/paths.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/unicode.hpp"
+#include "sextant/import/sacct/live_client.hpp"
 #include "sextant/model/hostlist.hpp"
 
 namespace sextant::accounting {
@@ -31,34 +30,22 @@ constexpr std::string_view lasting_fields =
     "MaxDiskRead,MaxDiskWrite,ConsumedEnergyRaw";
 constexpr std::string_view newer_fields =
     "AllocGRES,Comment,AdminComment,Exclusive,TRESUsageInTot,TRESUsageOutTot";
+/// SubmitLine came with 21.08, and the last two with 24.05.
+constexpr std::string_view submission_fields = "Reason,WorkDir,SubmitLine,StdOut,StdErr";
 
-std::string find_sacct() {
-    const char* path = std::getenv("PATH");
-    for (const std::string_view folder : split(path == nullptr ? "" : path, ":")) {
-        std::string program = fmt::format("{}/sacct", folder);
-        if (!folder.empty() && ::access(program.c_str(), X_OK) == 0 && !same_file(program, "/proc/self/exe"))
-            return program;
-    }
-    return {};
-}
-
-// The user's own settings would change what sacct prints.
-Words sacct_environment() {
-    // Without the second, sacct cuts an array's list of waiting tasks at 64 bytes.
-    Words variables{"SLURM_TIME_FORMAT=%s", "SLURM_BITSTR_LEN=0"};
-    for (char** entry = environ; *entry != nullptr; ++entry) {
-        const std::string_view variable = *entry;
-        if (!variable.starts_with("SLURM_TIME_FORMAT=") && !variable.starts_with("SLURM_BITSTR_LEN=") &&
-            !variable.starts_with("SACCT_FORMAT="))
-            variables.emplace_back(variable);
-    }
-    return variables;
+/// sacct prints nothing until the database has given it everything.
+Descriptor answer_of(ChildProcess& sacct) {
+    const auto limit = 6 * slurm_time_limit();
+    Descriptor output = sacct.take_output();
+    if (!wait_for_output(output.get(), std::chrono::steady_clock::now() + limit))
+        throw Error(fmt::format("sacct did not answer in {} s, and was stopped", limit.count()));
+    return output;
 }
 
 // sacct refuses a field it does not know. Its list of fields needs no word with the database.
-std::vector<std::string_view> fields_to_ask(const std::string& sacct) {
-    ChildProcess child({sacct, "--helpformat"}, sacct_environment());
-    InputStream listing("sacct", child.take_output());
+std::vector<std::string_view> fields_to_ask(const std::string& sacct, const ReadOptions& options) {
+    ChildProcess child({sacct, "--helpformat"}, slurm_client_environment());
+    InputStream listing("sacct", answer_of(child));
     std::set<std::string> known;
     while (const auto line = listing.read_line()) {
         for (const std::string_view word : split(*line, " ")) known.insert(to_lower(trim(word)));
@@ -66,6 +53,9 @@ std::vector<std::string_view> fields_to_ask(const std::string& sacct) {
     std::vector<std::string_view> fields = split(lasting_fields, ",");
     if (!child.succeeded() || !known.contains("jobid")) return fields;
     for (const std::string_view field : split(newer_fields, ",")) fields.push_back(field);
+    if (options.keep_submission) {
+        for (const std::string_view field : split(submission_fields, ",")) fields.push_back(field);
+    }
     std::erase_if(fields, [&](std::string_view field) {
         // Some releases list AllocGRES and yet refuse it.
         return !known.contains(to_lower(field)) || (field == "AllocGRES" && known.contains("alloctres"));
@@ -110,24 +100,28 @@ void add_filters(Words& command, const ReadOptions& options) {
 }  // namespace
 
 bool live_sacct_available() {
-    return !find_sacct().empty();
+    return !find_slurm_client("sacct").empty();
 }
 
 void query_sacct(const ReadOptions& options, const Context& context,
                  const std::function<void(InputStream&)>& read) {
-    const std::string sacct = find_sacct();
+    const std::string sacct = find_slurm_client("sacct");
     if (sacct.empty()) {
         throw UsageError(
             "no input is named, and there is no sacct on PATH to ask\n"
             "  Name a file of sacct output, or - for standard input.");
     }
-    Words command{
-        sacct,          "--parsable2", "--delimiter=\x1f",
-        "--duplicates", "--noconvert", fmt::format("--format={}", fmt::join(fields_to_ask(sacct), ","))};
+    Words command{sacct,
+                  "--parsable2",
+                  "--delimiter=\x1f",
+                  "--duplicates",
+                  "--noconvert",
+                  fmt::format("--format={}", fmt::join(fields_to_ask(sacct, options), ","))};
     add_filters(command, options);
     context.diagnostics.detail(fmt::format("running {}", fmt::join(command, " ")));
-    ChildProcess child(command, sacct_environment());
-    InputStream output("sacct", child.take_output());
+    ChildProcess child(command, slurm_client_environment());
+    // A query by time may rightly take very long.
+    InputStream output("sacct", options.filter.ids.empty() ? child.take_output() : answer_of(child));
     read(output);
     const bool succeeded = child.succeeded();
     // sacct may fail to reach one database or cluster, say so, and yet end with status 0.

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "sextant/base/error.hpp"
 #include "sextant/base/io/input_stream.hpp"
@@ -67,6 +68,12 @@ private:
     std::size_t files_ = 0;
 };
 
+std::vector<std::filesystem::path> slurm_conf_places() {
+    if (const char* named = std::getenv("SLURM_CONF"); named != nullptr && *named != '\0') return {named};
+    return {"/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf", "/usr/local/etc/slurm.conf",
+            "/run/slurm/conf/slurm.conf"};
+}
+
 }  // namespace
 
 std::optional<std::string> profile_folder_setting(const std::string& path, const std::string& slurm_conf) {
@@ -74,13 +81,16 @@ std::optional<std::string> profile_folder_setting(const std::string& path, const
 }
 
 std::optional<std::string> configured_profile_folder() {
-    const auto beside = [](const std::filesystem::path& slurm_conf) {
-        return profile_folder_setting(slurm_conf.parent_path() / "acct_gather.conf", slurm_conf);
-    };
-    if (const char* named = std::getenv("SLURM_CONF"); named != nullptr && *named != '\0')
-        return beside(named);
-    for (const char* folder : {"/etc/slurm", "/etc/slurm-llnl", "/usr/local/etc", "/run/slurm/conf"}) {
-        if (auto setting = beside(std::filesystem::path(folder) / "slurm.conf")) return setting;
+    for (const auto& slurm_conf : slurm_conf_places()) {
+        if (auto setting = profile_folder_setting(slurm_conf.parent_path() / "acct_gather.conf", slurm_conf))
+            return setting;
+    }
+    return std::nullopt;
+}
+
+std::optional<std::string> slurm_setting(std::string_view key) {
+    for (const auto& slurm_conf : slurm_conf_places()) {
+        if (auto setting = SettingSearch(key, slurm_conf).in(slurm_conf)) return setting;
     }
     return std::nullopt;
 }

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 // Slurm's acct_gather.conf, which says where profiles are written.
 namespace sextant::profile {
@@ -11,5 +12,8 @@ std::optional<std::string> profile_folder_setting(const std::string& path, const
 
 /// That of the file beside $SLURM_CONF, else of the one in Slurm's usual folders.
 std::optional<std::string> configured_profile_folder();
+
+/// A setting of that slurm.conf. `key` is in lower case.
+std::optional<std::string> slurm_setting(std::string_view key);
 
 }  // namespace sextant::profile

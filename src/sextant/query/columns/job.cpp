@@ -22,6 +22,28 @@ Cell source_cell(std::optional<double> figure, analysis::Source source) {
     return figure ? Cell(source_name(source)) : Cell();
 }
 
+void add_situation_fields(table::Fields<analysis::JobReport>& fields) {
+    using Row = const analysis::JobReport&;
+    for (const char* name : {"kind", "array_tasks", "array_failed", "array_failed_tasks"}) {
+        const auto& field = analysis::listing_field(name);
+        fields.push_back({field.column, [&field](Row row) { return field.get(row.row); }});
+    }
+    const auto waiting = [](Row row) {
+        return row.run().state == accounting::State::pending ? row.run().submission()
+                                                             : accounting::Submission();
+    };
+    fields.insert(
+        fields.end(),
+        {{{"verdict", Type::text, Unit::none, "The outcome and the worst findings, in words"},
+          [](Row row) { return row.findings.empty() ? row.headline + ' ' + row.verdict : row.headline; }},
+         {{"time_left_s", Type::real, Unit::seconds, "Until a running job reaches its limit"},
+          [](Row row) { return row.time_left_s(); }},
+         {{"pending_reason", Type::text, Unit::none, "Slurm's word for why it waits"},
+          [waiting](Row row) { return waiting(row).reason.get(); }},
+         {{"expected_start", Type::instant, Unit::none, "When Slurm expects a pending job to start"},
+          [waiting](Row row) { return waiting(row).expected_start.get(); }}});
+}
+
 table::Fields<analysis::JobReport> make_report_fields() {
     table::Fields<analysis::JobReport> fields;
     for (const auto& field : analysis::job_fields()) {
@@ -62,6 +84,7 @@ table::Fields<analysis::JobReport> make_report_fields() {
                         ? Cell()
                         : Cell(exclusive == accounting::Exclusive::yes);
          }});
+    add_situation_fields(fields);
     return fields;
 }
 
@@ -153,6 +176,8 @@ const table::Fields<analysis::Request>& advice_fields() {
         {{"line", Type::text, Unit::none, "The line for a job script"}, [](Row row) { return row.line(); }},
         {{"replaces", Type::text, Unit::none, "The script's own options that must go"},
          [](Row row) { return row.replaces; }},
+        {{"part", Type::integer, Unit::none, "The part of a heterogeneous job that it is for"},
+         [](Row row) { return row.part; }},
     };
     return fields;
 }

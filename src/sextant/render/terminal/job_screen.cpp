@@ -1,14 +1,18 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "sextant/analysis/findings/rule.hpp"
 #include "sextant/base/text/strings.hpp"
+#include "sextant/base/text/unicode.hpp"
 #include "sextant/base/text/units.hpp"
 #include "sextant/query/columns/marks.hpp"
 #include "sextant/render/job_view.hpp"
 #include "sextant/render/recording_view.hpp"
+#include "sextant/render/terminal/array_screen.hpp"
 #include "sextant/render/terminal/text_chart.hpp"
 #include "sextant/table/text_writer.hpp"
 
@@ -21,8 +25,25 @@ constexpr std::size_t screen_width = 80;
 constexpr std::size_t label_width = 8;
 constexpr std::size_t spark_width = 56;
 constexpr std::size_t gauge_width = 16;
-constexpr std::size_t max_steps_shown = 20;
+constexpr std::size_t max_steps_shown = 8;
 constexpr std::size_t max_findings_of_a_kind = 6;
+
+/// Breaks at the margin and not at blanks, since a path may be longer than a line.
+std::string quoted_line(std::string_view line) {
+    std::string text = "  | ";
+    std::size_t column = text.size();
+    while (!line.empty()) {
+        const std::string_view character = line.substr(0, decode_utf8(line).length);
+        if (column + display_width(character) > screen_width) {
+            text += "\n  |   ";
+            column = 6;
+        }
+        text += character;
+        column += display_width(character);
+        line.remove_prefix(character.size());
+    }
+    return text + '\n';
+}
 
 class JobScreen {
 public:
@@ -30,16 +51,20 @@ public:
         : report_(report), options_(options), terminal_(options.terminal) {}
 
     std::string render() {
-        text_ = terminal_.paint(for_terminal(job_title(report_), terminal_), Tone::strong) + '\n';
-        for (const auto& sentence : job_outline(report_, options_.zone)) prose(sentence);
-        add_figures();
+        add_verdict();
+        if (report_.array) {
+            text_ += array_section(report_, *report_.array, terminal_);
+        } else {
+            add_figures();
+        }
         if (report_.profile) add_curves(report_.profile->timeline);
         add_steps();
         text_ += recording_screen(report_, options_);
+        add_legend();
         add_findings();
+        add_output();
         add_advice();
-        if (!report_.hints.empty()) text_ += '\n';
-        for (const auto& hint : report_.hints) prose(hint);
+        if (!report_.hints.empty()) prose(fmt::format("{}", fmt::join(report_.hints, " ")), "\n");
         return std::move(text_);
     }
 
@@ -56,16 +81,57 @@ private:
         text_ += '\n';
     }
 
+    void add_verdict() {
+        const std::string verdict =
+            report_.headline + (report_.findings.empty() ? " " + report_.verdict : "");
+        const std::string lines = wrap(for_terminal(verdict, terminal_), "", 0, screen_width);
+        for (const auto line : split(trim(lines), "\n")) text_ += terminal_.paint(line, Tone::strong) + '\n';
+        for (const auto& sentence : job_outline(report_, options_.zone)) prose(sentence);
+        figures_start_ = text_.size();
+    }
+
+    /// Explains the marks that the figures above have.
+    void add_legend() {
+        std::vector<std::string> marks;
+        for (const auto bound : {analysis::Bound::lower, analysis::Bound::upper, analysis::Bound::estimate}) {
+            if (text_.find(fmt::format(" {}", bound_mark(bound)), figures_start_) == std::string::npos &&
+                text_.find(fmt::format("m{}", bound_mark(bound)), figures_start_) == std::string::npos)
+                continue;
+            marks.push_back(fmt::format("{} {}{}", bound_mark(bound), trim(bound_words(bound)),
+                                        bound == analysis::Bound::estimate ? ", from few samples" : ""));
+        }
+        if (!marks.empty())
+            row("", terminal_.paint(fmt::format("({})", fmt::join(marks, "; ")), Tone::faint));
+    }
+
+    /// The path is never cut, so that it can be copied.
+    void add_output() {
+        const auto& output = report_.circumstances.output;
+        const bool went_wrong = report_.job && !report_.findings.empty() &&
+                                report_.findings.front().severity == analysis::Severity::critical;
+        if (!output || (output->lines.empty() && !went_wrong)) return;
+        text_ += '\n' + terminal_.paint("Output", Tone::strong) + "  " +
+                 for_terminal(output->path, terminal_) + '\n';
+        if (!output->unread.empty()) prose("Not read: " + output->unread + ".", "  ", 2);
+        for (const auto& line : output->lines) text_ += quoted_line(for_terminal(line, terminal_));
+    }
+
     void add_figures() {
-        auto tiles = efficiency_tiles(report_);
-        for (auto& tile : amount_tiles(report_)) tiles.push_back(std::move(tile));
-        if (!tiles.empty()) text_ += '\n';
+        const auto tiles = efficiency_tiles(report_);
+        const auto amounts = amount_tiles(report_);
+        if (!tiles.empty() || !amounts.empty()) text_ += '\n';
         for (const auto& tile : tiles) {
             const std::string value = terminal_.paint(fmt::format("{:>9}", tile.value), tile.tone);
             const std::string bar =
                 tile.fraction ? gauge(*tile.fraction, gauge_width, tile.tone, terminal_) + "  " : "";
             row(tile.label, fmt::format("{}  {}{}", value, bar, tile.detail));
         }
+        if (amounts.empty()) return;
+        std::string rest = fmt::format("{:>9}", amounts.front().value);
+        for (const auto& tile : std::span(amounts).subspan(1))
+            rest += fmt::format("  {} {}", tile.label, tile.value);
+        row(amounts.front().label,
+            rest + (amounts.back().label == "I/O" ? "  " + amounts.back().detail : " (whole nodes)"));
     }
 
     void add_curves(const analysis::Timeline& timeline) {
@@ -84,16 +150,15 @@ private:
             io[index] = std::max({io[index], timeline["write_bytes"].peak[index],
                                   timeline["read_bytes"].mean[index] + timeline["write_bytes"].mean[index]});
         }
-        text_ += '\n';
         curve("CPU", timeline["cpu_s"].peak, table::Unit::none, "CPU");
         curve("Memory", timeline["rss_bytes"].peak, table::Unit::bytes);
         if (largest(timeline["gpu_utilization"].peak) > 0)
             curve("GPU", timeline["gpu_utilization"].peak, table::Unit::none, "GPU");
-        curve("I/O", io, table::Unit::bytes_per_second);
-        curve("Power", timeline["power_w"].peak, table::Unit::watts);
+        if (largest(io) > 0) curve("I/O", io, table::Unit::bytes_per_second);
+        if (timeline["cpu_s"].mean.empty()) curve("Power", timeline["power_w"].peak, table::Unit::watts);
         const double length = timeline.grid.edge(timeline.grid.count);
-        const std::string phases = span_strip(phase_spans(timeline), length, spark_width, terminal_);
-        if (!phases.empty()) row("Phases", phases);
+        if (const auto phases = phase_spans(timeline); phases.size() > 1)
+            row("Phases", span_strip(phases, length, spark_width, terminal_));
         row("", terminal_.paint(
                     fmt::format("{:<8}{:^{}}{:>8}", "0", format_duration(std::floor(timeline.length_s / 2)),
                                 spark_width - 16, format_duration(timeline.length_s)),
@@ -101,7 +166,10 @@ private:
     }
 
     void add_steps() {
-        if (report_.steps.empty()) return;
+        // The figures above already are those of a job's only working step.
+        const auto launched = std::ranges::count_if(
+            report_.steps, [](const auto& step) { return step.id.kind == StepId::Kind::numbered; });
+        if (launched < 2) return;
         const auto fields =
             query::with_marks(step_columns({"step", "tasks", "elapsed_s", "cpu_s", "mem_peak_bytes",
                                             "read_bytes", "written_bytes", "energy_j"}));
@@ -116,13 +184,12 @@ private:
 
     /// Neighbours of one kind share a title and a remedy.
     void add_findings() {
-        heading("Findings");
         const auto& findings = report_.findings;
-        if (findings.empty()) prose(report_.verdict, "  ", 2);
+        if (!findings.empty()) text_ += '\n';
         for (std::size_t first = 0, last = 0; first < findings.size(); first = last) {
             const auto& finding = findings[first];
             while (last < findings.size() && findings[last].rule == finding.rule &&
-                   findings[last].severity == finding.severity)
+                   findings[last].severity == finding.severity && findings[last].remedy == finding.remedy)
                 ++last;
             const char* mark = finding.severity == analysis::Severity::note ? "-" : "!";
             const Tone tone =
@@ -140,7 +207,11 @@ private:
             }
             if (first + shown < last)
                 prose(fmt::format("And {} more; --table findings lists all.", last - first - shown), "  ", 2);
-            prose(finding.remedy, terminal_.unicode ? "  → " : "  > ", 4);
+            // The remedy for asking too much is under "Next time".
+            const bool is_sizing =
+                finding.severity == analysis::Severity::note && finding.rule->code.ends_with("_over_request");
+            if (!is_sizing || report_.advice.requests.empty())
+                prose(finding.remedy, terminal_.unicode ? "  → " : "  > ", 4);
         }
     }
 
@@ -158,6 +229,7 @@ private:
     const table::WriterOptions& options_;
     const Terminal& terminal_;
     std::string text_;
+    std::size_t figures_start_ = 0;
 };
 
 }  // namespace

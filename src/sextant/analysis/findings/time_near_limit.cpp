@@ -1,0 +1,36 @@
+#include <fmt/format.h>
+
+#include "sextant/analysis/findings/rule.hpp"
+#include "sextant/base/text/units.hpp"
+
+namespace sextant::analysis::rules::time_near_limit {
+namespace {
+
+constexpr Threshold high_use{"high_time", 0.8, 0, 10,
+                             "share of its time limit at which a running job is warned"};
+
+Findings find(const JobReport& report, const Thresholds& thresholds) {
+    const auto left_s = report.time_left_s();
+    const auto limit_s = report.need.time.limit;
+    if (!left_s || !limit_s || *limit_s - *left_s < thresholds[high_use] * *limit_s) return {};
+    return {{.message = fmt::format("Only {} of its {} limit is left.", format_duration(*left_s),
+                                    format_duration(*limit_s)),
+             .remedy =
+                 "If it will not finish, have it write a checkpoint now, or ask an administrator for more "
+                 "time.",
+             .amount = left_s,
+             .amount_unit = "s"}};
+}
+
+}  // namespace
+
+extern const Rule rule{
+    .code = "time_near_limit",
+    .title = "Time nearly up",
+    .needs = {.record = true},
+    .thresholds = {&high_use},
+    .about = Resource::time,
+    .find = find,
+};
+
+}  // namespace sextant::analysis::rules::time_near_limit

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sextant/base/context.hpp"
+
+// Running Slurm's commands.
+namespace sextant::accounting {
+
+/// The first on PATH that is not this program's stand-in; empty if there is none.
+std::string find_slurm_client(std::string_view name);
+/// Ours, without the user's settings that would change what a client prints. Times are Unix seconds.
+std::vector<std::string> slurm_client_environment();
+/// $SEXTANT_SLURM_TIMEOUT seconds, else 10.
+std::chrono::seconds slurm_time_limit();
+/// False if there is still nothing to read at the deadline.
+bool wait_for_output(int descriptor, std::chrono::steady_clock::time_point deadline);
+
+/// What a client prints. Nothing if it is absent, fails or passes the time limit; a warning says so, unless
+/// Slurm merely does not know the job.
+std::optional<std::string> ask_slurm(std::string_view client, std::vector<std::string> arguments,
+                                     const Context& context);
+
+}  // namespace sextant::accounting

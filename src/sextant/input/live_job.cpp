@@ -1,0 +1,171 @@
+#include "sextant/input/live_job.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <exception>
+#include <map>
+#include <memory>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "sextant/base/error.hpp"
+#include "sextant/base/io/users.hpp"
+#include "sextant/import/sacct/live_client.hpp"
+#include "sextant/import/scontrol/reader.hpp"
+#include "sextant/import/slurm_profile/gather_conf.hpp"
+#include "sextant/import/sstat/reader.hpp"
+#include "sextant/input/jobs.hpp"
+
+namespace sextant::input {
+namespace {
+
+constexpr Instant one_day_s = 86400;
+
+/// The set owns its runs, which its jobs only view.
+accounting::Run& run_in(accounting::JobSet& /*set*/, const accounting::Run& run) {
+    return const_cast<accounting::Run&>(run);
+}
+
+std::vector<std::string> on_chosen_cluster(std::vector<std::string> arguments,
+                                           const accounting::ReadOptions& options) {
+    if (!options.filter.clusters.empty())
+        arguments.insert(arguments.begin(), "--clusters=" + options.filter.clusters.front());
+    return arguments;
+}
+
+/// The controller forgets a job MinJobAge after its end: five minutes by default, and rarely more than a day.
+bool controller_may_know(const accounting::JobSet& set) {
+    return set.jobs.empty() || std::ranges::any_of(set.jobs, [](const accounting::Job& job) {
+               const accounting::Run& run = job.last();
+               return is_active(run.state) || run.state == accounting::State::requeued ||
+                      run.end.value_or(0) > now() - one_day_s;
+           });
+}
+
+/// The database hears of a change some seconds late, and of a pending job's reason only now and then.
+void take_news(accounting::Run& run, const accounting::Run& news) {
+    accounting::Submission submission = news.submission();
+    submission.fill(run.submission());
+    run.details().submission = submission;
+    if (!is_active(run.state)) return;
+    // Its last steps are not yet in the record.
+    run.cpu_is_partial |= !is_active(news.state);
+    run.state = news.state;
+    run.started |= news.started;
+    run.start.fill(news.start);
+    run.node_list.fill(news.node_list);
+    run.mem_alloc_bytes.fill(news.mem_alloc_bytes);
+    run.end = news.end;
+    run.exit_code = news.exit_code;
+    run.signal = news.signal;
+    run.elapsed_s = news.elapsed_s;
+    run.limit_s = news.limit_s;
+    run.held_s = news.held_s;
+}
+
+void add_controller_runs(accounting::JobSet& set, std::vector<accounting::Run> runs) {
+    using accounting::JobId;
+    using Key = std::tuple<std::uint32_t, JobId::Kind, std::uint32_t>;
+    const auto key_of = [](const accounting::Run& run) {
+        return Key(run.id.number, run.id.kind, run.id.index);
+    };
+    std::map<Key, std::vector<const accounting::Run*>> jobs;
+    for (const accounting::Job& job : set.jobs) {
+        // The database's list of waiting tasks still has some that have started.
+        const bool is_stale = job.last().id.kind == JobId::Kind::array_range && is_active(job.last().state);
+        if (!is_stale) jobs[key_of(job.last())].assign(job.runs.begin(), job.runs.end());
+    }
+    for (const accounting::Run& news : set.run_storage.emplace_back(std::move(runs))) {
+        auto& known = jobs[key_of(news)];
+        if (known.empty() || (is_active(news.state) && !is_active(known.back()->state) &&
+                              news.submit.get() > known.back()->submit.get())) {
+            known.push_back(&news);
+        } else {
+            take_news(run_in(set, *known.back()), news);
+        }
+    }
+    set.jobs.clear();
+    set.run_order.clear();
+    for (const auto& [key, own] : jobs) set.run_order.insert(set.run_order.end(), own.begin(), own.end());
+    std::size_t first = 0;
+    for (const auto& [key, own] : jobs) {
+        set.jobs.push_back({std::span(set.run_order).subspan(first, own.size())});
+        first += own.size();
+    }
+}
+
+}  // namespace
+
+std::string latest_job_id(const std::string& name, const accounting::ReadOptions& options,
+                          const Context& context) {
+    const auto ask = [&](std::string_view client, std::vector<std::string> arguments) {
+        arguments.insert(arguments.end(), {"--noheader", "--user=" + current_user_name()});
+        if (!name.empty()) arguments.push_back("--name=" + name);
+        const auto text =
+            accounting::ask_slurm(client, on_chosen_cluster(std::move(arguments), options), context);
+        return accounting::latest_submitted(text.value_or(""), context.zone);
+    };
+    // sacct lists no job that may not start yet, and squeue none that ended some minutes ago.
+    auto latest = ask("squeue", {"--states=all", "--format=%i|%V"});
+    for (const Instant days : {1, 90}) {
+        const Instant since = std::max(now() - (days * one_day_s), latest ? latest->submit : 0);
+        latest = std::max(latest,
+                          ask("sacct", {"--allocations", "--parsable2", "--format=JobID,Submit",
+                                        "--starttime=" + Zone::local().format(since, "%Y-%m-%dT%H:%M:%S")}));
+        if (latest && latest->submit >= since) break;
+    }
+    return latest ? std::to_string(latest->number) : "";
+}
+
+accounting::JobSet ask_about_job(const accounting::ReadOptions& options, const Context& context) {
+    accounting::JobSet set;
+    std::exception_ptr failure;
+    try {
+        set = ask_sacct(options, context);
+    } catch (const Error&) {
+        failure = std::current_exception();  // The site may keep no accounts.
+    }
+    if (controller_may_know(set)) {
+        accounting::Run asked;
+        asked.id = options.filter.ids.at(0);
+        const auto text = accounting::ask_slurm(
+            "scontrol", on_chosen_cluster({"show", "job", asked.id_text()}, options), context);
+        auto runs =
+            accounting::read_scontrol_jobs(text.value_or(""), context.zone,
+                                           *set.pools.emplace_back(std::make_unique<accounting::TextPool>()));
+        std::erase_if(runs, [&](const accounting::Run& run) { return !options.filter.wants_id(run); });
+        if (!runs.empty()) add_controller_runs(set, std::move(runs));
+    }
+    if (failure && set.jobs.empty()) std::rethrow_exception(failure);
+    return set;
+}
+
+void ask_use_so_far(accounting::JobSet& set, std::span<const accounting::Job> jobs,
+                    const accounting::ReadOptions& options, const Context& context) {
+    // sstat calls on every node of every step, one job after another.
+    constexpr std::size_t max_jobs = 20;
+    const auto& clusters = options.filter.clusters;
+    if (!clusters.empty() && clusters.front() != profile::slurm_setting("clustername")) return;
+    std::vector<const accounting::Run*> running;
+    std::vector<std::uint32_t> ids;
+    for (const accounting::Job& job : jobs) {
+        const accounting::Run& run = job.last();
+        if (run.state != accounting::State::running || !run.raw_id || ids.size() == max_jobs) continue;
+        running.push_back(&run);
+        ids.push_back(*run.raw_id);
+    }
+    if (ids.empty()) return;
+    const auto text = accounting::ask_slurm(
+        "sstat",
+        {"--allsteps", "--parsable2", "--noconvert", fmt::format("--jobs={}", fmt::join(ids, ",")),
+         fmt::format("--format={}", accounting::sstat_fields)},
+        context);
+    const auto samples = accounting::read_sstat(
+        text.value_or(""), *set.pools.emplace_back(std::make_unique<accounting::TextPool>()));
+    for (const accounting::Run* run : running) add_step_samples(run_in(set, *run), samples);
+}
+
+}  // namespace sextant::input

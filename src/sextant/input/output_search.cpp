@@ -1,0 +1,189 @@
+#include "sextant/input/output_search.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "sextant/base/error.hpp"
+#include "sextant/base/io/descriptor.hpp"
+#include "sextant/base/io/paths.hpp"
+#include "sextant/base/io/users.hpp"
+#include "sextant/base/text/strings.hpp"
+#include "sextant/import/job_output/reader.hpp"
+#include "sextant/import/sbatch/script.hpp"
+
+namespace sextant::input {
+namespace {
+
+struct RegularFile {
+    Descriptor descriptor;
+    struct stat status{};
+
+    [[nodiscard]] std::string read(off_t offset, std::size_t size) const {
+        std::string bytes(size, '\0');
+        bytes.resize(std::max<ssize_t>(0, ::pread(descriptor.get(), bytes.data(), size, offset)));
+        return bytes;
+    }
+};
+
+/// Opening a device can have effects, and opening a FIFO waits.
+std::optional<RegularFile> open_regular(const std::string& path) {
+    if (!is_file(path)) return std::nullopt;
+    RegularFile file{Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY))};
+    if (!file.descriptor || ::fstat(file.descriptor.get(), &file.status) != 0 ||
+        !S_ISREG(file.status.st_mode))
+        return std::nullopt;
+    return file;
+}
+
+/// The job's owner chose the path, and we may have more rights than they do. So the file must be theirs.
+std::optional<RegularFile> open_owners_file(const std::string& path, const accounting::Run& run) {
+    const std::string user(run.user.view());
+    const std::optional<std::uint32_t> known = user_id(user);
+    const std::int64_t owner = known ? *known : parse_integer(user).value_or(-1);
+    auto file = open_regular(path);
+    if (file && std::cmp_not_equal(file->status.st_uid, owner)) file.reset();
+    return file;
+}
+
+accounting::JobOutput read_end_of(const RegularFile& file, const std::string& path,
+                                  const accounting::Run& run) {
+    const auto size = std::min<off_t>(file.status.st_size, accounting::max_output_bytes);
+    // The parts of a heterogeneous job share the leader's file.
+    const auto id = run.id.kind == accounting::JobId::Kind::het_part ? run.id.number : run.raw_id.get();
+    auto output = accounting::read_job_output(file.read(file.status.st_size - size, size), id);
+    output.path = path;
+    return output;
+}
+
+bool has_job_in_name(const std::string& path, const accounting::Run& run) {
+    const std::string name = std::filesystem::path(path).filename().string();
+    std::vector<std::uint64_t> numbers;
+    for (std::size_t at = 0; (at = name.find_first_of("0123456789", at)) != std::string::npos;) {
+        const std::size_t end = std::min(name.find_first_not_of("0123456789", at), name.size());
+        numbers.push_back(parse_integer(std::string_view(name).substr(at, end - at)).value_or(0));
+        at = end;
+    }
+    if (numbers.empty()) return false;
+    const bool is_task = run.id.kind == accounting::JobId::Kind::array_task;
+    const auto array = std::ranges::find(numbers, run.id.number);
+    if (is_task && array != numbers.end() && array + 1 != numbers.end()) return *(array + 1) == run.id.index;
+    return run.raw_id && std::ranges::count(numbers, *run.raw_id) > 0;
+}
+
+/// A name without the job's id is used again by the next job.
+std::string why_not_its_own(const RegularFile& file, const std::string& path, const accounting::Run& run) {
+    constexpr Instant slack_s = 3;
+    const Instant changed = file.status.st_mtime;
+    if (has_job_in_name(path, run)) return {};
+    accounting::Maybe<Instant> end = run.end;
+    for (const accounting::Step& step : run.steps()) end.raise_to(step.end);
+    if (!end || !run.start) return "the record lacks the times that would show it to be this job's";
+    if (changed > *end + slack_s)
+        return "it has changed since the job ended, as when a later job writes over it";
+    return changed < *run.start - slack_s ? "it is older than the job" : "";
+}
+
+struct OutputPatterns {
+    std::string out;
+    std::string err;
+
+    void fill(std::string_view script_text) {
+        try {
+            const sbatch::Script script = sbatch::parse_script(script_text, "");
+            for (const auto& [name, pattern] : {std::pair("output", &out), std::pair("error", &err)}) {
+                if (const sbatch::Option* option = script.find(name); option != nullptr && pattern->empty())
+                    *pattern = option->value;
+            }
+        } catch (const Error&) {
+            return;  // The script has changed since sbatch took it, so it says nothing about the job.
+        }
+    }
+};
+
+/// Before 24.05, accounting keeps only the command. It has no quotes, and the script may have changed since.
+OutputPatterns patterns_of_command(const accounting::Run& run) {
+    constexpr std::size_t script_head_bytes = 65536;
+    const accounting::Submission submission = run.submission();
+    std::vector<std::string_view> words = split(submission.command.view(), " ");
+    std::string script;
+    for (std::size_t index = 1; index < words.size() && !words[index].starts_with("--wrap"); ++index) {
+        const auto path = std::filesystem::path(submission.work_dir.view()) / words[index];
+        const auto file = words[index].starts_with('-') ? std::nullopt : open_owners_file(path, run);
+        if (!file || file->read(0, 2) != "#!") continue;
+        script = file->read(0, script_head_bytes);
+        words.resize(index);
+    }
+    OutputPatterns patterns;
+    patterns.fill(fmt::format("#!\n#SBATCH {}\n", fmt::join(words, " ")));
+    if (!script.empty()) patterns.fill(script);
+    return patterns;
+}
+
+std::vector<std::string> recorded_paths(const accounting::Run& run) {
+    const accounting::Submission submission = run.submission();
+    OutputPatterns patterns{std::string(submission.std_out.view()), std::string(submission.std_err.view())};
+    if (patterns.out.empty() && patterns.err.empty()) patterns = patterns_of_command(run);
+    const bool is_task = run.id.kind == accounting::JobId::Kind::array_task;
+    if (patterns.out.empty()) patterns.out = is_task ? "slurm-%A_%a.out" : "slurm-%j.out";
+    std::vector<std::string> paths;
+    for (const std::string& pattern : {patterns.err, patterns.out}) {
+        const auto name = pattern.empty() ? std::nullopt : accounting::expand_output_pattern(pattern, run);
+        if (!name) continue;
+        const auto path = std::filesystem::path(submission.work_dir.view()) / *name;
+        if (path.is_absolute() && std::ranges::count(paths, path.string()) == 0) paths.push_back(path);
+    }
+    return paths;
+}
+
+/// Of standard error and standard output, the one that says more.
+void keep_better_output(std::optional<accounting::JobOutput>& kept, accounting::JobOutput other) {
+    const auto worth = [](const accounting::JobOutput& output) {
+        return std::tuple(output.cause, !output.lines.empty(), output.unread.empty());
+    };
+    if (!kept || worth(other) > worth(*kept)) kept = std::move(other);
+}
+
+}  // namespace
+
+accounting::JobOutput read_named_output(const std::string& path, const accounting::Run& run) {
+    const std::string name =
+        is_present(path) ? path : accounting::expand_output_pattern(path, run).value_or(path);
+    if (::access(name.c_str(), R_OK) != 0) throw_system_error(name, "open");
+    const auto file = open_regular(name);
+    if (!file) throw Error(name + ": not a regular file, so its end cannot be read");
+    return read_end_of(*file, name, run);
+}
+
+std::optional<accounting::JobOutput> find_output(const accounting::Run& run,
+                                                 std::span<const InputFile> files) {
+    std::optional<accounting::JobOutput> best;
+    for (const InputFile& each : files) {
+        if (!has_job_in_name(each.path, run)) continue;
+        if (const auto file = open_regular(each.path))
+            keep_better_output(best, read_end_of(*file, each.path, run));
+    }
+    if (best) return best;
+
+    // A path that was only worked out is not named unless the file is there.
+    const bool is_recorded = !run.submission().std_out.empty();
+    for (const std::string& path : recorded_paths(run)) {
+        const auto file = open_owners_file(path, run);
+        if (!file && !is_recorded) continue;
+        std::string unread =
+            file ? why_not_its_own(*file, path, run) : "no readable file of the job's owner is there";
+        keep_better_output(best, file && unread.empty() ? read_end_of(*file, path, run)
+                                                        : accounting::JobOutput{path, std::move(unread)});
+    }
+    return best;
+}
+
+}  // namespace sextant::input
