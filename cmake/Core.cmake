@@ -21,7 +21,7 @@ set(hot_sources
 # Runs once a command, on a screenful of data. All other sources are warm.
 set(cold_sources
   "cli/"
-  "render/(terminal/|settings/|svg/|comparison_view|job_view|html/(job_page|stat_page))"
+  "render/(terminal/|settings/|svg/|comparison_view|job_view|html/(array_page|job_page|stat_page))"
   "query/(advise|configuration|export|extract|job|job_json|list|merge|outputs|records|stat|usage)\\.cpp"
   "import/(sacct/live|scontrol/|sstat/)"
   "import/slurm_profile/gather_conf"

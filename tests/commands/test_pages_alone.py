@@ -221,3 +221,46 @@ def test_a_comparison_names_its_curves_and_a_missing_profile(browser):
     page = page_of(browser, "compare", DEMO, 1023, RECORDS)
     assert "B (Job 1023: imbalanced ranks) has no profile" in page.one("main").text
     assert page.texts("[aria-label=Memory] .key")[1] == "B: 1023 imbalanced ranks, not sampled"
+
+
+def test_the_page_of_an_array_has_its_failed_tasks_spread_and_outliers(browser):
+    """Of 60 tasks that take 10 minutes, 3 and 4 fail at once and 50 takes an hour."""
+    lines = ["JobID|JobName|State|ExitCode|Start|Elapsed|Timelimit|AllocCPUS|NTasks|ReqMem|MaxRSS"]
+    for task in range(60):
+        state, elapsed = ("FAILED|1:0", "00:05") if task in (3, 4) else ("COMPLETED|0:0", "10:00")
+        common = f"{state}|2026-03-02T10:00:00|{'01:00:00' if task == 50 else elapsed}|02:00:00|1"
+        lines += [f"9_{task}|<i>sweep|{common}||4G|", f"9_{task}.batch|batch|{common}|1||{500 + task}M"]
+    Path("dump.txt").write_text("\n".join(lines) + "\n")
+    page = page_of(browser, "job", 9, "dump.txt", width=390)
+    assert page.one("h1").text == "Array 9: <i>sweep"
+    assert "2 failed" in page.one(".lead").text
+    assert page.texts(".code pre")[0] == "--array=3-4\n"
+    assert page.rows("Tasks that ran to their end")[0] == ["Time", "10m00s", "10m00s", "10m00s", "1h00m", "2h00m", "58"]
+    assert "Time: task 50 took 1h00m, against a median of 10m00s." in page.one("main").text
+    counts = [value.text for value in page.one(".histogram").find_elements("css selector", ".value")]
+    assert counts == ["0+2", "57", "0", "0", "0", "0", "1"]
+    tasks = [row[0] for row in page.rows("Tasks, failures first")]
+    assert (tasks[:3], len(tasks)) == (["9_3", "9_4", "9_0"], 60)
+    assert not page.scrolls_sideways()
+
+
+def test_each_task_of_a_small_array_has_a_bar(browser):
+    page = page_of(browser, "job", 1043, DATA / "real-programs/sacct/1043.txt")
+    memory = page.all(".bars")[1].text.splitlines()
+    assert memory[memory.index("task 0") + 1].endswith("612 MiB")
+
+
+def test_the_page_of_a_heterogeneous_job_has_each_part(browser):
+    page = page_of(browser, "job", 1019, RECORDS, width=390)
+    assert [heading for heading in page.texts("h2") if "Part" in heading] == ["Part 0", "Part 1"]
+    assert len(page.all("[aria-label=Steps]")) == 2
+    assert not page.scrolls_sideways()
+
+
+def test_the_page_of_a_failed_job_quotes_its_output_as_text(browser):
+    Path("out.txt").write_text("starting\nrun.sh: line 3: <img src=x>: command not found\n")
+    page = page_of(browser, "job", DATA / "real-programs/sacct/1007.txt", "--log", "out.txt")
+    assert "not found" in page.one(".lead").text
+    assert "<img src=x>: command not found" in page.texts(".code pre")[0]
+    assert "out.txt" in page.texts("#sources li")
+    assert page.all("img") == []

@@ -1,13 +1,47 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "sextant/analysis/findings/rule.hpp"
 #include "sextant/query/columns/job.hpp"
+#include "sextant/render/html/array_page.hpp"
 #include "sextant/render/html/trimmed_table.hpp"
 #include "sextant/render/job_view.hpp"
 #include "sextant/render/recording_view.hpp"
 
 namespace sextant::render {
+namespace {
+
+void add_figure_tiles(Page& page, const analysis::JobReport& report) {
+    auto tiles = efficiency_tiles(report);
+    for (auto& tile : amount_tiles(report)) tiles.push_back(std::move(tile));
+    page.tiles(tiles);
+    const auto has_mark = [](const Tile& tile) { return tile.value.find_first_of("<>") != std::string::npos; };
+    if (std::ranges::any_of(tiles, has_mark))
+        page.paragraph("> means at least, < at most, and ~< perhaps up to, as the samples were few.");
+}
+
+void add_output_lines(Page& page, const accounting::JobOutput& output) {
+    if (output.lines.empty() && output.unread.empty()) return;
+    page.section("Output");
+    page.paragraph(output.unread.empty() ? fmt::format("From {}:", output.path)
+                                         : fmt::format("{} was not read: {}.", output.path, output.unread));
+    if (!output.lines.empty()) page.code(output.lines);
+}
+
+void add_step_and_node_tables(Page& page, const analysis::JobReport& report, const Zone& zone) {
+    add_trimmed_table(page, "Steps",
+                      step_columns({"step", "name", "state", "nodes", "tasks", "start_s", "elapsed_s",
+                                    "cpu_s", "cpu_efficiency", "mem_peak_bytes", "mem_peak_bound",
+                                    "read_bytes", "written_bytes", "energy_j", "from_earlier_run"}),
+                      report.steps, "--table steps", zone);
+    if (report.profile)
+        add_trimmed_table(page, "Nodes", query::node_report_fields(), report.profile->summary.nodes,
+                          "--table nodes", zone);
+}
+
+}  // namespace
 
 void add_findings(Page& page, const analysis::JobReport& report, bool zoomable) {
     if (report.findings.empty()) page.paragraph(report.verdict);
@@ -38,14 +72,15 @@ void add_findings(Page& page, const analysis::JobReport& report, bool zoomable) 
 
 std::string job_page(const analysis::JobReport& report, const Sources& sources, const Zone& zone) {
     Page page(job_title(report), fmt::format("{}", fmt::join(job_outline(report, zone), " ")), sources);
-    auto tiles = efficiency_tiles(report);
-    for (auto& tile : amount_tiles(report)) tiles.push_back(std::move(tile));
-    page.tiles(tiles);
+    page.lead(report.headline);
+    if (report.array) add_task_outcomes(page, report, *report.array);
+    add_figure_tiles(page, report);
     for (const auto& hint : report.hints) page.paragraph(hint);
 
     const auto charts = job_charts(report);
     page.section("Findings");
     add_findings(page, report, !charts.charts.empty());
+    if (const auto& output = report.circumstances.output) add_output_lines(page, *output);
     if (!report.advice.requests.empty() || !report.advice.notes.empty()) {
         page.section("Next time");
         if (!report.advice.requests.empty()) page.code(request_lines(report.advice));
@@ -56,15 +91,19 @@ std::string job_page(const analysis::JobReport& report, const Sources& sources, 
         page.time_charts(charts);
     }
     add_recording_sections(page, report, zone);
-    if (!report.steps.empty()) page.section("Tables");
-    add_trimmed_table(page, "Steps",
-                      step_columns({"step", "name", "state", "nodes", "tasks", "start_s", "elapsed_s",
-                                    "cpu_s", "cpu_efficiency", "mem_peak_bytes", "mem_peak_bound",
-                                    "read_bytes", "written_bytes", "energy_j", "from_earlier_run"}),
-                      report.steps, "--table steps", zone);
-    if (report.profile)
-        add_trimmed_table(page, "Nodes", query::node_report_fields(), report.profile->summary.nodes,
-                          "--table nodes", zone);
+    if (report.array) add_task_spreads(page, *report.array);
+    for (const analysis::JobReport& part : report.parts) {
+        page.section(fmt::format("Part {}", part.run().id.index));
+        page.paragraph(fmt::format("{}", fmt::join(job_outline(part, zone), " ")));
+        add_figure_tiles(page, part);
+        page.time_charts(job_charts(part));
+        add_recording_sections(page, part, zone);
+        add_step_and_node_tables(page, part, zone);
+    }
+    if (report.parts.empty() && !report.steps.empty()) {
+        page.section("Tables");
+        add_step_and_node_tables(page, report, zone);
+    }
     return page.finish();
 }
 

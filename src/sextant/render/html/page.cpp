@@ -127,6 +127,10 @@ void Page::paragraph(std::string_view text) {
     body_ += fmt::format("<p>{}</p>\n", escape_markup(text));
 }
 
+void Page::lead(std::string_view text) {
+    body_ += fmt::format("<p class=\"lead\">{}</p>\n", escape_markup(text));
+}
+
 void Page::list(const std::vector<std::string>& items) {
     body_ += list_markup(items);
 }

@@ -46,6 +46,8 @@ public:
     /// Starts a section, and adds it to the page's navigation.
     void section(std::string_view heading);
     void paragraph(std::string_view text);
+    /// The one thing to read.
+    void lead(std::string_view text);
     void list(const std::vector<std::string>& items);
     void tiles(const std::vector<Tile>& tiles);
     void notices(const std::vector<Notice>& notices);
