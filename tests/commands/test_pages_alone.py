@@ -235,7 +235,15 @@ def test_the_page_of_an_array_has_its_failed_tasks_spread_and_outliers(browser):
     assert page.one("h1").text == "Array 9: <i>sweep"
     assert "2 failed" in page.one(".lead").text
     assert page.texts(".code pre")[0] == "--array=3-4\n"
-    assert page.rows("Tasks that ran to their end")[0] == ["Time", "10m00s", "10m00s", "10m00s", "1h00m", "2h00m", "58"]
+    assert page.rows("Tasks that ran to their end")[0] == [
+        "Time",
+        "10m00s",
+        "10m00s",
+        "10m00s",
+        "1h00m",
+        "2h00m",
+        "58",
+    ]
     assert "Time: task 50 took 1h00m, against a median of 10m00s." in page.one("main").text
     counts = [value.text for value in page.one(".histogram").find_elements("css selector", ".value")]
     assert counts == ["0+2", "57", "0", "0", "0", "0", "1"]

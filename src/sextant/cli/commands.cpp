@@ -8,6 +8,7 @@ namespace sextant::cli {
 // Each is defined in its own NAME_command.cpp.
 std::unique_ptr<Command> make_job_command();
 std::unique_ptr<Command> make_record_command();
+std::unique_ptr<Command> make_watch_command();
 std::unique_ptr<Command> make_compare_command();
 std::unique_ptr<Command> make_extract_command();
 std::unique_ptr<Command> make_list_command();
@@ -22,6 +23,7 @@ std::vector<std::unique_ptr<Command>> all_commands() {
     std::vector<std::unique_ptr<Command>> commands;
     commands.push_back(make_job_command());
     commands.push_back(make_record_command());
+    commands.push_back(make_watch_command());
     commands.push_back(make_compare_command());
     commands.push_back(make_extract_command());
     commands.push_back(make_list_command());

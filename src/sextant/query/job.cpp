@@ -61,7 +61,7 @@ private:
         std::vector<accounting::Job> unsampled;
         for (std::size_t index = 0; index < jobs.size(); ++index) {
             const auto& files = profiles[index];
-            opened.push_back(files ? open(*files, jobs[index]) : std::nullopt);
+            opened.push_back(files && !request_.skip_profile ? open(*files, jobs[index]) : std::nullopt);
             if (!opened.back() && jobs[index] != nullptr) unsampled.push_back(*jobs[index]);
         }
         ask_sstat(unsampled);
@@ -99,7 +99,7 @@ private:
     }
 
     void ask_sstat(std::span<const accounting::Job> jobs) {
-        if (found_.from_slurm && whole_)
+        if (found_.from_slurm && whole_ && !request_.skip_sstat)
             input::ask_use_so_far(found_.records, jobs, request_.options, context_);
     }
 

@@ -16,6 +16,8 @@ struct JobRequest {
     std::string config;  ///< A file of thresholds, over the site's.
     std::string log;     ///< The job's output file, if it is not to be looked for.
     bool skip_log = false;
+    bool skip_profile = false;  ///< Recordings too.
+    bool skip_sstat = false;
 };
 
 /// A report, and the records that it points into.

@@ -220,9 +220,13 @@ std::optional<Severity> severity_of(const JobReport& report, const Growth& growt
     return growth.to_the_end && in_reach ? Severity::warning : Severity::note;
 }
 
-std::string describe_outlook(const Growth& growth, const Outlook& outlook, double limit) {
+std::string describe_outlook(const Growth& growth, const Outlook& outlook, double limit, bool running) {
     if (outlook.seconds_left == 0) return fmt::format(" That filled the node's {}.", format_bytes(limit));
     if (!growth.to_the_end) return {};
+    if (running) {
+        return fmt::format(" At this rate it reaches the node's {} limit in {}.", format_bytes(limit),
+                           format_duration(outlook.seconds_left));
+    }
     return fmt::format(" At that rate it would reach the node's {} limit {} later.", format_bytes(limit),
                        format_duration(outlook.seconds_left));
 }
@@ -261,7 +265,7 @@ Findings find_growth(const JobReport& report, const StepTimeline& step, const Th
             const auto severity = severity_of(report, growth, outlook, *limit, thresholds);
             if (!severity) continue;
             finding.severity = *severity;
-            finding.message += describe_outlook(growth, outlook, *limit);
+            finding.message += describe_outlook(growth, outlook, *limit, is_active(report.run().state));
         }
         if (!growth.to_the_end) finding.message += " Then it stopped growing.";
         findings.push_back(std::move(finding));

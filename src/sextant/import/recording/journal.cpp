@@ -168,7 +168,7 @@ void Log::add(std::string_view payload, double time_ms) {
     ++count;
 }
 
-void Log::thin(std::size_t max_count) {
+void Log::thin(std::size_t max_count, bool of_samples) {
     using Key = journal::Sample;
     if (count <= max_count) return;
     const double stretch_ms = 2 * (last_ms + 1) / static_cast<double>(max_count);
@@ -180,7 +180,7 @@ void Log::thin(std::size_t max_count) {
         const Numbers<Key> sample(payload);
         const double bytes = std::max(sample.or_zero(Key::mem_kib), sample.or_zero(Key::mem_peak_kib));
         auto& kept = fullest[std::floor(sample[Key::time_ms] / stretch_ms)];
-        if (bytes >= kept.first) kept = {bytes, payload};
+        if (!of_samples || bytes >= kept.first) kept = {bytes, payload};
     });
     Log thinned;
     thinned.begin_ms = begin_ms;
@@ -225,8 +225,10 @@ void Journal::read_new(Diagnostics& diagnostics) {
         base += done;
         for (Writer& writer : writers_) {
             if (max_samples_ == 0) break;
-            writer.samples.thin(max_samples_);
-            for (auto& [rank, log] : writer.ranks) log.thin(max_samples_);
+            writer.samples.thin(max_samples_, true);
+            for (auto& [rank, log] : writer.ranks) log.thin(max_samples_, true);
+            for (auto& [name, log] : writer.programs) log.thin(max_samples_, false);
+            for (auto& [index, device] : writer.devices) device.samples.thin(max_samples_, false);
         }
     }
 }

@@ -73,8 +73,9 @@ public:
             }
         }
     }
-    /// Of a log of samples over `max_count`, keeps the newest and, of each stretch before, the fullest.
-    void thin(std::size_t max_count);
+    /// Of over `max_count` records, keeps the newest and one of each stretch before: the fullest sample, or
+    /// else the last record.
+    void thin(std::size_t max_count, bool of_samples);
     /// Empty if there is none.
     [[nodiscard]] std::string_view last() const;
     /// The time of the latest record before that one, of the last two. 0 if there is none.

@@ -224,6 +224,14 @@ std::string job_of_journal(const std::string& path) {
     return start.empty() && named_by_slurm ? std::string(parts[1]) : "";
 }
 
+bool journal_is_of_job(const std::string& path, const std::string& id) {
+    if (id.find('_') == std::string::npos) return job_of_journal(path) == id;
+    const Numbers<journal::Start> start(first_start(path));
+    const auto array = start.whole(journal::Start::array_job_id);
+    const auto task = start.whole(journal::Start::array_task_id);
+    return array && task && id == std::to_string(*array) + '_' + std::to_string(*task);
+}
+
 std::vector<std::string> default_folders(const std::string& id, std::string_view cluster) {
     namespace fs = std::filesystem;
     const auto entries_of = [](const fs::path& folder) {

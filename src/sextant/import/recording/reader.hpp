@@ -41,6 +41,9 @@ bool is_journal(const std::string& path);
 /// The raw id of the job in a journal; empty if it was recorded outside Slurm.
 std::string job_of_journal(const std::string& path);
 
+/// `id` is a raw id, an array's task such as "1016_3", or empty for a journal made outside Slurm.
+bool journal_is_of_job(const std::string& path, const std::string& id);
+
 /// The folders in the default place that hold this job: a raw id, or an array's task. `cluster` may be empty.
 std::vector<std::string> default_folders(const std::string& id, std::string_view cluster);
 

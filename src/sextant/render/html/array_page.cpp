@@ -26,7 +26,8 @@ constexpr double max_task_bins = 12;
 double task_bin_width(double range, table::Unit unit) {
     const double least = range / (max_task_bins - 1);
     if (unit == table::Unit::bytes) return std::exp2(std::ceil(std::log2(std::max(least, mib))));
-    for (const double step : {1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 21600, 43200}) {
+    for (const double step :
+         {1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 21600, 43200}) {
         if (step >= least) return step;
     }
     return 86400 * std::ceil(least / 86400);
@@ -35,7 +36,8 @@ double task_bin_width(double range, table::Unit unit) {
 using TaskValueOf = std::optional<double> TaskFigures::*;
 
 /// The second part of a bar is for tasks that did not run to their end.
-void add_task_chart(Page& page, const ArrayReport& array, const char* title, TaskValueOf figure, table::Unit unit) {
+void add_task_chart(Page& page, const ArrayReport& array, const char* title, TaskValueOf figure,
+                    table::Unit unit) {
     std::vector<std::pair<double, const TaskFigures*>> values;
     for (const TaskFigures& task : array.tasks) {
         if (const std::optional<double> value = task.*figure; value && task.run->started)
@@ -83,7 +85,8 @@ table::Fields<TaskSpread> worded_spread_fields() {
         {{"Least"}, worded(&TaskSpread::min)},
         {{"Median"}, worded(&TaskSpread::median)},
         {{"90% within"}, worded(&TaskSpread::p90)},
-        {{"Most"}, [](Row row) { return std::string(bound_mark(row.bound)) + format_quantity(row.max, row.unit); }},
+        {{"Most"},
+         [](Row row) { return std::string(bound_mark(row.bound)) + format_quantity(row.max, row.unit); }},
         {{"Limit"}, [](Row row) { return format_quantity(row.limit.value_or(NAN), row.unit); }},
         {{"Tasks", table::Type::integer, table::Unit::count}, [](Row row) { return row.tasks; }},
     };
@@ -96,11 +99,12 @@ void add_task_outliers(Page& page, const ArrayReport& array) {
         for (const analysis::TaskOutlier& outlier : array.outliers) {
             if (outlier.figure != spread.figure) continue;
             --unnamed;
-            lines.push_back(fmt::format("{}: task {} took {}, against a median of {}.", spread.label, outlier.task,
-                                        format_quantity(outlier.value, outlier.unit),
+            lines.push_back(fmt::format("{}: task {} took {}, against a median of {}.", spread.label,
+                                        outlier.task, format_quantity(outlier.value, outlier.unit),
                                         format_quantity(outlier.median, outlier.unit)));
         }
-        if (unnamed > 0) lines.push_back(fmt::format("{}: {}.", spread.label, count_of(unnamed, "more task")));
+        if (unnamed > 0)
+            lines.push_back(fmt::format("{}: {}.", spread.label, count_of(unnamed, "more task")));
     }
     if (lines.empty()) return;
     page.section("Outliers");
@@ -114,9 +118,12 @@ void add_task_outcomes(Page& page, const analysis::JobReport& report, const Arra
     for (const analysis::TaskOutcome& outcome : array.outcomes) {
         Tone tone = outcome.state == accounting::State::completed ? Tone::good : Tone::plain;
         if (analysis::is_task_failure(outcome.state)) tone = Tone::bad;
-        tiles.push_back({outcome.state == accounting::State::unknown ? "Tasks" : std::string(state_name(outcome.state)),
-                         outcome.count > 0 ? format_count(outcome.count) : "-",
-                         (outcome.count == 1 ? "task " : "tasks ") + shorten(printable(outcome.tasks), 60), {}, tone});
+        tiles.push_back(
+            {outcome.state == accounting::State::unknown ? "Tasks" : std::string(state_name(outcome.state)),
+             outcome.count > 0 ? format_count(outcome.count) : "-",
+             (outcome.count == 1 ? "task " : "tasks ") + shorten(printable(outcome.tasks), 60),
+             {},
+             tone});
     }
     page.tiles(tiles);
     if (const auto& spread = report.row.spread; spread && spread->failed > 0) {
@@ -129,8 +136,8 @@ void add_task_spreads(Page& page, const ArrayReport& array) {
     if (!array.spreads.empty()) {
         const bool any_whole = std::ranges::any_of(array.tasks, &TaskFigures::ran_to_end);
         page.section("Spread");
-        page.records(any_whole ? "Tasks that ran to their end" : "Tasks that have ended", worded_spread_fields(),
-                     array.spreads, Zone::utc());
+        page.records(any_whole ? "Tasks that ran to their end" : "Tasks that have ended",
+                     worded_spread_fields(), array.spreads, Zone::utc());
         add_task_chart(page, array, "Time", &TaskFigures::elapsed_s, table::Unit::seconds);
         add_task_chart(page, array, "Peak memory", &TaskFigures::mem_peak_bytes, table::Unit::bytes);
         add_task_outliers(page, array);

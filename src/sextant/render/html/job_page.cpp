@@ -17,7 +17,9 @@ void add_figure_tiles(Page& page, const analysis::JobReport& report) {
     auto tiles = efficiency_tiles(report);
     for (auto& tile : amount_tiles(report)) tiles.push_back(std::move(tile));
     page.tiles(tiles);
-    const auto has_mark = [](const Tile& tile) { return tile.value.find_first_of("<>") != std::string::npos; };
+    const auto has_mark = [](const Tile& tile) {
+        return tile.value.find_first_of("<>") != std::string::npos;
+    };
     if (std::ranges::any_of(tiles, has_mark))
         page.paragraph("> means at least, < at most, and ~< perhaps up to, as the samples were few.");
 }

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "sextant/base/context.hpp"
+#include "sextant/import/recording/reader.hpp"
+
+namespace sextant::input {
+
+/// The journals of one job, as they appear and grow.
+class WatchedJournals {
+public:
+    /// Without `places`, it looks in the default place. Without `job_id` it follows the job
+    /// that was written to last.
+    WatchedJournals(std::vector<std::string> places, std::string job_id, std::string cluster);
+
+    /// Valid until the next call. Nothing while there is no journal. Throws Error.
+    std::optional<profile::Profile> read(const Context& context);
+
+    /// The folder that it reads, once it has found one.
+    [[nodiscard]] std::string place() const { return places_.empty() ? "" : places_.front(); }
+
+private:
+    void choose_newest();
+
+    std::vector<std::string> places_;
+    std::optional<std::string> job_id_;  ///< Empty for a recording made outside Slurm.
+    std::string cluster_;
+    std::set<std::string> seen_;
+    std::vector<std::string> paths_;
+    recording::Reader reader_;
+};
+
+}  // namespace sextant::input
