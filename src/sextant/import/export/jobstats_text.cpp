@@ -26,10 +26,10 @@ std::string jobstats_text(std::span<const accounting::NodeStats> nodes) {
 std::vector<accounting::NodeStats> parse_jobstats_text(std::string_view text) {
     thread_local StoredJson::Parser parser;
     std::vector<accounting::NodeStats> nodes;
-    for (const StoredJson node : StoredJson::parse(parser, text, "jobstats").items()) {
+    for (const StoredJson& node : StoredJson::parse(parser, text, "jobstats").items()) {
         nodes.push_back({node["node"].text(), node["cpus"].real(), node["cpu_s"].real(),
                          node["mem_used_bytes"].real(), node["mem_total_bytes"].real()});
-        for (const StoredJson gpu : node["gpus"].items()) {
+        for (const StoredJson& gpu : node["gpus"].items()) {
             nodes.back().gpus.push_back({gpu["index"].text(), gpu["utilization"].real(),
                                          gpu["mem_used_bytes"].real(), gpu["mem_total_bytes"].real()});
         }

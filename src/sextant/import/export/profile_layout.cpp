@@ -165,7 +165,7 @@ profile::Series stored_series(const StoredJson& json, const FieldLists& lists,
                            .fields = lists[static_cast<std::size_t>(list)],
                            .rows = static_cast<std::uint64_t>(rows),
                            .table = notes.size()};
-    for (const StoredJson label : json["labels"].items()) {
+    for (const StoredJson& label : json["labels"].items()) {
         series.labels.push_back({{lasting_text(label["key"].text()), lasting_text(label["meaning"].text())},
                                  label["value"].integer().value_or(0)});
         if (label["value"].is_text()) series.labels.back().value = label["value"].text();
@@ -193,31 +193,31 @@ ProfileLayout parse_layout(std::string_view text) {
     StoredJson::Parser parser;
     const StoredJson json = StoredJson::parse(parser, text, "layout");
     FieldLists lists;
-    for (const StoredJson list : json["fields"].items()) {
+    for (const StoredJson& list : json["fields"].items()) {
         FieldList fields;
-        for (const StoredJson field : list.items()) fields.push_back(stored_field(field));
+        for (const StoredJson& field : list.items()) fields.push_back(stored_field(field));
         if (!find_field(fields, "epoch_s") || !find_field(fields, "elapsed_s"))
             throw Error("a series of its profile has no clock");
         describe_as_clean(fields);
         lists.push_back(std::make_shared<const FieldList>(std::move(fields)));
     }
     ProfileLayout layout{{.job_id = json["job_id"].text()}};
-    for (const StoredJson step : json["steps"].items()) {
+    for (const StoredJson& step : json["steps"].items()) {
         std::vector<profile::Node> nodes;
-        for (const StoredJson node : step["nodes"].items()) {
+        for (const StoredJson& node : step["nodes"].items()) {
             nodes.push_back({.name = node["name"].text(),
                              .index = node["index"].integer(),
                              .tasks = node["tasks"].integer(),
                              .cpus_per_task = node["cpus_per_task"].integer(),
                              .from_earlier_run = node["from_earlier_run"].flag()});
-            for (const StoredJson series : node["series"].items())
+            for (const StoredJson& series : node["series"].items())
                 nodes.back().series.push_back(stored_series(series, lists, layout.notes));
         }
         layout.profile.steps.push_back({stored_step_id(step["id"]), step["stored_name"].text(),
                                         std::move(nodes), step["start"].real(),
                                         step["from_earlier_run"].flag()});
     }
-    for (const StoredJson gap : json["gaps"].items()) {
+    for (const StoredJson& gap : json["gaps"].items()) {
         layout.profile.gaps.push_back(
             {gap["step"].is_text() ? std::optional(stored_step_id(gap["step"])) : std::nullopt,
              gap["node"].text(), gap["reason"].text()});
