@@ -143,7 +143,7 @@ void Plan::match_records(const RelatedJobs& related, unsigned threads) {
             changed.push_back(&offer);
             continue;
         }
-        offer.stored = {&related.entries[same->second]};
+        offer.stored.push_back(&related.entries[same->second]);
         taken[same->second] = true;
         places.erase(same);
     }
@@ -156,7 +156,7 @@ void Plan::match_records(const RelatedJobs& related, unsigned threads) {
                       EntryView::of(rest, [](const Entry* entry) { return *entry; }));
     for (std::size_t index = 0; index < changed.size(); ++index) {
         if (const auto match = matches[index])
-            changed[index]->stored = {std::exchange(rest[*match], nullptr)};
+            changed[index]->stored.push_back(std::exchange(rest[*match], nullptr));
     }
     std::erase(rest, nullptr);
     place_leftovers(rest);
@@ -171,7 +171,7 @@ void Plan::place_leftovers(const std::vector<const Entry*>& leftovers) {
         if (const auto heir = heirs[index]) {
             offers_[*heir].stored.push_back(entry);
         } else if (entry->profile || !entry->record) {
-            offers_.push_back({.stored = {entry}});
+            offers_.emplace_back().stored.push_back(entry);
         } else if (entry->part.empty() || shard_.owns(entry->owner)) {
             absorbed.push_back(entry);
         }
