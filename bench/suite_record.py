@@ -48,7 +48,7 @@ class Lab:
         subprocess.run(
             [ROOT / "scripts/apt-install.sh", "gcc", "openmpi-bin", "libopenmpi-dev"], stdout=sys.stderr
         )
-        mpich = [self.peers / "bin/mpicc", f"-Wl,-rpath,{self.peers}/lib"]
+        mpich: Words = [self.peers / "bin/mpicc", f"-Wl,-rpath,{self.peers}/lib"]
         builds: dict[str, tuple[str, Words]] = {
             "tree": ("tree.c", ["cc", "-pthread"]),
             "compute": ("omp_imbalance.c", ["cc", "-fopenmp"]),

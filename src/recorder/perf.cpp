@@ -171,7 +171,7 @@ void WaitSampler::add_sample(Waits& waits, Place place, Count gap_ns) {
 Waits WaitSampler::read_samples(const Libraries& libraries) {
     auto* control = static_cast<perf_event_mmap_page*>(mapping_);
     const std::size_t page = ::sysconf(_SC_PAGESIZE);
-    const auto* ring = static_cast<const Count*>(mapping_) + page / sizeof(Count);
+    const auto* ring = reinterpret_cast<const Count*>(static_cast<const char*>(mapping_) + page);
     const Count head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
     Waits waits;
     bool follows_loss = false;

@@ -174,6 +174,10 @@ std::vector<std::string> Sampler::messages() {
 
 void Sampler::follow_supervisor(const std::string& command_name, Channels& channels) {
     begin(command_name);
+    // Until it has called exec, the command is a copy of this program.
+    const auto is_starting = [&] { return read_stat(command_).value_or(Stat{}).is_fork; };
+    while (!wait_readable(channels.notices.get(), 5) && is_starting()) {
+    }
     const int reaped = channels.reaped.get();
     for (;;) {
         if (!wait_readable(channels.notices.get(), work_if_due(reaped))) continue;

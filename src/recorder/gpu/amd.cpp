@@ -74,7 +74,7 @@ std::vector<GpuDevice> AmdGpus::read() const {
             if (!reading.power_mw && !card.sensors.empty())
                 reading.power_mw = divided(number_in(card.sensors + file), 1000);
         }
-        if (card.compute_id) device.processes = processes_on(*card.compute_id);
+        if (const MaybeCount id = card.compute_id) device.processes = processes_on(*id);
         devices.push_back(std::move(device));
     }
     return devices;

@@ -65,17 +65,19 @@ bool send_devices(const std::vector<GpuDevice>& devices, pid_t ancestor) {
     for (const GpuDevice& device : devices) {
         GpuReading reading = device.reading;
         reading.is_assigned = is_assigned(reading, devices);
-        if (device.processes) {
+        if (const auto& processes = device.processes) {
             Count own = 0;
-            MaybeCount own_kib = 0;
-            for (const GpuProcess& process : *device.processes) {
+            Count own_kib = 0;
+            bool knows_memory = true;
+            for (const GpuProcess& process : *processes) {
                 if (!is_of_job(process.pid, ancestor)) continue;
                 ++own;
-                own_kib = own_kib && process.mem_kib ? MaybeCount(*own_kib + *process.mem_kib) : std::nullopt;
+                own_kib += process.mem_kib.value_or(0);
+                knows_memory &= process.mem_kib.has_value();
             }
             reading.own_processes = own;
-            reading.own_mem_kib = own_kib;
-            reading.other_processes = device.processes->size() - own;
+            if (knows_memory) reading.own_mem_kib = own_kib;
+            reading.other_processes = processes->size() - own;
         }
         if (!send_reading(reading)) return false;
     }

@@ -274,7 +274,7 @@ inline void append_record(std::string& out, Type type, std::uint32_t writer, std
 
 struct Record {
     std::uint8_t version = 0;
-    Type type{};
+    Type type = Type::start;
     std::uint32_t writer = 0;
     std::string_view payload;
     std::size_t offset = 0;  ///< Of its marker, in the bytes searched.

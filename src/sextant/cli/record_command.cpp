@@ -3,10 +3,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
+#include <climits>
 #include <cstdio>
 #include <cstring>
-#include <filesystem>
+#include <utility>
 
 #include "sextant/base/error.hpp"
 #include "sextant/cli/command.hpp"
@@ -47,20 +49,32 @@ private:
     bool steps_ = false;
 };
 
+bool asks_to_record(int argc, char** argv) {
+    return argc > 2 && std::string_view(argv[1]) == "record" && std::string_view(argv[2]) != "--help" &&
+           std::string_view(argv[2]) != "-h";
+}
+
 }  // namespace
 
+void try_to_become_recorder(int argc, char** argv, char** environment) {
+    if (!asks_to_record(argc, argv)) return;
+    constexpr std::string_view name = "/sextant-record";
+    std::array<char, PATH_MAX + name.size() + 1> path{};
+    if (::readlink("/proc/self/exe", path.data(), PATH_MAX) < 0) return;
+    const std::size_t slash = std::string_view(path.data()).rfind('/');
+    path[slash + name.copy(&path[slash], name.size())] = '\0';
+    char* const command = std::exchange(argv[1], path.data());
+    ::execve(path.data(), argv + 1, environment);
+    argv[1] = command;
+}
+
 void become_recorder_if_asked(int argc, char** argv) {
-    if (argc < 3 || std::string_view(argv[1]) != "record") return;
-    if (std::string_view(argv[2]) == "--help" || std::string_view(argv[2]) == "-h") return;
-    std::error_code ignored;
-    std::string recorder =
-        std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path() / "sextant-record";
-    argv[1] = recorder.data();
-    if (!ignored) ::execv(argv[1], argv + 1);
+    if (!asks_to_record(argc, argv)) return;
+    try_to_become_recorder(argc, argv, environ);
 
     // A broken installation must not cost the job its run.
-    std::fprintf(stderr, "sextant record: nothing is recorded: cannot run %s: %s\n", argv[1],
-                 std::strerror(errno));
+    std::perror(
+        "sextant record: nothing is recorded: cannot run sextant-record, which belongs beside sextant");
     char** const dashes = std::find(argv + 2, argv + argc, std::string_view("--"));
     if (argv + argc - dashes < 2) ::_exit(1);
     ::execvp(dashes[1], dashes + 1);

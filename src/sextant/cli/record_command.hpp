@@ -6,4 +6,7 @@ namespace sextant::cli {
 /// To be called before anything changes signals, streams or descriptors, which the recorded command inherits.
 void become_recorder_if_asked(int argc, char** argv);
 
+/// The same, but it also returns if the recorder cannot be run. It needs no library to have been initialised.
+void try_to_become_recorder(int argc, char** argv, char** environment);
+
 }  // namespace sextant::cli
