@@ -13,7 +13,7 @@ from ._errors import UsageError
 
 Path = Union[str, os.PathLike[str]]
 Value = Union[Path, int, float]
-Values = Union[Value, Iterable[Value], Mapping[str, Value]]
+Values = Union[Value, Mapping[str, Value], Iterable[Union[Value, Mapping[str, Value]]]]
 Input = Union[Path, int, Iterable[Union[Path, int]]]
 Moment = Union[str, datetime.date]
 Flag = dict[str, Any]
@@ -54,10 +54,7 @@ def _flag_words(name: str, kind: str, value: object) -> list[bytes]:
         return [b"true" if value else b"false"]
     if kind != "several":
         return [_word(name, value)]
-    if isinstance(value, Mapping):
-        words = [_word(name, key) + b"=" + _word(name, item) for key, item in value.items()]
-    else:
-        words = [_word(name, item) for item in _items_of(value)]
+    words = [_word(name, item) for item in _items_of(value)]
     if not words:
         # Else a filter that names nobody would pass everybody.
         raise UsageError(f"{name} is empty; leave it out, or give None")
@@ -65,13 +62,15 @@ def _flag_words(name: str, kind: str, value: object) -> list[bytes]:
 
 
 def _items_of(value: object) -> list[object]:
-    is_one = isinstance(value, (str, bytes, os.PathLike))
+    is_one = isinstance(value, (str, bytes, os.PathLike, Mapping))
     return list(value) if isinstance(value, Iterable) and not is_one else [value]
 
 
 def _word(name: str, value: object) -> bytes:
     if isinstance(value, (str, bytes, os.PathLike)):
         return os.fsencode(value)
+    if isinstance(value, Mapping):
+        return b",".join(_word(name, key) + b"=" + _word(name, item) for key, item in value.items())
     if isinstance(value, datetime.datetime):
         return value.isoformat(timespec="seconds").encode()
     if isinstance(value, (datetime.date, datetime.tzinfo, numbers.Real)) and not isinstance(value, bool):
