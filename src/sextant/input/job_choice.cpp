@@ -49,7 +49,7 @@ const accounting::Job* choose_job(const accounting::JobSet& set, const std::stri
 }
 
 std::vector<accounting::Job> whole_job_numbered(const accounting::JobSet& set, const std::string& id) {
-    using Kind = accounting::JobId::Kind;
+    using IdKind = accounting::JobId::Kind;
     const std::int64_t number = parse_integer(id).value_or(-1);
     std::vector<accounting::Job> members;
     for (const accounting::Job& job : set.jobs) {
@@ -65,8 +65,8 @@ std::vector<accounting::Job> whole_job_numbered(const accounting::JobSet& set, c
     constexpr Instant longest_life_s = Instant{90} * 86400;
     std::erase_if(members, [&](const accounting::Job& job) {
         const accounting::Run& run = job.first();
-        return newest.id.kind == Kind::plain || run.id.kind == Kind::plain ||
-               (run.id.kind == Kind::het_part) != (newest.id.kind == Kind::het_part) ||
+        return newest.id.kind == IdKind::plain || run.id.kind == IdKind::plain ||
+               (run.id.kind == IdKind::het_part) != (newest.id.kind == IdKind::het_part) ||
                (!run.user.empty() && !newest.user.empty() && run.user != newest.user) ||
                (run.submit && newest.submit && *newest.submit - *run.submit > longest_life_s);
     });
