@@ -17,24 +17,26 @@ class _JobOptions(TypedDict, total=False):
     columns: Values | None
     delimiter: Values | None
     log_version: Value | None
+    log: Path | None
+    no_log: bool
     tz: str | tzinfo | None
     threads: int | None
 
 @overload
 def job(
     *inputs: Input,
-    table: Literal["job", "steps", "nodes", "findings", "advice"],
+    table: Literal["job", "steps", "nodes", "tasks", "findings", "advice", "processes", "ranks"],
     **options: Unpack[_JobOptions],
 ) -> Table:
-    """Explain one job: what it did, what was wrong and what to request next time."""
+    """Explain a job or array: why it waits, how it is going, or what went wrong."""
 
 @overload
 def job(*inputs: Input, show_config: Literal[True], **options: Unpack[_JobOptions]) -> str:
-    """Explain one job: what it did, what was wrong and what to request next time."""
+    """Explain a job or array: why it waits, how it is going, or what went wrong."""
 
 @overload
 def job(*inputs: Input, **options: Unpack[_JobOptions]) -> Report:
-    """Explain one job: what it did, what was wrong and what to request next time."""
+    """Explain a job or array: why it waits, how it is going, or what went wrong."""
 
 class _CompareOptions(TypedDict, total=False):
     html: Path | None
@@ -126,9 +128,15 @@ class _UsageOptions(TypedDict, total=False):
     columns: Values | None
     delimiter: Values | None
     log_version: Value | None
+    month: Value | None
     by: Values | None
+    sort: Values | None
     top: int | None
+    rate: Values | None
+    capacity: Values | None
     html: Path | None
+    reports: Path | None
+    config: Path | None
     tz: str | tzinfo | None
     threads: int | None
 
