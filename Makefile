@@ -15,7 +15,7 @@ all:
 demo:
 	@$(BUILD) sextant
 	@rm -rf build/first-run
-	$(WITH) build $(BIN)/sextant record -o build/first-run -- sh -c 'head -c 80M /dev/urandom | gzip | wc -c'
+	$(WITH) build $(BIN)/sextant record -o build/first-run -- sh -c 'seq 400000 | sort -R | wc -l'
 	$(WITH) build $(BIN)/sextant job build/first-run
 	$(WITH) build $(BIN)/sextant job 1025 $(DEMO)/profile $(DEMO)/accounting/parsable2-all.txt --tz Europe/Berlin --html build/job-1025.html
 

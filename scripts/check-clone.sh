@@ -18,7 +18,7 @@ if ! git -C "$checkout" rev-parse --verify --quiet HEAD > /dev/null 2>&1 || [ ! 
 fi
 git clone --quiet --depth 1 "file://$origin" "$scratch/clone"
 make -C "$scratch/clone" demo install PREFIX="$scratch/installed" > "$scratch/log" 2>&1 || { cat "$scratch/log"; exit 1; }
-grep -F 'Job 1025: ocean-model' "$scratch/log"
+grep -F 'Job 1025 (ocean-model)' "$scratch/log"
 # pip finds the objects that make has built. --target is the layout that differs most from a virtual environment's.
 "$checkout/scripts/with.sh" test python3 -m pip install --quiet --no-index --root-user-action ignore --target "$scratch/by-pip" "$scratch/clone"
 rm -rf "$scratch/clone"

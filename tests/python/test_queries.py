@@ -46,7 +46,12 @@ QUERIES = [
     ("jobs", [DUMP], {"user": "nobody"}, "-u nobody"),
     ("usage", [DUMP], {}, ""),
     ("usage", [DUMP], {"by": ["account", "day"], "top": 2}, "--by account,day --top 2"),
-    ("usage", [DUMP], {"rate": [0.5, {"partition": "batch", "cpu": 2}], "capacity": 32}, "--rate 0.5 --rate partition=batch,cpu=2 --capacity 32"),
+    (
+        "usage",
+        [DUMP],
+        {"rate": [0.5, {"partition": "batch", "cpu": 2}], "capacity": 32},
+        "--rate 0.5 --rate partition=batch,cpu=2 --capacity 32",
+    ),
     ("usage", [DUMP], {"by": "node"}, "--by node"),
     ("advise", [DUMP], {"min_runs": 1}, "--min-runs 1"),
     ("advise", [DUMP], {"min_runs": 1, "replay": True, "runs": True}, "--min-runs 1 --replay --runs"),
