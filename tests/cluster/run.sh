@@ -8,7 +8,7 @@ build=$(realpath "${1:-$here/../../build/release}")
 [ "$(id -u)" = 0 ] || { echo "the test cluster needs root, to make its namespaces" >&2; exit 1; }
 
 "$here/../../scripts/apt-install.sh" slurm-wlm slurm-wlm-hdf5-plugin slurmdbd mariadb-server munge iproute2 procps python3 \
-    openmpi-bin libpmix-dev python3-mpi4py default-jre-headless
+    gcc libopenmpi-dev openmpi-bin libpmix-dev python3-mpi4py default-jre-headless
 
 SEXTANT_CLUSTER=$(mktemp -d /var/tmp/sextant-cluster.XXXXXX)
 export SEXTANT_CLUSTER SEXTANT_REQUIRE_TOOLS=1
