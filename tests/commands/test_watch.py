@@ -170,7 +170,7 @@ def test_a_leak_appears_with_the_time_that_is_left(terminal):
 def test_it_reads_only_what_is_new_and_ends_with_the_job(terminal):
     rank = Rank(0, "n1", 20_000).work(20_000)
     screen = terminal("rec")
-    screen.frame("100 MiB of")
+    assert "1 of 2, max 1\n" in "\n".join(screen.frame("100 MiB of"))
 
     def bytes_read():
         return int(re.search(r"rchar: (\d+)", Path(f"/proc/{screen.process.pid}/io").read_text())[1])
@@ -295,8 +295,9 @@ print(name, file=open("calls", "a"))
 if state == "down":
     sys.exit(name + ": error: no controller")
 flags = dict(word.split("=", 1) for word in sys.argv if "=" in word)
-job = dict(JobID="7", JobIDRaw="7", JobName="model", State=state, AllocCPUS="4", NNodes="2", Timelimit="30:00",
-           Cluster="test", AllocTRES="cpu=4,mem=2G,node=2", Elapsed="00:00", Submit=str(int(time.time()) - 70))
+job = dict(JobID="7", JobIDRaw="7", JobName="model", State=state, AllocCPUS="4", NNodes="2", Cluster="test",
+           Timelimit="30:00", AllocTRES="cpu=4,mem=2G,node=2", Elapsed="00:00")
+job.update(Submit=str(int(time.time()) - 70))
 rows = [job]
 if state != "PENDING":
     job.update(Elapsed="01:00", Start=str(int(time.time()) - 60))
@@ -370,4 +371,4 @@ def test_an_array_task_and_its_gpus_are_found_without_slurm():
         rank.append(encode("gpu_sample", rank.writer, time_ms=10_000, index=0, busy_permille=busy))
     text = once("9_1")
     assert text.startswith("Job 9_1: model")
-    assert re.search(r"^GPUs .* 0.25, max 0.25$", text, re.M)
+    assert re.search(r"^GPUs .* 0.25 of 1, max 0.25$", text, re.M)

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "sextant/analysis/timeline/digest.hpp"
 #include "sextant/base/error.hpp"
 #include "sextant/base/io/paths.hpp"
 #include "sextant/base/journal.hpp"
@@ -19,6 +20,8 @@ namespace {
 constexpr double journal_gap_s = 0.5;
 constexpr std::size_t max_watch_problems = 50;
 constexpr double trouble_shown_s = 20;
+/// Fine enough for a screen, and reached after two minutes, so that later frames cost no more.
+constexpr double watch_trace_cells = 1U << 14U;
 /// Between the clocks of a node and the controller.
 constexpr double watch_clock_skew_s = 60;
 
@@ -145,8 +148,11 @@ void JobWatch::make_frame(FineInstant now) {
         // A recording may begin before Slurm has been asked again.
         const analysis::JobReport* known =
             record_ && record_->report().run().started ? &record_->report() : nullptr;
-        frame_.report = explain_job(known != nullptr && known->job ? &*known->job : nullptr, &*profile_,
-                                    thresholds_, context_, {.now = static_cast<Instant>(now)});
+        const accounting::Job* job = known != nullptr && known->job ? &*known->job : nullptr;
+        auto digest = analysis::digest_profile(*profile_, job != nullptr ? &job->last() : nullptr, context_,
+                                               watch_trace_cells);
+        frame_.report =
+            analysis::explain_job(job, std::move(digest), thresholds_, {.now = static_cast<Instant>(now)});
         frame_.current = analysis::current_use(*profile_, context_);
         frame_.ended = recorded->closure != profile::Closure::open;
     } else if (record_) {

@@ -68,12 +68,12 @@ void turn_into_rates(StepTimeline& step, double tick_s) {
 
 }  // namespace
 
-TimelineBuilder::TimelineBuilder(Instant origin, std::size_t task_count, bool fine_clock)
+TimelineBuilder::TimelineBuilder(Instant origin, std::size_t task_count, bool fine_clock, double max_cells)
     : max_intervals_(std::clamp(track_cell_budget / std::max<std::size_t>(task_count, 1), min_track_intervals,
                                 max_track_intervals)),
       tick_s_(fine_clock ? fine_tick_s : 1) {
     timeline_.origin = origin;
-    for (const FieldId id : profile::charted_fields()) sums_[id] = TraceSum(tick_s_);
+    for (const FieldId id : profile::charted_fields()) sums_[id] = TraceSum(tick_s_, max_cells);
 }
 
 std::size_t TimelineBuilder::begin_step(StepId id, FineInstant start, Tracks tracks) {

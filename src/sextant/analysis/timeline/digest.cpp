@@ -84,15 +84,15 @@ private:
 }  // namespace
 
 ProfileDigest digest_profile(const profile::Profile& profile, const accounting::Run* run,
-                             const Context& context) {
+                             const Context& context, double max_cells) {
     using profile::Scope;
     const auto all = profile::select(profile);
     const auto tasks =
         std::ranges::count(all, Scope::task, [](const auto& one) { return scope_of(one.series->kind); });
     const Instant origin = origin_of(profile, run);
-    TimelineBuilder builder(origin, tasks, std::ranges::any_of(all, [](const auto& one) {
-                                return one.series->has_fine_clock();
-                            }));
+    TimelineBuilder builder(
+        origin, tasks, std::ranges::any_of(all, [](const auto& one) { return one.series->has_fine_clock(); }),
+        max_cells);
     TimelinePlaces places(profile);
     std::optional<RecordedUseBuilder> recorded;
     if (profile.recording) recorded.emplace(*profile.recording, origin);

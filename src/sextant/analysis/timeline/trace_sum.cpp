@@ -23,12 +23,11 @@ void TraceSum::add(std::span<const double> edges, std::span<const double> levels
 }
 
 void TraceSum::spread_open_levels() {
-    constexpr double max_cells = 1U << 20U;
     const std::span<const double> edges = open_edges_;
     const std::span<const double> levels = open_levels_;
     const std::size_t count = levels.size();
     if (count == 0) return;
-    for (; edges[count] >= max_cells * cell_s_; cell_s_ *= 2) join_pairs(changes_, std::plus<>());
+    for (; edges[count] >= max_cells_ * cell_s_; cell_s_ *= 2) join_pairs(changes_, std::plus<>());
     const auto cell = [per_second = 1 / cell_s_](double time) {
         return static_cast<std::size_t>(static_cast<std::int64_t>(std::max(time, 0.0) * per_second));
     };
@@ -60,7 +59,13 @@ Trace TraceSum::trace(const Grid& grid, double length_s) {
         const double time = static_cast<double>(cell) * cell_s_;
         const std::size_t index = grid.index_of(time);
         trace.peak[index] = std::max(trace.peak[index], value);
-        if (time < length_s) trace.mean[index] += value * cell_s_;
+        if (time >= length_s) continue;
+        // A coarse cell may reach into the next interval, or past the end.
+        const double end = cell_s_ > tick_s_ ? std::min(time + cell_s_, length_s) : time + cell_s_;
+        const double beyond =
+            cell_s_ > tick_s_ && index + 1 < grid.count ? std::max(0.0, end - grid.edge(index + 1)) : 0;
+        trace.mean[index] += value * (end - time - beyond);
+        if (beyond > 0) trace.mean[index + 1] += value * beyond;
     }
     for (std::size_t index = 0; index < grid.count; ++index) {
         trace.mean[index] /= std::clamp(length_s - grid.edge(index), tick_s_, grid.width);

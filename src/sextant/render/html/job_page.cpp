@@ -21,7 +21,7 @@ void add_figure_tiles(Page& page, const analysis::JobReport& report) {
         return tile.value.find_first_of("<>") != std::string::npos;
     };
     if (std::ranges::any_of(tiles, has_mark))
-        page.paragraph("> means at least, < at most, and ~< perhaps up to, as the samples were few.");
+        page.paragraph("Before a figure, > means at least, < at most, and ~< perhaps up to.");
 }
 
 void add_output_lines(Page& page, const accounting::JobOutput& output) {
@@ -75,6 +75,8 @@ void add_findings(Page& page, const analysis::JobReport& report, bool zoomable) 
 std::string job_page(const analysis::JobReport& report, const Sources& sources, const Zone& zone) {
     Page page(job_title(report), fmt::format("{}", fmt::join(job_outline(report, zone), " ")), sources);
     page.lead(report.headline);
+    if (const auto asked = report.circumstances.now; asked && is_active(report.row.state))
+        page.paragraph(fmt::format("This is as Slurm had it at {}.", zone.format_clock(*asked)));
     if (report.array) add_task_outcomes(page, report, *report.array);
     add_figure_tiles(page, report);
     for (const auto& hint : report.hints) page.paragraph(hint);

@@ -236,7 +236,6 @@ private:
             } else if (const auto* recording = report.recording()) {
                 if (recording->closure != profile::Closure::open)
                     text += prose("Nothing is being recorded now.");
-                for (const auto& shortfall : recording->shortfalls) text += prose(shortfall);
             } else if (report.run().started) {
                 text += prose(
                     "There is no recording, so these figures are sstat's. For ranks, programs and finer "
