@@ -156,6 +156,15 @@ def test_the_diff_turns_the_script_into_the_corrected_one(script):
     assert Path("job.sh").read_text() == whole != script
 
 
+@pytest.mark.parametrize(("name", "header"), [("job.sh", "--- job.sh"), ("my job.sh", "--- my job.sh\t")])
+def test_the_diff_ends_a_name_with_a_tab_only_where_patch_needs_it(name, header):
+    Path(name).write_text("#!/bin/sh\n#SBATCH -J fit -t 600 --mem=6G\n")
+    diff = sextant("advise", "-", "--script", name, "--diff", stdin=BUSY).stdout
+    assert diff.splitlines()[0] == header
+    subprocess.run([need_tool("patch"), "--batch", "-p0"], input=diff, text=True, check=True)
+    assert "-t 600" not in Path(name).read_text()
+
+
 def test_bytes_of_any_encoding_are_kept_and_the_script_is_never_the_output():
     script = b"#!/bin/sh\n# caf\xe9\n#SBATCH -J fit -t 600 --mem=6G\nprintf 'a\rb'\r\n"
     Path("job.sh").write_bytes(script)

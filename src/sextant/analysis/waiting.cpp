@@ -36,7 +36,7 @@ constexpr std::string_view admin_remedy = "Ask an administrator why.";
 constexpr std::string_view release_remedy = "When it is ready, run: scontrol release {id}";
 
 constexpr auto plain_reasons = std::to_array<PlainReason>({
-    {"None", Outlook::in_time, "the scheduler has not looked at it yet", "Ask again in a minute."},
+    {"None", Outlook::in_time, "Slurm has given no reason yet", "Ask again in a minute."},
     {"SchedDefer", Outlook::in_time, "the scheduler has not looked at it yet", "Ask again in a minute."},
     {"Priority", Outlook::in_time, "jobs of higher priority are ahead of it in partition {partition}",
      backfill_remedy},
@@ -115,8 +115,14 @@ constexpr auto plain_reasons = std::to_array<PlainReason>({
 
 std::string with_names(std::string_view words, const accounting::Run& run) {
     const auto named = [](const accounting::Text& text) { return text.empty() ? "NAME" : text.view(); };
+    std::string phrase(words);
+    for (const auto& [noun, name] : {std::pair("partition", run.partition), std::pair("account", run.account), std::pair("QOS", run.qos)}) {
+        const std::string both = fmt::format("{} {{{}}}", noun, to_lower(noun));
+        const std::size_t at = phrase.find(both);
+        if (name.empty() && at != std::string::npos && phrase.find('"') > at) phrase.replace(at, both.size(), fmt::format("its {}", noun));
+    }
     const bool is_range = run.id.kind == accounting::JobId::Kind::array_range;
-    return fmt::format(fmt::runtime(words),
+    return fmt::format(fmt::runtime(phrase),
                        fmt::arg("id", is_range ? std::to_string(run.id.number) : run.id_text()),
                        fmt::arg("partition", named(run.partition)), fmt::arg("qos", named(run.qos)),
                        fmt::arg("account", named(run.account)),
@@ -239,10 +245,11 @@ Wait explain_wait(const accounting::Run& run) {
     }
     // scontrol joins the words of a sentence with underscores; the names of nodes follow a colon.
     std::replace(reason.begin(), std::ranges::find(reason, ':'), '_', ' ');
-    Wait wait = known_wait(reason, run)
+    std::optional<Wait> known = known_wait(reason, run);
+    if (known) known->is_known = true;
+    Wait wait = known
                     .value_or(Wait{.clause = fmt::format("Slurm's reason is \"{}\"", reason),
                                    .remedy = "\"man squeue\" lists the reasons."});
-    wait.is_known = !wait.clause.starts_with("Slurm's reason");
     wait.reason = std::move(reason);
     return wait;
 }

@@ -79,6 +79,18 @@ std::string only_whole_job(const accounting::JobSet& set) {
     return set.jobs.back().last().id.number == number ? std::to_string(number) : "";
 }
 
+void narrow_range_to_task(accounting::JobSet& set, const accounting::JobId& task) {
+    using Kind = accounting::JobId::Kind;
+    if (task.kind != Kind::array_task || set.jobs.size() != 1) return;
+    for (auto& batch : set.run_storage) {
+        for (accounting::Run& run : batch) {
+            if (&run != &set.jobs.front().last() || run.id.kind != Kind::array_range) continue;
+            run.id = task;
+            run.raw_id = {};  // Slurm gives it one when it starts.
+        }
+    }
+}
+
 const accounting::Job* latest_job(const accounting::JobSet& set, std::string_view user) {
     const auto latest = std::ranges::max_element(set.jobs, {}, [&](const accounting::Job& job) {
         const accounting::Run& run = job.first();

@@ -18,6 +18,9 @@ std::vector<accounting::Job> whole_job_numbered(const accounting::JobSet& set, c
 /// The number of the one array or heterogeneous job that is all the set holds; else empty.
 std::string only_whole_job(const accounting::JobSet& set);
 
+/// If this task is known only as one of a range that has not started, makes that range the task.
+void narrow_range_to_task(accounting::JobSet& set, const accounting::JobId& task);
+
 /// The last that this user submitted, else the last of anyone's. Null if the set is empty.
 const accounting::Job* latest_job(const accounting::JobSet& set, std::string_view user);
 

@@ -90,6 +90,7 @@ public:
 
     FoundJob search() {
         read_records();
+        if (const auto id = accounting::parse_job_id(id_)) narrow_range_to_task(found_.records, *id);
         // A profile that was given names one task or part.
         if (whole_ && !found_.profile) found_.members = whole_job_numbered(found_.records, id_);
         found_.job = found_.members.empty() ? choose_job(found_.records, id_) : found_.members.data();

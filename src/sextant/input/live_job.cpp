@@ -50,7 +50,20 @@ void take_news(accounting::Run& run, const accounting::Run& news) {
     accounting::Submission submission = news.submission();
     submission.fill(run.submission());
     run.details().submission = submission;
+    // If a step reaches the database first, the job's row is called "allocation" and has no request.
+    if (!is_active(run.state) && !run.partition.empty()) return;
+    run.name = news.name;
+    run.partition = news.partition;
+    run.limit_s = news.limit_s;
+    run.user.fill(news.user);
+    run.account.fill(news.account);
+    run.qos.fill(news.qos);
     if (!is_active(run.state)) return;
+    if (run.state == accounting::State::pending) {
+        run.cpus = news.cpus;
+        run.nodes = news.nodes;
+        run.gpus = news.gpus;
+    }
     // Its last steps are not yet in the record.
     run.cpu_is_partial |= !is_active(news.state);
     run.state = news.state;
@@ -62,7 +75,6 @@ void take_news(accounting::Run& run, const accounting::Run& news) {
     run.exit_code = news.exit_code;
     run.signal = news.signal;
     run.elapsed_s = news.elapsed_s;
-    run.limit_s = news.limit_s;
     run.held_s = news.held_s;
 }
 

@@ -251,6 +251,8 @@ bool SacctRow::set_stamp(Stamp& target, std::string_view cell, DateOrder order) 
 
 bool SacctRow::set_requested_memory(std::string_view cell) {
     if (cell.ends_with('?')) return true;  // 21.08 prints "0?" for a request it cannot total.
+    // 2^64 MiB, in the first seconds of a job, until the database has its request.
+    if (cell.starts_with("18446744073709551")) return true;
     if (cell.ends_with('c') || cell.ends_with('n')) {
         memory_per_ = cell.back();
         cell.remove_suffix(1);

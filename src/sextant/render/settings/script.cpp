@@ -72,7 +72,9 @@ std::string script_diff(const sbatch::Script& script, std::span<const sbatch::Op
         new_count += (kept ? 1 : 0) +
                      add_marked(hunk, '+', std::string_view(lines[i]).substr(kept ? old[i].size() : 0));
     }
-    return fmt::format("--- {0}\t\n+++ {0}\t\n@@ -{1},{2} +{1},{3} @@\n{4}", printable(path), first + 1,
+    // Without a tab after it, patch ends a name at its first blank.
+    const std::string name = printable(path) + (path.find(' ') != std::string_view::npos ? "\t" : "");
+    return fmt::format("--- {0}\n+++ {0}\n@@ -{1},{2} +{1},{3} @@\n{4}", name, first + 1,
                        end - first, new_count, hunk);
 }
 
