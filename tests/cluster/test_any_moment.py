@@ -63,7 +63,10 @@ def test_an_array_that_is_partly_running(cancelled_later):
     wait_until(lambda: shell(f"squeue -hj {job} -t R").stdout.count("\n") == 2)
     wait_until(lambda: "% limit" in finding(explain(job), "pending")["message"])
     report = explain(job)
-    assert {each["state"]: each["tasks"] for each in report["array"]["outcomes"]} == {"RUNNING": "0-1", "PENDING": "2-999"}
+    assert {each["state"]: each["tasks"] for each in report["array"]["outcomes"]} == {
+        "RUNNING": "0-1",
+        "PENDING": "2-999",
+    }
     assert report["advice"]["requests"] == []
     assert (explain(f"{job}_500")["id"], explain(f"{job}_500")["state"]) == (f"{job}_500", "PENDING")
 
@@ -77,7 +80,9 @@ def test_a_heterogeneous_job_is_one_job():
 
 
 def test_a_running_job_shows_its_use_and_is_warned_in_time(cancelled_later):
-    job = cancelled_later(submit(f"-n2 -N1 --mem=300M -t 5 --profile=all {SAMPLED}", "srun work.py 300 5 130"))
+    job = cancelled_later(
+        submit(f"-n2 -N1 --mem=300M -t 5 --profile=all {SAMPLED}", "srun work.py 300 5 130")
+    )
     wait_until(lambda: (explain(job)["mem_peak_bytes"] or 0) > 260 * MIB)
     result = shell(f"sextant job {job} -v --format json")
     report = json.loads(result.stdout)
@@ -197,7 +202,13 @@ def test_the_mail_holds_no_file_that_the_owner_cannot_read(keeper):
     as_user(keeper, f"umask 077; echo 'hunter2: command not found' > {secret}")
     job = ended(submit("--mail-type=END,FAIL", f"ln -sf {secret} slurm-$SLURM_JOB_ID.out; exit 1"))
     assert "failed" in mail_about(job)
-    as_user(keeper, f"SLURM_JOB_ID={job} SLURM_JOB_UID=2001 SLURM_JOB_GID=2001 SLURM_JOB_MAIL_TYPE=Failed job-mail.sh -s again-{job} alice")
-    [again] = [text for path in (CLUSTER / "log/mail").glob("*.txt") if f"again-{job}" in (text := path.read_text())]
+    as_user(
+        keeper,
+        f"SLURM_JOB_ID={job} SLURM_JOB_UID=2001 SLURM_JOB_GID=2001 "
+        f"SLURM_JOB_MAIL_TYPE=Failed job-mail.sh -s again-{job} alice",
+    )
+    [again] = [
+        text for path in (CLUSTER / "log/mail").glob("*.txt") if f"again-{job}" in (text := path.read_text())
+    ]
     assert f"Job {job}" in again
     assert "hunter2" not in mail_about(job) + again + as_user(keeper, f"sextant job {job}")

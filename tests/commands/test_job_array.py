@@ -37,7 +37,10 @@ def alike(count):
 @pytest.mark.parametrize("dropped", [None, "JobIDRaw"])
 def test_an_array_is_answered_whole_whatever_the_columns(dropped):
     rows = [line.split("|") for line in (PROGRAMS / "sacct/1043.txt").read_text().splitlines()]
-    dump = "".join("|".join(cell for name, cell in zip(rows[0], row, strict=True) if name != dropped) + "\n" for row in rows)
+    dump = "".join(
+        "|".join(cell for name, cell in zip(rows[0], row, strict=True) if name != dropped) + "\n"
+        for row in rows
+    )
     report = sextant_json("job", 1043, "-", stdin=dump)
     assert report == sextant_json("job", PROGRAMS / "sacct/1043.txt")
     assert (report["kind"], report["id"], report["state"]) == ("array", "1043", "FAILED")
@@ -51,7 +54,9 @@ def test_an_array_is_answered_whole_whatever_the_columns(dropped):
 
 def test_the_spread_and_outliers_are_of_the_tasks_that_completed():
     minutes = [30, 31, 32, 33, 34, 35, 36, 37, 200, 1]
-    report = explain(*(task(index, minutes=each) for index, each in enumerate(minutes)), task(10, "FAILED", 0))
+    report = explain(
+        *(task(index, minutes=each) for index, each in enumerate(minutes)), task(10, "FAILED", 0)
+    )
     spread = next(each for each in report["array"]["spread"] if each["figure"] == "elapsed_s")
     assert [spread[key] / 60 for key in ("min", "median", "p90", "max", "limit")] == [1, 33.5, 37, 200, 600]
     assert [each["task"] for each in report["array"]["outliers"]] == [8, 9]
@@ -86,7 +91,9 @@ def test_tasks_that_failed_alike_share_a_finding():
     failed = [task(index, "FAILED", code="127:0") for index in (3, 4, 9)]
     report = explain(*alike(3), *failed, task(5, "FAILED", code="0:11"), task(6, "CANCELLED"))
     assert report["array_failed_tasks"] == "3-5,9"
-    assert [finding["message"].partition(":")[0] for finding in report["findings"] if finding["code"] == "failed"] == [
+    assert [
+        finding["message"].partition(":")[0] for finding in report["findings"] if finding["code"] == "failed"
+    ] == [
         "Tasks 3-4,9, such as 3",
         "Task 5",
     ]
@@ -106,7 +113,9 @@ def test_the_list_of_failed_tasks_can_be_pasted_and_is_never_cut():
 
 
 def test_an_array_of_100000_tasks_fits_the_screen():
-    tasks = [f"7_{index}|{'FAILED' if index == 77_777 else 'COMPLETED'}|00:10:00\n" for index in range(100_000)]
+    tasks = [
+        f"7_{index}|{'FAILED' if index == 77_777 else 'COMPLETED'}|00:10:00\n" for index in range(100_000)
+    ]
     screen = sextant("job", 7, "-", stdin="JobID|State|Elapsed\n" + "".join(tasks)).stdout
     assert screen.startswith("Array 7: of 100,000 tasks, 1 failed and 99,999 completed.")
     assert "--array=77777\n" in screen
@@ -129,7 +138,9 @@ def test_a_heterogeneous_job_is_answered_whole():
 
 def test_one_part_that_was_killed_stops_cuts_in_the_others():
     report = explain(task(0).replace("7_", "7+"), task(1, "OUT_OF_MEMORY").replace("7_", "7+"))
-    assert [(each["part"], each["line"]) for each in report["advice"]["requests"]] == [(1, "#SBATCH --mem=32G")]
+    assert [(each["part"], each["line"]) for each in report["advice"]["requests"]] == [
+        (1, "#SBATCH --mem=32G")
+    ]
     assert "ran out of memory" in report["verdict"]
 
 

@@ -71,7 +71,9 @@ def test_a_running_job_shows_its_use_so_far_from_one_call_of_each_client(cluster
     assert set(findings(report)) == {"memory_near_limit"}
     assert "checkpoint" in findings(report)["memory_near_limit"]["remedy"]
     assert report["advice"]["requests"] == []
-    assert cluster.screen(1016).startswith("Job 1016 (ocean model) is running, with 2m50s left, but its memory")
+    assert cluster.screen(1016).startswith(
+        "Job 1016 (ocean model) is running, with 2m50s left, but its memory"
+    )
 
 
 @pytest.mark.parametrize(("used", "left_s"), [("00:02:00", None), ("00:02:30", 30), ("00:03:20", 0)])
@@ -80,7 +82,9 @@ def test_a_running_job_is_warned_of_its_time_limit(cluster, used, left_s):
     assert findings(cluster.explain(1016)).get("time_near_limit", {}).get("amount") == left_s
 
 
-@pytest.mark.parametrize(("task_mib", "codes"), [(10, set()), (45, {"memory_near_limit"}), (150, {"shared_memory"})])
+@pytest.mark.parametrize(
+    ("task_mib", "codes"), [(10, set()), (45, {"memory_near_limit"}), (150, {"shared_memory"})]
+)
 def test_the_tasks_of_a_node_add_up_while_they_run(cluster, task_mib, codes):
     """Four tasks on each node, which has 200 MiB."""
     cluster.holds(1016)
@@ -136,7 +140,12 @@ def test_the_row_of_a_job_that_began_a_moment_ago_is_no_damage(cluster):
     row = "1016|allocation||PENDING|18446744073709551616.00M|0|0\n"
     cluster.answers("sacct", "JobID|JobName|Partition|State|ReqMem|AllocCPUS|NNodes\n" + row)
     report = cluster.explain(1016)
-    assert [report[key] for key in ("name", "state", "cpus", "mem_alloc_bytes")] == ["ocean model", "RUNNING", 2, 400 * MIB]
+    assert [report[key] for key in ("name", "state", "cpus", "mem_alloc_bytes")] == [
+        "ocean model",
+        "RUNNING",
+        2,
+        400 * MIB,
+    ]
 
 
 def test_slurm_is_not_asked_about_saved_files_nor_the_controller_about_an_old_job(cluster):
@@ -159,7 +168,11 @@ def test_sstat_is_not_asked_about_another_clusters_job(cluster):
     ("settings", "severity", "words"),
     [
         ({}, "note", "waits for job 1016 to succeed"),
-        ({"Dependency": "afterany:7_*(unfulfilled)?after:8+5(unfulfilled)"}, "note", "array 7 to end or job 8 to start"),
+        (
+            {"Dependency": "afterany:7_*(unfulfilled)?after:8+5(unfulfilled)"},
+            "note",
+            "array 7 to end or job 8 to start",
+        ),
         (
             {"Reason": "DependencyNeverSatisfied", "Dependency": "afterok:7(unfulfilled),afterok:8(failed)"},
             "critical",
@@ -216,9 +229,15 @@ def test_an_array_that_is_partly_running(cluster):
 def latest(cluster, queued, recorded, *arguments):
     """The id that is asked about, of jobs that were submitted so many seconds ago."""
     now = int(time.time())
-    queued, recorded = ("".join(f"{job}|{now - age}\n" for job, age in jobs.items()) for jobs in (queued, recorded))
+    queued, recorded = (
+        "".join(f"{job}|{now - age}\n" for job, age in jobs.items()) for jobs in (queued, recorded)
+    )
     cluster.answers("squeue", queued)
-    cluster.runs("sacct", f"for word; do case $word in --jobs=*) printf 'JobID|State\\n%s|FAILED\\n' ${{word#*=}}; exit;; esac; done; echo '{recorded}'")
+    cluster.runs(
+        "sacct",
+        "for word; do case $word in --jobs=*) echo 'JobID|State'; echo ${word#*=}'|FAILED'; exit;; esac\n"
+        f"done; echo '{recorded}'",
+    )
     return cluster.explain(*arguments)["id"]
 
 
@@ -227,11 +246,26 @@ def test_no_argument_is_my_latest_job(cluster):
     assert latest(cluster, {"9": 500}, {"11+1": 20, "10": 30}) == "11"
     # Ids start again at MaxJobId.
     assert latest(cluster, {}, {"67000000": 900_000, "3": 800_000}) == "3"
-    assert all("--user=" in call for call in (cluster.folder / "calls").read_text().splitlines() if "--jobs" not in call)
+    assert all(
+        "--user=" in call
+        for call in (cluster.folder / "calls").read_text().splitlines()
+        if "--jobs" not in call
+    )
 
 
-@pytest.mark.parametrize(("argument", "name"), [("align", "align"), ("run.sh", "run.sh"), ("named.sh", "fit")])
+@pytest.mark.parametrize(
+    ("argument", "name"),
+    [
+        ("align", "align"),
+        ("results", "results"),
+        ("a.out", "a.out"),
+        ("run.sh", "run.sh"),
+        ("named.sh", "fit"),
+    ],
+)
 def test_a_name_or_a_script_is_my_latest_job_of_that_name(cluster, argument, name):
+    Path("results").mkdir()
+    Path("a.out").write_bytes(b"\x7fELF\2")
     Path("run.sh").write_text("#!/bin/sh\ntrue\n")
     Path("named.sh").write_text("#!/bin/sh\n#SBATCH -J fit\ntrue\n")
     assert latest(cluster, {}, {"11": 20}, argument) == "11"

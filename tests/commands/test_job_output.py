@@ -17,7 +17,14 @@ PROGRESS = "".join(f"step {number}: error 0.{number}\n" for number in range(100)
 
 def record(state="FAILED", code="1:0", job="7", **more):
     now = int(time.time())
-    cells = {"JobID": job, "JobName": "fit", "User": os.getuid(), "State": state, "ExitCode": code, "ReqMem": "4G"}
+    cells = {
+        "JobID": job,
+        "JobName": "fit",
+        "User": os.getuid(),
+        "State": state,
+        "ExitCode": code,
+        "ReqMem": "4G",
+    }
     cells |= {"Start": now - 3600, "End": now + 600, "Timelimit": "10:00:00", **more}
     return "|".join(cells) + "\n" + "|".join(map(str, cells.values())) + "\n"
 
@@ -50,22 +57,66 @@ def test_the_output_of_real_jobs_gives_their_cause(job, cause, words):
 @pytest.mark.parametrize(
     ("text", "cause", "shown"),
     [
-        (TRACEBACK + "ValueError: bad shape\nsrun: error: n1: task 0: Exited with exit code 1\n", "exception", "bad shape"),
-        (TRACEBACK + "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2 GiB\n", "no_gpu_memory", "2 GiB"),
-        ("".join(f"[rank1]: {line}\n" for line in (TRACEBACK + "KeyError: 'x'").split("\n")), "exception", "KeyError"),
-        ("".join(f" 1: {line}\n" for line in (TRACEBACK + "KeyError: 'x'").split("\n")), "exception", "KeyError"),
+        (
+            TRACEBACK + "ValueError: bad shape\nsrun: error: n1: task 0: Exited with exit code 1\n",
+            "exception",
+            "bad shape",
+        ),
+        (
+            TRACEBACK + "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2 GiB\n",
+            "no_gpu_memory",
+            "2 GiB",
+        ),
+        (
+            "".join(f"[rank1]: {line}\n" for line in (TRACEBACK + "KeyError: 'x'").split("\n")),
+            "exception",
+            "KeyError",
+        ),
+        (
+            "".join(f" 1: {line}\n" for line in (TRACEBACK + "KeyError: 'x'").split("\n")),
+            "exception",
+            "KeyError",
+        ),
         ("cp: error writing 'a': Disk quota exceeded\n" + TRACEBACK + "EOFError\n", "over_quota", "quota"),
         ("line 2: conda: command not found\n" + TRACEBACK + "ImportError: x\n", "missing_module", "conda"),
-        ("line 2: fortune: command not found\n" + PROGRESS + TRACEBACK + "KeyError: 1\n", "exception", "KeyError"),
-        ("slurmstepd: error: Detected 1 oom_kill event in StepId=7.0.\n" + PROGRESS, "memory_kill", "oom_kill"),
-        ("./a: error while loading shared libraries: libx.so.1: cannot open\n", "missing_library", "libx.so.1"),
+        (
+            "line 2: fortune: command not found\n" + PROGRESS + TRACEBACK + "KeyError: 1\n",
+            "exception",
+            "KeyError",
+        ),
+        (
+            "slurmstepd: error: Detected 1 oom_kill event in StepId=7.0.\n" + PROGRESS,
+            "memory_kill",
+            "oom_kill",
+        ),
+        (
+            "./a: error while loading shared libraries: libx.so.1: cannot open\n",
+            "missing_library",
+            "libx.so.1",
+        ),
         ("terminate called after throwing an instance of 'X'\n  what():  no mesh\n", "exception", "no mesh"),
-        ("Error in f(x) : object 'y' not found\nCalls: g -> f\nExecution halted\n", "exception", "object 'y'"),
+        (
+            "Error in f(x) : object 'y' not found\nCalls: g -> f\nExecution halted\n",
+            "exception",
+            "object 'y'",
+        ),
         ("cat: in.txt: No such file or directory\n", "missing_file", "in.txt"),
-        ("\x1b[1;31m" + NOT_FOUND.replace("\n", "\x1b[0m\r\n"), "missing_command", "samtoolz: command not found"),
-        ("".join(f"\r{share}%|###" for share in range(50_000)) + TRACEBACK + "KeyError: 1\n", "exception", "KeyError"),
+        (
+            "\x1b[1;31m" + NOT_FOUND.replace("\n", "\x1b[0m\r\n"),
+            "missing_command",
+            "samtoolz: command not found",
+        ),
+        (
+            "".join(f"\r{share}%|###" for share in range(50_000)) + TRACEBACK + "KeyError: 1\n",
+            "exception",
+            "KeyError",
+        ),
         ("x" * 3_000_000 + " write: No space left on device " + "y" * 9000, "disk_full", "No space left"),
-        (random.Random(1).randbytes(50_000) + b"\0" * 9000 + NOT_FOUND.encode(), "missing_command", "samtoolz"),
+        (
+            random.Random(1).randbytes(50_000) + b"\0" * 9000 + NOT_FOUND.encode(),
+            "missing_command",
+            "samtoolz",
+        ),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) and value[:20].isidentifier() else "",
 )
@@ -88,8 +139,18 @@ def test_a_cause_is_found_and_shown_as_a_few_lines_of_text(text, cause, shown):
         "Exception ignored in: <function f>\n" + TRACEBACK + "AttributeError: x\n",
         "CUDA out of memory, retrying with half the batch\ndone\n",
         NOT_FOUND.replace("00007", "00006") + "hello\n",
+        "slurmstepd: error: Detected 1 oom_kill event in StepId=6.batch.\nhello\n",
     ],
-    ids=["the word", "warning", "long before", "caught", "ignored", "retried", "an earlier job's"],
+    ids=[
+        "the word",
+        "warning",
+        "long before",
+        "caught",
+        "ignored",
+        "retried",
+        "an earlier job's",
+        "an earlier kill",
+    ],
 )
 def test_harmless_words_are_no_cause(text):
     failed = with_log(text)["output"]
@@ -109,7 +170,12 @@ def test_what_the_output_shows_changes_the_advice():
 
 @pytest.mark.parametrize(
     ("code", "words"),
-    [("126:0", "could not be run"), ("139:0", "segmentation"), ("0:4", "instruction"), ("0:53", "output file")],
+    [
+        ("126:0", "could not be run"),
+        ("139:0", "segmentation"),
+        ("0:4", "instruction"),
+        ("0:53", "output file"),
+    ],
 )
 def test_a_status_or_signal_is_put_in_words(code, words):
     assert words in sextant_json("job", "-", stdin=record(code=code))["verdict"]

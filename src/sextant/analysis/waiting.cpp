@@ -116,10 +116,12 @@ constexpr auto plain_reasons = std::to_array<PlainReason>({
 std::string with_names(std::string_view words, const accounting::Run& run) {
     const auto named = [](const accounting::Text& text) { return text.empty() ? "NAME" : text.view(); };
     std::string phrase(words);
-    for (const auto& [noun, name] : {std::pair("partition", run.partition), std::pair("account", run.account), std::pair("QOS", run.qos)}) {
+    for (const auto& [noun, name] : {std::pair("partition", run.partition), std::pair("account", run.account),
+                                     std::pair("QOS", run.qos)}) {
         const std::string both = fmt::format("{} {{{}}}", noun, to_lower(noun));
         const std::size_t at = phrase.find(both);
-        if (name.empty() && at != std::string::npos && phrase.find('"') > at) phrase.replace(at, both.size(), fmt::format("its {}", noun));
+        if (name.empty() && at != std::string::npos && phrase.find('"') > at)
+            phrase.replace(at, both.size(), fmt::format("its {}", noun));
     }
     const bool is_range = run.id.kind == accounting::JobId::Kind::array_range;
     return fmt::format(fmt::runtime(phrase),
@@ -247,9 +249,8 @@ Wait explain_wait(const accounting::Run& run) {
     std::replace(reason.begin(), std::ranges::find(reason, ':'), '_', ' ');
     std::optional<Wait> known = known_wait(reason, run);
     if (known) known->is_known = true;
-    Wait wait = known
-                    .value_or(Wait{.clause = fmt::format("Slurm's reason is \"{}\"", reason),
-                                   .remedy = "\"man squeue\" lists the reasons."});
+    Wait wait = known.value_or(Wait{.clause = fmt::format("Slurm's reason is \"{}\"", reason),
+                                    .remedy = "\"man squeue\" lists the reasons."});
     wait.reason = std::move(reason);
     return wait;
 }

@@ -245,7 +245,8 @@ private:
                             count_of(spread.tasks, "task"),
                             (failed.empty() ? report_.run() : *failed.front()->run).id_text()));
         }
-        if (report_.need.ran_to_end && report_.need.memory.peak && report_.need.memory.partial && !any_active_) {
+        if (report_.need.ran_to_end && report_.need.memory.peak && report_.need.memory.partial &&
+            !any_active_) {
             report_.hints.push_back(
                 fmt::format("Memory is sampled, by default every {:.0f} s, so true peaks may be higher.",
                             accounting_interval_s));

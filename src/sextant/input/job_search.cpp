@@ -52,12 +52,16 @@ bool any_is_named(const std::vector<InputFile>& files) {
     return std::ranges::any_of(files, &InputFile::named);
 }
 
-/// A job is named after its script unless it says otherwise. A missing file must not pass for a name.
+/// A job is named after its script or program unless it says otherwise. A missing file must not pass for a
+/// name.
 std::optional<std::string> job_name_in(const std::string& argument) {
     if (argument.empty() || argument == "-" || accounting::parse_job_id(argument)) return std::nullopt;
     if (is_file(argument)) {
         std::ifstream file(argument);
-        if (file.get() != '#' || file.get() != '!') return std::nullopt;
+        std::string head(4, '\0');
+        file.read(head.data(), std::ssize(head));
+        if (head == "\177ELF") return std::filesystem::path(argument).filename();
+        if (!head.starts_with("#!")) return std::nullopt;
         const sbatch::Script script = sbatch::read_script(argument);
         const sbatch::Option* name = script.find("job-name");
         return name != nullptr ? name->value : std::filesystem::path(argument).filename().string();
@@ -101,7 +105,13 @@ public:
         }
         inputs_.report_skipped(context_.diagnostics, found_.profile || !found_.members.empty());
         if (found_.job == nullptr && !found_.profile) {
-            if (on_cluster_ || !nothing_named_) refuse();
+            if (is_folder_named_like_a_job()) {
+                name_ = inputs_.given.front();
+                id_ = my_latest_job();
+                records_read_ = false;
+            } else if (on_cluster_ || !nothing_named_) {
+                refuse();
+            }
             // The folder named after the job holds only what it printed.
             inputs_ = {};
             on_cluster_ = true;
@@ -113,6 +123,12 @@ public:
     }
 
 private:
+    [[nodiscard]] bool is_folder_named_like_a_job() const {
+        return whole_ && id_.empty() && inputs_.given.size() == 1 && is_folder(inputs_.given.front()) &&
+               inputs_.given.front().find_first_of("/.") == std::string::npos &&
+               accounting::live_sacct_available() && profile::slurm_setting("clustername").has_value();
+    }
+
     [[nodiscard]] std::string my_latest_job() const {
         if (!accounting::live_sacct_available()) {
             if (name_.empty())

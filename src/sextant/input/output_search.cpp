@@ -58,7 +58,7 @@ accounting::JobOutput read_end_of(const RegularFile& file, const std::string& pa
                                   const accounting::Run& run) {
     const auto size = std::min<off_t>(file.status.st_size, accounting::max_output_bytes);
     // The parts of a heterogeneous job share the leader's file.
-    const auto id = run.id.kind == accounting::JobId::Kind::het_part ? run.id.number : run.raw_id.get();
+    const auto id = run.id.kind == accounting::JobId::Kind::het_part ? std::nullopt : run.raw_id.get();
     auto output = accounting::read_job_output(file.read(file.status.st_size - size, size), id);
     output.path = path;
     return output;

@@ -169,12 +169,15 @@ std::vector<CauseSeen> causes_in(OutputLines lines) {
 
 /// The job that the shell's or Slurm's message is about.
 std::optional<std::uint32_t> job_named_in(std::string_view line) {
-    for (const auto& [before, after] : {std::pair("/job", "/slurm_script"), std::pair("*** JOB ", " ON ")}) {
-        const std::size_t start = line.rfind(before, line.find(after));
+    for (const auto& [before, after] :
+         {std::pair("/job", "/slurm_script"), std::pair("*** JOB ", " ON "), std::pair(" StepId=", ".")}) {
+        const std::size_t start = line.rfind(before);
         if (start == std::string_view::npos) continue;
         std::string_view rest = line.substr(start + std::string_view(before).size());
         const std::int64_t number = take_digits(rest);
-        if (number > 0 && rest.starts_with(after)) return static_cast<std::uint32_t>(number);
+        const bool is_message =
+            is_slurm_noise(line) || line_has(line, "error: ") || line_has(line, "/slurm_script");
+        if (is_message && number > 0 && rest.starts_with(after)) return static_cast<std::uint32_t>(number);
     }
     return std::nullopt;
 }

@@ -74,8 +74,8 @@ std::string script_diff(const sbatch::Script& script, std::span<const sbatch::Op
     }
     // Without a tab after it, patch ends a name at its first blank.
     const std::string name = printable(path) + (path.find(' ') != std::string_view::npos ? "\t" : "");
-    return fmt::format("--- {0}\n+++ {0}\n@@ -{1},{2} +{1},{3} @@\n{4}", name, first + 1,
-                       end - first, new_count, hunk);
+    return fmt::format("--- {0}\n+++ {0}\n@@ -{1},{2} +{1},{3} @@\n{4}", name, first + 1, end - first,
+                       new_count, hunk);
 }
 
 }  // namespace sextant::render
