@@ -44,6 +44,7 @@ def test_waste_is_weighed_by_billing_and_takes_in_memory():
         ("cheap", 2.5),
         ("unmeasured", None),
     ]
+    assert "the use of 900 of 919 core-hours is unknown" in run_usage(jobs, "--top", 1).stderr
 
 
 @pytest.mark.parametrize("name", ["parsable2-all.txt", "sacct.json", "jobcomp.log"])
@@ -79,6 +80,7 @@ def test_unknown_billing_is_not_zero_and_is_said():
     assert ">16" in screen.stdout
     assert "warning: cost leaves out 7 of 8 core-hours" in screen.stderr
     assert run_usage(jobs[:1], "--rate", 2).stderr == ""
+    assert "billing_hours is unknown" in run_usage(jobs[1:3], "--sort", "billing_hours").stderr
 
 
 def test_billing_counts_every_run_and_only_the_hours_of_the_month():

@@ -15,9 +15,9 @@ def suspects(jobs, *flags):
 def simulate(seed, bad=None, nodes=24, users=15, count=1500):
     """A cluster that is hard to judge. `bad` gives nodes, and the share of their jobs that they kill.
 
-    Users differ in how much they run and fail, and favour a few nodes. The first two nodes are a partition where
-    everyone fails more. Jobs take neighbouring nodes, and wide ones fail more. Broken arrays and loops of sbatch
-    fail on one or two nodes, and an outage fails everything for a while.
+    Users differ in how much they run and fail, and favour a node. The first two nodes are a partition where
+    everyone fails more. Jobs take neighbouring nodes, and wide ones fail more. Broken arrays and loops of
+    sbatch fail on one or two nodes, and an outage fails everything for a while.
     """
     chance = random.Random(seed)
     rates = [chance.choice([0.01, 0.03, 0.06, 0.15, 0.5]) for _ in range(users)]

@@ -40,6 +40,13 @@ def test_a_name_leads_to_its_jobs_and_what_they_should_have_requested(browser, t
     browser.assert_quiet()
 
 
+def test_a_job_says_what_was_wrong_and_how_many_cpus_would_do(browser):
+    run_usage([job(1, hours=10, busy=4, rss="1G", tres="cpu=64,mem=8G,node=1")], *PAGE)
+    (row,) = browser.open("usage.html").rows("Jobs of ann")
+    assert 4 <= int(re.search(r"(\d+) CPUs in all", row[-1])[1]) <= 16
+    assert "Low CPU use" in row
+
+
 def test_the_jobs_are_printed_though_their_folds_are_closed(browser):
     run_usage(WASTERS, *PAGE)
     assert "--time=" in "".join(browser.open("usage.html").printed())
@@ -78,7 +85,8 @@ def test_every_column_fits_at_1280_pixels(browser, by):
         "usage", *inputs, "--by", by, "--top", 99, "--rate", "cpu=10", "--capacity", "cpu=99,gpu=9", *PAGE
     )
     script = """document.querySelectorAll('details').forEach(fold => fold.open = true);
-        return [...document.querySelectorAll('.table')].filter(box => box.scrollWidth > box.clientWidth).map(box => box.ariaLabel)"""
+        return [...document.querySelectorAll('.table')]
+            .filter(box => box.scrollWidth > box.clientWidth).map(box => box.ariaLabel)"""
     assert browser.open("usage.html", width=1280).driver.execute_script(script) == []
     assert not browser.scrolls_sideways()
     browser.open("usage.html", width=390).driver.execute_script(script)

@@ -154,3 +154,23 @@ def test_top_chooses_who_gets_a_report_and_jobs_of_no_owner_are_said():
         "no report holds 1 job whose account"
         in run_usage(jobs, "--by", "account", "--reports", "more").stderr
     )
+
+
+@pytest.mark.parametrize("largest", [0, 9])
+def test_an_array_that_spans_two_batches_is_one_job_with_one_safe_request(largest):
+    first_batch = 65_536
+    others = [f"{number}||x" + "|" * 14 + "\n" for number in range(1, first_batch - 4)]
+    tasks = [
+        job(
+            f"70000_{task}",
+            1773100800,
+            20 if task == largest else 1,
+            busy=1,
+            rss="40G" if task == largest else "1G",
+            tres="cpu=1,mem=256G,node=1",
+        )
+        for task in range(10)
+    ]
+    text = reports(others + tasks, by="user")["ann.txt"]
+    assert re.findall(r"^Job (\d+) .*, (\d+) tasks", text, re.MULTILINE) == [("70000", "10")]
+    assert 40 < int(re.search(r"--mem=(\d+)G", text)[1]) < 256

@@ -23,12 +23,14 @@ def job(number, start="2026-03-10", hours=1, *, busy=None, rss=None, **given):
     run = {"name": "fit", "user": "ann", "account": "lab", "cluster": "a", "partition": "cpu", "nodes": "n1"}
     run |= {"state": "COMPLETED", "tres": "cpu=4,mem=8G,node=1", "limit": 2880, "wait": 0} | given
     start, seconds = at(start) if isinstance(start, str) else start, int(hours * 3600)
-    times = f"{start - run['wait']}|{start}|{'Unknown' if run['state'] == 'RUNNING' else start + seconds}|{seconds}"
+    end = "Unknown" if run["state"] == "RUNNING" else start + seconds
+    times = f"{start - run['wait']}|{start}|{end}|{seconds}"
     use = f"{run['nodes']}|{run['tres']}|{'' if busy is None else clock(busy * seconds)}"
     text = f"{number}|{run['name']}|{run['user']}|{run['account']}|{run['cluster']}|{run['partition']}|"
     text += f"{run['state']}|{times}|{run['limit']}|{use}||\n"
     if rss:
-        text += f"{number}.batch|batch||{run['account']}|{run['cluster']}||{run['state']}|{times}||{use}|{rss}|1\n"
+        text += f"{number}.batch|batch||{run['account']}|{run['cluster']}||{run['state']}|"
+        text += f"{times}||{use}|{rss}|1\n"
     return text
 
 

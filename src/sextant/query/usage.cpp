@@ -46,6 +46,21 @@ void report_partial_charge(std::string_view what, std::string_view lack, const a
                    : fmt::format("{} is unknown: the runs lack {}", what, lack));
 }
 
+void report_unmeasured(const analysis::UsageAmounts& total, Diagnostics& diagnostics) {
+    if (!total.weighted_waste_s) {
+        diagnostics.note(
+            "no CPU time is recorded, so rows are ranked by hours lost to failures and requeues");
+        return;
+    }
+    for (const auto& [use, hours] : {std::pair{&total.cpu, "core-hours"}, {&total.gpu, "GPU-hours"}}) {
+        if (!use->is_partly_unmeasured()) continue;
+        const double allocated = use->allocated.value_or(0);
+        diagnostics.note(fmt::format("the use of {} of {} {} is unknown, and does not count as waste",
+                                     format_number((allocated - use->measured.allocated) / 3600),
+                                     format_number(allocated / 3600), hours));
+    }
+}
+
 /// Sets up a sink for each thing that was asked for, and no other.
 class UsageWork {
 public:
@@ -168,14 +183,12 @@ private:
         Diagnostics& diagnostics = context_.diagnostics;
         analysis::UsageAmounts total;
         for (const UsageRow& row : rows) total.add(row, 1);
-        if (total.billing_s.is_partial())
+        if (total.billing_s.is_partial() || order_.starts_with("billing_hours"))
             report_partial_charge("billing_hours", "the billing TRES", total.billing_s,
                                   Diagnostics::Level::note, diagnostics);
         report_partial_charge("cost", "a rate, or the record of what it prices (ask sacct for AllocTRES)",
                               total.cost, Diagnostics::Level::warning, diagnostics);
-        if (order_.is_by_waste() && !total.weighted_waste_s)
-            diagnostics.note(
-                "no CPU time is recorded, so rows are ranked by hours lost to failures and requeues");
+        if (order_.starts_with(waste_column)) report_unmeasured(total, diagnostics);
         if (extent_) report_capacity(rows, extent_->span);
     }
 

@@ -12,8 +12,6 @@
 namespace sextant::query {
 namespace {
 
-constexpr std::string_view waste_column = "weighted_waste_hours";
-
 /// Unknown comes last in either direction.
 bool usage_cell_precedes(const table::Cell& first, const table::Cell& second, bool descending) {
     if (!first.known() || !second.known()) return first.known();
@@ -52,8 +50,8 @@ UsageOrder::UsageOrder(std::span<const std::string> names, std::optional<std::si
     if (top && keys_.empty()) keys_.push_back({std::string(waste_column)});
 }
 
-bool UsageOrder::is_by_waste() const {
-    return !keys_.empty() && keys_.front().column == waste_column;
+bool UsageOrder::starts_with(std::string_view column) const {
+    return !keys_.empty() && keys_.front().column == column;
 }
 
 void UsageOrder::apply(UsageTable& table) const {

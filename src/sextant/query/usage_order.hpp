@@ -4,11 +4,14 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "sextant/query/usage.hpp"
 
 namespace sextant::query {
+
+inline constexpr std::string_view waste_column = "weighted_waste_hours";
 
 /// What --sort and --top ask for.
 class UsageOrder {
@@ -19,7 +22,7 @@ public:
 
     /// Columns that the table lacks are passed over.
     void apply(UsageTable& table) const;
-    [[nodiscard]] bool is_by_waste() const;
+    [[nodiscard]] bool starts_with(std::string_view column) const;
 
 private:
     struct Key {

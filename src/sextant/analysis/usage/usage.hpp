@@ -81,6 +81,11 @@ struct ResourceUse {
 
     /// Of the efficiency. Runs that hold under 1% of the hours do not make it a bound.
     [[nodiscard]] Bound bound() const;
+    [[nodiscard]] std::optional<double> measured_share() const {
+        return Ratio{measured.allocated, allocated.value_or(0)}.ratio();
+    }
+    /// By over 1% of the hours.
+    [[nodiscard]] bool is_partly_unmeasured() const { return measured_share().value_or(1) < 0.99; }
     void add(const ResourceUse& other, double weight);
 };
 

@@ -1,9 +1,14 @@
 #include "sextant/analysis/usage/wasteful_jobs.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <functional>
 #include <utility>
+
+#include "sextant/analysis/findings/rule.hpp"
 #include "sextant/analysis/whole_job.hpp"
+#include "sextant/base/text/strings.hpp"
 
 namespace sextant::analysis {
 namespace {
@@ -31,6 +36,15 @@ bool share_an_array(const accounting::Run& one, const accounting::Run& other) {
            one.group == other.group;
 }
 
+/// Where the record does not show the tasks, advice has no option for the CPUs, only a note.
+std::optional<double> cpus_in_all(const Advice& advice) {
+    for (const std::string& note : advice.notes) {
+        if (const std::size_t end = note.find(" CPUs in all would do"); end != std::string::npos)
+            return parse_real(note.substr(0, end));
+    }
+    return std::nullopt;
+}
+
 /// What does for both parts of an array: the larger of each request that both make.
 void join_array_parts(WastefulJob& whole, const WastefulJob& part) {
     whole.add(part, 1);
@@ -41,6 +55,7 @@ void join_array_parts(WastefulJob& whole, const WastefulJob& part) {
         if (other != part.requests.end()) both.push_back(other->amount > request.amount ? *other : request);
     }
     whole.requests = std::move(both);
+    whole.cpus = whole.cpus && part.cpus ? std::max(whole.cpus, part.cpus) : std::nullopt;
 }
 
 }  // namespace
@@ -49,6 +64,7 @@ std::string WastefulJob::options() const {
     std::string text;
     for (const Request& request : requests)
         text += (text.empty() ? "--" : " --") + request.option + "=" + request.value;
+    if (cpus) text += fmt::format("{}{:.0f} CPUs in all", text.empty() ? "" : " and ", *cpus);
     return text;
 }
 
@@ -118,7 +134,9 @@ void WastefulJobs::add_tasks(std::span<const Job> tasks, bool ends_batch) {
                            std::string(run.name.view()),
                            run.state,
                            tasks.size(),
-                           report.advice.requests};
+                           report.advice.requests,
+                           cpus_in_all(report.advice),
+                           report.findings.empty() ? "" : report.findings.front().rule->title};
     };
     const bool goes_on = open_ && is_in_array(run) && open_->job.id == std::to_string(run.id.number) &&
                          open_->job.cluster == run.cluster.view() &&

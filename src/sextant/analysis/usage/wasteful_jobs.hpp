@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "sextant/analysis/job_report.hpp"
@@ -25,8 +26,10 @@ struct WastefulJob : UsageAmounts {
     accounting::State state = accounting::State::unknown;  ///< Of the task that wasted most.
     std::uint64_t tasks = 1;
     std::vector<Request> requests;  ///< What `job` advises.
+    std::optional<double> cpus;     ///< In all, where the record does not show which option gives them.
+    std::string_view finding;       ///< The title of the worst.
 
-    /// "--mem=2G --time=01:00:00"
+    /// "--mem=2G --time=01:00:00 and 4 CPUs in all"
     [[nodiscard]] std::string options() const;
 };
 

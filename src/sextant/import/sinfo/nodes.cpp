@@ -1,34 +1,17 @@
 #include "sextant/import/sinfo/nodes.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
-#include <unistd.h>
 
-#include <cstdlib>
+#include <utility>
 
 #include "sextant/base/error.hpp"
-#include "sextant/base/io/child_process.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/unicode.hpp"
 #include "sextant/base/text/units.hpp"
 #include "sextant/import/records/tres.hpp"
+#include "sextant/import/sacct/live_client.hpp"
 
 namespace sextant::sinfo {
-
-namespace {
-
-constexpr std::string_view by_hand = "Give the capacity by hand, such as --capacity cpu=512,gpu=16.";
-
-std::string find_sinfo() {
-    const char* path = std::getenv("PATH");
-    for (const std::string_view folder : split(path == nullptr ? "" : path, ":")) {
-        std::string program = fmt::format("{}/sinfo", folder);
-        if (!folder.empty() && ::access(program.c_str(), X_OK) == 0) return program;
-    }
-    throw Error(fmt::format("there is no sinfo on PATH to ask\n  {}", by_hand));
-}
-
-}  // namespace
 
 std::vector<Node> read_nodes(InputStream& input) {
     std::vector<Node> nodes;
@@ -50,21 +33,16 @@ std::vector<Node> read_nodes(InputStream& input) {
 }
 
 std::vector<Node> ask_for_nodes(const std::string& cluster, const Context& context) {
-    std::vector<std::string> command{find_sinfo(), "--all", "--Node", "--noheader",
-                                     "--format=%N|%R|%c|%m|%G"};
-    if (!cluster.empty()) command.push_back("--clusters=" + cluster);
-    std::vector<std::string> environment;
-    for (char** entry = environ; *entry != nullptr; ++entry) {
-        if (!std::string_view(*entry).starts_with("SINFO_")) environment.emplace_back(*entry);
-    }
-    context.diagnostics.detail(fmt::format("running {}", fmt::join(command, " ")));
-    ChildProcess child(command, environment);
-    InputStream output("sinfo", child.take_output());
-    std::vector<Node> nodes = read_nodes(output);
-    if (child.succeeded() && !nodes.empty()) return nodes;
-    InputStream messages("sinfo's messages", child.take_errors());
-    throw Error(fmt::format("sinfo gave no nodes: {}\n  {}",
-                            messages.read_line().value_or("it did not say why"), by_hand));
+    std::vector<std::string> arguments{"--all", "--Node", "--noheader", "--format=%N|%R|%c|%m|%G"};
+    if (!cluster.empty()) arguments.push_back("--clusters=" + cluster);
+    const std::string answer = accounting::ask_slurm("sinfo", std::move(arguments), context).value_or("");
+    InputStream lines = InputStream::from_memory("sinfo", answer);
+    std::vector<Node> nodes = read_nodes(lines);
+    if (!nodes.empty()) return nodes;
+    throw Error(fmt::format("{}\n  Give the capacity by hand, such as --capacity cpu=512,gpu=16.",
+                            accounting::find_slurm_client("sinfo").empty()
+                                ? "there is no sinfo on PATH to ask"
+                                : "sinfo gave no nodes"));
 }
 
 }  // namespace sextant::sinfo

@@ -52,9 +52,7 @@ void add_resource_fields(table::Fields<analysis::UsageRow>& fields,
     add(names.efficiency, Unit::fraction, "Used over allocated, weighted by hours", names.efficiency_heading,
         [](Use use) { return Cell(use.measured.ratio()); });
     add(names.measured, Unit::fraction, "Share of the allocated hours whose use is known", "MEASURED",
-        [](Use use) {
-            return Cell(analysis::Ratio{use.measured.allocated, use.allocated.value_or(0)}.ratio());
-        });
+        [](Use use) { return Cell(use.measured_share()); });
 }
 
 struct BoundNames {
@@ -282,8 +280,9 @@ table::Fields<analysis::WastefulJob> wasteful_job_fields(analysis::UsageKey owne
     add("NAME", Unit::none, "The job's name", [](Job job) { return table::unless_empty(job.name); });
     if (owner != analysis::UsageKey::user)
         add("USER", Unit::none, "Whose job it is", [](Job job) { return table::unless_empty(job.user); });
-    add("STATE", Unit::none, "How it ended; of an array, the task that wasted most",
-        [](Job job) { return table::unless_empty(state_name(job.state)); });
+    add("FINDING", Unit::none, "The worst, or else how it ended", [](Job job) {
+        return table::unless_empty(job.finding.empty() ? state_name(job.state) : job.finding);
+    });
     constexpr const char* idle = "Allocated and shown not to have been used";
     add("IDLE CORE-H", Unit::hours, idle, [](Job job) { return in_hours(job.cpu.wasted); });
     add("IDLE GPU-H", Unit::hours, idle, [](Job job) { return in_hours(job.gpu.wasted); });

@@ -258,11 +258,9 @@ std::vector<std::string> usage_remarks(const UsageRow& row) {
     };
     if (row.billing_s.amount()) add("Billing", row.billing_s.known_share(), "core-hours");
     add("The cost", row.cost.known_share(), "core-hours");
-    constexpr double nearly_all = 0.99;
-    const auto cpu = analysis::Ratio{row.cpu.measured.allocated, row.cpu.allocated.value_or(0)}.ratio();
-    if (cpu > 0 && cpu < nearly_all) add("CPU use", cpu, "core-hours");
-    const auto gpu = analysis::Ratio{row.gpu.measured.allocated, row.gpu.allocated.value_or(0)}.ratio();
-    if (gpu < nearly_all) add("GPU use", gpu, "GPU-hours");
+    if (row.cpu.measured.ratio() && row.cpu.is_partly_unmeasured())
+        add("CPU use", row.cpu.measured_share(), "core-hours");
+    if (row.gpu.is_partly_unmeasured()) add("GPU use", row.gpu.measured_share(), "GPU-hours");
     if (row.suspect_runs > 0)
         remarks.push_back(fmt::format("Values that cannot be true were left out of {}.",
                                       count_of(row.suspect_runs, "run")));
