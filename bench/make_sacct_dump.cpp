@@ -1,4 +1,5 @@
-// Writes a synthetic `sacct --parsable2` dump: three rows of 19 columns for each job.
+// Writes a synthetic `sacct --parsable2` dump: three rows of 19 columns for each job. The jobs fill a year,
+// or one month of a history that has so many in each.
 
 #include <fmt/format.h>
 
@@ -30,16 +31,13 @@ std::string slurm_time(sextant::Instant instant) {
                        time.minute, time.second);
 }
 
-std::string job_rows(std::int64_t index, std::int64_t jobs, std::mt19937_64& random) {
+std::string job_rows(std::int64_t id, sextant::Instant submit, std::mt19937_64& random) {
     const auto below = [&](std::int64_t limit) {
         return static_cast<std::int64_t>(random() % static_cast<std::uint64_t>(limit));
     };
-    constexpr sextant::Instant new_year = 1735689600;
-    const std::int64_t id = 1'000'000 + index;
     const std::int64_t user = below(500);
     const std::int64_t cpus = std::int64_t{1} << below(7);
     const std::int64_t elapsed = 10 + below(std::int64_t{60} << below(11));
-    const sextant::Instant submit = new_year + index * 365 * 86400 / jobs;
     const sextant::Instant started = submit + below(7200);
     const std::string start = slurm_time(started);
     const std::string ending =
@@ -64,14 +62,20 @@ std::string job_rows(std::int64_t index, std::int64_t jobs, std::mt19937_64& ran
 }  // namespace
 
 int main(int argc, char** argv) try {
-    const std::int64_t jobs = argc == 3 ? sextant::parse_integer(argv[1]).value_or(0) : 0;
-    if (jobs <= 0) throw std::invalid_argument("usage: make_sacct_dump JOBS FILE");
+    const std::int64_t jobs = argc == 3 || argc == 4 ? sextant::parse_integer(argv[1]).value_or(0) : 0;
+    const std::int64_t month = argc == 4 ? sextant::parse_integer(argv[3]).value_or(-1) : 0;
+    if (jobs <= 0 || month < 0) throw std::invalid_argument("usage: make_sacct_dump JOBS FILE [MONTH FROM 0]");
+    constexpr sextant::Instant new_year = 1735689600;
+    const std::int64_t length_s = std::int64_t{365} * 86400 / (argc == 4 ? 12 : 1);
     sextant::Output output(argv[2]);
     output.write(
         "JobID|JobName|User|Account|Partition|State|ExitCode|Submit|Start|End|Elapsed|Timelimit|NNodes|"
         "AllocCPUS|NTasks|ReqMem|MaxRSS|TotalCPU|AllocTRES\n");
-    std::mt19937_64 random(static_cast<std::uint64_t>(jobs));
-    for (std::int64_t index = 0; index < jobs; ++index) output.write(job_rows(index, jobs, random));
+    std::mt19937_64 random(static_cast<std::uint64_t>(jobs + month));
+    for (std::int64_t index = 0; index < jobs; ++index) {
+        const std::int64_t place = (month * jobs) + index;
+        output.write(job_rows(1'000'000 + place, new_year + (place * length_s / jobs), random));
+    }
     output.commit();
     return 0;
 } catch (const std::exception& error) {

@@ -163,6 +163,16 @@ def test_truncated_windows_join_even_if_the_middle_comes_last(out, order):
     assert column(out, "SELECT core_hours FROM jobs") == [34]
 
 
+@pytest.mark.parametrize("days", [(0, 1), (1, 0)])
+def test_a_job_that_recurs_every_five_minutes_keeps_all_its_runs(out, days):
+    for day in days:
+        starts = range(ORIGIN + day * DAY, ORIGIN + (day + 1) * DAY, 300)
+        runs = [Run("7", 7, "al", "COMPLETED", start - 280, start, start + 20, 1) for start in starts]
+        write_dump(f"day{day}.txt", runs, random.Random(0), ORIGIN + (day + 1) * DAY - 1)
+        export(f"day{day}.txt", "-o", out, "--tz", "UTC")
+    assert column(out, "SELECT runs FROM jobs") == [576]
+
+
 @pytest.mark.parametrize(
     ("names", "jobs", "hours", "lost"),
     [

@@ -90,6 +90,16 @@ def test_profiles_of_other_releases_keep_their_samples_and_their_repairs(out):
             assert answer(*command, stored) == answer(*command, path), path
 
 
+@pytest.mark.parametrize("name", ["mpi", "pipeline"])
+def test_a_recording_keeps_its_processes_its_ranks_and_its_fine_clock(out, name):
+    recording = DATA / "recording-v1" / name
+    export(recording, "-o", out)
+    assert sextant_json("job", out)["processes"]
+    for command in (["job"], ["extract", "--series", "all"]):
+        assert answer(*command, out) == answer(*command, recording)
+    assert "0 jobs added, 0 updated" in export(recording, "-o", out)
+
+
 @pytest.mark.parametrize(
     "source",
     [

@@ -1,0 +1,33 @@
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "sextant/base/error.hpp"
+#include "sextant/import/export/jobstats_text.hpp"
+#include "sextant/import/export/profile_layout.hpp"
+#include "sextant/model/selection.hpp"
+
+// The JSON that an export's columns hold.
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+    using namespace sextant;
+    const std::string_view text(reinterpret_cast<const char*>(data), size);
+    std::string written;
+    std::size_t series = 0;
+    try {
+        archive::jobstats_text(archive::parse_jobstats_text(text));
+        const archive::ProfileLayout layout = archive::parse_layout(text);
+        std::unordered_map<const profile::Series*, archive::SeriesNotes> notes;
+        for (const profile::SeriesRef& one : select(layout.profile))
+            notes[one.series] = layout.notes.at(one.series->table);
+        written = archive::layout_text(layout.profile, notes);
+        series = notes.size();
+    } catch (const Error&) {
+        return 0;
+    }
+    // Whatever was accepted must survive being stored again.
+    if (archive::parse_layout(written).notes.size() != series) std::abort();
+    return 0;
+}
