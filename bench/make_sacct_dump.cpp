@@ -64,7 +64,8 @@ std::string job_rows(std::int64_t id, sextant::Instant submit, std::mt19937_64& 
 int main(int argc, char** argv) try {
     const std::int64_t jobs = argc == 3 || argc == 4 ? sextant::parse_integer(argv[1]).value_or(0) : 0;
     const std::int64_t month = argc == 4 ? sextant::parse_integer(argv[3]).value_or(-1) : 0;
-    if (jobs <= 0 || month < 0) throw std::invalid_argument("usage: make_sacct_dump JOBS FILE [MONTH FROM 0]");
+    if (jobs <= 0 || month < 0)
+        throw std::invalid_argument("usage: make_sacct_dump JOBS FILE [MONTH FROM 0]");
     constexpr sextant::Instant new_year = 1735689600;
     const std::int64_t length_s = std::int64_t{365} * 86400 / (argc == 4 ? 12 : 1);
     sextant::Output output(argv[2]);

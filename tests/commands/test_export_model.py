@@ -12,8 +12,12 @@ LAYOUT = "import/export/profile_layout.cpp"
 
 
 def members_of(header, struct):
-    body = re.search(rf"^( *)struct {struct}\b[^;{{]*\{{\n(.*?)^\1\}};", (SOURCE / header).read_text(), re.M | re.S)
-    declaration = rf"^{body[1]}    (?!using|enum|return|struct|//)[\w:][^;()=]*?\s(\w+)(?: : 1)?(?: = [^;]*)?;"
+    body = re.search(
+        rf"^( *)struct {struct}\b[^;{{]*\{{\n(.*?)^\1\}};", (SOURCE / header).read_text(), re.M | re.S
+    )
+    declaration = (
+        rf"^{body[1]}    (?!using|enum|return|struct|//)[\w:][^;()=]*?\s(\w+)(?: : 1)?(?: = [^;]*)?;"
+    )
     return set(re.findall(declaration, body[2], re.M))
 
 

@@ -47,11 +47,16 @@ def test_every_version_is_read_without_being_changed(stored):
         need_parquet()
     before = bytes_of(copy_export(stored, stored.name))
     jobs = sextant_json("jobs", stored.name)
-    assert [(job["id"], job["state"], job["core_hours"]) for job in jobs] == [("1", "COMPLETED", 2), ("2", "RUNNING", 2)]
+    assert [(job["id"], job["state"], job["core_hours"]) for job in jobs] == [
+        ("1", "COMPLETED", 2),
+        ("2", "RUNNING", 2),
+    ]
     step = SLURM / "profile/bob/1008_0_node01.h5"
     flags = ["--series", "all"]
     assert sextant_json("extract", 1008, stored.name, *flags) == sextant_json("extract", step, *flags)
-    assert "memory_growth" in [finding["code"] for finding in sextant_json("job", 1008, stored.name)["findings"]]
+    assert "memory_growth" in [
+        finding["code"] for finding in sextant_json("job", 1008, stored.name)["findings"]
+    ]
     assert bytes_of(stored.name) == before
 
 
@@ -60,12 +65,17 @@ def test_old_totals_are_those_of_the_sources(old):
     records = RECORDS[::2] if old.startswith("v1") else RECORDS
     fields = "id,raw_id,user,account,state,exit_code,submit,start,end,wait_s,elapsed_s,runs,cpus,core_hours,"
     fields += "lost_core_hours,cpu_s,mem_alloc_bytes,time_limit_s,node_list"
-    assert_same_rows(sextant_json("jobs", old, "--fields", fields), sextant_json("jobs", *records, "--fields", fields))
+    assert_same_rows(
+        sextant_json("jobs", old, "--fields", fields), sextant_json("jobs", *records, "--fields", fields)
+    )
     steps = ["--steps", "--fields", "id,run,state,start,elapsed_s,max_rss_bytes"]
     assert_same_rows(sextant_json("jobs", old, *steps), sextant_json("jobs", *records, *steps))
 
     def hours(*inputs):
-        return [{key: row[key] for key in ("user", "jobs", "core_hours")} for row in sextant_json("usage", *inputs)]
+        return [
+            {key: row[key] for key in ("user", "jobs", "core_hours")}
+            for row in sextant_json("usage", *inputs)
+        ]
 
     assert_same_rows(hours(old), hours(*records))
     assert_same_rows(hours(old, *RECORDS), hours(*RECORDS))
@@ -82,7 +92,9 @@ def test_migration_keeps_every_value_and_every_answer(old):
     for table, rows in before.items():
         assert [{key: row[key] for key in rows[0]} for row in query(old, f"SELECT * FROM {table}")] == rows
     assert sextant_json("jobs", old, "--steps", "--fields", "all") == answers
-    assert column(old, "SELECT count(*) FROM runs") == column(old, "SELECT CAST(sum(runs) AS BIGINT) FROM jobs")
+    assert column(old, "SELECT count(*) FROM runs") == column(
+        old, "SELECT CAST(sum(runs) AS BIGINT) FROM jobs"
+    )
 
 
 def test_the_sources_replace_what_had_to_be_guessed(old, out):
@@ -114,12 +126,16 @@ def test_an_export_that_is_killed_anywhere_loses_and_doubles_nothing(stored, kil
 
     def state_of(target):
         jobs = sextant_json("jobs", target, "--fields", "id,core_hours")
-        totals = sextant("extract", 1008, target, "--level", "totals", "--format", "csv", "--series", "Tasks").stdout
+        totals = sextant(
+            "extract", 1008, target, "--level", "totals", "--format", "csv", "--series", "Tasks"
+        ).stdout
         return [tuple(job.values()) for job in jobs], len(totals.splitlines()) - 1
 
     export(*inputs, "-o", copy_export(stored, "whole"))
     assert state_of("whole") == ([("1", 2), ("2", 6), ("3", 2)], 2)
-    counts = "SELECT " + ", ".join(f"(SELECT count(*) FROM {table}) AS {table}" for table in (*TABLES, "runs"))
+    counts = "SELECT " + ", ".join(
+        f"(SELECT count(*) FROM {table}) AS {table}" for table in (*TABLES, "runs")
+    )
     expected = query("whole", counts)
     # A folder takes about 130 steps. Each version tries another share of them.
     stride = 9 if stored.is_dir() else 1

@@ -101,7 +101,7 @@ void write_column(parquet::ColumnWriter* writer, const PackedColumn& column) {
 
 class GroupedWriter final : public FileWriter {
 public:
-    GroupedWriter(const Schema& schema, ByteSink sink) : sink_(std::move(sink)) {
+    GroupedWriter(const Schema& schema, Integers integers, ByteSink sink) : sink_(std::move(sink)) {
         parquet::WriterProperties::Builder properties;
         // Arrow's own allocator reserves a gigabyte of address space, which fails under a login node's
         // `ulimit -v`.
@@ -115,6 +115,8 @@ public:
                                                                  physical_type(column.type)));
             // Measurements seldom repeat, so a dictionary of them costs time and saves nothing.
             if (column.type != Type::text) properties.disable_dictionary(column.name);
+            if (integers == Integers::differences && physical_type(column.type) == parquet::Type::INT64)
+                properties.encoding(column.name, parquet::Encoding::DELTA_BINARY_PACKED);
             if (!column.meaning.empty()) meanings->Append("sextant.column." + column.name, column.meaning);
         }
         const auto root = parquet::schema::GroupNode::Make("schema", parquet::Repetition::REQUIRED, nodes);
@@ -345,8 +347,8 @@ private:
     std::shared_ptr<parquet::ParquetFileReader> file_;
 };
 
-std::unique_ptr<FileWriter> create_file(const Schema& schema, ByteSink sink) {
-    return std::make_unique<GroupedWriter>(schema, std::move(sink));
+std::unique_ptr<FileWriter> create_file(const Schema& schema, Integers integers, ByteSink sink) {
+    return std::make_unique<GroupedWriter>(schema, integers, std::move(sink));
 }
 
 std::unique_ptr<FileReader> open_file(const std::string& path) {

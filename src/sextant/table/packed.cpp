@@ -1,6 +1,7 @@
 #include "sextant/table/packed.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <stdexcept>
 #include <utility>
 #include <variant>
@@ -11,9 +12,14 @@ namespace sextant::table {
 namespace {
 
 bool holds_only_ascii(const std::vector<char>& bytes) {
-    unsigned char all = 0;
-    for (const char byte : bytes) all |= static_cast<unsigned char>(byte);
-    return all < 0x80;
+    std::uint64_t all = 0;
+    std::size_t at = 0;
+    for (std::uint64_t word = 0; at + sizeof word <= bytes.size(); at += sizeof word) {
+        std::memcpy(&word, bytes.data() + at, sizeof word);
+        all |= word;
+    }
+    for (; at < bytes.size(); ++at) all |= static_cast<unsigned char>(bytes[at]);
+    return (all & 0x8080808080808080U) == 0;
 }
 
 void push_rounded(PackedColumn& column, double value) {

@@ -101,10 +101,11 @@ std::unique_ptr<Writer> make_parquet_writer(Output& output, const Schema& schema
     return std::make_unique<ParquetWriter>(output, schema);
 }
 
-ParquetOutput::ParquetOutput(Output& output, const Schema& schema) : name_(output.name()) {
+ParquetOutput::ParquetOutput(Output& output, const Schema& schema, plugin::Integers integers)
+    : name_(output.name()) {
     require_parquet();
     file_ = naming_file(name_, "write", [&] {
-        return loaded_plugin().parquet->create(schema,
+        return loaded_plugin().parquet->create(schema, integers,
                                                [&output](std::string_view bytes) { output.write(bytes); });
     });
 }

@@ -16,7 +16,7 @@ namespace sextant::table {
 
 class ParquetOutput {
 public:
-    ParquetOutput(Output& output, const Schema& schema);
+    ParquetOutput(Output& output, const Schema& schema, plugin::Integers integers = plugin::Integers::plain);
 
     /// Repairs their texts first.
     void write(PackedRows& rows);

@@ -47,12 +47,15 @@ public:
     [[nodiscard]] virtual std::unique_ptr<Cursor> select(const Schema& schema) const = 0;
 };
 
+/// Differences are quicker to read, but Spark before 3.3 cannot.
+enum class Integers { plain, differences };
+
 using ByteSink = std::function<void(std::string_view)>;
 
 struct Parquet {
     const char* sextant_version;
     const char* library_version;
-    std::unique_ptr<FileWriter> (*create)(const Schema& schema, ByteSink sink);
+    std::unique_ptr<FileWriter> (*create)(const Schema& schema, Integers integers, ByteSink sink);
     std::unique_ptr<FileReader> (*open)(const std::string& path);
 };
 

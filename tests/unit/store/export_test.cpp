@@ -50,9 +50,10 @@ protected:
         file << "JobID|JobName|User|State|Submit|Start|End|NCPUS|TotalCPU\n";
         for (int job = first; job <= last; ++job) {
             for (int at = hour; const std::string& state : states) {
-                file << fmt::format("{0}|md|u{1}|{2}|2026-01-05T{3:02}:00:00|2026-01-05T{3:02}:00:00|"
-                                    "2026-01-05T{4:02}:00:00|{4}|{5}\n",
-                                    job, job % 3, state, at, at + 1, state == "COMPLETED" ? "30:00" : "00:00");
+                file << fmt::format(
+                    "{0}|md|u{1}|{2}|2026-01-05T{3:02}:00:00|2026-01-05T{3:02}:00:00|"
+                    "2026-01-05T{4:02}:00:00|{4}|{5}\n",
+                    job, job % 3, state, at, at + 1, state == "COMPLETED" ? "30:00" : "00:00");
                 ++at;
             }
         }
@@ -106,7 +107,8 @@ TEST_F(ExportInRounds, JobsThatNeedNoMergingStreamPastTheSet) {
     const ReadOptions options{.filter = {.users = {"u0", "u1"}}};
     JobSet set = input::collect_records(files({fresh}), options, context).take_records();
     NotingSink sink;
-    add_stored_runs(std::vector<archive::ExportInput>{{archive::open_archive(target), 1}}, options, context, set, &sink, /*most_held=*/0);
+    add_stored_runs(std::vector<archive::ExportInput>{{archive::open_archive(target), 1}}, options, context,
+                    set, &sink, /*most_held=*/0);
     EXPECT_EQ(sink.jobs.size(), 11);  // Those two users' of jobs 1 to 17.
     list_assembled_jobs(set, options, context);
     feed_jobs(set.jobs, sink, 1);
@@ -115,11 +117,13 @@ TEST_F(ExportInRounds, JobsThatNeedNoMergingStreamPastTheSet) {
 
 TEST_F(ExportInRounds, AnUnreadTextIsLeftOutUnlessTheFilterNeedsIt) {
     export_all({dump(1, 1, 1, {"COMPLETED"})}, 1000);
-    for (const auto& [names, read] : {std::pair<std::vector<std::string>, std::string>{{}, ""}, {{"m*"}, "md"}}) {
+    for (const auto& [names, read] :
+         {std::pair<std::vector<std::string>, std::string>{{}, ""}, {{"m*"}, "md"}}) {
         JobSet set;
         NotingSink sink;
         add_stored_runs(std::vector<archive::ExportInput>{{archive::open_archive(target), 0}},
-                        {.unread_texts = {&accounting::Run::name}, .filter = {.names = names}}, context, set, &sink, 0);
+                        {.unread_texts = {&accounting::Run::name}, .filter = {.names = names}}, context, set,
+                        &sink, 0);
         EXPECT_EQ(sink.jobs.size(), 1);
         EXPECT_EQ(sink.names, read);
     }
@@ -128,8 +132,10 @@ TEST_F(ExportInRounds, AnUnreadTextIsLeftOutUnlessTheFilterNeedsIt) {
 /// Gives every column a value of its own, and expects it back from the member that took it.
 template <typename Owner>
 void expect_round_trip(const std::vector<archive::Member<Owner>>& members) {
-    const std::map<std::string, std::string> words{{"state", "TIMEOUT"},      {"mem_source", "jobstats"},
-                                                   {"workflow", "snakemake"}, {"rebuilt", "estimate"},
+    const std::map<std::string, std::string> words{{"state", "TIMEOUT"},
+                                                   {"mem_source", "jobstats"},
+                                                   {"workflow", "snakemake"},
+                                                   {"rebuilt", "estimate"},
                                                    {"step", "3+1"}};
     accounting::TextPool pool;
     Owner owner;

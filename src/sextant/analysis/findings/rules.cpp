@@ -1,7 +1,8 @@
 #include <algorithm>
 #include <array>
-#include <map>
 #include <stdexcept>
+#include <utility>
+#include <vector>
 
 #include "sextant/analysis/findings/common.hpp"
 #include "sextant/analysis/findings/rule.hpp"
@@ -56,20 +57,46 @@ bool has_needs(const JobReport& report, Needs needs, const Thresholds& threshold
            (!needs.completed || state == accounting::State::completed);
 }
 
+/// The places in the list of the rules that one names. An export judges millions of jobs, so they are found
+/// once.
+struct NamedRules {
+    std::vector<std::size_t> yields_to;
+    std::vector<std::size_t> reads;
+};
+
+const NamedRules& rules_named_by(std::size_t place) {
+    static const auto named = [] {
+        const auto place_of = [](std::string_view code) {
+            return static_cast<std::size_t>(std::ranges::find(rule_list, &rule_named(code)) -
+                                            rule_list.begin());
+        };
+        std::vector<NamedRules> all;
+        for (const Rule* rule : rule_list) {
+            NamedRules& one = all.emplace_back();
+            for (const auto code : rule->yields_to) one.yields_to.push_back(place_of(code));
+            for (const auto code : rule->reads) one.reads.push_back(place_of(code));
+        }
+        return all;
+    }();
+    return named[place];
+}
+
 /// Tries each rule once, after those that it names.
 class RuleResults {
 public:
     RuleResults(JobReport& report, const Thresholds& thresholds) : report_(report), thresholds_(thresholds) {}
 
-    const Findings& of(const Rule& rule) {
-        const auto [place, is_new] = results_.try_emplace(&rule);
-        Findings& result = place->second;
-        if (!is_new || !has_needs(report_, rule.needs, thresholds_)) return result;
-        for (const auto code : rule.yields_to) {
-            if (!of(rule_named(code)).empty()) return result;
+    Findings& of(std::size_t place) {
+        const Rule& rule = *rule_list.at(place);
+        Findings& result = results_.at(place);
+        if (std::exchange(tried_.at(place), true) || !has_needs(report_, rule.needs, thresholds_))
+            return result;
+        const NamedRules& named = rules_named_by(place);
+        for (const std::size_t other : named.yields_to) {
+            if (!of(other).empty()) return result;
         }
         Findings visible;
-        for (const auto code : rule.reads) append(visible, of(rule_named(code)));
+        for (const std::size_t other : named.reads) append(visible, of(other));
         report_.findings = std::move(visible);
         result = rule.find(report_, thresholds_);
         for (auto& finding : result) finding.rule = &rule;
@@ -79,7 +106,8 @@ public:
 private:
     JobReport& report_;
     const Thresholds& thresholds_;
-    std::map<const Rule*, Findings> results_;
+    std::array<Findings, rule_list.size()> results_;
+    std::array<bool, rule_list.size()> tried_{};
 };
 
 }  // namespace
@@ -97,12 +125,16 @@ const Rule& rule_named(std::string_view code) {
 
 void apply_rules(JobReport& report, const Thresholds& thresholds) {
     RuleResults results(report, thresholds);
+    std::vector<Finding*> found;
+    found.reserve(rule_list.size());
+    for (std::size_t place = 0; place < rule_list.size(); ++place) {
+        for (Finding& finding : results.of(place)) found.push_back(&finding);
+    }
     Findings ordered;
+    ordered.reserve(found.size());
     for (const auto severity : {Severity::critical, Severity::warning, Severity::note}) {
-        for (const Rule* rule : rule_list) {
-            for (const auto& finding : results.of(*rule)) {
-                if (finding.severity == severity) ordered.push_back(finding);
-            }
+        for (Finding* finding : found) {
+            if (finding->severity == severity) ordered.push_back(std::move(*finding));
         }
     }
     report.findings = std::move(ordered);

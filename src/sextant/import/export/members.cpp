@@ -299,10 +299,13 @@ void mix_members(const std::vector<Member<Owner>>& members, const Owner& owner, 
 }  // namespace
 
 MemorySource memory_source_named(std::string_view name) {
-    auto source = MemorySource::recording;
-    while (source != MemorySource::none && source_name(source) != name)
-        source = static_cast<MemorySource>(static_cast<int>(source) - 1);
-    return source;
+    static const auto names = [] {
+        std::array<std::string_view, static_cast<std::size_t>(MemorySource::recording) + 1> all;
+        for (std::size_t source = 0; source < all.size(); ++source)
+            all.at(source) = source_name(static_cast<MemorySource>(source));
+        return all;
+    }();
+    return value_named<MemorySource>(names, name);
 }
 
 const std::vector<Member<Run>>& run_members() {

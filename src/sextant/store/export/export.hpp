@@ -37,8 +37,8 @@ struct ExportResult {
 /// and exported as far as it can be read.
 class Exporter {
 public:
-    /// So many records take about 200 MB, with two steps each.
-    static constexpr std::size_t records_per_round = 262'144;
+    /// With two steps each, so many records and their plan take about 300 MB.
+    static constexpr std::size_t records_per_round = 125'000;
 
     Exporter(ExportTarget target, std::vector<profile::JobFiles> profiles, const Context& context);
     ~Exporter();

@@ -35,7 +35,11 @@ public:
 
 private:
     struct OpenFile {
-        OpenFile(const std::string& path, Table table) : output(path), parquet(output, schema_of(table)) {}
+        OpenFile(const std::string& path, Table table)
+            : output(path),
+              parquet(output, schema_of(table),
+                      table >= Table::runs ? table::plugin::Integers::differences
+                                           : table::plugin::Integers::plain) {}
 
         Output output;
         table::ParquetOutput parquet;
