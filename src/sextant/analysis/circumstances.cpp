@@ -42,7 +42,8 @@ void add_use_so_far(JobReport& report) {
     if (!is_impossible_cpu_time(cpu_s, figures)) {
         figures.cpu_s = cpu_s;
         figures.cpu_bound = Bound::lower;
-        figures.cpu_efficiency = Ratio{cpu_s, figures.core_s.value_or(0)}.ratio();
+        figures.cpu = {cpu_s, figures.core_s.value_or(0)};
+        figures.cpu_efficiency = figures.cpu.ratio();
     }
     if (report.row.runs == 1) report.row.figures = figures;
 }

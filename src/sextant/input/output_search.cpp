@@ -44,13 +44,17 @@ std::optional<RegularFile> open_regular(const std::string& path) {
     return file;
 }
 
-/// The job's owner chose the path, and we may have more rights than they do. So the file must be theirs.
-std::optional<RegularFile> open_owners_file(const std::string& path, const accounting::Run& run) {
+/// -1 if this machine does not know the user.
+std::int64_t owner_uid(const accounting::Run& run) {
     const std::string user(run.user.view());
     const std::optional<std::uint32_t> known = user_id(user);
-    const std::int64_t owner = known ? *known : parse_integer(user).value_or(-1);
+    return known ? *known : parse_integer(user).value_or(-1);
+}
+
+/// The job's owner chose the path, and we may have more rights than they do. So the file must be theirs.
+std::optional<RegularFile> open_owners_file(const std::string& path, const accounting::Run& run) {
     auto file = open_regular(path);
-    if (file && std::cmp_not_equal(file->status.st_uid, owner)) file.reset();
+    if (file && std::cmp_not_equal(file->status.st_uid, owner_uid(run))) file.reset();
     return file;
 }
 
@@ -114,10 +118,13 @@ OutputPatterns patterns_of_command(const accounting::Run& run) {
     constexpr std::size_t script_head_bytes = 65536;
     const accounting::Submission submission = run.submission();
     std::vector<std::string_view> words = split(submission.command.view(), " ");
+    // The script may be a colleague's.
+    const bool is_my_job = std::cmp_equal(::geteuid(), owner_uid(run));
     std::string script;
     for (std::size_t index = 1; index < words.size() && !words[index].starts_with("--wrap"); ++index) {
         const auto path = std::filesystem::path(submission.work_dir.view()) / words[index];
-        const auto file = words[index].starts_with('-') ? std::nullopt : open_owners_file(path, run);
+        if (words[index].starts_with('-')) continue;
+        const auto file = is_my_job ? open_regular(path) : open_owners_file(path, run);
         if (!file || file->read(0, 2) != "#!") continue;
         script = file->read(0, script_head_bytes);
         words.resize(index);
