@@ -1,7 +1,7 @@
 """Exporting job records and answering from the export, beside DuckDB and at the size of a large site.
 
 ARCHIVE_JOBS sets the size of the first two rows. HISTORY_JOBS and HISTORY_MONTHS set that of the others, which
-need about 5 GB of disk at the full size.
+need about 8 GB of disk at the full size.
 """
 
 import os
