@@ -217,3 +217,13 @@ def test_a_flipped_bit_is_not_read_as_a_value():
     path.write_bytes(sound[:4] + sound[4:].replace(b"alice", b"alicd"))
     result = sextant("jobs", *EVERYTHING, "lake", status=1)
     assert str(path) in result.stderr
+
+
+def test_a_job_on_ten_thousand_scattered_nodes_keeps_them_all(out):
+    nodes = "n[" + ",".join(f"{node:05}" for node in range(1, 20_000, 2)) + "]"
+    rows = [f"{name}|COMPLETED|01:00:00|10000|10000|10000|1G|{nodes}\n" for name in ("1", "1.0", "1.1")]
+    Path("wide.txt").write_text("JobID|State|Elapsed|NNodes|NCPUS|NTasks|MaxRSS|NodeList\n" + "".join(rows))
+    export("wide.txt", "-o", out)
+    assert column(out, "SELECT node_list FROM runs") == [nodes]
+    assert sextant_json("job", 1, out)["core_hours"] == 10_000
+    assert answer("job", 1, out) == answer("job", 1, "wide.txt")
