@@ -37,6 +37,17 @@ def test_balanced_ranks_beside_a_busy_neighbour_get_no_finding():
     assert advised(report, "cpus-per-task") is None
 
 
+def test_without_perf_a_neighbour_is_no_imbalance_but_a_sleeping_rank_is():
+    spinning = ranks(2, lambda rank: {"cores": 0.9 - rank / 2, "queued": 0.1 + rank / 2})
+    assert "imbalance" not in codes(report_of(spinning))
+    sleeping = ranks(2, lambda rank: {"cores": 0.6 - rank / 3, "queued": 0.4 - rank / 4})
+    assert finding(report_of(sleeping), "imbalance")["rank"] == 0
+
+
+def test_a_rank_that_perf_did_not_watch_is_not_taken_for_slow():
+    assert "imbalance" not in codes(report_of(ranks(4, lambda rank: {"mpi": 0.6 if rank else None})))
+
+
 def test_one_launch_in_two_steps_is_judged_as_one():
     local = recorder(mpi=0, **in_slurm("batch", nodes=2, launch="m", rank=0, rank_count=2))
     remote = recorder(mpi=0.6, **in_slurm("0", nodes=2, launch="m", node="n2", rank=1, rank_count=2))

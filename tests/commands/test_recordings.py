@@ -113,8 +113,12 @@ def test_unknown_types_and_keys_are_skipped_and_a_later_version_is_refused():
     ids=range(3),
 )
 def test_what_is_no_journal_is_refused_by_name(data, words):
-    error = sextant("job", save(data), status=1).stderr
+    error = sextant("job", save(data) + "/one.journal", status=1).stderr
     assert "one.journal" in error and words in error
+
+
+def test_another_programs_journal_in_the_folder_is_left_alone():
+    assert sextant_json("job", save({"mesh": b"/file/read-case\n", "one": recorder()}))["recording"]["partial"] is False
 
 
 def test_an_empty_journal_among_others_makes_the_rest_a_lower_bound():
@@ -231,7 +235,7 @@ def test_commands_of_one_script_add_up_and_are_not_ranks():
     after = recorder(begin=100, mib=320, **in_slurm("batch", launch="c"))
     report = sextant_json("job", save(first + beside + after))
     assert (report["cpu_s"], report["mem_peak_bytes"], report["ranks"]) == (pytest.approx(300), 350 * MIB, [])
-    assert not {"imbalance", "serial_phase"} & set(codes(report))
+    assert not {"imbalance", "serial_phase", "suspended"} & set(codes(report))
 
 
 def partial_recordings():

@@ -55,6 +55,7 @@ std::vector<JobFiles> group_profiles(const Inputs& inputs, const std::string& jo
         if (id.empty() && (file.named || !is_journal(file))) id = job_id;
         if ((!job_id.empty() && id != job_id) || !is_readable_in_place(file, diagnostics)) continue;
         if (id.empty() && is_journal(file)) {
+            if (!file.named && recording::is_of_another_program(file.path)) continue;
             local_recordings[file.path.substr(0, file.path.rfind('/') + 1)].push_back(file.path);
         } else if (id.empty()) {
             without_id.push_back(file.path);

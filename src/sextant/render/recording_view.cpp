@@ -21,7 +21,7 @@ std::vector<RecordedProgram> leading_programs(const analysis::JobReport& report,
     constexpr double min_share = 0.02;
     const auto all = query::recorded_programs(report);
     double cpu_s = 1e-9;
-    double bytes = 1;
+    double bytes = 64 * mib;  // Less is not worth a row.
     for (const RecordedProgram& program : all) {
         cpu_s += program.cpu_s;
         bytes = std::max(bytes, program.mem_peak_bytes.value_or(0));
@@ -88,9 +88,10 @@ std::string recording_screen(const analysis::JobReport& report, const table::Wri
         text = '\n' + table::render_text(schema_of(fields), batch_of(fields, programs), options);
     }
     if (const auto ranks = ranks_by_mpi_share(report); ranks.size() > 1) {
-        text += fmt::format("In MPI: from {} (rank {}) to {} (rank {}); the median rank {}.\n",
+        const std::string median = ranks.size() > 2 ? "; the median rank " + mpi_share_of(ranks[ranks.size() / 2]) : "";
+        text += fmt::format("In MPI: from {} (rank {}) to {} (rank {}){}.\n",
                             mpi_share_of(ranks.front()), ranks.front().rank, mpi_share_of(ranks.back()),
-                            ranks.back().rank, mpi_share_of(ranks[ranks.size() / 2]));
+                            ranks.back().rank, median);
     }
     return text;
 }

@@ -41,10 +41,10 @@ public:
             double spinning_s = 0;
             for (std::size_t index = 0; index < track.useful.size(); ++index)
                 spinning_s += known_or_zero(track["cpu_s"][index] - track.useful[index]) * weights_[index];
-            doubt_s.push_back(misread_wait_share * spinning_s);
+            spinning_s_.push_back(spinning_s);
         }
         median = lower_quantile(cpu_s, 0.5);
-        median_doubt_s = lower_quantile(doubt_s, 0.5);
+        typical = static_cast<std::size_t>(std::ranges::find(cpu_s, median) - cpu_s.begin());
         min_difference_s = std::max(thresholds.busy_cores * seconds,
                                     step.tracks == Tracks::recorded_ranks ? min_extra_work_s : 0);
         std::vector<double> distances;
@@ -56,11 +56,11 @@ public:
     /// When nearly all of a rank's difference from the typical rank built up.
     [[nodiscard]] TimeSpan span_of_difference(std::size_t rank) const {
         constexpr double tail = 0.02;
-        const auto& typical = step_.ranks[std::find(cpu_s.begin(), cpu_s.end(), median) - cpu_s.begin()];
+        
         TimeSpan span = step_.span;
         double share = 0;
         for (std::size_t index = 0; index < weights_.size(); ++index) {
-            share += (work_in(step_.ranks[rank], index) - work_in(typical, index)) / (cpu_s[rank] - median);
+            share += (work_in(step_.ranks[rank], index) - work_in(step_.ranks[typical], index)) / (cpu_s[rank] - median);
             if (share <= tail) span.from = step_.grid.edge(index + 1);
             if (share < 1 - tail) continue;
             span.to = std::min(span.to, step_.grid.edge(index + 1));
@@ -69,11 +69,17 @@ public:
         return span;
     }
 
+    /// How much of one rank's time, against another's, may be no work. Where spinning cannot be told from work,
+    /// a rank has as much more of it as it waited less for a CPU.
+    [[nodiscard]] double doubt_s(std::size_t rank, std::size_t other) const {
+        if (!step_.ranks[rank].useful.empty()) return misread_wait_share * spinning_s_[rank];
+        return std::max(0.0, step_.ranks[other].queued_s - step_.ranks[rank].queued_s);
+    }
+
     std::vector<double> cpu_s;
-    std::vector<double> doubt_s;  ///< How much of each may be waiting that was taken for work.
     double seconds = 0;
     double median = 0;
-    double median_doubt_s = 0;
+    std::size_t typical = 0;  ///< A rank with that time.
     double min_difference_s = 0;
     double deviation = 0;
 
@@ -84,13 +90,14 @@ private:
 
     const StepTimeline& step_;
     std::vector<double> weights_;
+    std::vector<double> spinning_s_;
 };
 
 /// The ranks far above the median, or far below it; worst first.
 std::vector<std::size_t> outlying_ranks(const Workload& work, bool above, const Thresholds& thresholds) {
     std::vector<std::size_t> ranks;
     for (std::size_t rank = 0; rank < work.cpu_s.size(); ++rank) {
-        const double more = above ? work.cpu_s[rank] - work.doubt_s[rank] : work.median - work.median_doubt_s;
+        const double more = above ? work.cpu_s[rank] - work.doubt_s(rank, work.typical) : work.median - work.doubt_s(work.typical, rank);
         const double less = above ? work.median : work.cpu_s[rank];
         const double ratio = thresholds[min_ratio];
         const bool stands_out =

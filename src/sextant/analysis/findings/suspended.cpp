@@ -12,12 +12,15 @@ namespace {
 /// A stretch in which none of a step's tasks was sampled.
 std::optional<TimeSpan> common_gap(const StepTimeline& step) {
     constexpr double min_missed_samples = 5;
-    if (step.ranks.empty()) return std::nullopt;
+    // Nothing is sampled between the commands that a script records.
+    if (step.ranks.empty() || step.tracks == Tracks::recorded_commands) return std::nullopt;
     TimeSpan gap = step.span;
     for (const auto& track : step.ranks) {
         gap = {std::max(gap.from, track.longest_gap.from), std::min(gap.to, track.longest_gap.to)};
     }
-    return gap.length() > min_missed_samples * step.interval_s ? std::optional(gap) : std::nullopt;
+    // A recorder samples less often as the job ages.
+    const double interval_s = std::max(step.interval_s, step.tracks == Tracks::recorded_ranks ? gap.from / 100 : 0);
+    return gap.length() > min_missed_samples * interval_s ? std::optional(gap) : std::nullopt;
 }
 
 Findings find(const JobReport& report, const Thresholds& /*thresholds*/) {

@@ -5,6 +5,7 @@
 #include <functional>
 #include <limits>
 #include <utility>
+#include <numeric>
 
 #include "sextant/analysis/robust.hpp"
 #include "sextant/analysis/timeline/statistics.hpp"
@@ -44,6 +45,16 @@ double usual_interval(std::span<const FineInstant> time, double tick_s) {
 void fit_grid(StepTimeline& step) {
     step.grid.count =
         static_cast<std::size_t>(std::max(1.0, std::ceil(step.span.length() / step.grid.width)));
+}
+
+/// A rank whose waiting is unknown would seem to work more than those whose waiting is left out.
+void drop_useful_unless_all_have_it(StepTimeline& step) {
+    const auto worked_unwatched = [](const RankTrack& track) {
+        constexpr float idle_cpu_s = 0.5;
+        return track.useful.empty() && std::accumulate(track["cpu_s"].begin(), track["cpu_s"].end(), 0.0F, sum_known) > idle_cpu_s;
+    };
+    if (step.tracks != Tracks::recorded_ranks || std::ranges::none_of(step.ranks, worked_unwatched)) return;
+    for (RankTrack& track : step.ranks) track.useful.clear();
 }
 
 /// Until now the tracks held amounts, which can be added when intervals are joined.
@@ -177,6 +188,7 @@ void TimelineBuilder::add_task(std::int64_t rank, const std::string& node, const
         fill_curve(track[id], adds_over_time(id->kind), samples[id]);
     if (const auto useful = samples["useful_cpu_s"]; !useful.empty() && !std::isnan(profile::last_of(useful)))
         fill_curve(track.useful, true, useful);
+    track.queued_s = known_or_zero(profile::sum_of(samples["queued_s"]));
     for (const FieldId id : profile::charted_fields()) {
         if (samples[id].empty()) continue;
         const auto [edges, levels] = over_time(id, samples[id]);
@@ -206,6 +218,7 @@ Timeline TimelineBuilder::finish() {
     auto& job = timeline_;
     double finest = std::numeric_limits<double>::infinity();
     for (auto& step : job.steps) {
+        drop_useful_unless_all_have_it(step);
         turn_into_rates(step, tick_s_);
         job.length_s = std::max(job.length_s, step.span.to);
         if (!step.ranks.empty()) finest = std::min(finest, step.interval_s);

@@ -136,19 +136,20 @@ profile::RecordedRank rank_in(const TaskKey& key, const std::vector<Strand>& str
     profile::RecordedRank rank{key.step, key.node, key.rank, key.launch};
     rank.period.from = rank.period.to = strands.front().writer->instant(strands.front().log->begin_ms);
     double watched_s = 0;
+    bool waits_known = false;
     std::optional<double> mpi_s;
     std::optional<double> openmp_s;
     for (const auto& [writer, log, subtracted] : strands) {
         const Numbers<Key> last(log->last());
         rank.period.to = std::max(rank.period.to, writer->instant(log->last_ms));
         rank.cpu_s += last.or_zero(Key::cpu_ms) / 1000;
+        waits_known = waits_known || tells_waiting(last);
         watched_s += last.or_zero(Key::watched_ms) / 1000;
         add_if_known(rank.queued_s, last.scaled(Key::queued_ms, 1e-3));
         add_if_known(mpi_s, last.scaled(Key::mpi_ms, 1e-3));
         add_if_known(openmp_s, last.scaled(Key::openmp_ms, 1e-3));
     }
-    if (mpi_s || openmp_s)
-        rank.useful_cpu_s = std::max(0.0, rank.cpu_s - mpi_s.value_or(0) - openmp_s.value_or(0));
+    if (waits_known) rank.useful_cpu_s = std::max(0.0, rank.cpu_s - mpi_s.value_or(0) - openmp_s.value_or(0));
     if (mpi_s && watched_s > 0) rank.mpi_share = std::min(1.0, *mpi_s / watched_s);
     return rank;
 }

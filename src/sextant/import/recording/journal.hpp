@@ -48,6 +48,13 @@ private:
     bool well_formed_;
 };
 
+/// Whether a sample or a thread tells how much of its CPU time was waiting: perf watched most of it, and it has
+/// loaded MPI or OpenMP.
+template <typename Key>
+bool tells_waiting(const Numbers<Key>& record) {
+    return (record.has(Key::mpi_ms) || record.has(Key::openmp_ms)) && record[Key::watched_ms] >= record[Key::cpu_ms] / 2;
+}
+
 /// Empty if it was left out.
 template <typename Key>
 std::string_view text_in(std::string_view payload, Key wanted) {

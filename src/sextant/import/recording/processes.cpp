@@ -80,6 +80,7 @@ void add_team(const Writer& writer, std::span<const std::string_view> threads,
     for (const auto& thread : records) {
         const double cpu_ms = thread.or_zero(Key::cpu_ms);
         if (thread.or_zero(Key::openmp_ms) == 0 && cpu_ms < 0.1 * busiest_ms) continue;
+        if (cpu_ms >= 0.1 * busiest_ms && !tells_waiting(thread)) return;
         const double waiting_ms =
             std::min(cpu_ms, thread.or_zero(Key::openmp_ms) + thread.or_zero(Key::mpi_ms));
         team.threads.push_back(

@@ -212,6 +212,11 @@ bool is_journal(const std::string& path) {
     return has_journal_name(path) || (!path.ends_with(".h5") && !first_start(path).empty());
 }
 
+bool is_of_another_program(const std::string& path) {
+    const std::string_view name = std::string_view(path).substr(path.rfind('/') + 1);
+    return name.substr(0, name.find('.')) != journal::local_folder && job_of_journal(path).empty() && first_start(path).empty();
+}
+
 std::string job_of_journal(const std::string& path) {
     const std::string start = first_start(path);
     if (const auto id = Numbers<journal::Start>(start).whole(journal::Start::job_id))

@@ -122,8 +122,7 @@ void hold_memory(Rows& rows) {
 
 Rows rows_of_task(const Strand& strand) {
     using Key = journal::Sample;
-    const Numbers<Key> last(strand.log->last());
-    const bool waits_known = last.has(Key::mpi_ms) || last.has(Key::openmp_ms);
+    const bool waits_known = tells_waiting(Numbers<Key>(strand.log->last()));
     RowMaker maker(strand, *task_fields());
     strand.log->for_each([&](std::string_view payload) {
         const Numbers<Key> it(payload);
