@@ -166,6 +166,14 @@ def test_export_holds_the_samples():
     database.close()
 
 
+@pytest.mark.parametrize("name", ["mpi", "pipeline"])
+def test_an_export_answers_as_the_recording_did(name):
+    sextant("export", KEPT / name, "-o", "out.db")
+    direct, stored = sextant_json("job", KEPT / name), sextant_json("job", "out.db")
+    for key in ("state", "cpu_s", "mem_peak_bytes", "mem_source", "processes", "ranks", "findings", "advice"):
+        assert stored[key] == (pytest.approx(direct[key]) if key == "cpu_s" else direct[key])
+
+
 def test_merge_gives_slurms_layout_and_keeps_the_journals():
     files = ranks(
         4,

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "sextant/analysis/figures/sampling.hpp"
 #include "sextant/base/text/strings.hpp"

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
+#include <array>
 
 #include "sextant/base/text/strings.hpp"
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <iterator>
 
 #include "sextant/base/error.hpp"
 #include "sextant/model/samples.hpp"

@@ -123,7 +123,11 @@ void add_heat_map(TimeCharts& charts, const Timeline& timeline, FieldId id) {
     if (ranks.size() < 2) return;
 
     const std::size_t per_row = (ranks.size() + max_heat_rows - 1) / max_heat_rows;
-    HeatMap map{fmt::format("{} by rank", id->chart.title), curve_unit(id), {}, std::string(id->chart.title)};
+    // Ranks that spin all look busy, so a recording's map leaves that out.
+    const bool useful = id == "cpu_s" && std::ranges::any_of(timeline.steps, [](const auto& step) {
+        return step.launched() && std::ranges::any_of(step.ranks, [](const auto& track) { return !track.useful.empty(); });
+    });
+    HeatMap map{fmt::format("{} by rank{}", id->chart.title, useful ? ", outside MPI and OpenMP" : ""), curve_unit(id), {}, std::string(id->chart.title)};
     if (per_row > 1) map.note = fmt::format("Each row is the highest of {} ranks.", per_row);
     for (std::size_t first = 0; first < ranks.size(); first += per_row) {
         const auto last = ranks[std::min(first + per_row, ranks.size()) - 1];
@@ -137,10 +141,11 @@ void add_heat_map(TimeCharts& charts, const Timeline& timeline, FieldId id) {
             const std::size_t place =
                 std::lower_bound(ranks.begin(), ranks.end(), track.rank) - ranks.begin();
             auto& row = map.rows[place / per_row].values;
+            const std::vector<float>& values = useful ? track.work() : track[id];
             if (adds_over_time(id->kind) && step.grid.width < timeline.grid.width) {
-                raise_mean_onto(row, timeline.grid, track[id], step.grid);
+                raise_mean_onto(row, timeline.grid, values, step.grid);
             } else {
-                raise_onto(row, timeline.grid, track[id], step.grid);
+                raise_onto(row, timeline.grid, values, step.grid);
             }
         }
     }

@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
+#include <cmath>
 
-#include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/unicode.hpp"
 #include "sextant/base/text/units.hpp"
 #include "sextant/query/columns/recording.hpp"
 #include "sextant/table/text_writer.hpp"
+#include "sextant/render/html/trimmed_table.hpp"
 
 namespace sextant::render {
 namespace {
@@ -97,20 +99,14 @@ std::string recording_screen(const analysis::JobReport& report, const table::Wri
 }
 
 void add_recording_sections(Page& page, const analysis::JobReport& report, const Zone& zone) {
-    constexpr std::size_t max_rows = 2000;
-    if (const auto programs = query::recorded_programs(report); !programs.empty()) {
-        page.section("Programs");
-        page.records("Processes by name", query::program_report_fields(report),
-                     programs.first(std::min(programs.size(), max_rows)), zone);
-    }
-    const auto ranks = query::recorded_ranks(report);
-    if (ranks.size() < 2) return;
+    const profile::Recording* recording = report.recording();
+    if (recording == nullptr) return;
+    if (!recording->programs.empty()) page.section("Programs");
+    add_trimmed_table(page, "Processes by name", query::program_report_fields(report), recording->programs, "--table processes", zone);
+    if (recording->ranks.size() < 2) return;
     page.section("Ranks");
     if (auto in_mpi = ranks_by_mpi_share(report); !in_mpi.empty()) page.bars(mpi_bars(std::move(in_mpi)));
-    page.records("Ranks", query::rank_report_fields(), ranks.first(std::min(ranks.size(), max_rows)), zone);
-    if (ranks.size() > max_rows)
-        page.paragraph(fmt::format("{} left out; --table ranks lists all.",
-                                   count_of(ranks.size() - max_rows, "more rank")));
+    add_trimmed_table(page, "Ranks", query::rank_report_fields(), recording->ranks, "--table ranks", zone);
 }
 
 std::vector<Span> program_spans(const analysis::JobReport& report) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bitset>
+#include <utility>
 
 #include "sextant/base/text/strings.hpp"
 #include "sextant/import/recording/run.hpp"

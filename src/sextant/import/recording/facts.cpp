@@ -5,6 +5,8 @@
 #include <climits>
 #include <csignal>
 #include <set>
+#include <tuple>
+#include <array>
 
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/units.hpp"

@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
+#include <cmath>
 
 #include "sextant/base/error.hpp"
 #include "sextant/base/io/descriptor.hpp"
@@ -269,7 +271,8 @@ void Journal::lose(std::uint64_t from, std::uint64_t to, Diagnostics& diagnostic
     lost_bytes_ += to - from;
 }
 
-std::string first_start(const std::string& path) {
+std::optional<std::string> first_start(const std::string& path) {
+    std::optional<std::string> found;
     std::string bytes;
     try {
         struct stat status{};
@@ -279,12 +282,13 @@ std::string first_start(const std::string& path) {
             for (auto record = journal::next_record(bytes, 0); record;
                  record = journal::next_record(bytes, record->end())) {
                 if (record->type == journal::Type::start) return std::string(record->payload);
+                found.emplace();
             }
         }
     } catch (const Error&) {
-        return {};  // Reading it will say why.
+        return std::nullopt;  // Reading it will say why.
     }
-    return {};
+    return found;
 }
 
 }  // namespace sextant::recording

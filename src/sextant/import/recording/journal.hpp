@@ -170,7 +170,8 @@ private:
     std::map<std::uint32_t, std::size_t> places_;
 };
 
-/// The payload of the first `start` near the head of a file; empty if there is none, or it cannot be read.
-std::string first_start(const std::string& path);
+/// The payload of the first `start` near the head of a file. Empty if there are only other records, and nothing
+/// if there are none or it cannot be read.
+std::optional<std::string> first_start(const std::string& path);
 
 }  // namespace sextant::recording

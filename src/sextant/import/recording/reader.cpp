@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <set>
+#include <cmath>
 
 #include "sextant/base/error.hpp"
 #include "sextant/base/io/progress.hpp"
@@ -209,16 +210,16 @@ bool has_journal_name(const std::string& path) {
 }
 
 bool is_journal(const std::string& path) {
-    return has_journal_name(path) || (!path.ends_with(".h5") && !first_start(path).empty());
+    return has_journal_name(path) || (!path.ends_with(".h5") && first_start(path));
 }
 
 bool is_of_another_program(const std::string& path) {
     const std::string_view name = std::string_view(path).substr(path.rfind('/') + 1);
-    return name.substr(0, name.find('.')) != journal::local_folder && job_of_journal(path).empty() && first_start(path).empty();
+    return name.substr(0, name.find('.')) != journal::local_folder && job_of_journal(path).empty() && !first_start(path);
 }
 
 std::string job_of_journal(const std::string& path) {
-    const std::string start = first_start(path);
+    const std::string start = first_start(path).value_or("");
     if (const auto id = Numbers<journal::Start>(start).whole(journal::Start::job_id))
         return std::to_string(*id);
     // One that is empty or damaged still belongs with the others of its job:

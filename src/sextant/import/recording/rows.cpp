@@ -1,6 +1,9 @@
 #include "sextant/import/recording/rows.hpp"
 
 #include <algorithm>
+#include <utility>
+#include <iterator>
+#include <cmath>
 
 #include "sextant/base/text/units.hpp"
 #include "sextant/model/samples.hpp"

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
+#include <iterator>
 
 #include "sextant/analysis/robust.hpp"
 #include "sextant/base/error.hpp"
