@@ -24,6 +24,7 @@ def recorder(
     mpi=None,
     openmp=None,
     queued=0.0,
+    io_bytes=1,
     begin=0.0,
     end=(("exit_code", 0),),
     more=(),
@@ -52,7 +53,7 @@ def recorder(
                 writer,
                 time_ms=second * 1000,
                 next_ms=1000,
-                read_bytes=second,
+                read_bytes=io_bytes * second,
                 write_bytes=second,
                 **fields,
             )

@@ -48,6 +48,12 @@ def test_a_rank_that_perf_did_not_watch_is_not_taken_for_slow():
     assert "imbalance" not in codes(report_of(ranks(4, lambda rank: {"mpi": 0.6 if rank else None})))
 
 
+def test_waiting_for_a_cpu_is_not_waiting_for_data():
+    assert "io_phase" not in codes(report_of(recorder(cores=0.2, queued=0.8, io_bytes=20 * MIB)))
+    assert "io_phase" in codes(report_of(recorder(cores=0.2, io_bytes=20 * MIB)))
+    assert "used or waited for 10.0%" in finding(report_of(recorder(cores=0.2, queued=0.2)), "low_cpu")["message"]
+
+
 def test_one_launch_in_two_steps_is_judged_as_one():
     local = recorder(mpi=0, **in_slurm("batch", nodes=2, launch="m", rank=0, rank_count=2))
     remote = recorder(mpi=0.6, **in_slurm("0", nodes=2, launch="m", node="n2", rank=1, rank_count=2))

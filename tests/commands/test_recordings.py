@@ -260,10 +260,11 @@ def partial_recordings():
     )
     yield "in step 1", ranks(1), [("0", 60, 60, 100), ("1", 20, 1, 1)]
     yield "in step batch", ranks(1), [("batch", 60, 30, 1), ("0", 60, 60, 100)]
+    yield "For 40s of its 1m00s", recorder(seconds=20, **in_slurm("batch")), [("batch", 60, 20, 100)]
     yield "too short", ranks(1, seconds=1, end=None), ()
 
 
-@pytest.mark.parametrize(("words", "files", "steps"), list(partial_recordings()), ids=range(9))
+@pytest.mark.parametrize(("words", "files", "steps"), list(partial_recordings()), ids=range(10))
 def test_a_partial_recording_says_so_and_lowers_nothing(words, files, steps):
     report = sextant_json("job", save(files), *([accounting(*steps)] if steps else []))
     assert words == "too short" or words in finding(report, "missing_data")["message"]

@@ -73,6 +73,25 @@ void list_unrecorded_steps(const JobReport& report, const RecordedUse& use, Reco
                                                shorten(fmt::format("{}", fmt::join(names, ", ")), 60)));
 }
 
+/// A command that uses little CPU can still hold much memory, between two of accounting's samples.
+void note_unsampled_time(const JobReport& report, const Timeline& timeline, Recording& recording) {
+    SpanSet sampled;
+    for (const StepTimeline& step : timeline.steps) {
+        for (std::size_t index = 0; index < step.grid.count && step.id.kind != StepId::Kind::external; ++index) {
+            const auto has_sample = [&](const RankTrack& track) { return !std::isnan(track["cpu_s"][index]); };
+            if (std::ranges::any_of(step.ranks, has_sample)) sampled.add({step.grid.edge(index), step.grid.edge(index + 1)});
+        }
+    }
+    // The job's own time includes the site's prolog, which the script's does not.
+    const auto steps = report.run().steps();
+    const auto batch = std::ranges::find(steps, StepId{StepId::Kind::batch}, &accounting::Step::id);
+    const bool has_script = batch != steps.end() && batch->elapsed_s;
+    const double elapsed_s = has_script ? *batch->elapsed_s : report.run().elapsed_s.value_or(0);
+    const double unsampled_s = elapsed_s - (timeline.length_s * (1 - sampled.ratio_missing({0, timeline.length_s})));
+    if (unsampled_s <= std::max(has_script ? 10.0 : 60.0, 0.1 * elapsed_s)) return;
+    recording.shortfalls.push_back(fmt::format("For {} of its {}, nothing was recorded.", format_duration(std::round(unsampled_s)), format_duration(elapsed_s)));
+}
+
 void name_recording_as_source(Figures& figures, bool counts_shared_pages_again) {
     if (figures.mem_source != accounting::MemorySource::profile) return;
     figures.mem_source = accounting::MemorySource::recording;
@@ -89,8 +108,10 @@ void weigh_cpu(JobReport& report, const Recording& recording, const profile::Usa
         cpu.bound = figures.cpu_bound = usage.partial["cpu_s"] ? Bound::lower : Bound::exact;
     }
     // It needs the CPUs that it waited for too.
-    if (const auto share = queued_share(recording.nodes); cpu.busy && share >= notable_queued_share / 2)
+    if (const auto share = queued_share(recording.nodes); cpu.busy && share >= notable_queued_share / 2) {
         cpu.busy = std::max(*cpu.busy, std::min(*cpu.busy / (1 - share.value_or(0)), cpu.usable.value_or(0)));
+        cpu.counts_waiting = true;
+    }
     std::map<std::int64_t, int> launched;
     for (const profile::RecordedRank& rank : recording.ranks) {
         if (++launched[rank.launch] > cpu.ranks.value_or(1)) cpu.launcher = true;
@@ -131,6 +152,7 @@ void find_unrecorded_parts(JobReport& report) {
     if (recording.closure == profile::Closure::open && !accounting::is_active(report.run().state))
         recording.shortfalls.emplace_back(
             "The job has ended, but its recording has no end: the recorder was killed.");
+    if (!report.lacks_part_of_recording() && !accounting::is_active(report.run().state)) note_unsampled_time(report, digest.timeline, recording);
     constexpr double clock_slack_s = 600;
     const auto start = report.run().start;
     if (start && recording.period.to < static_cast<double>(*start) - clock_slack_s)

@@ -42,6 +42,8 @@ public:
             for (std::size_t index = 0; index < track.useful.size(); ++index)
                 spinning_s += known_or_zero(track["cpu_s"][index] - track.useful[index]) * weights_[index];
             spinning_s_.push_back(spinning_s);
+            double& queued_s = queued_s_.emplace_back();
+            for (std::size_t index = 0; index < track.queued.size(); ++index) queued_s += known_or_zero(track.queued[index]) * weights_[index];
         }
         median = lower_quantile(cpu_s, 0.5);
         typical = static_cast<std::size_t>(std::ranges::find(cpu_s, median) - cpu_s.begin());
@@ -73,7 +75,7 @@ public:
     /// a rank has as much more of it as it waited less for a CPU.
     [[nodiscard]] double doubt_s(std::size_t rank, std::size_t other) const {
         if (!step_.ranks[rank].useful.empty()) return misread_wait_share * spinning_s_[rank];
-        return std::max(0.0, step_.ranks[other].queued_s - step_.ranks[rank].queued_s);
+        return std::max(0.0, queued_s_[other] - queued_s_[rank]);
     }
 
     std::vector<double> cpu_s;
@@ -91,6 +93,7 @@ private:
     const StepTimeline& step_;
     std::vector<double> weights_;
     std::vector<double> spinning_s_;
+    std::vector<double> queued_s_;
 };
 
 /// The ranks far above the median, or far below it; worst first.

@@ -70,9 +70,11 @@ void turn_into_rates(StepTimeline& step, double tick_s) {
             if (adds_over_time(id->kind))
                 std::ranges::transform(curve, seconds, curve.begin(), std::divides());
         }
-        if (track.useful.empty()) continue;
-        track.useful.resize(step.grid.count, no_sample);
-        std::ranges::transform(track.useful, seconds, track.useful.begin(), std::divides());
+        for (std::vector<float>* curve : {&track.useful, &track.queued}) {
+            if (curve->empty()) continue;
+            curve->resize(step.grid.count, no_sample);
+            std::ranges::transform(*curve, seconds, curve->begin(), std::divides());
+        }
     }
     std::ranges::stable_sort(step.ranks, {}, &RankTrack::rank);
 }
@@ -128,6 +130,7 @@ void TimelineBuilder::make_room(double until) {
             for (const FieldId id : profile::fields_by_rank())
                 join_pairs(track[id], adds_over_time(id->kind) ? sum_known : larger_known);
             join_pairs(track.useful, sum_known);
+            join_pairs(track.queued, sum_known);
         }
     }
     fit_grid(step);
@@ -188,7 +191,7 @@ void TimelineBuilder::add_task(std::int64_t rank, const std::string& node, const
         fill_curve(track[id], adds_over_time(id->kind), samples[id]);
     if (const auto useful = samples["useful_cpu_s"]; !useful.empty() && !std::isnan(profile::last_of(useful)))
         fill_curve(track.useful, true, useful);
-    track.queued_s = known_or_zero(profile::sum_of(samples["queued_s"]));
+    if (!samples["queued_s"].empty()) fill_curve(track.queued, true, samples["queued_s"]);
     for (const FieldId id : profile::charted_fields()) {
         if (samples[id].empty()) continue;
         const auto [edges, levels] = over_time(id, samples[id]);

@@ -21,6 +21,7 @@ struct Moment {
     double mean_cores = 0;
     double others_cores = 0;    ///< The mean of all but the busiest.
     double spinning_cores = 0;  ///< The mean rank's, in MPI or the OpenMP runtime.
+    double queued_threads = 0;  ///< The mean rank's, waiting for a CPU.
     double read_rate = 0;       ///< Of the mean rank.
     double write_rate = 0;
 };
@@ -38,6 +39,7 @@ std::vector<Moment> moments_of(const StepTimeline& step) {
             moment.second_cores = std::max(moment.second_cores, std::min(moment.top_cores, cores));
             moment.top_cores = std::max(moment.top_cores, cores);
             moment.mean_cores += cores / ranks;
+            if (!track.queued.empty()) moment.queued_threads += known_or_zero(track.queued[index]) / ranks;
             moment.spinning_cores += (track["cpu_s"][index] - cores) / ranks;
             moment.read_rate += known_or_zero(track["read_bytes"][index]) / ranks;
             moment.write_rate += known_or_zero(track["write_bytes"][index]) / ranks;
@@ -73,7 +75,8 @@ struct StepContext {
 
 Activity activity_of(const Moment& moment, double network_rate, const StepContext& step) {
     const auto& limits = step.thresholds;
-    const bool slowed = moment.mean_cores <= limits.io_cpu_share * step.computing_cores;
+    // What waits for a CPU does not wait for data.
+    const bool slowed = moment.mean_cores + moment.queued_threads <= limits.io_cpu_share * step.computing_cores;
     if (slowed && moves_data(moment, limits)) {
         return moment.read_rate > moment.write_rate ? Activity::read : Activity::write;
     }

@@ -69,7 +69,7 @@ struct RankTrack {
         curves;
     /// Cores at work outside MPI and the OpenMP runtime; empty unless a recording tells.
     std::vector<float> useful;
-    double queued_s = 0;  ///< Waited for a CPU, as far as a recording tells.
+    std::vector<float> queued;  ///< Likewise, threads that waited for a CPU.
 
     /// The useful cores where they are known, and otherwise all.
     [[nodiscard]] const std::vector<float>& work() const {

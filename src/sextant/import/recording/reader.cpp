@@ -232,7 +232,7 @@ std::string job_of_journal(const std::string& path) {
 
 bool journal_is_of_job(const std::string& path, const std::string& id) {
     if (id.find('_') == std::string::npos) return job_of_journal(path) == id;
-    const Numbers<journal::Start> start(first_start(path));
+    const Numbers<journal::Start> start(first_start(path).value_or(""));
     const auto array = start.whole(journal::Start::array_job_id);
     const auto task = start.whole(journal::Start::array_task_id);
     return array && task && id == std::to_string(*array) + '_' + std::to_string(*task);
