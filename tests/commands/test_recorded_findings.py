@@ -51,7 +51,10 @@ def test_a_rank_that_perf_did_not_watch_is_not_taken_for_slow():
 def test_waiting_for_a_cpu_is_not_waiting_for_data():
     assert "io_phase" not in codes(report_of(recorder(cores=0.2, queued=0.8, io_bytes=20 * MIB)))
     assert "io_phase" in codes(report_of(recorder(cores=0.2, io_bytes=20 * MIB)))
-    assert "used or waited for 10.0%" in finding(report_of(recorder(cores=0.2, queued=0.2)), "low_cpu")["message"]
+    assert (
+        "used or waited for 10.0%"
+        in finding(report_of(recorder(cores=0.2, queued=0.2)), "low_cpu")["message"]
+    )
 
 
 def test_one_launch_in_two_steps_is_judged_as_one():
@@ -197,6 +200,11 @@ def test_pages_that_ranks_come_to_share_count_once():
 
     report = report_of(ranks(4, each))
     assert report["mem_peak_bytes"] == 800 * MIB and advised(report, "mem") <= 1200 * MIB
+
+
+def test_a_peak_is_kept_when_a_smaller_pool_follows_it():
+    stages = recorder(mib=lambda s: 900 if s == 10 else 200, rss_mib=lambda s: 900 if s <= 10 else 1600)
+    assert report_of(stages)["mem_peak_bytes"] == 900 * MIB
 
 
 def test_peaks_between_samples_count():

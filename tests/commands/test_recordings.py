@@ -118,7 +118,10 @@ def test_what_is_no_journal_is_refused_by_name(data, words):
 
 
 def test_another_programs_journal_in_the_folder_is_left_alone():
-    assert sextant_json("job", save({"mesh": b"/file/read-case\n", "one": recorder()}))["recording"]["partial"] is False
+    assert (
+        sextant_json("job", save({"mesh": b"/file/read-case\n", "one": recorder()}))["recording"]["partial"]
+        is False
+    )
 
 
 def test_an_empty_journal_among_others_makes_the_rest_a_lower_bound():

@@ -77,9 +77,13 @@ void list_unrecorded_steps(const JobReport& report, const RecordedUse& use, Reco
 void note_unsampled_time(const JobReport& report, const Timeline& timeline, Recording& recording) {
     SpanSet sampled;
     for (const StepTimeline& step : timeline.steps) {
-        for (std::size_t index = 0; index < step.grid.count && step.id.kind != StepId::Kind::external; ++index) {
-            const auto has_sample = [&](const RankTrack& track) { return !std::isnan(track["cpu_s"][index]); };
-            if (std::ranges::any_of(step.ranks, has_sample)) sampled.add({step.grid.edge(index), step.grid.edge(index + 1)});
+        for (std::size_t index = 0; index < step.grid.count && step.id.kind != StepId::Kind::external;
+             ++index) {
+            const auto has_sample = [&](const RankTrack& track) {
+                return !std::isnan(track["cpu_s"][index]);
+            };
+            if (std::ranges::any_of(step.ranks, has_sample))
+                sampled.add({step.grid.edge(index), step.grid.edge(index + 1)});
         }
     }
     // The job's own time includes the site's prolog, which the script's does not.
@@ -87,9 +91,12 @@ void note_unsampled_time(const JobReport& report, const Timeline& timeline, Reco
     const auto batch = std::ranges::find(steps, StepId{StepId::Kind::batch}, &accounting::Step::id);
     const bool has_script = batch != steps.end() && batch->elapsed_s;
     const double elapsed_s = has_script ? *batch->elapsed_s : report.run().elapsed_s.value_or(0);
-    const double unsampled_s = elapsed_s - (timeline.length_s * (1 - sampled.ratio_missing({0, timeline.length_s})));
+    const double unsampled_s =
+        elapsed_s - (timeline.length_s * (1 - sampled.ratio_missing({0, timeline.length_s})));
     if (unsampled_s <= std::max(has_script ? 10.0 : 60.0, 0.1 * elapsed_s)) return;
-    recording.shortfalls.push_back(fmt::format("For {} of its {}, nothing was recorded.", format_duration(std::round(unsampled_s)), format_duration(elapsed_s)));
+    recording.shortfalls.push_back(fmt::format("For {} of its {}, nothing was recorded.",
+                                               format_duration(std::round(unsampled_s)),
+                                               format_duration(elapsed_s)));
 }
 
 void name_recording_as_source(Figures& figures, bool counts_shared_pages_again) {
@@ -152,7 +159,8 @@ void find_unrecorded_parts(JobReport& report) {
     if (recording.closure == profile::Closure::open && !accounting::is_active(report.run().state))
         recording.shortfalls.emplace_back(
             "The job has ended, but its recording has no end: the recorder was killed.");
-    if (!report.lacks_part_of_recording() && !accounting::is_active(report.run().state)) note_unsampled_time(report, digest.timeline, recording);
+    if (!report.lacks_part_of_recording() && !accounting::is_active(report.run().state))
+        note_unsampled_time(report, digest.timeline, recording);
     constexpr double clock_slack_s = 600;
     const auto start = report.run().start;
     if (start && recording.period.to < static_cast<double>(*start) - clock_slack_s)

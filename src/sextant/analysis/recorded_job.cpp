@@ -1,9 +1,9 @@
 #include "sextant/analysis/recorded_job.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
-#include <array>
 
 #include "sextant/base/text/strings.hpp"
 

@@ -1,8 +1,8 @@
 #include "sextant/input/join_recording.hpp"
 
 #include <algorithm>
-#include <set>
 #include <iterator>
+#include <set>
 
 #include "sextant/base/error.hpp"
 #include "sextant/model/samples.hpp"

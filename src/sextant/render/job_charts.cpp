@@ -125,9 +125,14 @@ void add_heat_map(TimeCharts& charts, const Timeline& timeline, FieldId id) {
     const std::size_t per_row = (ranks.size() + max_heat_rows - 1) / max_heat_rows;
     // Ranks that spin all look busy, so a recording's map leaves that out.
     const bool useful = id == "cpu_s" && std::ranges::any_of(timeline.steps, [](const auto& step) {
-        return step.launched() && std::ranges::any_of(step.ranks, [](const auto& track) { return !track.useful.empty(); });
-    });
-    HeatMap map{fmt::format("{} by rank{}", id->chart.title, useful ? ", outside MPI and OpenMP" : ""), curve_unit(id), {}, std::string(id->chart.title)};
+                            return step.launched() && std::ranges::any_of(step.ranks, [](const auto& track) {
+                                       return !track.useful.empty();
+                                   });
+                        });
+    HeatMap map{fmt::format("{} by rank{}", id->chart.title, useful ? ", outside MPI and OpenMP" : ""),
+                curve_unit(id),
+                {},
+                std::string(id->chart.title)};
     if (per_row > 1) map.note = fmt::format("Each row is the highest of {} ranks.", per_row);
     for (std::size_t first = 0; first < ranks.size(); first += per_row) {
         const auto last = ranks[std::min(first + per_row, ranks.size()) - 1];

@@ -3,14 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 #include <cmath>
+#include <map>
 
 #include "sextant/base/text/unicode.hpp"
 #include "sextant/base/text/units.hpp"
 #include "sextant/query/columns/recording.hpp"
-#include "sextant/table/text_writer.hpp"
 #include "sextant/render/html/trimmed_table.hpp"
+#include "sextant/table/text_writer.hpp"
 
 namespace sextant::render {
 namespace {
@@ -90,10 +90,10 @@ std::string recording_screen(const analysis::JobReport& report, const table::Wri
         text = '\n' + table::render_text(schema_of(fields), batch_of(fields, programs), options);
     }
     if (const auto ranks = ranks_by_mpi_share(report); ranks.size() > 1) {
-        const std::string median = ranks.size() > 2 ? "; the median rank " + mpi_share_of(ranks[ranks.size() / 2]) : "";
-        text += fmt::format("In MPI: from {} (rank {}) to {} (rank {}){}.\n",
-                            mpi_share_of(ranks.front()), ranks.front().rank, mpi_share_of(ranks.back()),
-                            ranks.back().rank, median);
+        const std::string median =
+            ranks.size() > 2 ? "; the median rank " + mpi_share_of(ranks[ranks.size() / 2]) : "";
+        text += fmt::format("In MPI: from {} (rank {}) to {} (rank {}){}.\n", mpi_share_of(ranks.front()),
+                            ranks.front().rank, mpi_share_of(ranks.back()), ranks.back().rank, median);
     }
     return text;
 }
@@ -102,7 +102,8 @@ void add_recording_sections(Page& page, const analysis::JobReport& report, const
     const profile::Recording* recording = report.recording();
     if (recording == nullptr) return;
     if (!recording->programs.empty()) page.section("Programs");
-    add_trimmed_table(page, "Processes by name", query::program_report_fields(report), recording->programs, "--table processes", zone);
+    add_trimmed_table(page, "Processes by name", query::program_report_fields(report), recording->programs,
+                      "--table processes", zone);
     if (recording->ranks.size() < 2) return;
     page.section("Ranks");
     if (auto in_mpi = ranks_by_mpi_share(report); !in_mpi.empty()) page.bars(mpi_bars(std::move(in_mpi)));

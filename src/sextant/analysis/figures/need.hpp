@@ -38,7 +38,7 @@ struct CpuNeed {
     Bound bound = Bound::exact;    ///< Of `busy`.
     std::optional<int> ranks;      ///< Only if srun started and counted them.
     bool launcher = false;         ///< A step is mpirun's daemons.
-    bool counts_waiting = false;  ///< `busy` includes threads that waited for a CPU.
+    bool counts_waiting = false;   ///< `busy` includes threads that waited for a CPU.
 };
 
 struct Need {

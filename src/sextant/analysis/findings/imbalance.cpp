@@ -43,7 +43,8 @@ public:
                 spinning_s += known_or_zero(track["cpu_s"][index] - track.useful[index]) * weights_[index];
             spinning_s_.push_back(spinning_s);
             double& queued_s = queued_s_.emplace_back();
-            for (std::size_t index = 0; index < track.queued.size(); ++index) queued_s += known_or_zero(track.queued[index]) * weights_[index];
+            for (std::size_t index = 0; index < track.queued.size(); ++index)
+                queued_s += known_or_zero(track.queued[index]) * weights_[index];
         }
         median = lower_quantile(cpu_s, 0.5);
         typical = static_cast<std::size_t>(std::ranges::find(cpu_s, median) - cpu_s.begin());
@@ -58,11 +59,12 @@ public:
     /// When nearly all of a rank's difference from the typical rank built up.
     [[nodiscard]] TimeSpan span_of_difference(std::size_t rank) const {
         constexpr double tail = 0.02;
-        
+
         TimeSpan span = step_.span;
         double share = 0;
         for (std::size_t index = 0; index < weights_.size(); ++index) {
-            share += (work_in(step_.ranks[rank], index) - work_in(step_.ranks[typical], index)) / (cpu_s[rank] - median);
+            share += (work_in(step_.ranks[rank], index) - work_in(step_.ranks[typical], index)) /
+                     (cpu_s[rank] - median);
             if (share <= tail) span.from = step_.grid.edge(index + 1);
             if (share < 1 - tail) continue;
             span.to = std::min(span.to, step_.grid.edge(index + 1));
@@ -71,8 +73,8 @@ public:
         return span;
     }
 
-    /// How much of one rank's time, against another's, may be no work. Where spinning cannot be told from work,
-    /// a rank has as much more of it as it waited less for a CPU.
+    /// How much of one rank's time, against another's, may be no work. Where spinning cannot be told from
+    /// work, a rank has as much more of it as it waited less for a CPU.
     [[nodiscard]] double doubt_s(std::size_t rank, std::size_t other) const {
         if (!step_.ranks[rank].useful.empty()) return misread_wait_share * spinning_s_[rank];
         return std::max(0.0, queued_s_[other] - queued_s_[rank]);
@@ -100,7 +102,8 @@ private:
 std::vector<std::size_t> outlying_ranks(const Workload& work, bool above, const Thresholds& thresholds) {
     std::vector<std::size_t> ranks;
     for (std::size_t rank = 0; rank < work.cpu_s.size(); ++rank) {
-        const double more = above ? work.cpu_s[rank] - work.doubt_s(rank, work.typical) : work.median - work.doubt_s(work.typical, rank);
+        const double more = above ? work.cpu_s[rank] - work.doubt_s(rank, work.typical)
+                                  : work.median - work.doubt_s(work.typical, rank);
         const double less = above ? work.median : work.cpu_s[rank];
         const double ratio = thresholds[min_ratio];
         const bool stands_out =

@@ -14,7 +14,9 @@ Findings find(const JobReport& report, const Thresholds& thresholds) {
     const auto use = cpu_use(report, thresholds);
     if (!use || use->busy / use->cpus >= thresholds[low_use]) return {};
     const double ratio = use->busy / use->cpus;
-    std::string message = fmt::format("The job used {}{} of its {}", report.need.cpu.counts_waiting ? "or waited for " : "", format_percent(ratio),
+    std::string message =
+        fmt::format("The job used {}{} of its {}", report.need.cpu.counts_waiting ? "or waited for " : "",
+                    format_percent(ratio),
                     use->cpus > 1 ? count_of(static_cast<std::uint64_t>(use->cpus), "CPU") : "one CPU");
     constexpr double min_named = 0.01;
     if (use->cpus > 1 && use->busy >= min_named)

@@ -19,7 +19,8 @@ std::optional<TimeSpan> common_gap(const StepTimeline& step) {
         gap = {std::max(gap.from, track.longest_gap.from), std::min(gap.to, track.longest_gap.to)};
     }
     // A recorder samples less often as the job ages.
-    const double interval_s = std::max(step.interval_s, step.tracks == Tracks::recorded_ranks ? gap.from / 100 : 0);
+    const double interval_s =
+        std::max(step.interval_s, step.tracks == Tracks::recorded_ranks ? gap.from / 100 : 0);
     return gap.length() > min_missed_samples * interval_s ? std::optional(gap) : std::nullopt;
 }
 

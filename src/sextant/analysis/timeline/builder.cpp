@@ -4,8 +4,8 @@
 #include <cmath>
 #include <functional>
 #include <limits>
-#include <utility>
 #include <numeric>
+#include <utility>
 
 #include "sextant/analysis/robust.hpp"
 #include "sextant/analysis/timeline/statistics.hpp"
@@ -51,7 +51,8 @@ void fit_grid(StepTimeline& step) {
 void drop_useful_unless_all_have_it(StepTimeline& step) {
     const auto worked_unwatched = [](const RankTrack& track) {
         constexpr float idle_cpu_s = 0.5;
-        return track.useful.empty() && std::accumulate(track["cpu_s"].begin(), track["cpu_s"].end(), 0.0F, sum_known) > idle_cpu_s;
+        return track.useful.empty() &&
+               std::accumulate(track["cpu_s"].begin(), track["cpu_s"].end(), 0.0F, sum_known) > idle_cpu_s;
     };
     if (step.tracks != Tracks::recorded_ranks || std::ranges::none_of(step.ranks, worked_unwatched)) return;
     for (RankTrack& track : step.ranks) track.useful.clear();

@@ -76,7 +76,8 @@ struct StepContext {
 Activity activity_of(const Moment& moment, double network_rate, const StepContext& step) {
     const auto& limits = step.thresholds;
     // What waits for a CPU does not wait for data.
-    const bool slowed = moment.mean_cores + moment.queued_threads <= limits.io_cpu_share * step.computing_cores;
+    const bool slowed =
+        moment.mean_cores + moment.queued_threads <= limits.io_cpu_share * step.computing_cores;
     if (slowed && moves_data(moment, limits)) {
         return moment.read_rate > moment.write_rate ? Activity::read : Activity::write;
     }

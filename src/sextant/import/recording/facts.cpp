@@ -1,12 +1,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <climits>
 #include <csignal>
 #include <set>
 #include <tuple>
-#include <array>
 
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/units.hpp"

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <utility>
 #include <cmath>
+#include <utility>
 
 #include "sextant/base/error.hpp"
 #include "sextant/base/io/descriptor.hpp"

@@ -48,11 +48,12 @@ private:
     bool well_formed_;
 };
 
-/// Whether a sample or a thread tells how much of its CPU time was waiting: perf watched most of it, and it has
-/// loaded MPI or OpenMP.
+/// Whether a sample or a thread tells how much of its CPU time was waiting: perf watched most of it, and it
+/// has loaded MPI or OpenMP.
 template <typename Key>
 bool tells_waiting(const Numbers<Key>& record) {
-    return (record.has(Key::mpi_ms) || record.has(Key::openmp_ms)) && record[Key::watched_ms] >= record[Key::cpu_ms] / 2;
+    return (record.has(Key::mpi_ms) || record.has(Key::openmp_ms)) &&
+           record[Key::watched_ms] >= record[Key::cpu_ms] / 2;
 }
 
 /// Empty if it was left out.
@@ -170,8 +171,8 @@ private:
     std::map<std::uint32_t, std::size_t> places_;
 };
 
-/// The payload of the first `start` near the head of a file. Empty if there are only other records, and nothing
-/// if there are none or it cannot be read.
+/// The payload of the first `start` near the head of a file. Empty if there are only other records, and
+/// nothing if there are none or it cannot be read.
 std::optional<std::string> first_start(const std::string& path);
 
 }  // namespace sextant::recording

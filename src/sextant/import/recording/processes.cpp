@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <utility>
 #include <span>
+#include <utility>
 
 #include "sextant/base/text/units.hpp"
 #include "sextant/import/recording/run.hpp"

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 #include <set>
-#include <cmath>
 
 #include "sextant/base/error.hpp"
 #include "sextant/base/io/progress.hpp"
@@ -215,7 +215,8 @@ bool is_journal(const std::string& path) {
 
 bool is_of_another_program(const std::string& path) {
     const std::string_view name = std::string_view(path).substr(path.rfind('/') + 1);
-    return name.substr(0, name.find('.')) != journal::local_folder && job_of_journal(path).empty() && !first_start(path);
+    return name.substr(0, name.find('.')) != journal::local_folder && job_of_journal(path).empty() &&
+           !first_start(path);
 }
 
 std::string job_of_journal(const std::string& path) {

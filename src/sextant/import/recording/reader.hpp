@@ -37,7 +37,8 @@ private:
 bool has_journal_name(const std::string& path);
 /// By its name, or else by its first record.
 bool is_journal(const std::string& path);
-/// Other programs end their files in .journal too. Ours have a first record, or else the name of one that will.
+/// Other programs end their files in .journal too. Ours have a first record, or else the name of one that
+/// will.
 bool is_of_another_program(const std::string& path);
 
 /// The raw id of the job in a journal; empty if it was recorded outside Slurm.

@@ -1,9 +1,9 @@
 #include "sextant/import/recording/rows.hpp"
 
 #include <algorithm>
-#include <utility>
-#include <iterator>
 #include <cmath>
+#include <iterator>
+#include <utility>
 
 #include "sextant/base/text/units.hpp"
 #include "sextant/model/samples.hpp"
@@ -105,7 +105,7 @@ void add_unseen_peak(const Writer& writer, Rows& rows) {
 }
 
 /// A level holds until the next row, so each takes the peak that the next sample reports.
-void hold_memory(Rows& rows) {
+void hold_memory(Rows& rows, bool is_rank) {
     std::vector<double>& held = rows.columns[held_column];
     std::vector<double>& summed = rows.columns[summed_column];
     const std::vector<double>& level = rows.columns[proportional_column];
@@ -114,7 +114,8 @@ void hold_memory(Rows& rows) {
         const double shared = summed[row] - level[row];
         const double next_shared = summed[row + 1] - level[row + 1];
         // Pages that another rank has since mapped count there too, from its own next sample on.
-        const double handed_over = std::min(level[row] - level[row + 1], next_shared - shared);
+        const double handed_over =
+            is_rank && next_shared > shared ? std::min(level[row] - level[row + 1], next_shared - shared) : 0;
         held[row] = level[row] - (handed_over > 0 && row + 2 < held.size() ? handed_over : 0);
         if (peak > level[row + 1] || row + 2 == held.size())
             held[row] = std::fmax(held[row], std::fmax(peak, level[row + 1]));
@@ -139,7 +140,8 @@ Rows rows_of_task(const Strand& strand) {
              it[Key::mpi_ms], it[Key::openmp_ms], it[Key::queued_ms], it[Key::processes], it[Key::threads]});
     });
     Rows rows = maker.finish();
-    hold_memory(rows);
+    hold_memory(
+        rows, strand.log != &strand.writer->samples || strand.writer->start[journal::Start::rank_count] > 1);
     if (strand.log == &strand.writer->samples) add_unseen_peak(*strand.writer, rows);
     // What a rank still held at its last sample counts, from then on, towards the rest of the tree.
     if (strand.log->last_ms < strand.writer->samples.last_ms)

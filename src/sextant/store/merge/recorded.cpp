@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <map>
 #include <utility>
-#include <iterator>
 
 #include "sextant/analysis/robust.hpp"
 #include "sextant/base/error.hpp"
