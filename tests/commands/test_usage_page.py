@@ -44,7 +44,9 @@ def test_a_job_says_what_was_wrong_and_how_many_cpus_would_do(browser):
     run_usage([job(1, hours=10, busy=4, rss="1G", tres="cpu=64,mem=8G,node=1")], *PAGE)
     (row,) = browser.open("usage.html").rows("Jobs of ann")
     assert 4 <= int(re.search(r"(\d+) CPUs in all", row[-1])[1]) <= 16
-    assert "Low CPU use" in row
+    assert "Low CPU use" in row[2]
+    sextant("usage", HISTORY / "gpu.txt", *PAGE)
+    assert "GPU" in browser.open("usage.html").rows("Jobs of gpuhog")[0][2]
 
 
 def test_the_jobs_are_printed_though_their_folds_are_closed(browser):

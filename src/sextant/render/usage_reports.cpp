@@ -208,7 +208,7 @@ private:
         if (job.tasks > 1) heading += ", " + count_of(job.tasks, "task");
         if (job.state != accounting::State::unknown) heading += fmt::format(", {}", state_name(job.state));
         std::string text = wrap(heading, "", 2, mail_width) + wrap(describe_waste(job), "  ", 2, mail_width);
-        if (!job.finding.empty()) text += wrap(fmt::format("Finding: {}", job.finding), "  ", 2, mail_width);
+        if (!job.findings.empty()) text += wrap("Findings: " + job.findings, "  ", 2, mail_width);
         if (!job.options().empty())
             text += wrap("Should have requested " + job.options(), "  ", 4, mail_width);
         return text + '\n';

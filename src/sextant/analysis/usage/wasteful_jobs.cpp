@@ -1,6 +1,7 @@
 #include "sextant/analysis/usage/wasteful_jobs.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <functional>
@@ -43,6 +44,17 @@ std::optional<double> cpus_in_all(const Advice& advice) {
             return parse_real(note.substr(0, end));
     }
     return std::nullopt;
+}
+
+/// The worst alone may be a shortage, which does not explain the waste.
+std::string first_finding_titles(const JobReport& report) {
+    constexpr std::size_t most = 3;
+    std::vector<std::string_view> titles;
+    for (const Finding& finding : report.findings) {
+        if (titles.size() < most && std::ranges::count(titles, finding.rule->title) == 0)
+            titles.push_back(finding.rule->title);
+    }
+    return fmt::format("{}", fmt::join(titles, ", "));
 }
 
 /// What does for both parts of an array: the larger of each request that both make.
@@ -136,7 +148,7 @@ void WastefulJobs::add_tasks(std::span<const Job> tasks, bool ends_batch) {
                            tasks.size(),
                            report.advice.requests,
                            cpus_in_all(report.advice),
-                           report.findings.empty() ? "" : report.findings.front().rule->title};
+                           first_finding_titles(report)};
     };
     const bool goes_on = open_ && is_in_array(run) && open_->job.id == std::to_string(run.id.number) &&
                          open_->job.cluster == run.cluster.view() &&

@@ -27,7 +27,7 @@ struct WastefulJob : UsageAmounts {
     std::uint64_t tasks = 1;
     std::vector<Request> requests;  ///< What `job` advises.
     std::optional<double> cpus;     ///< In all, where the record does not show which option gives them.
-    std::string_view finding;       ///< The title of the worst.
+    std::string findings;           ///< The titles of the worst few.
 
     /// "--mem=2G --time=01:00:00 and 4 CPUs in all"
     [[nodiscard]] std::string options() const;

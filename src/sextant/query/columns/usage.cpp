@@ -280,8 +280,9 @@ table::Fields<analysis::WastefulJob> wasteful_job_fields(analysis::UsageKey owne
     add("NAME", Unit::none, "The job's name", [](Job job) { return table::unless_empty(job.name); });
     if (owner != analysis::UsageKey::user)
         add("USER", Unit::none, "Whose job it is", [](Job job) { return table::unless_empty(job.user); });
-    add("FINDING", Unit::none, "The worst, or else how it ended", [](Job job) {
-        return table::unless_empty(job.finding.empty() ? state_name(job.state) : job.finding);
+    add("FINDINGS", Unit::none, "The worst, or else how it ended", [](Job job) {
+        return table::unless_empty(job.findings.empty() ? state_name(job.state)
+                                                        : std::string_view(job.findings));
     });
     constexpr const char* idle = "Allocated and shown not to have been used";
     add("IDLE CORE-H", Unit::hours, idle, [](Job job) { return in_hours(job.cpu.wasted); });
