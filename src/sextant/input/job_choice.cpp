@@ -80,11 +80,11 @@ std::string only_whole_job(const accounting::JobSet& set) {
 }
 
 void narrow_range_to_task(accounting::JobSet& set, const accounting::JobId& task) {
-    using Kind = accounting::JobId::Kind;
-    if (task.kind != Kind::array_task || set.jobs.size() != 1) return;
+    using IdKind = accounting::JobId::Kind;
+    if (task.kind != IdKind::array_task || set.jobs.size() != 1) return;
     for (auto& batch : set.run_storage) {
         for (accounting::Run& run : batch) {
-            if (&run != &set.jobs.front().last() || run.id.kind != Kind::array_range) continue;
+            if (&run != &set.jobs.front().last() || run.id.kind != IdKind::array_range) continue;
             run.id = task;
             run.raw_id = {};  // Slurm gives it one when it starts.
         }
