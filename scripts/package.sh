@@ -69,9 +69,9 @@ Installed-Size: $(du -sk "$root/usr" | cut -f1)
 Depends: ${depends#shlibs:Depends=}, tzdata
 Section: science
 Priority: optional
-Description: reads what cluster jobs leave behind
- Sextant reads Slurm profiles, Slurm accounting records and HDF5 data files,
- and says what happened and what to request next time.
+Description: measures and explains cluster jobs
+ Sextant records jobs, reads Slurm profiles, Slurm accounting records and HDF5
+ data files, and says what happened and what to request next time.
 END
     echo 'activate-noawait ldconfig' > "$root/DEBIAN/triggers"
     dpkg-deb --root-owner-group -Zgzip --build "$root" "$stage/$package" > /dev/null

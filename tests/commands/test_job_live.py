@@ -277,6 +277,22 @@ def test_a_name_that_nothing_has_is_refused(cluster):
     assert "no job of yours" in sextant("job", env=cluster.env, status=1).stderr
 
 
+@pytest.mark.parametrize("client", ["squeue", "sacct"])
+@pytest.mark.parametrize("arguments", [[], ["align"]])
+def test_a_failed_question_does_not_mean_that_there_is_no_job(cluster, client, arguments):
+    cluster.runs(client, "echo 'error: no answer' >&2; exit 1")
+    said = sextant("job", *arguments, env=cluster.env, status=1).stderr
+    assert "could not be asked" in said and "no job of yours" not in said
+
+
+def test_without_slurm_no_argument_is_my_latest_recording(tmp_path):
+    env = {"PATH": str(tmp_path), "SEXTANT_RECORDINGS": str(tmp_path / "recordings")}
+    assert "no recording" in sextant("job", env=env, status=2).stderr
+    for status in (0, 7):
+        sextant("record", "--", "/bin/sh", "-c", f"/bin/sleep 0.1; exit {status}", env=env, status=status)
+        assert sextant_json("job", env=env)["exit_code"] == status
+
+
 def test_a_name_is_looked_for_in_the_inputs_that_follow():
     dump = "JobID|JobName|Submit\n9|fit|1000000000\n2|fit|1000000500\n3|other|1000000900\n"
     assert sextant_json("job", "fit", "-", stdin=dump)["id"] == "2"

@@ -25,7 +25,7 @@ void add_missing_inputs(JobReport& report) {
         const auto has_plugin = report.circumstances.site_has_profiles;
         report.hints.push_back(fmt::format("For use over time, run it with \"sextant record -- COMMAND\"{}.",
                                            has_plugin == false ? ""
-                                           : has_plugin ? " or #SBATCH --profile=all"
+                                           : has_plugin        ? " or #SBATCH --profile=all"
                                                         : ", or #SBATCH --profile=all if the site has that"));
     }
     if (report.job && run.started && run.steps().empty() && !report.last_run.mem_peak_bytes &&
@@ -125,9 +125,7 @@ std::string verdict_of(const JobReport& report, const Thresholds& thresholds) {
     if (accounting::is_active(report.run().state)) return "It has not ended, so it is too early to judge.";
     const auto elapsed_s = report.last_run.elapsed_s;
     if (elapsed_s && *elapsed_s < thresholds.min_elapsed_s)
-        return fmt::format(
-            "It ran for only {}, too briefly to judge. If that is a surprise, read its output.",
-            format_duration(*elapsed_s));
+        return "It ran too briefly to judge. If that is a surprise, read its output.";
     const Need& need = report.need;
     const bool cpu = elapsed_s && need.cpu.busy && need.cpu.usable && !may_be_higher(need.cpu.bound);
     const bool memory = need.memory.at_most && (need.memory.limit || report.own_record);

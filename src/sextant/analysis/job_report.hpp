@@ -56,6 +56,8 @@ struct Request {
 struct Advice {
     std::vector<Request> requests;
     std::vector<std::string> notes;
+    /// Where the record does not show the tasks, there is no option for the CPUs, only a note.
+    std::optional<double> cpus_in_all;
 };
 
 /// What is known of a job beside its record and its profile.

@@ -54,7 +54,7 @@ std::string command_help(const CommandInfo& info, const Flags& flags) {
 std::string program_help() {
     constexpr std::size_t indent = 12;
     std::string text =
-        "Sextant reads what cluster jobs leave behind, and says what happened.\n\n"
+        "Sextant says what a cluster job did, what went wrong and what to request next.\n\n"
         "Usage: sextant COMMAND [options] [INPUT...]\n\nCommands:\n";
     for (const auto& command : all_commands())
         text += help_entry(command->info().name, command->info().summary, indent);

@@ -51,12 +51,12 @@ std::string zsh_text(std::string_view text) {
 
 constexpr std::string_view manual_head = R"(.TH SEXTANT 1 "" "Sextant )" SEXTANT_VERSION R"(" "User Commands"
 .SH NAME
-sextant \- read what cluster jobs leave behind
+sextant \- measure and explain cluster jobs
 .SH SYNOPSIS
 \fBsextant\fR \fICOMMAND\fR [\fIoptions\fR] [\fIINPUT\fR...]
 .SH DESCRIPTION
-Sextant reads Slurm profiles, Slurm accounting records and HDF5 data files, and says what happened and
-what to do next.
+Sextant records jobs, reads Slurm profiles, Slurm accounting records and HDF5 data files, and says what
+happened and what to do next.
 An \fIINPUT\fR is a file, a folder or \fB\-\fR, and its kind is found from its content.
 Results go to standard output, and everything else to standard error.
 .SH COMMANDS

@@ -21,6 +21,7 @@
 #include "sextant/input/job_choice.hpp"
 #include "sextant/input/jobs.hpp"
 #include "sextant/input/live_job.hpp"
+#include "sextant/input/watched_journals.hpp"
 
 namespace sextant::input {
 namespace {
@@ -83,7 +84,7 @@ public:
           context_(context) {
         options_.keep_steps = true;
         nothing_named_ = locator.inputs.empty() && locator.shared_inputs.empty();
-        if (nothing_named_ && id_.empty() && whole_) id_ = my_latest_job();
+        if (nothing_named_ && id_.empty() && whole_) choose_my_latest();
         if (is_folder(id_)) inputs_.add({id_});
         on_cluster_ = nothing_named_ && inputs_.given.empty();
         inputs_.add(locator.inputs);
@@ -129,11 +130,22 @@ private:
                accounting::live_sacct_available() && profile::slurm_setting("clustername").has_value();
     }
 
+    void choose_my_latest() {
+        const bool without_slurm = name_.empty() && !accounting::live_sacct_available();
+        if (const std::string folder = without_slurm ? latest_recording_folder() : ""; !folder.empty()) {
+            inputs_.add({folder});
+            nothing_named_ = false;
+        } else {
+            id_ = my_latest_job();
+        }
+    }
+
     [[nodiscard]] std::string my_latest_job() const {
         if (!accounting::live_sacct_available()) {
             if (name_.empty())
                 throw UsageError(
-                    "there is no sacct here to find your latest job, so name a job's profile or record");
+                    "there is no sacct here to find your latest job, and no recording in the default place\n"
+                    "  Name a job's recording, profile or record.");
             throw Error(name_ + ": there is no such file, and no sacct here to find a job of that name");
         }
         std::string id = latest_job_id(name_, options_, context_);

@@ -113,11 +113,13 @@ void add_controller_runs(accounting::JobSet& set, std::vector<accounting::Run> r
 
 std::string latest_job_id(const std::string& name, const accounting::ReadOptions& options,
                           const Context& context) {
+    bool all_answered = true;
     const auto ask = [&](std::string_view client, std::vector<std::string> arguments) {
         arguments.insert(arguments.end(), {"--noheader", "--user=" + current_user_name()});
         if (!name.empty()) arguments.push_back("--name=" + name);
         const auto text =
             accounting::ask_slurm(client, on_chosen_cluster(std::move(arguments), options), context);
+        all_answered &= text.has_value();
         return accounting::latest_submitted(text.value_or(""), context.zone);
     };
     // sacct lists no job that may not start yet, and squeue none that ended some minutes ago.
@@ -129,6 +131,9 @@ std::string latest_job_id(const std::string& name, const accounting::ReadOptions
                                         "--starttime=" + Zone::local().format(since, "%Y-%m-%dT%H:%M:%S")}));
         if (latest && latest->submit >= since) break;
     }
+    if (!latest && !all_answered)
+        throw Error(fmt::format("{}Slurm could not be asked for your latest job; give a job's id or files",
+                                name.empty() ? "" : name + ": there is no such file, and "));
     return latest ? std::to_string(latest->number) : "";
 }
 

@@ -11,6 +11,7 @@
 namespace sextant::input {
 
 /// The job that this user submitted last, of this name if one is given. Empty if there is none.
+/// Throws Error if none was found and Slurm failed to answer.
 std::string latest_job_id(const std::string& name, const accounting::ReadOptions& options,
                           const Context& context);
 

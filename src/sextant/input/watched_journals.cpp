@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "sextant/base/io/paths.hpp"
+#include "sextant/base/journal.hpp"
 #include "sextant/input/inputs.hpp"
 
 namespace sextant::input {
@@ -28,7 +29,22 @@ std::vector<std::string> begun_journals(const std::vector<std::string>& places,
     return paths;
 }
 
+/// Empty if there is none.
+std::string newest_journal(const std::vector<std::string>& places) {
+    const std::vector<std::string> paths = begun_journals(places);
+    const auto newest = std::ranges::max_element(paths, {}, [](const std::string& path) {
+        std::error_code failure;
+        return std::filesystem::last_write_time(path, failure);
+    });
+    return newest == paths.end() ? "" : *newest;
+}
+
 }  // namespace
+
+std::string latest_recording_folder() {
+    const std::string root = journal::default_root();
+    return is_folder(root) ? std::filesystem::path(newest_journal({root})).parent_path() : "";
+}
 
 WatchedJournals::WatchedJournals(std::vector<std::string> places, std::string job_id, std::string cluster)
     : places_(std::move(places)), cluster_(std::move(cluster)), reader_(watched_samples) {
@@ -36,12 +52,8 @@ WatchedJournals::WatchedJournals(std::vector<std::string> places, std::string jo
 }
 
 void WatchedJournals::choose_newest() {
-    const std::vector<std::string> paths = begun_journals(places_);
-    if (paths.empty()) return;
-    const std::string& newest = *std::ranges::max_element(paths, {}, [](const std::string& path) {
-        std::error_code failure;
-        return std::filesystem::last_write_time(path, failure);
-    });
+    const std::string newest = newest_journal(places_);
+    if (newest.empty()) return;
     job_id_ = recording::job_of_journal(newest);
     if (places_.size() == 1 && is_folder(places_.front()))
         places_ = {std::filesystem::path(newest).parent_path()};

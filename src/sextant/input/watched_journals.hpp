@@ -10,6 +10,9 @@
 
 namespace sextant::input {
 
+/// The folder in the default place that was written to last. Empty if there is none.
+std::string latest_recording_folder();
+
 /// The journals of one job, as they appear and grow.
 class WatchedJournals {
 public:

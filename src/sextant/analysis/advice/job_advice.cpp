@@ -125,6 +125,7 @@ void add_cpu_lines(const JobReport& report, const Recommendation& cpus, Advice& 
     if (one_task || *cpus.amount == 1) {
         advice.requests.push_back(count_request("cpus-per-task", *cpus.amount, "enough for its mean use"));
     } else {
+        advice.cpus_in_all = cpus.amount;
         advice.notes.push_back(
             fmt::format("{:.0f} CPUs in all would do, in the time given here.", *cpus.amount));
     }

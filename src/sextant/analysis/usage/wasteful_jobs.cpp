@@ -9,7 +9,6 @@
 
 #include "sextant/analysis/findings/rule.hpp"
 #include "sextant/analysis/whole_job.hpp"
-#include "sextant/base/text/strings.hpp"
 
 namespace sextant::analysis {
 namespace {
@@ -35,15 +34,6 @@ bool share_an_array(const accounting::Run& one, const accounting::Run& other) {
     return is_in_array(one) && is_in_array(other) && one.id.number == other.id.number &&
            one.user == other.user && one.cluster == other.cluster && one.account == other.account &&
            one.group == other.group;
-}
-
-/// Where the record does not show the tasks, advice has no option for the CPUs, only a note.
-std::optional<double> cpus_in_all(const Advice& advice) {
-    for (const std::string& note : advice.notes) {
-        if (const std::size_t end = note.find(" CPUs in all would do"); end != std::string::npos)
-            return parse_real(note.substr(0, end));
-    }
-    return std::nullopt;
 }
 
 /// The worst alone may be a shortage, which does not explain the waste.
@@ -147,7 +137,7 @@ void WastefulJobs::add_tasks(std::span<const Job> tasks, bool ends_batch) {
                            run.state,
                            tasks.size(),
                            report.advice.requests,
-                           cpus_in_all(report.advice),
+                           report.advice.cpus_in_all,
                            first_finding_titles(report)};
     };
     const bool goes_on = open_ && is_in_array(run) && open_->job.id == std::to_string(run.id.number) &&
