@@ -3,7 +3,7 @@ project(Sextant VERSION 0.1.0 DESCRIPTION "Measures and explains cluster jobs" L
 
 option(SEXTANT_TESTS "Build the tests and benchmark generators" ON)
 option(SEXTANT_WERROR "Treat compiler warnings as errors" OFF)
-option(SEXTANT_UNITY "Compile many sources as one unit: faster from scratch, slower per edit" OFF)
+option(SEXTANT_UNITY "Compile many sources as one unit: faster from scratch, slower per edit" ON)
 option(SEXTANT_TIERED "Optimise only the code that runs often; see cmake/Core.cmake" OFF)
 option(SEXTANT_FUZZ "Build the fuzz targets with libFuzzer; needs Clang" OFF)
 set(SEXTANT_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")

@@ -58,6 +58,10 @@ foreach(tier IN LISTS tiers)
 endforeach()
 sextant_embed_web_assets(sextant_warm)
 
+if(NOT SEXTANT_UNITY AND NOT SEXTANT_TIERED)
+  target_precompile_headers(sextant_warm PRIVATE cmake/precompiled.hpp)
+endif()
+
 if(SEXTANT_TIERED)
   # Without the second flag GCC refuses the header that it precompiled at -O2.
   target_compile_options(sextant_warm PRIVATE -O1 $<$<CXX_COMPILER_ID:GNU>:-fexpensive-optimizations>)

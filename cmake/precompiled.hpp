@@ -1,4 +1,4 @@
-// Parsed once for the optimised units of a tiered build.
+// Parsed once for the optimised units of a tiered build, and for a build file by file.
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
