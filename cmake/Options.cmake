@@ -18,6 +18,12 @@ if(SEXTANT_SANITIZE)
   add_compile_options(-fsanitize=${SEXTANT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${SEXTANT_SANITIZE})
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # Checks on every use of a pointer double GCC's time, and AddressSanitizer finds most of what they would.
+    # Clang, which builds the fuzzers, keeps them.
+    add_compile_options(-fno-sanitize=null,alignment,vptr,pointer-overflow,object-size
+                        --param=asan-instrumentation-with-call-threshold=0)
+  endif()
 endif()
 
 if(SEXTANT_FUZZ)

@@ -13,6 +13,12 @@ from harness import BINARY, NOBODY, SHARED, need_parquet
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_collection_modifyitems(items):
+    """With SEXTANT_ONE_CASE, each test function runs with its last parameters only."""
+    if os.environ.get("SEXTANT_ONE_CASE"):
+        items[:] = {item.nodeid.partition("[")[0]: item for item in items}.values()
+
+
 @pytest.fixture(autouse=True)
 def _work_in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

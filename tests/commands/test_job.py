@@ -169,7 +169,7 @@ def test_on_a_cluster_the_id_is_enough(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "status", "cause"),
     [
-        ([], 2, "name a job"),
+        ([], 2, "Name a job"),
         ([PROFILES], 2, "id of one"),
         ([RECORDS], 2, "id of one"),
         ([999, PROFILES, RECORDS], 1, "job 999"),
@@ -179,7 +179,8 @@ def test_on_a_cluster_the_id_is_enough(tmp_path):
     ],
 )
 def test_a_refusal_names_its_cause_and_writes_nothing(arguments, status, cause):
-    result = sextant("job", *arguments, status=status, env={"PATH": "/nonexistent"})
+    nowhere = {"PATH": "/nonexistent", "SEXTANT_RECORDINGS": "/nonexistent"}
+    result = sextant("job", *arguments, status=status, env=nowhere)
     assert cause in result.stderr
     assert (result.stdout, os.listdir()) == ("", [])
 
