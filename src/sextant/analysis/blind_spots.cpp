@@ -25,7 +25,7 @@ void add_missing_inputs(JobReport& report) {
         const auto has_plugin = report.circumstances.site_has_profiles;
         report.hints.push_back(fmt::format("For use over time, run it with \"sextant record -- COMMAND\"{}.",
                                            has_plugin == false ? ""
-                                           : has_plugin        ? " or #SBATCH --profile=all"
+                                           : has_plugin ? " or #SBATCH --profile=all"
                                                         : ", or #SBATCH --profile=all if the site has that"));
     }
     if (report.job && run.started && run.steps().empty() && !report.last_run.mem_peak_bytes &&
