@@ -1,7 +1,7 @@
 """Exporting job records and answering from the export, beside DuckDB and at the size of a large site.
 
-ARCHIVE_JOBS sets the size of the first two rows. HISTORY_JOBS and HISTORY_MONTHS set that of the others, which
-need about 8 GB of disk at the full size.
+ARCHIVE_JOBS sets the size of the first two rows. HISTORY_JOBS and HISTORY_MONTHS set that of the others,
+which need about 8 GB of disk at the full size.
 """
 
 import os
@@ -30,7 +30,8 @@ def duckdb_usage(lake: Path) -> Arguments:
         SELECT "user", count(*), count(*) FILTER (state = 'FAILED'), sum(core_hours), sum(gpu_hours),
             sum(cpu_s) / 3600 / sum(core_hours) FILTER (cpu_s IS NOT NULL),
             sum(greatest(0, core_hours - cpu_s / 3600)) FILTER (cpu_s_bound = 'exact'),
-            sum(mem_alloc_bytes * elapsed_s), sum(mem_peak_bytes * elapsed_s) / sum(mem_alloc_bytes * elapsed_s),
+            sum(mem_alloc_bytes * elapsed_s),
+            sum(mem_peak_bytes * elapsed_s) / sum(mem_alloc_bytes * elapsed_s),
             sum(gpu_utilization * gpu_hours) / sum(gpu_hours), sum(energy_j),
             sum(core_hours) FILTER (state = 'FAILED'), sum(lost_core_hours),
             quantile_disc(wait_s, [0.5, 0.9, 0.99]), quantile_disc(eligible_wait_s, [0.5, 0.9, 0.99])

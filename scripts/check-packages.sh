@@ -66,7 +66,8 @@ check_commands() {
     expect '.TH' sh -c "zcat -f '$prefix'/share/man/man1/sextant.1*"
 }
 
-check_tarball_extras() {
+# A build on Debian's libraries has no Parquet, and carries no library.
+check_conda_extras() {
     expect '1 job added' sextant export "$profiles" -o lake
     expect by_python/jobs env PYTHONPATH="$prefix/lib/sextant/python" sh -c "python3 -c \"import sextant; sextant.export('sacct.txt', output='by_python')\" && ls -d by_python/jobs"
     for name in hdf5 libarrow fmt cli11 uplot; do
@@ -88,7 +89,7 @@ for package in "$@"; do
     unpack
     check_libraries
     check_commands
-    [[ $package = *.deb ]] || check_tarball_extras
+    [[ $package = *.deb || ${DEPS:-} = apt ]] || check_conda_extras
     check_library
     echo "$package: works"
 done

@@ -20,6 +20,7 @@ void* curl_easy_init(void) {
 void* curl_slist_append(void) {
     return NULL;
 }
+// NOLINTBEGIN(readability-identifier-naming): OpenSSL's names
 void* EVP_sha256(void) {
     return NULL;
 }
@@ -29,6 +30,7 @@ void* HMAC(void) {
 void* SHA256(void) {
     return NULL;
 }
+// NOLINTEND(readability-identifier-naming)
 void curl_easy_cleanup(void) {}
 void curl_global_cleanup(void) {}
 void curl_slist_free_all(void) {}

@@ -65,11 +65,12 @@ bool send_devices(const std::vector<GpuDevice>& devices, pid_t ancestor) {
     for (const GpuDevice& device : devices) {
         GpuReading reading = device.reading;
         reading.is_assigned = is_assigned(reading, devices);
-        if (const auto& processes = device.processes) {
+        if (device.processes) {
+            const std::vector<GpuProcess>& processes = *device.processes;
             Count own = 0;
             Count own_kib = 0;
             bool knows_memory = true;
-            for (const GpuProcess& process : *processes) {
+            for (const GpuProcess& process : processes) {
                 if (!is_of_job(process.pid, ancestor)) continue;
                 ++own;
                 own_kib += process.mem_kib.value_or(0);
@@ -77,7 +78,7 @@ bool send_devices(const std::vector<GpuDevice>& devices, pid_t ancestor) {
             }
             reading.own_processes = own;
             if (knows_memory) reading.own_mem_kib = own_kib;
-            reading.other_processes = processes->size() - own;
+            reading.other_processes = processes.size() - own;
         }
         if (!send_reading(reading)) return false;
     }

@@ -145,6 +145,7 @@ void find_unrecorded_parts(JobReport& report) {
     if (was_refused(recording, "io")) partial["read_bytes"] = partial["write_bytes"] = true;
 
     std::vector<std::string> seen;
+    seen.reserve(digest.summary.nodes.size());
     for (const auto& node : digest.summary.nodes) seen.push_back(node.name);
     if (const std::int32_t nodes = report.run().nodes.value_or(0); nodes > std::ssize(seen)) {
         recording.shortfalls.push_back(fmt::format("The recording saw only {} of the job's {}: {}.",

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "sextant/base/error.hpp"
 #include "sextant/base/text/strings.hpp"
@@ -56,17 +57,17 @@ bool UsageOrder::starts_with(std::string_view column) const {
 
 void UsageOrder::apply(UsageTable& table) const {
     const auto fields = usage_fields(table.query);
-    for (auto key = keys_.rbegin(); key != keys_.rend(); ++key) {
-        const auto* field = table::field_named(fields, key->column);
+    for (const auto& key : std::views::reverse(keys_)) {
+        const auto* field = table::field_named(fields, key.column);
         if (field == nullptr) continue;
-        table.sorted_by.push_back(key->column);
-        if (key->column == waste_column && key->descending) {
+        table.sorted_by.push_back(key.column);
+        if (key.column == waste_column && key.descending) {
             std::ranges::stable_sort(table.rows, analysis::wastes_more);
             continue;
         }
         std::ranges::stable_sort(
             table.rows, [&](const analysis::UsageRow& first, const analysis::UsageRow& second) {
-                return usage_cell_precedes(field->get(first), field->get(second), key->descending);
+                return usage_cell_precedes(field->get(first), field->get(second), key.descending);
             });
     }
     table.rows.resize(std::min(table.rows.size(), top_.value_or(table.rows.size())));

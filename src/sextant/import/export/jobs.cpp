@@ -88,12 +88,12 @@ public:
             const std::span runs = std::span(order_).subspan(first, stored_.ends[index] - first);
             const Job job{runs};
             const bool wanted = wants_all || options_.filter.wants(job);
-            if (merges && std::ranges::any_of(runs, [&](const Run* run) { return shared_.has(*run); })) {
-                hold(runs);
-            } else if (wanted && streams_) {
+            const bool is_shared =
+                merges && std::ranges::any_of(runs, [&](const Run* run) { return shared_.has(*run); });
+            if (wanted && streams_ && !is_shared) {
                 if (runs.size() > 1) join_sizes(runs);
                 jobs_.push_back(job);
-            } else if (wanted || is_undated(job)) {
+            } else if (is_shared || wanted || is_undated(job)) {
                 hold(runs);
             }
         }
@@ -136,6 +136,7 @@ private:
 void add_jobs_by_id(const ExportInput& input, const ReadOptions& options, const Context& context,
                     JobSet& set) {
     std::vector<std::uint32_t> numbers;
+    numbers.reserve(options.filter.ids.size());
     for (const accounting::JobId& id : options.filter.ids) numbers.push_back(id.number);
     const JobNumbers wanted(std::move(numbers));
     const Entries entries = input.archive->find(wanted, context.threads);

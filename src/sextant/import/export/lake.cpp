@@ -69,6 +69,7 @@ public:
     std::vector<Part> parts(unsigned threads) override {
         listed_ = list_parts();
         std::vector<Part> parts;
+        parts.reserve(listed_.size());
         for (const std::string& name : listed_) parts.push_back({name});
         parallel_for(parts.size(), threads, [&](std::size_t index, unsigned /*worker*/) {
             Part& part = parts[index];

@@ -162,6 +162,7 @@ void Reader::read(const std::vector<std::string>& paths, const Context& context)
         if (!journals_.contains(path)) journals_.emplace(path, std::make_shared<Journal>(path, max_samples_));
     }
     std::vector<Journal*> journals;
+    journals.reserve(journals_.size());
     for (const auto& [path, journal] : journals_) journals.push_back(journal.get());
     std::vector<std::string> failures(journals.size());
     Progress progress("Reading the recording", journals.size());
