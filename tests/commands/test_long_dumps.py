@@ -1,11 +1,13 @@
 """Dumps of many blocks, which are read in parallel and searched without being parsed."""
 
 import random
+import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
-from harness import sextant, sextant_json
+from harness import BINARY, need_parquet, sextant, sextant_json
 
 HEADER = "JobID|JobIDRaw|JobName|User|State|Start|Elapsed|AllocTRES|NTasks|MaxRSS\n"
 JOBS = 12_000
@@ -61,3 +63,23 @@ def test_a_bad_row_of_the_job_is_named_by_its_line(lines):
 def test_jobs_of_many_sizes_add_up(lines):
     totals = {row["user"]: row["core_hours"] for row in sextant_json("usage", saved(lines), "--by", "user")}
     assert totals == {f"u{user}": sum(map(cpus_of, range(user, JOBS, 5))) for user in range(5)}
+
+
+def test_an_export_writes_while_the_dump_still_arrives():
+    """Else it would hold the whole dump. Job 1 is requeued in a later round than its first run."""
+    need_parquet()
+    jobs = 220_000
+    row = "{}|ann|{}|2026-03-0{day}T10:00:00|2026-03-0{day}T10:00:00|01:00:00|1\n".format
+    first = ["JobID|User|State|Submit|Start|Elapsed|NCPUS\n", row(1, "REQUEUED", day=1)]
+    first += (row(job, "COMPLETED", day=1) for job in range(2, jobs + 1))
+    with subprocess.Popen([BINARY, "export", "-", "-o", "lake"], stdin=subprocess.PIPE, text=True) as export:
+        export.stdin.writelines(first)
+        export.stdin.flush()
+        deadline = time.monotonic() + 100
+        while not any(Path("lake").glob("jobs/*/*.parquet")):
+            assert export.poll() is None and time.monotonic() < deadline
+            time.sleep(0.1)
+        export.stdin.write(row(1, "COMPLETED", day=2))
+    assert export.returncode == 0
+    (total,) = sextant_json("usage", "lake")
+    assert (total["jobs"], total["core_hours"], total["requeued_core_hours"]) == (jobs, jobs + 1, 1)

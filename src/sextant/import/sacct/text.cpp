@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <deque>
 #include <mutex>
 
@@ -17,6 +18,7 @@ namespace {
 
 constexpr std::size_t block_size = std::size_t{1} << 18U;
 constexpr std::size_t largest_block = std::size_t{1} << 26U;
+constexpr std::size_t runs_per_hand_over = 32'768;
 
 struct Header {
     SacctLayout layout;
@@ -100,6 +102,31 @@ private:
     std::string line_end_;
 };
 
+/// The next blocks in order, until they hold `max_runs`. Empty at the end.
+std::deque<BlockResult> read_blocks(BlockCutter& cutter, Reading& reading, unsigned threads,
+                                    std::size_t max_runs, Progress& progress) {
+    std::deque<BlockResult> results;
+    std::size_t runs = 0;
+    std::mutex mutex;
+    parallel_for(threads, threads, [&](std::size_t /*index*/, unsigned worker) {
+        TextPool& pool = reading.pool(worker);
+        std::string block;
+        std::size_t last_runs = 0;
+        while (true) {
+            std::unique_lock lock(mutex);
+            runs += last_runs;
+            const auto layout = runs < max_runs ? cutter.next(block, pool) : nullptr;
+            if (!layout) return;
+            BlockResult& result = results.emplace_back();
+            lock.unlock();
+            result = read_block(block, *layout, reading, pool, last_runs);
+            last_runs = result.runs.size();
+            progress.advance(block.size());
+        }
+    });
+    return results;
+}
+
 void hand_over(BlockResult& result, std::uint64_t first_line, Reading& reading) {
     Diagnostics& diagnostics = reading.context.diagnostics;
     const std::string& name = reading.input.name();
@@ -134,28 +161,16 @@ void read_sacct_text(Reading& reading) {
     BlockCutter cutter(reading, std::move(header->layout));
     Progress progress("Reading " + reading.input.name(), reading.input.size());
     reading.pool(threads - 1);
-    std::deque<BlockResult> results;
-    std::mutex mutex;
-    parallel_for(threads, threads, [&](std::size_t /*index*/, unsigned worker) {
-        TextPool& pool = reading.pool(worker);
-        std::string block;
-        std::size_t last_runs = 0;
-        while (true) {
-            std::unique_lock lock(mutex);
-            const auto layout = cutter.next(block, pool);
-            if (!layout) return;
-            BlockResult& result = results.emplace_back();
-            lock.unlock();
-            result = read_block(block, *layout, reading, pool, last_runs);
-            last_runs = result.runs.size();
-            progress.advance(block.size());
-        }
-    });
-
+    // An export takes the runs as they come, and so never holds the whole dump.
+    const std::size_t max_runs = reading.on_added ? runs_per_hand_over : SIZE_MAX;
     std::uint64_t line = header->title_lines + 1;
-    for (BlockResult& result : results) {
-        hand_over(result, line, reading);
-        line += result.lines;
+    while (true) {
+        std::deque<BlockResult> results = read_blocks(cutter, reading, threads, max_runs, progress);
+        if (results.empty()) return;
+        for (BlockResult& result : results) {
+            hand_over(result, line, reading);
+            line += result.lines;
+        }
     }
 }
 
