@@ -1,5 +1,6 @@
 """`job` on whole arrays and heterogeneous jobs, and the shape of the screen."""
 
+import random
 import re
 import subprocess
 
@@ -67,6 +68,39 @@ def test_advice_fits_the_largest_and_the_longest_task():
     advice = requests(explain(*alike(20), task(20, mib=5000), task(21, minutes=120)))
     assert 5000 * MIB < advice["mem"] < 8000 * MIB
     assert 120 * 60 < advice["time"] < 300 * 60
+
+
+def test_tasks_that_found_nothing_to_do_do_not_hold_back_a_cut():
+    assert requests(explain(*alike(3), task(3, minutes=0, mib=2))) == requests(explain(*alike(4)))
+
+
+@pytest.mark.parametrize("dropped", [None, "Elapsed", "TotalCPU"])
+def test_advice_is_never_below_what_any_run_of_any_task_used(dropped):
+    columns = ["Submit", *HEADER.strip().split("|")]
+    cuts = 0
+    for seed in range(60):
+        choose = random.Random(seed).choice
+        runs = [
+            (day, index, state, choose([0, 0, 30, 30, 500]), choose([20, 900, 900, 9000]))
+            for index in range(choose([2, 3, 6]))
+            for day, state in enumerate(
+                choose([[], [], ["REQUEUED"]]) + [choose(["COMPLETED"] * 4 + ["FAILED"])], 1
+            )
+        ]
+        rows = [columns] + [
+            [f"2026-03-0{day}T00:00:00", *line.split("|")]
+            for day, *run in runs
+            for line in task(*run).splitlines()
+        ]
+        dump = "".join(
+            "|".join(cell for name, cell in zip(columns, row, strict=True) if name != dropped) + "\n"
+            for row in rows
+        )
+        advice = requests(sextant_json("job", 7, "-", stdin=dump))
+        assert advice.get("mem", 16384 * MIB) >= max(mib for *_, mib in runs) * MIB, dump
+        assert advice.get("time", 36000) >= max(minutes for *_, minutes, _ in runs) * 60, dump
+        cuts += advice.get("mem", 16384 * MIB) < 16384 * MIB
+    assert cuts >= 20
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,10 @@ constexpr auto sizing_findings = std::to_array<std::pair<std::string_view, std::
     {"low_cpu", "The busiest task"},
 });
 
+bool ended_at_once(const Need& need) {
+    return need.ran_to_end && need.time.at_most && *need.time.at_most < shortest_real_run_s;
+}
+
 class ArrayExplainer {
 public:
     ArrayExplainer(std::span<const accounting::Job> jobs, const Thresholds& thresholds,
@@ -168,11 +172,18 @@ private:
         }
         mostly_unfinished_ = 2 * unfinished_ > all;
         Need& need = report_.need;
+        std::optional<double> working_peak;
+        for (const Need& other : needs_) {
+            if (!ended_at_once(other)) working_peak = std::max(working_peak, other.memory.peak);
+        }
         for (const TaskFigures& task : array_.tasks) {
-            const Need& other = needs_[place_of(&task)];
+            Need other = needs_[place_of(&task)];
             // A task that found nothing to do is too short to be sampled.
-            if (task.ran_to_end && other.time.at_least < shortest_real_run_s && !other.memory.killed)
-                continue;
+            if (ended_at_once(other) && other.memory.peak <= working_peak) continue;
+            // Even if it failed in the end, a requeued task has shown how long it can run.
+            for (const accounting::Run* run : jobs_[place_of(&task)].runs)
+                other.time.at_least =
+                    std::max<std::optional<double>>(other.time.at_least, run->elapsed_s.get());
             add_other_task(need, other, is_active(task.outcome) || (mostly_unfinished_ && !task.ran_to_end));
             if (other.memory.killed) {
                 need.memory.killed = true;
