@@ -77,6 +77,15 @@ def test_runs_that_exit_at_once_are_no_evidence():
     assert "ended at once" in sextant("job", "-", stdin=alike(1, seconds=1)).stdout
 
 
+@pytest.mark.parametrize("state", ["COMPLETED", "FAILED"])
+def test_memory_that_a_brief_run_held_still_fits(state):
+    def advised(rss):
+        return advice_on(history({"state": state, "seconds": 2, "rss": rss}, *[{}] * 5))["mem_bytes"]
+
+    assert 20 * GIB <= advised("20G") < 32 * GIB
+    assert advised("2M") == 6 * GIB
+
+
 @pytest.mark.parametrize(
     ("name", "limit"), [("evidence/killed-step.txt", 32 * GIB), ("outside-rules/step-oom.txt", 7.8 * GIB)]
 )

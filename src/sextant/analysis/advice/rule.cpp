@@ -135,7 +135,10 @@ bool Evidence::Amounts::has_open_kill() const {
 }
 
 bool Evidence::learn(const accounting::Run& run, const Need& need) {
-    if (exited_at_once(run, need)) return false;
+    if (exited_at_once(run, need)) {
+        memory_.surely_needed = std::max(memory_.surely_needed, need.memory.at_least.value_or(0));
+        return false;
+    }
     last_end_ = run.end.get();
     max_node_cpus_ =
         std::max(max_node_cpus_, need.cpu.usable.value_or(HUGE_VAL) / std::max(1, run.nodes.value_or(1)));
