@@ -131,6 +131,14 @@ def test_an_empty_journal_among_others_makes_the_rest_a_lower_bound():
     assert (report["cpu_s"], report["cpu_s_bound"]) == (120, "lower")
 
 
+@pytest.mark.parametrize("begin", [0, 0.25, 0.9])
+def test_outside_slurm_times_count_from_the_moment_the_command_began(begin):
+    program = {"time_ms": 2000, "name": "sort", "count": 1, "cpu_ms": 1500, "first_ms": 500}
+    report = sextant_json("job", save(recorder(seconds=2, begin=begin, more=[("program", program)])))
+    (row,) = (row for row in report["processes"] if row["command"] == "sort")
+    assert (row["from_s"], row["to_s"], report["elapsed_s"]) == pytest.approx((0.5, 2, 2), abs=0.001)
+
+
 def test_names_stay_text(browser):
     name = "<img src=x>\x1b[2J"
     program = ("program", {"time_ms": 60_000, "name": name, "count": 1, "cpu_ms": 60_000, "mem_peak_kib": 9})

@@ -37,13 +37,14 @@ void add_missing_inputs(JobReport& report) {
         report.hints.emplace_back(
             "The profile has no task samples. Use --profile=all, and for a short job --acctg-freq=task=1.");
     }
-    constexpr Instant clock_slack_s = 600;
-    if (report.profile && run.start &&
-        std::abs(report.profile->timeline.origin - *run.start) > clock_slack_s) {
+    if (!report.profile || !run.start) return;
+    constexpr double clock_slack_s = 600;
+    const double apart_s = std::abs(report.profile->timeline.origin - static_cast<FineInstant>(*run.start));
+    if (apart_s > clock_slack_s) {
         report.hints.push_back(fmt::format(
             "The record and the profile start {} apart. Give the cluster's zone with --tz, and check that "
             "they are one job.",
-            format_duration(static_cast<double>(std::abs(report.profile->timeline.origin - *run.start)))));
+            format_duration(apart_s)));
     }
 }
 

@@ -1,6 +1,7 @@
 #include "sextant/analysis/job_report.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <utility>
 
@@ -119,7 +120,8 @@ std::vector<StepReport> join_steps(const JobReport& report) {
         if (!step.tasks) step.tasks = sampled.tasks;
         if (!step.figures.cpus && sampled.cpus) step.figures.cpus = static_cast<double>(*sampled.cpus);
         if (sampled.usage.start())
-            step.start_s = static_cast<double>(*sampled.usage.start() - report.profile->timeline.origin);
+            step.start_s =
+                static_cast<double>(*sampled.usage.start()) - std::floor(report.profile->timeline.origin);
         take_from_profile(step.figures, sampled.usage, true);
         take_amounts(step.figures, sampled.usage);
         if (step.figures.mem_source == MemorySource::profile)

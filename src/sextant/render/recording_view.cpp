@@ -114,7 +114,7 @@ std::vector<Span> program_spans(const analysis::JobReport& report) {
     constexpr std::size_t max_programs = 12;
     if (!report.profile) return {};
     const analysis::Timeline& timeline = report.profile->timeline;
-    const auto origin = static_cast<FineInstant>(timeline.origin);
+    const FineInstant origin = timeline.origin;
     std::vector<Span> spans;
     for (const RecordedProgram& program : leading_programs(report, max_programs)) {
         const std::size_t first = spans.size();

@@ -70,7 +70,7 @@ Findings find_thread_imbalance(const JobReport& report, const Thresholds& thresh
     // The threads of a GPU job only feed the GPUs.
     if (!report.profile || report.recording() == nullptr || report.run().uses_gpu()) return {};
     const auto& teams = report.recording()->teams;
-    const auto origin = static_cast<FineInstant>(report.profile->timeline.origin);
+    const FineInstant origin = report.profile->timeline.origin;
     auto serial = serial_work_of(*report.profile, *report.recording(), thresholds);
     Findings found;
     for (std::size_t index = 0; index < teams.size(); ++index) {

@@ -82,7 +82,8 @@ void turn_into_rates(StepTimeline& step, double tick_s) {
 
 }  // namespace
 
-TimelineBuilder::TimelineBuilder(Instant origin, std::size_t task_count, bool fine_clock, double max_cells)
+TimelineBuilder::TimelineBuilder(FineInstant origin, std::size_t task_count, bool fine_clock,
+                                 double max_cells)
     : max_intervals_(std::clamp(track_cell_budget / std::max<std::size_t>(task_count, 1), min_track_intervals,
                                 max_track_intervals)),
       tick_s_(fine_clock ? fine_tick_s : 1) {
@@ -93,7 +94,7 @@ TimelineBuilder::TimelineBuilder(Instant origin, std::size_t task_count, bool fi
 std::size_t TimelineBuilder::begin_step(StepId id, FineInstant start, Tracks tracks) {
     auto& step = timeline_.steps.emplace_back();
     step.id = id;
-    step.grid.start = std::max(0.0, start - static_cast<FineInstant>(timeline_.origin));
+    step.grid.start = std::max(0.0, start - timeline_.origin);
     step.span = {step.grid.start, step.grid.start};
     step.tracks = tracks;
     pieces_.clear();
@@ -107,7 +108,7 @@ void TimelineBuilder::resume_step(std::size_t number) {
 void TimelineBuilder::take_times(const profile::Samples& samples) {
     if (samples.time == times_) return;
     times_ = samples.time;
-    const auto origin = static_cast<FineInstant>(timeline_.origin);
+    const FineInstant origin = timeline_.origin;
     edges_.resize(times_.size());
     std::ranges::transform(times_, edges_.begin(), [&](FineInstant time) { return time - origin; });
     per_second_.resize(times_.size() - 1);

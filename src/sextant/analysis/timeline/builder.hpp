@@ -16,7 +16,7 @@ namespace sextant::analysis {
 class TimelineBuilder {
 public:
     /// The more tasks there are in all steps together, the fewer intervals each keeps.
-    TimelineBuilder(Instant origin, std::size_t task_count, bool fine_clock = false,
+    TimelineBuilder(FineInstant origin, std::size_t task_count, bool fine_clock = false,
                     double max_cells = finest_trace_cells);
 
     /// Later series belong to this step. Their samples are folded.

@@ -1,6 +1,7 @@
 #include "sextant/analysis/timeline/digest.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <tuple>
 #include <utility>
@@ -13,7 +14,7 @@ namespace {
 
 /// The batch step starts with the job. Without one, only accounting knows how long the job ran before its
 /// steps.
-Instant origin_of(const profile::Profile& profile, const accounting::Run* run) {
+Instant start_second_of(const profile::Profile& profile, const accounting::Run* run) {
     std::optional<Instant> first;
     bool has_batch = false;
     for (const auto& step : profile.steps) {
@@ -30,6 +31,13 @@ Instant origin_of(const profile::Profile& profile, const accounting::Run* run) {
     if (run == nullptr || !run->start) return first.value_or(0);
     const bool within_run = first >= *run->start && first <= run->end.value_or(first.value_or(0));
     return !first || (!has_batch && within_run) ? *run->start : *first;
+}
+
+/// Outside Slurm a job begins with its recording, and may last only a second or two.
+FineInstant origin_of(const profile::Profile& profile, const accounting::Run* run) {
+    const auto second = static_cast<FineInstant>(start_second_of(profile, run));
+    if (!profile.recording || !profile.recording->job.id.empty()) return second;
+    return std::floor(profile.recording->period.from) == second ? profile.recording->period.from : second;
 }
 
 /// Gives each step, and each recorded srun or mpirun, its own place in the timeline.
@@ -89,7 +97,7 @@ ProfileDigest digest_profile(const profile::Profile& profile, const accounting::
     const auto all = profile::select(profile);
     const auto tasks =
         std::ranges::count(all, Scope::task, [](const auto& one) { return scope_of(one.series->kind); });
-    const Instant origin = origin_of(profile, run);
+    const FineInstant origin = origin_of(profile, run);
     TimelineBuilder builder(
         origin, tasks, std::ranges::any_of(all, [](const auto& one) { return one.series->has_fine_clock(); }),
         max_cells);

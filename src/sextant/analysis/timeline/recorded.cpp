@@ -7,8 +7,8 @@
 
 namespace sextant::analysis {
 
-RecordedUseBuilder::RecordedUseBuilder(const profile::Recording& recording, Instant origin)
-    : recording_(recording), origin_(static_cast<FineInstant>(origin)) {
+RecordedUseBuilder::RecordedUseBuilder(const profile::Recording& recording, FineInstant origin)
+    : recording_(recording), origin_(origin) {
     for (std::size_t index = 0; index < recording.teams.size(); ++index) {
         const profile::ThreadTeam& team = recording.teams[index];
         teams_.emplace(std::tuple(team.step, std::string_view(team.node), team.rank.value_or(0)), index);

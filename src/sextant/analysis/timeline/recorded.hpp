@@ -38,7 +38,7 @@ struct RecordedUse {
 
 class RecordedUseBuilder {
 public:
-    RecordedUseBuilder(const profile::Recording& recording, Instant origin);
+    RecordedUseBuilder(const profile::Recording& recording, FineInstant origin);
 
     void add(const profile::SeriesRef& where, const profile::Samples& samples);
     [[nodiscard]] RecordedUse finish();

@@ -122,7 +122,7 @@ struct Trace {
 
 /// Has a trace for each of charted_fields(), per second for an amount: timeline["cpu_s"] is in cores.
 struct Timeline : profile::ByField<Trace> {
-    Instant origin = 0;
+    FineInstant origin = 0;
     double length_s = 0;
     Grid grid;
     std::vector<StepTimeline> steps;  ///< In order of their start.

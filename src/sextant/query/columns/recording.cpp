@@ -20,7 +20,7 @@ std::span<const profile::RecordedRank> recorded_ranks(const analysis::JobReport&
 table::Fields<profile::RecordedProgram> program_report_fields(const analysis::JobReport& report) {
     using table::Cell, table::Type, table::Unit;
     using Row = const profile::RecordedProgram&;
-    const auto origin = static_cast<FineInstant>(report.profile ? report.profile->timeline.origin : 0);
+    const FineInstant origin = report.profile ? report.profile->timeline.origin : 0;
     return {
         {{"command", Type::text, Unit::none,
           "The program's name; (brief) stands for processes too brief to be seen", "Program"},
