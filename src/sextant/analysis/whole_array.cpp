@@ -33,7 +33,8 @@ constexpr auto sizing_findings = std::to_array<std::pair<std::string_view, std::
     {"low_cpu", "The busiest task"},
 });
 
-bool ended_at_once(const Need& need) {
+/// Its earlier runs count, and a task of unknown length is not brief.
+bool succeeded_at_once(const Need& need) {
     return need.ran_to_end && need.time.at_most && *need.time.at_most < shortest_real_run_s;
 }
 
@@ -174,12 +175,12 @@ private:
         Need& need = report_.need;
         std::optional<double> working_peak;
         for (const Need& other : needs_) {
-            if (!ended_at_once(other)) working_peak = std::max(working_peak, other.memory.peak);
+            if (!succeeded_at_once(other)) working_peak = std::max(working_peak, other.memory.peak);
         }
         for (const TaskFigures& task : array_.tasks) {
             Need other = needs_[place_of(&task)];
             // A task that found nothing to do is too short to be sampled.
-            if (ended_at_once(other) && other.memory.peak <= working_peak) continue;
+            if (succeeded_at_once(other) && other.memory.peak <= working_peak) continue;
             // Even if it failed in the end, a requeued task has shown how long it can run.
             for (const accounting::Run* run : jobs_[place_of(&task)].runs)
                 other.time.at_least =
