@@ -35,13 +35,18 @@ def alike(count):
     return [task(index) for index in range(count)]
 
 
+def dump_without(column, rows):
+    """The first row is the header."""
+    return "".join(
+        "|".join(cell for name, cell in zip(rows[0], row, strict=True) if name != column) + "\n"
+        for row in rows
+    )
+
+
 @pytest.mark.parametrize("dropped", [None, "JobIDRaw"])
 def test_an_array_is_answered_whole_whatever_the_columns(dropped):
     rows = [line.split("|") for line in (PROGRAMS / "sacct/1043.txt").read_text().splitlines()]
-    dump = "".join(
-        "|".join(cell for name, cell in zip(rows[0], row, strict=True) if name != dropped) + "\n"
-        for row in rows
-    )
+    dump = dump_without(dropped, rows)
     report = sextant_json("job", 1043, "-", stdin=dump)
     assert report == sextant_json("job", PROGRAMS / "sacct/1043.txt")
     assert (report["kind"], report["id"], report["state"]) == ("array", "1043", "FAILED")
@@ -92,10 +97,7 @@ def test_advice_is_never_below_what_any_run_of_any_task_used(dropped):
             for day, *run in runs
             for line in task(*run).splitlines()
         ]
-        dump = "".join(
-            "|".join(cell for name, cell in zip(columns, row, strict=True) if name != dropped) + "\n"
-            for row in rows
-        )
+        dump = dump_without(dropped, rows)
         advice = requests(sextant_json("job", 7, "-", stdin=dump))
         assert advice.get("mem", 16384 * MIB) >= max(mib for *_, mib in runs) * MIB, dump
         assert advice.get("time", 36000) >= max(minutes for *_, minutes, _ in runs) * 60, dump
