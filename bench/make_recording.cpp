@@ -13,7 +13,7 @@
 #include <string>
 #include <vector>
 
-#include "sextant/base/journal_summary.hpp"
+#include "journal/summary.hpp"
 
 namespace {
 

@@ -3,6 +3,7 @@
 
 find_package(Threads REQUIRED)
 file(GLOB_RECURSE recorder_files CONFIGURE_DEPENDS src/recorder/*.cpp)
+list(FILTER recorder_files EXCLUDE REGEX "/probes/(python|stacks/profiler)/")
 add_executable(sextant-record ${recorder_files})
 sextant_configure_target(sextant-record)
 set_source_files_properties(${recorder_files} PROPERTIES UNITY_GROUP recorder)

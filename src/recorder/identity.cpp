@@ -7,6 +7,7 @@
 #include <cctype>
 #include <ctime>
 
+#include "journal/places.hpp"
 #include "recorder/cpu_set.hpp"
 
 namespace sextant::recorder {

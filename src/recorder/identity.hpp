@@ -4,8 +4,8 @@
 
 #include <string>
 
+#include "journal/codec.hpp"
 #include "recorder/options.hpp"
-#include "sextant/base/journal.hpp"
 
 namespace sextant::recorder {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "journal/summary.hpp"
 #include "recorder/system.hpp"
-#include "sextant/base/journal_summary.hpp"
 
 namespace sextant::recorder {
 

@@ -5,14 +5,14 @@
 #include <cstdio>
 #include <stdexcept>
 
-#include "recorder/gpu/probe.hpp"
 #include "recorder/identity.hpp"
+#include "recorder/probes/gpus/reader.hpp"
 #include "recorder/steps.hpp"
 #include "recorder/supervisor.hpp"
 
 int main(int argc, char** argv) {
     using namespace sextant::recorder;
-    if (argc > 0 && argv[0] == probe_name) return run_probe(argv + 1);
+    if (argc > 0 && argv[0] == gpu_reader_name) return run_gpu_reader(argv + 1);
     if (argc == 1 && is_task_hook()) return run_task_hook();
     Options options;
     try {

@@ -64,31 +64,28 @@ void record_refusal(const Options& options, const std::string& reason) {
     if (!had_home) ::unsetenv("HOME");
 }
 
-Sampler::Sampler(const Options& options, const Launch& launch, const std::vector<PipeEnd>& pipes)
+Sampler::Sampler(const Options& options, const Launch& launch, std::string command,
+                 std::vector<PipeEnd> pipes)
     : options_(options),
       launch_(launch),
+      command_(std::move(command)),
+      pipes_(std::move(pipes)),
       origin_ms_(monotonic_ms()),
       origin_wall_ms_(clock_ns(CLOCK_REALTIME) / ns_per_ms),
       identity_(find_identity(options, launch.top())),
       journal_(identity_.folder, identity_.file_name, origin_ms_),
       tree_(launch, !identity_.is_mpi_rank, journal_),
-      memory_(journal_),
-      samples_(journal_, identity_.rank_count > Count{1}),
-      threads_(journal_),
-      node_(journal_, identity_.job_id),
-      gpus_(journal_, launch.top(), identity_.rank.has_value(), options.interval_ms),
-      pipeline_(journal_, launch, pipes) {
-    for (const PipeEnd& end : pipes) {
+      probes_(make_probes({options_, launch_, identity_, command_, pipes_, journal_, tree_})) {
+    for (const PipeEnd& end : pipes_) {
         if (end.number == STDERR_FILENO) stderr_pipe_ = end.pipe;
     }
 }
 
-void Sampler::begin(const std::string& command_name) {
+void Sampler::begin() {
     ::umask(0077);
-    programs_.name_command(command_name);
     journal_.start(describe_start(identity_, launch_.top())
                        .number(Start::wall_ms, origin_wall_ms_)
-                       .text(Start::command, command_name)
+                       .text(Start::command, command_)
                        .number(Start::attached, flag(launch_.parent == 0))
                        .number(Start::interval_ms, options_.interval_ms));
 }
@@ -107,52 +104,40 @@ Count Sampler::pause_ms(Count now_ms) {
     return std::max(wanted_ms, std::min(allowed_ms, now_ms));
 }
 
-void Sampler::look(int reaped_pipe, Count now_ms, bool is_sample, bool is_last) {
+void Sampler::look(int reaped_pipe, Moment moment) {
     const Count started_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    tree_.look(now_ms, is_last);
+    tree_.look(moment.now_ms, moment.is_last);
     const Count cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - started_ns;
     look_cost_ns_ = (look_cost_ns_ + cost_ns) / 2;
     ++looks_;
-    if (tree_.has_changed()) changed_ms_ = now_ms;
+    if (tree_.has_changed()) changed_ms_ = moment.now_ms;
 
     const std::vector<Reaped> reaped = read_reaped(reaped_pipe);
-    for (const Reaped& one : reaped) {
-        const Process* known = tree_.find(one.pid);
-        if (known != nullptr && !one.had_children && one.high_kib > known->memory.high_kib)
-            samples_.note_peak(excess(one.high_kib, known->memory.of_others.total_kib()));
-    }
-    memory_.update(tree_, now_ms, is_sample);
-    programs_.update(tree_, reaped, now_ms, is_last);
-    samples_.update(tree_);
-    threads_.update(tree_);
-    gpus_.update();
+    moment.reaped = reaped;
+    for (const auto& probe : probes_) probe->look(moment);
 }
 
-void Sampler::sample(Count now_ms, MaybeCount signal, bool is_last) {
+void Sampler::sample(Moment moment) {
+    const Count now_ms = moment.now_ms;
     // On multiples of the node's clock, so that its recorders sample together.
     Count interval = interval_ms(now_ms);
     if (!options_.interval_ms)
         interval = std::max(interval, std::min(look_cost_ns_ / look_budget_ns_per_ms, now_ms) / 1000 * 1000);
     next_sample_ms_ = now_ms + interval - (origin_ms_ + now_ms) % interval;
     sampled_ms_ = now_ms;
-    samples_.log(tree_, now_ms, is_last ? std::nullopt : MaybeCount(next_sample_ms_ - now_ms), signal);
-    programs_.log(journal_, is_last || samples_taken_ < 120 || samples_taken_ % 8 == 0);
-    threads_.log(tree_, now_ms, is_last);
-    node_.log(now_ms);
-    gpus_.log(now_ms, is_last);
-    pipeline_.log(now_ms);
-    ++samples_taken_;
-    if (!is_last) journal_.flush();
+    if (!moment.is_last) moment.next_ms = next_sample_ms_ - now_ms;
+    for (const auto& probe : probes_) probe->sample(moment);
+    if (!moment.is_last) journal_.flush();
 }
 
 Count Sampler::work_if_due(int reaped_pipe) {
     const Count now_ms = journal_.now_ms();
     if (now_ms >= next_look_ms_) {
-        const bool is_sample = now_ms >= next_sample_ms_;
-        look(reaped_pipe, now_ms, is_sample, false);
-        // A job that runs out of memory may be killed, recorder and all, before the next sample is due.
-        if (is_sample || (samples_.is_at_new_height() && now_ms >= sampled_ms_ + 1000))
-            sample(now_ms, std::nullopt, false);
+        const Moment moment{.now_ms = now_ms, .is_due = now_ms >= next_sample_ms_};
+        look(reaped_pipe, moment);
+        if (moment.is_due ||
+            (now_ms >= sampled_ms_ + 1000 && std::ranges::any_of(probes_, &Probe::wants_sample)))
+            sample(moment);
         const Count pause = pause_ms(now_ms);
         next_look_ms_ = now_ms + pause + pause / 4 >= next_sample_ms_ ? next_sample_ms_ : now_ms + pause;
     }
@@ -165,22 +150,24 @@ void Sampler::end(const std::optional<Notice>& notice) {
     if (notice && WIFEXITED(notice->wait_status))
         fields.number(End::exit_code, WEXITSTATUS(notice->wait_status));
     if (notice && WIFSIGNALED(notice->wait_status)) fields.number(End::signal, WTERMSIG(notice->wait_status));
-    const Count largest_kib = std::max(memory_.largest_process_kib(), notice ? notice->high_kib : 0);
-    Count own_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    Ending ending{.largest_process_kib = notice ? notice->high_kib : 0};
+    for (const auto& probe : probes_) probe->end(ending);
+    ending.recorder_cpu_ns += clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     // Not ru_maxrss, which still holds the size of the program that became this one.
-    Count own_kib = labelled_number(read_text("/proc/self/status"), "VmHWM:").value_or(0);
+    ending.recorder_kib += labelled_number(read_text("/proc/self/status"), "VmHWM:").value_or(0);
     for (const pid_t helper :
          {launch_.stand_in, launch_.parent, launch_.witnesses[0], launch_.witnesses[1]}) {
         if (helper == 0) continue;
-        own_cpu_ns += process_cpu_ns(helper).value_or(0);
-        own_kib += labelled_number(read_text(proc_path(helper, "status")), "RssAnon:").value_or(0);
+        ending.recorder_cpu_ns += process_cpu_ns(helper).value_or(0);
+        ending.recorder_kib +=
+            labelled_number(read_text(proc_path(helper, "status")), "RssAnon:").value_or(0);
     }
-    fields.number(End::largest_process_kib, largest_kib > 0 ? MaybeCount(largest_kib) : std::nullopt)
-        .number(End::left_running, samples_.processes())
+    if (ending.largest_process_kib > 0) fields.number(End::largest_process_kib, ending.largest_process_kib);
+    fields.number(End::left_running, ending.left_running)
         .number(End::lost_records, journal_.lost_records())
         .number(End::looks, looks_)
-        .number(End::recorder_cpu_us, own_cpu_ns / 1000)
-        .number(End::recorder_mem_kib, own_kib);
+        .number(End::recorder_cpu_us, ending.recorder_cpu_ns / 1000)
+        .number(End::recorder_mem_kib, ending.recorder_kib);
     journal_.add(journal::Type::end, fields);
     journal_.close();
 }
@@ -216,8 +203,8 @@ void Sampler::watch_stderr(const Descriptor& lines) {
     stderr_pipe_.clear();
 }
 
-void Sampler::follow_parent(const std::string& command_name, Channels& channels) {
-    begin(command_name);
+void Sampler::follow_parent(Channels& channels) {
+    begin();
     // Until it has called exec, the command is a copy of this program.
     const auto is_starting = [&] { return read_stat(launch_.command).value_or(Stat{}).is_fork; };
     while (!wait_readable(channels.notices.get(), 5) && is_starting()) {
@@ -238,31 +225,37 @@ void Sampler::follow_parent(const std::string& command_name, Channels& channels)
         if (!is_last && (is_too_soon || !notice.is_recorded)) continue;
         signalled_ms_ = now_ms;
         if (notice.has_ended) tree_.set_reaped({notice.cpu_ns, notice.system_ns});
-        look(reaped, now_ms, false, is_last);
-        sample(now_ms, notice.signal != 0 ? MaybeCount(notice.signal) : std::nullopt, is_last);
+        const Moment moment{.now_ms = now_ms,
+                            .is_last = is_last,
+                            .signal = notice.signal != 0 ? MaybeCount(notice.signal) : std::nullopt};
+        look(reaped, moment);
+        sample(moment);
         // A recorder that was killed leaves no end record, and what has not been written is saved.
         if (!received) return journal_.close();
         if (!is_last) continue;
         end(notice);
         for (const std::string& line : messages())
             ::send(channels.lines.get(), line.data(), line.size(), MSG_NOSIGNAL);
-        // In a process that nobody waits for.
-        if (!journal_.fault().empty() || !pipeline_.has_stage_to_follow() || ::fork() != 0) return;
-        close_descriptors_except({});
-        fill_standard_descriptors();
-        pipeline_.follow_to_end(sampled_ms_);
-        ::_exit(0);
+        return linger();
     }
 }
 
-void Sampler::follow_task(const std::string& command_name) {
-    begin(command_name);
+void Sampler::linger() {
+    if (!journal_.fault().empty() || std::ranges::none_of(probes_, &Probe::lingers) || ::fork() != 0) return;
+    close_descriptors_except({});
+    fill_standard_descriptors();
+    for (const auto& probe : probes_) probe->linger(sampled_ms_);
+    ::_exit(0);
+}
+
+void Sampler::follow_task() {
+    begin();
     const Descriptor exit_watch = open_exit_watch(launch_.command);
     while (!wait_readable(exit_watch.get(), work_if_due(-1)) && process_cpu_ns(launch_.command)) {
     }
-    const Count now_ms = journal_.now_ms();
-    look(-1, now_ms, false, true);
-    sample(now_ms, std::nullopt, true);
+    const Moment last{.now_ms = journal_.now_ms(), .is_last = true};
+    look(-1, last);
+    sample(last);
     end(std::nullopt);
 }
 

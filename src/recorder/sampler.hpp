@@ -1,12 +1,6 @@
 #pragma once
 
-#include "recorder/gpu/gpu_log.hpp"
-#include "recorder/identity.hpp"
-#include "recorder/node_log.hpp"
-#include "recorder/pipeline.hpp"
-#include "recorder/programs.hpp"
-#include "recorder/sample_log.hpp"
-#include "recorder/thread_log.hpp"
+#include "recorder/probes/probe.hpp"
 
 namespace sextant::recorder {
 
@@ -18,43 +12,40 @@ void record_refusal(const Options& options, const std::string& reason);
 class Sampler {
 public:
     /// To be made before the command starts; touches no file system but /proc.
-    Sampler(const Options& options, const Launch& launch, const std::vector<PipeEnd>& pipes);
+    Sampler(const Options& options, const Launch& launch, std::string command, std::vector<PipeEnd> pipes);
 
     /// Records until the parent says that the command has ended, or is gone itself.
-    void follow_parent(const std::string& command_name, Channels& channels);
+    void follow_parent(Channels& channels);
     /// Records until the command, which is not our child, has ended.
-    void follow_task(const std::string& command_name);
+    void follow_task();
 
 private:
-    void begin(const std::string& command_name);
+    void begin();
     /// Looks if it is time to, and returns how long it is until the next look.
     Count work_if_due(int reaped_pipe);
-    void look(int reaped_pipe, Count now_ms, bool is_sample, bool is_last);
-    void sample(Count now_ms, MaybeCount signal, bool is_last);
+    void look(int reaped_pipe, Moment moment);
+    void sample(Moment moment);
     void watch_stderr(const Descriptor& lines);
     void end(const std::optional<Notice>& notice);
+    void linger();
     [[nodiscard]] Count interval_ms(Count now_ms) const;
     [[nodiscard]] Count pause_ms(Count now_ms);
     [[nodiscard]] std::vector<std::string> messages();
 
     Options options_;
     Launch launch_;
+    std::string command_;
+    std::vector<PipeEnd> pipes_;
     Count origin_ms_, origin_wall_ms_;
     Identity identity_;
     JournalWriter journal_;
     Tree tree_;
-    MemoryMeter memory_;
-    Programs programs_;
-    SampleLog samples_;
-    ThreadLog threads_;
-    NodeLog node_;
-    GpuLog gpus_;
-    Pipeline pipeline_;
+    std::vector<std::unique_ptr<Probe>> probes_;
 
     Count next_look_ms_ = 10, next_sample_ms_ = 0;
     Count sampled_ms_ = 0, changed_ms_ = 0, signalled_ms_ = 0;
     Count look_cost_ns_ = 0;
-    Count looks_ = 0, samples_taken_ = 0;
+    Count looks_ = 0;
     std::string stderr_pipe_;
     Count next_stderr_check_ms_ = 0;
     bool has_let_go_of_stderr_ = false;

@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "journal/places.hpp"
 #include "recorder/sampler.hpp"
 
 namespace sextant::recorder {
@@ -63,7 +64,7 @@ std::string wait_for_program(pid_t task) {
     if (const std::string program = wait_for_program(task); program != recorder_name) {
         const Options options{.folder = std::string(variable("SEXTANT_RECORD_OUTPUT")),
                               .interval_ms = leading_number(variable("SEXTANT_RECORD_INTERVAL_MS"))};
-        Sampler(options, {.command = task}, {}).follow_task(program);
+        Sampler(options, {.command = task}, program, {}).follow_task();
     }
     ::_exit(0);
 }

@@ -11,6 +11,7 @@
 
 #include "recorder/job_limits.hpp"
 #include "recorder/parent.hpp"
+#include "recorder/probes/pipeline/pipeline.hpp"
 #include "recorder/sampler.hpp"
 #include "recorder/witness.hpp"
 
@@ -67,9 +68,9 @@ void StandIn::become_sampler(Channels& channels, Descriptor& gate) {
     const rlimit no_core{};
     ::setrlimit(RLIMIT_CORE, &no_core);
     if (const std::optional<Launch> launch = receive_message<Launch>(channels.notices)) {
-        Sampler sampler(options_, *launch, pipes);
+        Sampler sampler(options_, *launch, std::string(base_name(options_.command[0])), pipes);
         gate = {};
-        sampler.follow_parent(std::string(base_name(options_.command[0])), channels);
+        sampler.follow_parent(channels);
     }
     ::_exit(0);
 }

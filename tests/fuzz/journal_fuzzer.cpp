@@ -1,9 +1,9 @@
 #include <string>
 
+#include "journal/codec.hpp"
 #include "memory_file.hpp"
 #include "sextant/analysis/report/job_report.hpp"
 #include "sextant/analysis/timeline/digest.hpp"
-#include "sextant/base/journal.hpp"
 #include "sextant/import/recording/identity.hpp"
 #include "sextant/import/recording/reader.hpp"
 #include "sextant/render/job_view.hpp"

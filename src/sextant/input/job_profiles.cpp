@@ -11,9 +11,9 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "journal/places.hpp"
 #include "sextant/base/io/paths.hpp"
 #include "sextant/base/io/users.hpp"
-#include "sextant/base/journal.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/import/export/stored_profile.hpp"
 #include "sextant/import/recording/reader.hpp"

@@ -9,10 +9,10 @@
 #include <span>
 #include <utility>
 
+#include "journal/places.hpp"
 #include "sextant/base/error.hpp"
 #include "sextant/base/io/paths.hpp"
 #include "sextant/base/io/users.hpp"
-#include "sextant/base/journal.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/import/recording/identity.hpp"
 #include "sextant/import/recording/reader.hpp"

@@ -5,8 +5,8 @@
 #include <system_error>
 #include <utility>
 
+#include "journal/places.hpp"
 #include "sextant/base/io/paths.hpp"
-#include "sextant/base/journal.hpp"
 #include "sextant/input/inputs.hpp"
 
 namespace sextant::input {

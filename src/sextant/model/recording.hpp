@@ -1,24 +1,18 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "sextant/base/time/instant.hpp"
+#include "sextant/model/stacks.hpp"
 #include "sextant/model/step_id.hpp"
 
 // What a recording knows beside its series. Times are Unix times, sizes bytes.
 
 namespace sextant::profile {
-
-struct Period {
-    FineInstant from = 0;
-    FineInstant to = 0;
-
-    [[nodiscard]] double length() const { return to - from; }
-};
 
 /// Whether the recorders wrote their last record. Of several, the highest counts.
 enum class Closure : std::uint8_t {
@@ -113,7 +107,7 @@ struct RecordedProgram {
 
 /// A source of figures that the site forbids, or that failed.
 struct Refusal {
-    std::string source;  ///< "perf", "pss", "io", "schedstat", "proc", "cgroup", "nvml" or "amdgpu"
+    std::string source;  ///< Such as "perf"; docs/journal.md lists them.
     std::string reason;
 };
 
@@ -150,6 +144,8 @@ struct Recording {
     std::vector<std::string> shortfalls;
     bool counts_shared_pages_again = false;  ///< Some process's sharing could not be read.
     std::vector<RecordedCommand> commands;   ///< In order of their start.
+    /// In CPU seconds. Null if none were taken.
+    std::shared_ptr<const Stacks> cpu_stacks;
 
     /// It has ended, and is not known to lack any part of the job.
     [[nodiscard]] bool is_whole() const { return closure == Closure::ended && shortfalls.empty(); }

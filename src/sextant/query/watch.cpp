@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "journal/places.hpp"
 #include "sextant/analysis/timeline/digest.hpp"
 #include "sextant/base/error.hpp"
 #include "sextant/base/io/paths.hpp"
-#include "sextant/base/journal.hpp"
 #include "sextant/input/site.hpp"
 #include "sextant/query/configuration.hpp"
 #include "sextant/query/watch_rest.hpp"

@@ -8,10 +8,11 @@
 #include <random>
 #include <tuple>
 
+#include "journal/places.hpp"
+#include "journal/summary.hpp"
 #include "sextant/analysis/report/job_report.hpp"
 #include "sextant/analysis/timeline/digest.hpp"
 #include "sextant/base/error.hpp"
-#include "sextant/base/journal_summary.hpp"
 #include "sextant/import/export/model_json.hpp"
 #include "sextant/import/recording/reader.hpp"
 #include "support/files.hpp"

@@ -10,6 +10,7 @@
 #include <set>
 #include <tuple>
 
+#include "journal/places.hpp"
 #include "sextant/base/io/descriptor.hpp"
 #include "sextant/import/recording/journal.hpp"
 

@@ -128,10 +128,10 @@ Log outline_of(const Writer& writer) {
 /// False if the record makes no sense.
 bool take_record(Writer& writer, const journal::Record& record) {
     using journal::Type;
-    if (record.type < Type::sample || record.type > Type::stage) return true;
-    // Every type but one keeps its time under the same key.
+    const journal::TypeRule* rule = journal::rule_of(record.type);
+    if (rule == nullptr) return true;
     const Numbers<journal::Sample> numbers(record.payload);
-    const double time_ms = record.type == Type::gpu ? 0 : numbers[journal::Sample::time_ms];
+    const double time_ms = rule->has_time ? numbers[journal::Sample::time_ms] : 0;
     if (!numbers.well_formed() || std::isnan(time_ms) || time_ms > longest_recording_ms) return false;
     writer.last_ms = std::max(writer.last_ms, time_ms);
     switch (record.type) {
@@ -164,9 +164,12 @@ bool take_record(Writer& writer, const journal::Record& record) {
             writer.stages[Numbers<journal::Stage>(record.payload).whole(journal::Stage::pid).value_or(0)] =
                 record.payload;
             break;
-        default:
+        case Type::end:
             writer.end = Numbers<journal::End>(record.payload);
             writer.has_end = true;
+            break;
+        default:
+            break;
     }
     return true;
 }
@@ -274,9 +277,8 @@ void Journal::take(const journal::Record& record, std::uint64_t offset, Diagnost
     }
     if (offset > offset_) lose(offset_, offset, diagnostics);
     offset_ = offset + (record.end() - record.offset);
-    const bool only_for_findings =
-        record.type == journal::Type::thread || record.type == journal::Type::placement;
-    if (detail_.only_figures && only_for_findings) return;
+    const journal::TypeRule* rule = journal::rule_of(record.type);
+    if (detail_.only_figures && rule != nullptr && rule->is_detail) return;
     if (!take_known(record)) lose(offset, offset_, diagnostics);
 }
 

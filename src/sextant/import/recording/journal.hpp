@@ -13,9 +13,9 @@
 #include <string_view>
 #include <vector>
 
+#include "journal/codec.hpp"
+#include "journal/summary.hpp"
 #include "sextant/base/diagnostics.hpp"
-#include "sextant/base/journal.hpp"
-#include "sextant/base/journal_summary.hpp"
 #include "sextant/import/recording/reader.hpp"
 #include "sextant/model/recording.hpp"
 

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <set>
 
+#include "journal/places.hpp"
 #include "sextant/base/error.hpp"
 #include "sextant/base/io/progress.hpp"
 #include "sextant/base/parallel/loops.hpp"

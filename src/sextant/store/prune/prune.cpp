@@ -10,6 +10,7 @@
 #include <map>
 #include <utility>
 
+#include "journal/places.hpp"
 #include "sextant/base/error.hpp"
 #include "sextant/base/io/paths.hpp"
 #include "sextant/base/parallel/loops.hpp"

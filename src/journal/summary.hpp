@@ -1,7 +1,7 @@
 #pragma once
 
 // What a journal's totals and peaks need of it, so that many recordings can be totalled without their
-// samples. Standard library only, as the recorder links nothing else.
+// samples.
 
 #include <algorithm>
 #include <array>
@@ -14,7 +14,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sextant/base/journal.hpp"
+#include "journal/codec.hpp"
 
 namespace sextant::journal {
 
@@ -82,7 +82,7 @@ public:
             append_record(out, Type::summary, writer_, closing);
         append_record(out, type, writer_, payload);
         bytes_ += header_size + payload.size() + checksum_size;
-        if (is_wanted_) take(type, payload);
+        if (is_wanted_ && !rule_of(type)->is_detail) take(type, payload);
         is_wanted_ &= type != Type::end && copied_bytes_ <= max_bytes;
     }
 
@@ -119,9 +119,6 @@ private:
                 return take_program(payload);
             case Type::node:
                 return take_node(payload);
-            case Type::thread:
-            case Type::placement:
-                return;
             case Type::rank_sample:
             case Type::gpu_sample:
                 is_wanted_ = false;

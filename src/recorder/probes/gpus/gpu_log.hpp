@@ -1,23 +1,19 @@
 #pragma once
 
-#include "recorder/gpu/probe.hpp"
-#include "recorder/journal_writer.hpp"
+#include "recorder/probes/gpus/reader.hpp"
+#include "recorder/probes/probe.hpp"
 
 namespace sextant::recorder {
 
-/// Runs the probe and writes its readings, unless another of the journal's writers that sees the same GPUs
+/// Runs the reader and writes its readings, unless another of the journal's writers that sees the same GPUs
 /// does.
-class GpuLog {
+class GpuLog final : public Probe {
 public:
-    /// `root` is the top of the recorded tree.
-    GpuLog(JournalWriter& journal, pid_t root, bool is_rank, MaybeCount interval_ms);
-    GpuLog(const GpuLog&) = delete;
-    GpuLog& operator=(const GpuLog&) = delete;
-    ~GpuLog();
+    explicit GpuLog(const Scene& scene);
+    ~GpuLog() override;
 
-    /// After each look. Never waits.
-    void update();
-    void log(Count now_ms, bool is_last);
+    void look(const Moment& moment) override;
+    void sample(const Moment& moment) override;
 
 private:
     struct Mean {
@@ -37,7 +33,7 @@ private:
         std::string logged;
     };
 
-    void start_probe();
+    void start_reader();
     void take(const GpuReading& reading);
     void blame_source(const std::string& what);
 
@@ -46,7 +42,7 @@ private:
     bool is_rank_;
     Count period_ms_;
     Descriptor turn_, socket_;
-    pid_t probe_ = -1;
+    pid_t reader_ = -1;
     Count heard_ms_ = 0;
     bool has_only_amd_ = false;
     std::vector<Device> devices_;

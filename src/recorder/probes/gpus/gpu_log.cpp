@@ -1,4 +1,4 @@
-#include "recorder/gpu/gpu_log.hpp"
+#include "recorder/probes/gpus/gpu_log.hpp"
 
 #include <fcntl.h>
 #include <sys/prctl.h>
@@ -37,21 +37,21 @@ std::string view_of_gpus() {
 
 }  // namespace
 
-GpuLog::GpuLog(JournalWriter& journal, pid_t root, bool is_rank, MaybeCount interval_ms)
-    : journal_(journal),
-      root_(root),
-      is_rank_(is_rank),
-      period_ms_(std::min<Count>(interval_ms.value_or(1000), 1000)) {}
+GpuLog::GpuLog(const Scene& scene)
+    : journal_(scene.journal),
+      root_(scene.launch.top()),
+      is_rank_(scene.identity.rank.has_value()),
+      period_ms_(std::min<Count>(scene.options.interval_ms.value_or(1000), 1000)) {}
 
 GpuLog::~GpuLog() {
-    if (probe_ <= 0) return;
-    ::kill(probe_, SIGKILL);
+    if (reader_ <= 0) return;
+    ::kill(reader_, SIGKILL);
     // One that hangs inside the driver cannot be killed, and is left behind.
-    for (int tries = 0; tries < 100 && ::waitpid(probe_, nullptr, WNOHANG) == 0; ++tries)
+    for (int tries = 0; tries < 100 && ::waitpid(reader_, nullptr, WNOHANG) == 0; ++tries)
         wait_readable(-1, 2);
 }
 
-void GpuLog::start_probe() {
+void GpuLog::start_reader() {
     std::array<int, 2> ends{};
     if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
     socket_ = Descriptor(ends[0]);
@@ -60,12 +60,12 @@ void GpuLog::start_probe() {
     const std::string ancestor = std::to_string(is_rank_ ? read_stat(root_).value_or(Stat{}).parent : root_);
     const std::string period = std::to_string(period_ms_);
     heard_ms_ = journal_.now_ms();
-    probe_ = ::fork();
-    if (probe_ != 0) return;
+    reader_ = ::fork();
+    if (reader_ != 0) return;
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     ::dup2(theirs.get(), STDIN_FILENO);
     for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) ::fcntl(stream, F_SETFD, 0);
-    ::execl("/proc/self/exe", probe_name.data(), ancestor.c_str(), period.c_str(), nullptr);
+    ::execl("/proc/self/exe", gpu_reader_name.data(), ancestor.c_str(), period.c_str(), nullptr);
     ::_exit(127);
 }
 
@@ -93,29 +93,30 @@ void GpuLog::blame_source(const std::string& what) {
                          (has_only_amd_ ? "the driver " : "NVML ") + what);
 }
 
-void GpuLog::update() {
+void GpuLog::look(const Moment& /*moment*/) {
     if (!socket_) return;
     GpuReading reading;
     ssize_t size = 0;
     while ((size = ::recv(socket_.get(), &reading, sizeof reading, MSG_DONTWAIT)) == sizeof reading)
         take(reading);
     int status = 0;
-    if (size == 0 && probe_ > 0 && ::waitpid(probe_, &status, WNOHANG) == probe_) {
+    if (size == 0 && reader_ > 0 && ::waitpid(reader_, &status, WNOHANG) == reader_) {
         if (status != 0) blame_source("crashed");
-        probe_ = -1;
+        reader_ = -1;
         socket_ = {};
     } else if (size < 0 && journal_.now_ms() > heard_ms_ + silence_is_fault_ms) {
         blame_source("did not answer");
     }
 }
 
-void GpuLog::log(Count now_ms, bool is_last) {
-    if (!turn_ && !is_last) {
+void GpuLog::sample(const Moment& moment) {
+    const Count now_ms = moment.now_ms;
+    if (!turn_ && !moment.is_last) {
         turn_ = claim_name("gpus " + journal_.path() + view_of_gpus());
-        if (turn_) start_probe();
+        if (turn_) start_reader();
     }
-    // The probe pauses for at most five periods.
-    if (is_last && socket_ && now_ms > heard_ms_ + 1000 + (devices_.empty() ? 0 : 5 * period_ms_))
+    // The reader pauses for at most five periods.
+    if (moment.is_last && socket_ && now_ms > heard_ms_ + 1000 + (devices_.empty() ? 0 : 5 * period_ms_))
         blame_source("did not answer");
     for (std::size_t index = 0; index < devices_.size(); ++index) {
         Device& device = devices_[index];

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "recorder/gpu/probe.hpp"
+#include "recorder/probes/gpus/reader.hpp"
 
 namespace sextant::recorder {
 

@@ -1,4 +1,4 @@
-#include "recorder/node_log.hpp"
+#include "recorder/probes/node/node_log.hpp"
 
 #include <ctime>
 
@@ -93,7 +93,8 @@ void NodeLog::describe_cgroup(journal::Fields<Node>& fields) const {
     }
 }
 
-void NodeLog::log(Count now_ms) {
+void NodeLog::sample(const Moment& moment) {
+    const Count now_ms = moment.now_ms;
     if (!turn_) {
         turn_ = claim_name("node " + journal_.path());
         if (!turn_) return;

@@ -1,4 +1,4 @@
-#include "recorder/memory.hpp"
+#include "recorder/probes/memory/memory.hpp"
 
 #include <linux/kcmp.h>
 #include <sys/syscall.h>
@@ -67,6 +67,11 @@ void find_relatives(Tree& tree) {
 
 }  // namespace
 
+MemoryMeter::MemoryMeter(const Scene& scene)
+    : journal_(scene.journal),
+      tree_(scene.tree),
+      sharing_ns_(5 * ns_per_ms, budget_ns_per_ms, most_saved_ns) {}
+
 void MemoryMeter::read_resident(Process& process, const Process* parent) {
     ProcessMemory& memory = process.memory;
     const Count before_kib = memory.resident.total_kib();
@@ -110,10 +115,10 @@ void MemoryMeter::read_resident(Process& process, const Process* parent) {
 }
 
 // False if the tree changed under the reading, which is then dropped.
-bool MemoryMeter::read_sharing(Tree& tree) {
+bool MemoryMeter::read_sharing() {
     std::vector<std::pair<Process*, std::optional<Sharing>>> readings;
     Count total_kib = 0;
-    for (Process& process : tree.processes()) {
+    for (Process& process : tree_.processes()) {
         const Pages& resident = process.memory.resident;
         total_kib += process.memory.share().total_kib();
         // A large process that can share next to nothing is spared.
@@ -154,11 +159,11 @@ bool MemoryMeter::read_sharing(Tree& tree) {
     return true;
 }
 
-void MemoryMeter::update(Tree& tree, Count now_ms, bool is_sample) {
-    find_relatives(tree);
+void MemoryMeter::look(const Moment& moment) {
+    find_relatives(tree_);
     const auto hand_back = [&](Process& process) {
         doubt_kib_ += process.memory.lent_kib + process.memory.share().shared_kib;
-        if (Process* parent = tree.find(process.stat.parent)) {
+        if (Process* parent = tree_.find(process.stat.parent)) {
             parent->memory.of_others.anonymous_kib =
                 excess(parent->memory.of_others.anonymous_kib, process.memory.lent_kib);
         }
@@ -166,31 +171,34 @@ void MemoryMeter::update(Tree& tree, Count now_ms, bool is_sample) {
     };
     Count total_kib = 0;
     Count shareable_kib = 0;
-    for (Process& process : tree.processes()) {
+    for (Process& process : tree_.processes()) {
         ProcessMemory& memory = process.memory;
         memory.previous_kib = memory.share().total_kib();
         memory.spike_kib = 0;
         if (!process.is_alive() || !memory.is_known) hand_back(process);
-        if (process.has_run) read_resident(process, tree.find(process.stat.parent));
+        if (process.has_run) read_resident(process, tree_.find(process.stat.parent));
         if (!memory.has_relatives) memory.of_others.anonymous_kib = 0;
         // A fork too brief to be seen may have lowered its share while sharing was read.
-        if (is_sample && process.cpu_rate > 0) doubt_kib_ += memory.of_others.anonymous_kib / 64;
+        if (moment.is_due && process.cpu_rate > 0) doubt_kib_ += memory.of_others.anonymous_kib / 64;
         total_kib += memory.share().total_kib();
         shareable_kib += memory.resident.shared_kib + memory.resident.file_kib / 16;
     }
-    for (Process& process : tree.ended()) hand_back(process);
+    for (Process& process : tree_.ended()) hand_back(process);
     // Another rank may map these pages, or leave them, with no sign in our processes.
-    if (is_sample && shareable_kib > 8 * kib_per_mib) doubt_kib_ += shareable_kib;
+    if (moment.is_due && shareable_kib > 8 * kib_per_mib) doubt_kib_ += shareable_kib;
 
-    budget_ns_ = std::min<std::int64_t>(budget_ns_ + (now_ms - budget_ms_) * budget_ns_per_ms, most_saved_ns);
-    budget_ms_ = now_ms;
+    const std::int64_t left_ns = sharing_ns_.left(moment.now_ms);
     const bool is_urgent =
         doubt_kib_ > std::max(total_kib / 8, 16 * kib_per_mib) && total_kib > 16 * kib_per_mib;
-    const bool is_due = is_sample && doubt_kib_ > total_kib / 100;
-    if (!(is_urgent && budget_ns_ > -most_borrowed_ns) && !(is_due && budget_ns_ > 0)) return;
+    const bool is_due = moment.is_due && doubt_kib_ > total_kib / 100;
+    if (!(is_urgent && left_ns > -most_borrowed_ns) && !(is_due && left_ns > 0)) return;
     const Count started_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    if (read_sharing(tree)) doubt_kib_ = 0;
-    budget_ns_ -= static_cast<std::int64_t>(clock_ns(CLOCK_THREAD_CPUTIME_ID) - started_ns);
+    if (read_sharing()) doubt_kib_ = 0;
+    sharing_ns_.spend(clock_ns(CLOCK_THREAD_CPUTIME_ID) - started_ns);
+}
+
+void MemoryMeter::end(Ending& ending) {
+    ending.largest_process_kib = std::max(ending.largest_process_kib, largest_process_kib_);
 }
 
 void MemoryLevel::add(const Process& process) {

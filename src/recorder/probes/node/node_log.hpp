@@ -1,14 +1,14 @@
 #pragma once
 
-#include "recorder/journal_writer.hpp"
+#include "recorder/probes/probe.hpp"
 
 namespace sextant::recorder {
 
 /// Writes the figures of the node and of the job's cgroup, unless another of the journal's writers does.
-class NodeLog {
+class NodeLog final : public Probe {
 public:
-    NodeLog(JournalWriter& journal, MaybeCount job_id) : journal_(journal), job_id_(job_id) {}
-    void log(Count now_ms);
+    explicit NodeLog(const Scene& scene) : journal_(scene.journal), job_id_(scene.identity.job_id) {}
+    void sample(const Moment& moment) override;
 
 private:
     void find_cgroups();

@@ -1,22 +1,22 @@
 #pragma once
 
-// GPUs are read by a process of their own, the probe, as a driver may hang or crash.
+// GPUs are read by a process of their own, the reader, as a driver may hang or crash.
 
 #include <array>
 #include <string>
 #include <vector>
 
+#include "journal/codec.hpp"
 #include "recorder/system.hpp"
-#include "sextant/base/journal.hpp"
 
 namespace sextant::recorder {
 
-/// The probe is this program, started under this name.
-inline constexpr std::string_view probe_name = "sextant-gpus";
+/// The reader is this program, started under this name.
+inline constexpr std::string_view gpu_reader_name = "sextant-gpus";
 
 enum class Vendor : std::uint8_t { nvidia, amd };
 
-/// What the probe sends: one device's reading, or with `state` how its vendor's source is doing.
+/// What the reader sends: one device's reading, or with `state` how its vendor's source is doing.
 struct GpuReading {
     Vendor vendor{};
     std::optional<journal::SourceState> state;
@@ -33,7 +33,7 @@ struct GpuProcess {
     MaybeCount mem_kib;
 };
 
-/// A reading before the probe has decided what is the job's.
+/// A reading before the reader has decided what is the job's.
 struct GpuDevice {
     GpuReading reading;
     std::optional<std::vector<GpuProcess>> processes;
@@ -48,6 +48,6 @@ void set_text(std::array<char, Size>& target, std::string_view text) {
 /// Sends readings to its standard input, a socket where no library prints, until that closes or there is
 /// nothing to read. The arguments are the process whose descendants are the job's, and the milliseconds
 /// between readings.
-int run_probe(char** arguments);
+int run_gpu_reader(char** arguments);
 
 }  // namespace sextant::recorder

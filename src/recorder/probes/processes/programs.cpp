@@ -1,4 +1,4 @@
-#include "recorder/programs.hpp"
+#include "recorder/probes/processes/programs.hpp"
 
 #include <ctime>
 
@@ -15,7 +15,11 @@ Count unclaimed_ns(const Process& process) {
 
 }  // namespace
 
-Programs::Programs() : origin_ns_(clock_ns(CLOCK_BOOTTIME)) {}
+Programs::Programs(const Scene& scene)
+    : journal_(scene.journal),
+      tree_(scene.tree),
+      command_(scene.command.empty() ? "?" : scene.command),
+      origin_ns_(clock_ns(CLOCK_BOOTTIME)) {}
 
 Program& Programs::count_process(const std::string& name, Count start_ns, Count now_ms) {
     Program& program =
@@ -38,10 +42,10 @@ void Programs::credit(Process& process) {
     credited_ns_ += fresh.cpu_ns;
 }
 
-void Programs::take_reaped(Tree& tree, const Reaped& reaped, Count now_ms) {
+void Programs::take_reaped(const Reaped& reaped, Count now_ms) {
     const std::string name = reaped.name.data();
     Process unseen;
-    Process* known = tree.find(reaped.pid);
+    Process* known = tree_.find(reaped.pid);
     Process& process = known != nullptr ? *known : unseen;
     if (process.program == nullptr || process.stat.name != name) {
         const Count start_ns =
@@ -66,55 +70,56 @@ void Programs::take_reaped(Tree& tree, const Reaped& reaped, Count now_ms) {
 
 // What a process did between its last look and its end shows only in its parent's total, mixed with that of
 // any brief children. It is taken to have gone on as before, as far as that total allows.
-void Programs::estimate_last_moments(Tree& tree, Count now_ms) {
+void Programs::estimate_last_moments(Count now_ms) {
     const auto most_ns = [&](const Process& process) {
         return std::min(process.cpu_rate * static_cast<double>((now_ms - process.seen_ms) * ns_per_ms),
                         4 * static_cast<double>(process.own_cpu_ns));
     };
     double wanted_ns = 1;
-    for (const Process& process : tree.ended()) wanted_ns += most_ns(process);
+    for (const Process& process : tree_.ended()) wanted_ns += most_ns(process);
     const double granted =
-        std::min(1.0, static_cast<double>(excess(tree.whole().usage.cpu_ns, credited_ns_)) / wanted_ns);
-    for (Process& process : tree.ended()) {
+        std::min(1.0, static_cast<double>(excess(tree_.whole().usage.cpu_ns, credited_ns_)) / wanted_ns);
+    for (Process& process : tree_.ended()) {
         if (process.program == nullptr) continue;
         const auto last_ns = static_cast<Count>(most_ns(process) * granted);
         process.own_cpu_ns += last_ns;
         credit(process);
-        Process* parent = tree.find(process.stat.parent);
+        Process* parent = tree_.find(process.stat.parent);
         if (process.rank && (parent == nullptr || parent->rank != process.rank)) {
-            Account& rank = tree.ranks()[*process.rank];
+            Account& rank = tree_.ranks()[*process.rank];
             rank.departed.cpu_ns += last_ns;
             rank.usage.cpu_ns += last_ns;
         }
     }
     // Children first, as a parent may have ended too.
-    for (auto process = tree.ended().rbegin(); process != tree.ended().rend(); ++process) {
-        if (Process* parent = tree.find(process->stat.parent))
+    for (auto process = tree_.ended().rbegin(); process != tree_.ended().rend(); ++process) {
+        if (Process* parent = tree_.find(process->stat.parent))
             parent->credited_children_ns +=
                 static_cast<std::int64_t>(process->own_cpu_ns) + process->credited_children_ns;
     }
 }
 
-void Programs::credit_brief_children(Tree& tree) {
-    for (std::list<Process>* list : {&tree.ended(), &tree.processes()}) {
+void Programs::credit_brief_children() {
+    for (std::list<Process>* list : {&tree_.ended(), &tree_.processes()}) {
         for (Process& process : *list) {
             if (process.program == nullptr) continue;
-            const Count unexplained_ns = excess(tree.whole().usage.cpu_ns, credited_ns_);
+            const Count unexplained_ns = excess(tree_.whole().usage.cpu_ns, credited_ns_);
             const Count brief_ns = process.stat.ignores_children
                                        ? unexplained_ns
                                        : std::min(unclaimed_ns(process), unexplained_ns);
             process.program->brief_cpu_ns += brief_ns;
             process.credited_children_ns += static_cast<std::int64_t>(brief_ns);
             credited_ns_ += brief_ns;
-            Process* parent = list == &tree.ended() ? tree.find(process.stat.parent) : nullptr;
+            Process* parent = list == &tree_.ended() ? tree_.find(process.stat.parent) : nullptr;
             if (parent != nullptr) parent->credited_children_ns += static_cast<std::int64_t>(brief_ns);
         }
     }
 }
 
-void Programs::update(Tree& tree, std::span<const Reaped> reaped, Count now_ms, bool is_last) {
+void Programs::look(const Moment& moment) {
+    const Count now_ms = moment.now_ms;
     for (auto& [name, program] : by_name_) program.memory = {};
-    for (Process& process : tree.processes()) {
+    for (Process& process : tree_.processes()) {
         if (process.program == nullptr || process.credited_name != process.name) {
             // One that has called exec did so since the look before.
             const Count start_ns =
@@ -128,12 +133,12 @@ void Programs::update(Tree& tree, std::span<const Reaped> reaped, Count now_ms, 
     }
     for (auto& [name, program] : by_name_)
         program.peak_kib = std::max(program.peak_kib, program.memory.peak_kib());
-    for (const Reaped& one : reaped) take_reaped(tree, one, now_ms);
-    estimate_last_moments(tree, now_ms);
-    credit_brief_children(tree);
+    for (const Reaped& one : moment.reaped) take_reaped(one, now_ms);
+    estimate_last_moments(now_ms);
+    credit_brief_children();
 
-    const Count left_ns = excess(tree.whole().usage.cpu_ns, credited_ns_);
-    if (!is_last || left_ns == 0) return;
+    const Count left_ns = excess(tree_.whole().usage.cpu_ns, credited_ns_);
+    if (!moment.is_last || left_ns == 0) return;
     if (by_name_.empty())
         count_process(command_, 0, now_ms).cpu_ns += left_ns;
     else
@@ -142,7 +147,10 @@ void Programs::update(Tree& tree, std::span<const Reaped> reaped, Count now_ms, 
         })->second.brief_cpu_ns += left_ns;
 }
 
-void Programs::log(JournalWriter& journal, bool all_changes) {
+void Programs::sample(const Moment& moment) {
+    // Later, most samples get only the programs that started or stopped.
+    const bool all_changes = moment.is_last || samples_ < 120 || samples_ % 8 == 0;
+    ++samples_;
     using Key = journal::Program;
     for (auto& [name, program] : by_name_) {
         const bool is_running = program.memory.processes > 0;
@@ -161,7 +169,7 @@ void Programs::log(JournalWriter& journal, bool all_changes) {
         if (fields.payload() == program.logged) continue;
         program.logged = fields.payload();
         program.was_running = is_running;
-        journal.add(journal::Type::program, fields.number(Key::time_ms, program.seen_ms));
+        journal_.add(journal::Type::program, fields.number(Key::time_ms, program.seen_ms));
     }
 }
 

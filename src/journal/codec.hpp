@@ -1,192 +1,24 @@
 #pragma once
 
-// The journal that sextant-record writes and the importer reads; docs/journal.md gives each field's meaning.
-// Standard library only, as the recorder links nothing else. Numbers here are released: add, never change.
+// How records and their fields are framed, written and read.
 
 #include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "journal/records.hpp"
+
 namespace sextant::journal {
 
 inline constexpr std::string_view marker = "\x89SXJ";
-inline constexpr std::string_view file_suffix = ".journal";
 inline constexpr std::uint8_t format_version = 1;
 inline constexpr std::size_t header_size = 12;
 inline constexpr std::size_t checksum_size = 4;
 inline constexpr std::size_t max_payload_size = 0xffff;
-
-enum class Type : std::uint8_t {
-    start = 1,
-    sample,
-    rank_sample,
-    program,
-    thread,
-    placement,
-    node,
-    gpu,
-    gpu_sample,
-    source,
-    end,
-    stage,
-    summary
-};
-
-enum class Start : std::uint8_t {
-    wall_ms = 1,
-    recorder_version,
-    launch,
-    node,
-    command,
-    pid,
-    uid,
-    attached,
-    outer_pid,
-    interval_ms,
-    rank,
-    rank_count,
-    cpus,
-    node_cpus,
-    node_mem_kib,
-    cluster,
-    job_id,
-    restart_count,
-    step,
-    array_job_id,
-    array_task_id,
-    job_name,
-    user,
-    job_nodes,
-    job_node_count,
-    step_node_count,
-    step_task_count,
-    cpus_per_task,
-    job_cpus_on_node,
-    job_mem_on_node_kib,
-    job_start_s,
-    job_end_s,
-    job_gpus_on_node,
-    job_task_count,
-    rss_enforced,
-    further_outer_pids
-};
-
-/// Of both Type::sample and Type::rank_sample.
-enum class Sample : std::uint8_t {
-    time_ms = 1,
-    cpu_ms,
-    system_ms,
-    queued_ms,
-    mem_kib,
-    mem_peak_kib,
-    rss_kib,
-    file_kib,
-    swap_kib,
-    virtual_kib,
-    read_bytes,
-    write_bytes,
-    disk_read_bytes,
-    disk_write_bytes,
-    major_faults,
-    processes,
-    threads,
-    watched_ms,
-    mpi_ms,
-    openmp_ms,
-    next_ms,
-    rank,
-    signal,
-    mem_is_rss
-};
-
-enum class Program : std::uint8_t {
-    time_ms = 1,
-    name,
-    first_ms,
-    count,
-    processes,
-    cpu_ms,
-    brief_cpu_ms,
-    mem_kib,
-    mem_peak_kib,
-    read_bytes,
-    write_bytes
-};
-
-enum class Thread : std::uint8_t {
-    time_ms = 1,
-    tid,
-    pid,
-    first_ms,
-    program,
-    rank,
-    cpu_ms,
-    queued_ms,
-    watched_ms,
-    mpi_ms,
-    openmp_ms,
-    cpus,
-    ended
-};
-
-enum class Placement : std::uint8_t { time_ms = 1, busy_threads, cpus, crowded_threads, crowded_cpus };
-
-enum class Node : std::uint8_t {
-    time_ms = 1,
-    wall_ms,
-    busy_ms,
-    steal_ms,
-    mem_available_kib,
-    cgroup_scope,
-    cgroup_mem_kib,
-    cgroup_cache_kib,
-    cgroup_peak_kib,
-    cgroup_limit_kib,
-    cgroup_oom_kills,
-    cgroup_cpu_ms,
-    cgroup_throttled_ms,
-    cgroup_quota_millicpus
-};
-enum class CgroupScope : std::uint8_t { job = 1, step };
-
-enum class Gpu : std::uint8_t { index = 1, uuid, name, vendor, mem_total_kib, assigned, mig };
-
-enum class GpuSample : std::uint8_t {
-    time_ms = 1,
-    index,
-    busy_permille,
-    mem_kib,
-    mem_peak_kib,
-    power_mw,
-    energy_mj,
-    own_processes,
-    own_mem_kib,
-    other_processes
-};
-
-enum class Source : std::uint8_t { time_ms = 1, name, state, reason };
-enum class SourceState : std::uint8_t { working = 1, absent, refused, failed };
-
-enum class End : std::uint8_t {
-    time_ms = 1,
-    exit_code,
-    signal,
-    largest_process_kib,
-    left_running,
-    lost_records,
-    looks,
-    recorder_cpu_us,
-    recorder_mem_kib
-};
-
-enum class Stage : std::uint8_t { time_ms = 1, pid, name, cpu_ms, mem_peak_kib };
-
-enum class Summary : std::uint8_t { bytes = 1, counts_shared_pages_again, record };
 
 namespace detail {
 
@@ -258,6 +90,33 @@ inline std::uint32_t checksum(std::string_view bytes) {
     for (; at < bytes.size(); ++at)
         crc = tables[0][(crc ^ static_cast<unsigned char>(bytes[at])) & 0xff] ^ crc >> 8;
     return ~crc;
+}
+
+/// Numbers packed one after another, to be stored as text.
+class List {
+public:
+    List& add(std::uint64_t value) {
+        detail::append_varint(bytes_, value);
+        return *this;
+    }
+    [[nodiscard]] const std::string& bytes() const { return bytes_; }
+
+private:
+    std::string bytes_;
+};
+
+/// Calls `visit(std::array<std::uint64_t, Width>)` for each row of a List. False if the last is not whole.
+template <std::size_t Width, typename Visit>
+bool read_rows(std::string_view list, Visit visit) {
+    const char* const end = list.data() + list.size();
+    for (const char* at = list.data(); at != end;) {
+        std::array<std::uint64_t, Width> row{};
+        for (std::uint64_t& value : row) {
+            if (!detail::take_varint(at, end, value)) return false;
+        }
+        visit(row);
+    }
+    return true;
 }
 
 /// Builds a payload. `Key` is the enum of one record type's fields.
@@ -346,31 +205,6 @@ bool read_fields(std::string_view payload, OnNumber on_number, OnText on_text) {
         at += value;
     }
     return true;
-}
-
-/// The folder of one cluster's recordings is named after it; this one holds those made outside Slurm.
-inline constexpr std::string_view local_folder = "local";
-
-/// Where recordings go without -o. Empty if the environment names no home.
-inline std::string default_root() {
-    const auto variable = [](const char* name) {
-        const char* value = std::getenv(name);
-        return std::string(value != nullptr ? value : "");
-    };
-    if (std::string root = variable("SEXTANT_RECORDINGS"); !root.empty()) return root;
-    if (const std::string state = variable("XDG_STATE_HOME"); state.starts_with('/'))
-        return state + "/sextant/recordings";
-    const std::string home = variable("HOME");
-    return home.empty() ? home : home + "/.local/state/sextant/recordings";
-}
-
-/// Whether a folder named JOB or JOB.ARRAY_TASK belongs to `id`: a raw job id, an array's id, or ARRAY_TASK.
-inline bool folder_is_of_job(std::string_view folder, std::string_view id) {
-    const std::size_t dot = folder.find('.');
-    if (folder.substr(0, dot) == id) return true;
-    if (dot == std::string_view::npos) return false;
-    const std::string_view element = folder.substr(dot + 1);
-    return element == id || element.substr(0, element.find('_')) == id;
 }
 
 }  // namespace sextant::journal

@@ -1,4 +1,4 @@
-#include "recorder/thread_log.hpp"
+#include "recorder/probes/threads/thread_log.hpp"
 
 namespace sextant::recorder {
 namespace {
@@ -13,7 +13,7 @@ Count demand_ns(const Thread& thread) {
 
 }  // namespace
 
-void ThreadLog::log_thread(const Tree& tree, const Process& process, pid_t id, Thread& thread) {
+void ThreadLog::log_thread(const Process& process, pid_t id, Thread& thread) {
     if (demand_ns(thread) < least_logged_ns || (demand_ns(thread) == thread.logged_ns && !thread.has_ended))
         return;
     if (thread.logged_ns == 0 && threads_logged_++ >= most_threads_logged) return;
@@ -33,7 +33,7 @@ void ThreadLog::log_thread(const Tree& tree, const Process& process, pid_t id, T
             .text(Key::program, process.name)
             .number(Key::rank, process.rank)
             .number(Key::cpu_ms, thread.cpu_ns / ns_per_ms)
-            .number(Key::queued_ms, ms_if(tree.knows_queueing(), thread.queued_ns))
+            .number(Key::queued_ms, ms_if(tree_.knows_queueing(), thread.queued_ns))
             .number(Key::watched_ms, ms_if(is_watched, thread.waits.watched_ns))
             .number(Key::mpi_ms, ms_if(is_watched && process.libraries.has_mpi(), thread.waits.mpi_ns))
             .number(Key::openmp_ms,
@@ -42,13 +42,13 @@ void ThreadLog::log_thread(const Tree& tree, const Process& process, pid_t id, T
             .number(Key::ended, flag(thread.has_ended)));
 }
 
-void ThreadLog::update(Tree& tree) {
-    for (std::list<Process>* list : {&tree.processes(), &tree.ended()}) {
+void ThreadLog::look(const Moment& /*moment*/) {
+    for (std::list<Process>* list : {&tree_.processes(), &tree_.ended()}) {
         for (Process& process : *list) {
-            if (!process.has_run && list != &tree.ended()) continue;
+            if (!process.has_run && list != &tree_.ended()) continue;
             for (auto& [id, thread] : process.threads) {
                 if (thread.has_ended) {
-                    log_thread(tree, process, id, thread);
+                    log_thread(process, id, thread);
                 } else if (thread.placed_ns == 0 || thread.affinity == CpuSet()) {
                     thread.affinity = CpuSet::affinity_of(id);  // It may end before the next sample.
                 }
@@ -58,9 +58,9 @@ void ThreadLog::update(Tree& tree) {
     }
 }
 
-void ThreadLog::log_placement(Tree& tree, Count now_ms) {
+void ThreadLog::log_placement(Count now_ms) {
     std::map<CpuSet, Count> busy_by_affinity;
-    for (Process& process : tree.processes()) {
+    for (Process& process : tree_.processes()) {
         for (auto& [id, thread] : process.threads) {
             const bool is_busy =
                 2 * excess(demand_ns(thread), thread.placed_ns) >= (now_ms - placed_ms_) * ns_per_ms;
@@ -96,13 +96,14 @@ void ThreadLog::log_placement(Tree& tree, Count now_ms) {
     journal_.add(journal::Type::placement, fields.number(Key::time_ms, now_ms));
 }
 
-void ThreadLog::log(Tree& tree, Count now_ms, bool is_last) {
+void ThreadLog::sample(const Moment& moment) {
+    const Count now_ms = moment.now_ms;
     // At the end the threads have gone, which says nothing of where they ran.
-    if (!is_last && now_ms >= placed_ms_ + least_placed_ms) log_placement(tree, now_ms);
-    if (!is_last && now_ms < next_log_ms_) return;
+    if (!moment.is_last && now_ms >= placed_ms_ + least_placed_ms) log_placement(now_ms);
+    if (!moment.is_last && now_ms < next_log_ms_) return;
     next_log_ms_ = now_ms + std::max<Count>(now_ms / 4, 2000);
-    for (Process& process : tree.processes()) {
-        for (auto& [id, thread] : process.threads) log_thread(tree, process, id, thread);
+    for (Process& process : tree_.processes()) {
+        for (auto& [id, thread] : process.threads) log_thread(process, id, thread);
     }
 }
 

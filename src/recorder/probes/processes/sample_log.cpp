@@ -1,13 +1,20 @@
-#include "recorder/sample_log.hpp"
+#include "recorder/probes/processes/sample_log.hpp"
 
 namespace sextant::recorder {
 
 using journal::Sample;
 
-void SampleLog::update(Tree& tree) {
+void SampleLog::look(const Moment& moment) {
+    // These are peaks that no look saw.
+    for (const Reaped& one : moment.reaped) {
+        const Process* known = tree_.find(one.pid);
+        if (known != nullptr && !one.had_children && one.high_kib > known->memory.high_kib)
+            whole_.peak_kib =
+                std::max(whole_.peak_kib, excess(one.high_kib, known->memory.of_others.total_kib()));
+    }
     whole_.level = {};
     for (auto& [rank, series] : ranks_) series.level = {};
-    for (const Process& process : tree.processes()) {
+    for (const Process& process : tree_.processes()) {
         whole_.level.add(process);
         if (process.rank) ranks_[*process.rank].level.add(process);
     }
@@ -21,7 +28,7 @@ void SampleLog::update(Tree& tree) {
     for (auto& [rank, series] : ranks_) raise_peak(series, true);
 }
 
-bool SampleLog::is_at_new_height() const {
+bool SampleLog::wants_sample() const {
     return whole_.peak_kib > highest_logged_kib_ + highest_logged_kib_ / 20 + 16 * kib_per_mib;
 }
 
@@ -60,19 +67,19 @@ journal::Fields<Sample> SampleLog::describe(const Tree& tree, const Account& acc
     return fields;
 }
 
-void SampleLog::log(Tree& tree, Count now_ms, MaybeCount next_ms, MaybeCount signal) {
+void SampleLog::sample(const Moment& moment) {
     highest_logged_kib_ = std::max(highest_logged_kib_, whole_.peak_kib);
-    journal_.add(journal::Type::sample, describe(tree, tree.whole(), whole_, has_peers_)
-                                            .number(Sample::time_ms, now_ms)
-                                            .number(Sample::next_ms, next_ms)
-                                            .number(Sample::signal, signal));
+    journal_.add(journal::Type::sample, describe(tree_, tree_.whole(), whole_, has_peers_)
+                                            .number(Sample::time_ms, moment.now_ms)
+                                            .number(Sample::next_ms, moment.next_ms)
+                                            .number(Sample::signal, moment.signal));
     for (auto& [rank, series] : ranks_) {
         const bool had_stopped = std::exchange(series.has_stopped, series.level.processes == 0);
-        if (had_stopped && series.has_stopped && series.peak_kib == 0 && next_ms) continue;
+        if (had_stopped && series.has_stopped && series.peak_kib == 0 && moment.next_ms) continue;
         journal_.add(journal::Type::rank_sample,
-                     describe(tree, tree.ranks()[rank], series, true)
-                         .number(Sample::time_ms, now_ms)
-                         .number(Sample::next_ms, series.has_stopped ? std::nullopt : next_ms)
+                     describe(tree_, tree_.ranks()[rank], series, true)
+                         .number(Sample::time_ms, moment.now_ms)
+                         .number(Sample::next_ms, series.has_stopped ? std::nullopt : moment.next_ms)
                          .number(Sample::rank, rank));
     }
 }

@@ -1,4 +1,4 @@
-#include "recorder/gpu/probe.hpp"
+#include "recorder/probes/gpus/reader.hpp"
 
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -6,15 +6,15 @@
 #include <algorithm>
 #include <ctime>
 
-#include "recorder/gpu/amd.hpp"
-#include "recorder/gpu/nvml.hpp"
+#include "recorder/probes/gpus/amd.hpp"
+#include "recorder/probes/gpus/nvml.hpp"
 
 namespace sextant::recorder {
 namespace {
 
 using journal::SourceState;
 
-constexpr Count probe_budget_ns_per_ms = 2000;
+constexpr Count reader_budget_ns_per_ms = 2000;
 
 bool send_reading(const GpuReading& reading) {
     return ::send(STDIN_FILENO, &reading, sizeof reading, MSG_NOSIGNAL) > 0;
@@ -87,9 +87,9 @@ bool send_devices(const std::vector<GpuDevice>& devices, pid_t ancestor) {
 
 }  // namespace
 
-int run_probe(char** arguments) {
+int run_gpu_reader(char** arguments) {
     if (arguments[0] == nullptr || arguments[1] == nullptr) return 2;
-    ::prctl(PR_SET_NAME, probe_name.data());
+    ::prctl(PR_SET_NAME, gpu_reader_name.data());
     const auto ancestor = static_cast<pid_t>(leading_number(arguments[0]).value_or(0));
     const Count period_ms = leading_number(arguments[1]).value_or(1000);
 
@@ -101,7 +101,7 @@ int run_probe(char** arguments) {
     while (!amd.empty() || nvml.state() == SourceState::working) {
         const Count started_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
         if (!send_devices(nvml.read(), ancestor) || !send_devices(amd.read(), ancestor)) break;
-        const Count allowed_ms = (clock_ns(CLOCK_PROCESS_CPUTIME_ID) - started_ns) / probe_budget_ns_per_ms;
+        const Count allowed_ms = (clock_ns(CLOCK_PROCESS_CPUTIME_ID) - started_ns) / reader_budget_ns_per_ms;
         if (wait_readable(STDIN_FILENO, std::clamp(allowed_ms, period_ms, 5 * period_ms))) break;
     }
     // A library's own exit handlers may hang too.

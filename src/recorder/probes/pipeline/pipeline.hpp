@@ -4,16 +4,9 @@
 
 #include <map>
 
-#include "recorder/journal_writer.hpp"
-#include "recorder/messages.hpp"
+#include "recorder/probes/probe.hpp"
 
 namespace sextant::recorder {
-
-struct PipeEnd {
-    std::string pipe;  ///< As /proc names it.
-    int number = 0;
-    bool writes = false;
-};
 
 /// The pipes that the command will inherit.
 std::vector<PipeEnd> inherited_pipes();
@@ -22,17 +15,16 @@ std::vector<PipeEnd> inherited_pipes();
 ///
 /// A stage has the other end of one of the command's pipes, or of another stage's, as a standard stream, and
 /// was started beside the recorder. A launcher that collects output is an ancestor, and so is no stage.
-class Pipeline {
+class Pipeline final : public Probe {
 public:
-    Pipeline(JournalWriter& journal, const Launch& launch, std::vector<PipeEnd> ends)
-        : journal_(journal), launch_(launch), ends_(std::move(ends)) {}
+    explicit Pipeline(const Scene& scene)
+        : journal_(scene.journal), launch_(scene.launch), ends_(scene.pipes) {}
 
-    /// With each sample.
-    void log(Count now_ms);
-    /// Whether a stage is still running that will end with the command's output.
-    [[nodiscard]] bool has_stage_to_follow() const;
-    /// Watches those for a while, as a stage may do its work only once it has read all.
-    void follow_to_end(Count end_ms);
+    void sample(const Moment& moment) override;
+    /// While a stage that will end with the command's output runs: it may do its work only once it has read
+    /// all.
+    [[nodiscard]] bool lingers() const override;
+    void linger(Count end_ms) override;
 
 private:
     struct Stage {

@@ -1,4 +1,4 @@
-#include "recorder/gpu/amd.hpp"
+#include "recorder/probes/gpus/amd.hpp"
 
 #include <algorithm>
 

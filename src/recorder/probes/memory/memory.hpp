@@ -1,6 +1,7 @@
 #pragma once
 
-#include "recorder/tree.hpp"
+#include "recorder/budget.hpp"
+#include "recorder/probes/probe.hpp"
 
 namespace sextant::recorder {
 
@@ -8,22 +9,21 @@ namespace sextant::recorder {
 ///
 /// Resident sizes are cheap, and are read whenever they may have changed. How pages are shared costs about 25
 /// ms for each GiB and holds up the process, so it is read only when it is in doubt, and within a budget.
-class MemoryMeter {
+class MemoryMeter final : public Probe {
 public:
-    explicit MemoryMeter(JournalWriter& journal) : journal_(journal) {}
+    explicit MemoryMeter(const Scene& scene);
 
-    void update(Tree& tree, Count now_ms, bool is_sample);
-    /// The highest resident set seen of one process.
-    [[nodiscard]] Count largest_process_kib() const { return largest_process_kib_; }
+    void look(const Moment& moment) override;
+    void end(Ending& ending) override;
 
 private:
     void read_resident(Process& process, const Process* parent);
-    bool read_sharing(Tree& tree);
+    bool read_sharing();
 
     JournalWriter& journal_;
+    Tree& tree_;
     Count doubt_kib_ = 0;  ///< How wrong the shares may have become since sharing was read.
-    std::int64_t budget_ns_ = 5 * ns_per_ms;
-    Count budget_ms_ = 0;
+    Budget sharing_ns_;
     Count largest_process_kib_ = 0;
 };
 

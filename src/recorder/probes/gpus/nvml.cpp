@@ -1,4 +1,4 @@
-#include "recorder/gpu/nvml.hpp"
+#include "recorder/probes/gpus/nvml.hpp"
 
 #include <dlfcn.h>
 

@@ -1,22 +1,21 @@
 #pragma once
 
-#include "recorder/memory.hpp"
+#include "recorder/probes/memory/memory.hpp"
 
 namespace sextant::recorder {
 
 /// Writes the samples of the tree and of its ranks, and keeps their peaks from one to the next.
-class SampleLog {
+class SampleLog final : public Probe {
 public:
-    SampleLog(JournalWriter& journal, bool has_peers) : journal_(journal), has_peers_(has_peers) {}
+    explicit SampleLog(const Scene& scene)
+        : journal_(scene.journal), tree_(scene.tree), has_peers_(scene.identity.rank_count > Count{1}) {}
 
-    /// After each look.
-    void update(Tree& tree);
-    /// A peak of the whole tree that no look saw.
-    void note_peak(Count kib) { whole_.peak_kib = std::max(whole_.peak_kib, kib); }
-    /// Whether memory has gone well above any that was written.
-    [[nodiscard]] bool is_at_new_height() const;
-    void log(Tree& tree, Count now_ms, MaybeCount next_ms, MaybeCount signal);
-    [[nodiscard]] Count processes() const { return whole_.level.processes; }
+    void look(const Moment& moment) override;
+    /// If memory has gone well above any that was written: a job that runs out may be killed, recorder and
+    /// all.
+    [[nodiscard]] bool wants_sample() const override;
+    void sample(const Moment& moment) override;
+    void end(Ending& ending) override { ending.left_running = whole_.level.processes; }
 
 private:
     struct Series {
@@ -29,6 +28,7 @@ private:
                                                      bool has_peers);
 
     JournalWriter& journal_;
+    Tree& tree_;
     bool has_peers_;  ///< Other recorders' samples will be added to these.
     Series whole_;
     std::map<Count, Series> ranks_;

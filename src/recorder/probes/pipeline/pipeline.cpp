@@ -1,4 +1,4 @@
-#include "recorder/pipeline.hpp"
+#include "recorder/probes/pipeline/pipeline.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -148,25 +148,25 @@ void Pipeline::measure(pid_t pid, Stage& stage, Count now_ms) {
                                            .number(Key::mem_peak_kib, stage.peak_kib));
 }
 
-void Pipeline::log(Count now_ms) {
+void Pipeline::sample(const Moment& moment) {
     if (!ends_.empty() && searches_++ < most_searches) find_stages();
     for (auto& [pid, stage] : stages_) {
-        if (stage.is_running) measure(pid, stage, now_ms);
+        if (stage.is_running) measure(pid, stage, moment.now_ms);
     }
 }
 
-bool Pipeline::has_stage_to_follow() const {
+bool Pipeline::lingers() const {
     return std::ranges::any_of(
         stages_, [](const auto& entry) { return entry.second.is_running && entry.second.is_sibling; });
 }
 
-void Pipeline::follow_to_end(Count end_ms) {
+void Pipeline::linger(Count end_ms) {
     ends_.clear();
-    for (Count waited_ms = 0; waited_ms < follow_for_ms && has_stage_to_follow();) {
+    for (Count waited_ms = 0; waited_ms < follow_for_ms && lingers();) {
         const Count pause_ms = std::clamp<Count>(waited_ms / 8, 10, 1000);
         wait_readable(-1, pause_ms);
         waited_ms += pause_ms;
-        log(end_ms);
+        sample({.now_ms = end_ms});
         journal_.close();
     }
 }

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+
+// What a frame of a stack is. These numbers are released: add, never change.
+
+namespace sextant::journal {
+
+enum class FrameKind : std::uint8_t {
+    program,  ///< The outermost frame of every stack: the process's name.
+    native,   ///< A compiled function.
+    inlined,  ///< One that the compiler put into the frame before it.
+    python,
+    unnamed,  ///< Compiled code without a symbol, such as "libx.so+0x1a40".
+    kernel,   ///< Time in the kernel, of which nothing more is seen.
+    omitted,  ///< Stands for frames that could not be unwound, or were too rare to keep.
+};
+
+/// Whose code it is.
+enum class FrameOrigin : std::uint8_t {
+    own,      ///< It has a source line, and that is not of an installed library.
+    library,  ///< Also a program without debug information, and Python's packages.
+    system,   ///< The C library and the like, which work for whoever called them.
+    mpi,
+    openmp,
+};
+
+}  // namespace sextant::journal

@@ -1,0 +1,38 @@
+#pragma once
+
+// Where journals lie, and how they are named.
+
+#include <cstdlib>
+#include <string>
+#include <string_view>
+
+namespace sextant::journal {
+
+inline constexpr std::string_view file_suffix = ".journal";
+
+/// The folder of one cluster's recordings is named after it; this one holds those made outside Slurm.
+inline constexpr std::string_view local_folder = "local";
+
+/// Where recordings go without -o. Empty if the environment names no home.
+inline std::string default_root() {
+    const auto variable = [](const char* name) {
+        const char* value = std::getenv(name);
+        return std::string(value != nullptr ? value : "");
+    };
+    if (std::string root = variable("SEXTANT_RECORDINGS"); !root.empty()) return root;
+    if (const std::string state = variable("XDG_STATE_HOME"); state.starts_with('/'))
+        return state + "/sextant/recordings";
+    const std::string home = variable("HOME");
+    return home.empty() ? home : home + "/.local/state/sextant/recordings";
+}
+
+/// Whether a folder named JOB or JOB.ARRAY_TASK belongs to `id`: a raw job id, an array's id, or ARRAY_TASK.
+inline bool folder_is_of_job(std::string_view folder, std::string_view id) {
+    const std::size_t dot = folder.find('.');
+    if (folder.substr(0, dot) == id) return true;
+    if (dot == std::string_view::npos) return false;
+    const std::string_view element = folder.substr(dot + 1);
+    return element == id || element.substr(0, element.find('_')) == id;
+}
+
+}  // namespace sextant::journal

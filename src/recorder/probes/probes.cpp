@@ -1,0 +1,27 @@
+#include "recorder/probes/gpus/gpu_log.hpp"
+#include "recorder/probes/memory/memory.hpp"
+#include "recorder/probes/node/node_log.hpp"
+#include "recorder/probes/pipeline/pipeline.hpp"
+#include "recorder/probes/probe.hpp"
+#include "recorder/probes/processes/programs.hpp"
+#include "recorder/probes/processes/sample_log.hpp"
+#include "recorder/probes/threads/thread_log.hpp"
+
+namespace sextant::recorder {
+namespace {
+
+template <typename... Kinds>
+std::vector<std::unique_ptr<Probe>> make_each(const Scene& scene) {
+    std::vector<std::unique_ptr<Probe>> probes;
+    (probes.push_back(std::make_unique<Kinds>(scene)), ...);
+    return probes;
+}
+
+}  // namespace
+
+std::vector<std::unique_ptr<Probe>> make_probes(const Scene& scene) {
+    return make_each<MemoryMeter,  // The next two add up what it finds.
+                     SampleLog, Programs, ThreadLog, NodeLog, GpuLog, Pipeline>(scene);
+}
+
+}  // namespace sextant::recorder
