@@ -22,7 +22,7 @@ set(hot_sources
 set(cold_sources
   "(commands|cli)/"
   "render/(terminal/|settings/|svg/|comparison_view|job_view|html/(array_page|job_page|stat_page))"
-  "query/(advise|configuration|export|extract|job|job_json|list|merge|outputs|records|stat|usage)\\.cpp"
+  "query/(advise|compare|configuration|export|extract|job|job_json|list|merge|outputs|records|stat|usage)\\.cpp"
   "import/(sacct/live|scontrol/|sstat/)"
   "import/slurm_profile/gather_conf"
   "input/(job_search|live_job|output_search|profile_search)"

@@ -1,7 +1,7 @@
 #include "sextant/commands/command.hpp"
 #include "sextant/commands/job_flags.hpp"
-#include "sextant/query/job_json.hpp"
-#include "sextant/render/job_view.hpp"
+#include "sextant/query/compare.hpp"
+#include "sextant/render/comparison_view.hpp"
 #include "sextant/render/svg/figure.hpp"
 
 namespace sextant::commands {

@@ -5,7 +5,6 @@
 #include <span>
 #include <utility>
 
-#include "sextant/analysis/report/comparison.hpp"
 #include "sextant/analysis/report/whole_job.hpp"
 #include "sextant/analysis/timeline/digest.hpp"
 #include "sextant/base/error.hpp"
@@ -147,7 +146,11 @@ private:
 }  // namespace
 
 JobResult explain_job(const JobRequest& request, const Context& context) {
-    return JobExplainer(input::JobLocator::for_whole(request.arguments), request, context).explain();
+    return explain_job(input::JobLocator::for_whole(request.arguments), request, context);
+}
+
+JobResult explain_job(const input::JobLocator& locator, const JobRequest& request, const Context& context) {
+    return JobExplainer(locator, request, context).explain();
 }
 
 analysis::JobReport explain_job(const accounting::Job* job, const profile::Profile* profile,
@@ -157,20 +160,6 @@ analysis::JobReport explain_job(const accounting::Job* job, const profile::Profi
     if (profile != nullptr)
         digest = analysis::digest_profile(*profile, job != nullptr ? &job->last() : nullptr, context);
     return analysis::explain_job(job, std::move(digest), thresholds, std::move(circumstances));
-}
-
-CompareResult compare_jobs(const JobRequest& request, const Context& context) {
-    const std::vector<std::string>& arguments = request.arguments;
-    if (arguments.size() < 2) throw UsageError("name two jobs, by id or by file");
-    const std::vector<std::string> shared(arguments.begin() + 2, arguments.end());
-    if (std::ranges::count(shared, "-") > 0)
-        throw UsageError("standard input cannot be searched for both jobs; save it to a file");
-    const auto explain = [&](const std::string& argument) {
-        input::JobLocator locator{.shared_inputs = shared};
-        locator.take_id_or_input(argument);
-        return JobExplainer(locator, request, context).explain();
-    };
-    return {explain(arguments[0]), explain(arguments[1])};
 }
 
 void write_job_table(const analysis::JobReport& report, std::string_view name, const table::OpenTable& open) {
@@ -189,10 +178,6 @@ void write_job_table(const analysis::JobReport& report, std::string_view name, c
     if (name == "findings") return write_table(open, analysis::finding_fields(), report.findings);
     if (name == "advice") return write_table(open, advice_fields(), report.advice.requests);
     write_table(open, step_report_fields(), report.steps);
-}
-
-void write_comparison(const CompareResult& result, const table::OpenTable& open) {
-    write_table(open, compared_fields(), analysis::compare_jobs(result.a.report, result.b.report).figures);
 }
 
 }  // namespace sextant::query

@@ -11,7 +11,7 @@
 namespace sextant::query {
 
 struct JobRequest {
-    std::vector<std::string> arguments;  ///< "[ID|NAME] [INPUT...]"; to compare, "A B [INPUT...]".
+    std::vector<std::string> arguments;  ///< "[ID|NAME] [INPUT...]"; to compare, "A B... [INPUT...]".
     accounting::ReadOptions options;
     std::string config;  ///< A file of thresholds, over the site's.
     std::string log;     ///< The job's output file, if it is not to be looked for.
@@ -27,21 +27,16 @@ struct JobResult {
     std::vector<std::string> files;  ///< All that were read.
 };
 
-struct CompareResult {
-    JobResult a;
-    JobResult b;
-};
-
 /// One job, or a whole array or heterogeneous job. With no argument, the user's latest.
 JobResult explain_job(const JobRequest& request, const Context& context);
+/// Ignores the request's arguments.
+JobResult explain_job(const input::JobLocator& locator, const JobRequest& request, const Context& context);
 /// For a job and a profile that the caller has already read. Either may be null.
 analysis::JobReport explain_job(const accounting::Job* job, const profile::Profile* profile,
                                 const analysis::Thresholds& thresholds, const Context& context,
                                 analysis::Circumstances circumstances = {});
-CompareResult compare_jobs(const JobRequest& request, const Context& context);
 
 /// `name` is one of the choices of --table.
 void write_job_table(const analysis::JobReport& report, std::string_view name, const table::OpenTable& open);
-void write_comparison(const CompareResult& result, const table::OpenTable& open);
 
 }  // namespace sextant::query

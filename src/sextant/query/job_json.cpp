@@ -71,16 +71,4 @@ void add_job_json(table::JsonBuilder& json, const analysis::JobReport& report) {
     json.end_object();
 }
 
-void add_comparison_json(table::JsonBuilder& json, const analysis::JobReport& a,
-                         const analysis::JobReport& b) {
-    const auto comparison = analysis::compare_jobs(a, b);
-    json.begin_object().member("speedup", comparison.speedup).member("size_ratio", comparison.size_ratio);
-    json.member("parallel_efficiency", comparison.parallel_efficiency);
-    json.key("figures").records(compared_fields(), comparison.figures);
-    add_sentences(json, "verdict", comparison.verdict);
-    add_job_json(json.key("a"), a);
-    add_job_json(json.key("b"), b);
-    json.end_object();
-}
-
 }  // namespace sextant::query

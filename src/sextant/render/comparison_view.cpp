@@ -1,3 +1,5 @@
+#include "sextant/render/comparison_view.hpp"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -5,10 +7,10 @@
 #include <cmath>
 
 #include "sextant/analysis/findings/rule.hpp"
+#include "sextant/analysis/report/comparison.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/unicode.hpp"
 #include "sextant/base/text/units.hpp"
-#include "sextant/render/job_view.hpp"
 #include "sextant/render/terminal/text_chart.hpp"
 
 namespace sextant::render {

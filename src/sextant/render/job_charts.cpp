@@ -6,6 +6,7 @@
 #include <span>
 
 #include "sextant/analysis/findings/rule.hpp"
+#include "sextant/render/comparison_view.hpp"
 #include "sextant/render/job_view.hpp"
 #include "sextant/render/recording_view.hpp"
 

@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "sextant/analysis/report/comparison.hpp"
 #include "sextant/analysis/report/job_report.hpp"
 #include "sextant/render/html/page.hpp"
 
@@ -29,17 +28,9 @@ table::Fields<analysis::StepReport> step_columns(std::initializer_list<std::stri
 
 /// No charts for a job without samples.
 TimeCharts job_charts(const analysis::JobReport& report);
-/// "A: 1025 ocean-model"
-std::string side_name(char letter, const analysis::JobReport& report);
-/// The curves of both jobs, each from its own start.
-TimeCharts comparison_charts(const analysis::JobReport& a, const analysis::JobReport& b);
 
 std::string job_screen(const analysis::JobReport& report, const table::WriterOptions& options);
 std::string job_page(const analysis::JobReport& report, const Sources& sources, const Zone& zone);
-std::string comparison_screen(const analysis::JobReport& a, const analysis::JobReport& b,
-                              const table::WriterOptions& options);
-std::string comparison_page(const analysis::JobReport& a, const analysis::JobReport& b,
-                            const Sources& sources, const Zone& zone);
 
 /// The findings as a page shows them; `zoomable` adds buttons for the page's charts.
 void add_findings(Page& page, const analysis::JobReport& report, bool zoomable);

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "sextant/table/fields.hpp"
 
@@ -14,6 +15,15 @@ struct Rule;
 enum class Severity { critical, warning, note };
 
 std::string_view severity_name(Severity severity);
+
+/// A place in the program, or a file of its data. What is unknown is empty.
+struct Place {
+    std::string function;
+    std::string file;
+    std::optional<std::int64_t> line;
+    std::string library;
+    std::string path;  ///< Of the data.
+};
 
 /// Something worth knowing about a job, with its evidence.
 struct Finding {
@@ -26,9 +36,12 @@ struct Finding {
     std::optional<double> from_s;  ///< Since the job started.
     std::optional<double> to_s;
     std::optional<double> amount;
-    std::string_view amount_unit;  ///< "bytes_per_s", "bytes", "s", "fraction", "ratio" or "count".
-    bool is_guess = false;         ///< So it holds back no advice.
-    const Rule* rule = nullptr;    ///< Set by apply_rules().
+    std::string_view amount_unit;         ///< "bytes_per_s", "bytes", "s", "fraction", "ratio" or "count".
+    bool is_guess = false;                ///< So it holds back no advice.
+    std::vector<Place> where;             ///< The likeliest first.
+    std::optional<double> lost_s;         ///< How much sooner the job could have ended without it.
+    std::optional<double> waiting_cpu_s;  ///< For how long CPUs waited because of it, added up.
+    const Rule* rule = nullptr;           ///< Set by apply_rules().
 };
 
 const table::Fields<Finding>& finding_fields();

@@ -182,20 +182,4 @@ const table::Fields<analysis::Request>& advice_fields() {
     return fields;
 }
 
-const table::Fields<analysis::ComparedFigure>& compared_fields() {
-    using Row = const analysis::ComparedFigure&;
-    static const table::Fields<analysis::ComparedFigure> fields{
-        {{"figure", Type::text, Unit::none, "What is compared, with its unit"},
-         [](Row row) { return row.name; }},
-        {{"a", Type::real, Unit::none, "The first job's"}, [](Row row) { return row.a; }},
-        {{"b", Type::real, Unit::none, "The second job's"}, [](Row row) { return row.b; }},
-        {{"ratio", Type::real, Unit::none, "b over a"}, [](Row row) { return row.ratio(); }},
-        {{"a_bound", Type::text, Unit::none, bound_meaning},
-         [](Row row) { return bound_cell(row.a, row.a_bound); }},
-        {{"b_bound", Type::text, Unit::none, bound_meaning},
-         [](Row row) { return bound_cell(row.b, row.b_bound); }},
-    };
-    return fields;
-}
-
 }  // namespace sextant::query

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "sextant/analysis/report/comparison.hpp"
 #include "sextant/analysis/report/job_report.hpp"
 #include "sextant/table/fields.hpp"
 
@@ -11,6 +10,5 @@ const table::Fields<analysis::JobReport>& report_fields();
 const table::Fields<analysis::StepReport>& step_report_fields();
 const table::Fields<profile::NodeSummary>& node_report_fields();
 const table::Fields<analysis::Request>& advice_fields();
-const table::Fields<analysis::ComparedFigure>& compared_fields();
 
 }  // namespace sextant::query
