@@ -15,7 +15,7 @@ set(hot_sources
   "store/export/(report_rows|sample_rows|write_jobs)"
   "import/slurm_profile/(profile_file|repairs)"
   "datafile/(columns|event_index|events|key_check)"
-  "analysis/(figures|timeline|usage)/"
+  "analysis/(figures|stacks|timeline|usage)/"
   "query/extract_"
   "compat/sh5util_(extract|item)")
 # Runs once a command, on a screenful of data. All other sources are warm.
