@@ -14,9 +14,15 @@ include(cmake/WebAssets.cmake)
 include(cmake/Core.cmake)
 include(cmake/Library.cmake)
 
-add_executable(sextant src/sextant/cli/main.cpp)
+add_executable(sextant-main src/sextant/cli/main.cpp)
+sextant_configure_target(sextant-main)
+target_link_libraries(sextant-main PRIVATE sextant_core)
+set_target_properties(sextant-main PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/sextant)
+
+# The command, which becomes that program or the recorder.
+add_executable(sextant src/front/main.c)
 sextant_configure_target(sextant)
-target_link_libraries(sextant PRIVATE sextant_core)
+add_dependencies(sextant sextant-main)
 
 include(cmake/Recorder.cmake)
 include(cmake/Parquet.cmake)

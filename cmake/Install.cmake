@@ -4,7 +4,8 @@ include(CMakePackageConfigHelpers)
 
 option(SEXTANT_BUNDLE_LIBRARIES "Install copies of the libraries that do not come from the system's folders" ON)
 
-set(installed_binaries bin/sextant)
+set(installed_binaries libexec/sextant/sextant-main)
+install(TARGETS sextant-main RUNTIME DESTINATION libexec/sextant)
 install(TARGETS sextant sextant-record RUNTIME DESTINATION bin)
 if(TARGET sextant_parquet)
   install(TARGETS sextant_parquet LIBRARY DESTINATION lib/sextant)
@@ -26,10 +27,10 @@ install(FILES third_party/uplot/LICENSE DESTINATION share/doc/sextant/licenses/u
 
 # FinishInstall.cmake rewrites each search path in place; this makes room for the longest.
 # CMake's own way is to pad the path with empty entries, which would search the working folder for libraries.
-foreach(target sextant sextant_parquet sextant_shared)
+foreach(target sextant-main sextant_parquet sextant_shared)
   if(TARGET ${target})
     set_target_properties(${target} PROPERTIES
-      BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/../lib/sextant/lib" INSTALL_RPATH_USE_LINK_PATH ON)
+      BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/../../lib/sextant/lib" INSTALL_RPATH_USE_LINK_PATH ON)
   endif()
 endforeach()
 

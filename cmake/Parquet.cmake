@@ -1,4 +1,4 @@
-# The optional Parquet plugin. The command looks for it in ../lib/sextant, in build and install trees alike.
+# The optional Parquet plugin. It is looked for in lib/sextant, in build and install trees alike.
 
 option(SEXTANT_PARQUET "Build the Parquet plugin if Apache Arrow's libparquet is found" ON)
 if(NOT SEXTANT_PARQUET)

@@ -46,7 +46,7 @@ unpack() {
 
 check_libraries() {
     local loaded strays
-    loaded=$(as_user ldd "$prefix/bin/sextant" "$prefix"/lib/libsextant.so)
+    loaded=$(as_user ldd "$prefix"/bin/sextant* "$prefix/libexec/sextant/sextant-main" "$prefix"/lib/libsextant.so)
     [ ! -e "$prefix/lib/sextant/parquet.so" ] || loaded+=$'\n'$(as_user ldd "$prefix/lib/sextant/parquet.so")
     strays=$(grep -F '=>' <<< "$loaded" | grep -vF "=> $prefix/" | grep -vE '=> (/usr)?/lib(64)?/' || true)
     [ -z "$strays" ] || fail "loads libraries from elsewhere: $strays"

@@ -56,9 +56,9 @@ check_native_files() {
     [[ $wheel = *-py3-none-manylinux_2_28_* ]] || fail "is not portable"
     size=$(du --summarize --apparent-size --block-size=MB "$prefix" | grep -o '^[0-9]*')
     ((size < max_installed_mb)) || fail "takes $size MB when installed"
-    loaded=$(as_user ldd "$prefix/bin/sextant")
+    loaded=$(as_user ldd "$prefix"/bin/sextant* "$prefix/libexec/sextant/sextant-main")
     ! grep -E 'lib(curl|ssl|crypto|krb5|icu)' <<< "$loaded" || fail "loads what it never uses"
-    expect ocean-model "$scratch"/old/ld-linux* --library-path "$scratch/old" "$prefix/bin/sextant" job 1025 $data/profile $data/accounting/parsable2-all.txt
+    expect ocean-model "$scratch"/old/ld-linux* --library-path "$scratch/old" "$prefix/libexec/sextant/sextant-main" job 1025 $data/profile $data/accounting/parsable2-all.txt
     as_user "$prefix/libexec/sextant/sh5util" -S -j 1025 -u alice -p $data/profile -o merged.h5
     expect 'node[01-04]' sextant list merged.h5
     expect 'no sacct on PATH' sh -c "PATH='$prefix/libexec/sextant' '$prefix/bin/sextant' jobs || true"

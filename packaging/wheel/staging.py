@@ -41,9 +41,10 @@ class Staging:
     def fill(self, licences: Path) -> None:
         library = self.build / "lib" / os.readlink(self.build / "lib/libsextant.so")
         self.add(library, f"{LIBRARIES}/{library.name}")
-        for path in ["bin/sextant", *(f"libexec/sextant/{name}" for name in DROP_INS)]:
-            self.add(self.build / "wheel/sextant_launcher", path)
-        self.add(self.build / "bin/sextant-record", "bin/sextant-record")
+        for name in ["sextant-main", *DROP_INS]:
+            self.add(self.build / "wheel/sextant_launcher", f"libexec/sextant/{name}")
+        for path in ["bin/sextant", "bin/sextant-record"]:
+            self.add(self.build / path, path)
         # A build on other libraries than conda-forge's uses them where they are.
         if self.settings["SEXTANT_OLD_LIBSTDCXX"]:
             originals = self.carry_libraries_of(library)

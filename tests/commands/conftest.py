@@ -7,7 +7,7 @@ import pytest
 
 from browser import Browser
 from event_files import unpack_inputs
-from harness import BINARY, NOBODY, SHARED, need_parquet
+from harness import BINARY, NOBODY, PROGRAM, SHARED, need_parquet
 
 # A shell starts background jobs with SIGINT ignored, which the command under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -62,7 +62,8 @@ def ordinary_user():
             return
         os.chown(folder, NOBODY, NOBODY)
         # The build folder may be closed to that user, but an open descriptor is not.
-        with BINARY.open("rb") as program:
+        is_open = all(above.stat().st_mode & 0o001 for above in BINARY.parents)
+        with (BINARY if is_open else PROGRAM).open("rb") as program:
             descriptor = program.fileno()
             yield {
                 "user": NOBODY,

@@ -16,6 +16,7 @@ SHARED = Path(os.environ.get("SEXTANT_SHARED", ROOT.parent / "shared")).resolve(
 BINARY = Path(os.environ.get("SEXTANT_BINARY", ROOT / "build/release/bin/sextant")).resolve()
 NOBODY = 65534
 # Sanitizers reserve terabytes of address space, so such a build cannot run under `ulimit -v`.
+PROGRAM = BINARY.parents[1] / "libexec/sextant/sextant-main"  # What it becomes, unless it records.
 SANITIZED = BINARY.parents[1].name in ("sanitizers", "tsan")
 
 

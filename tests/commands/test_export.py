@@ -12,7 +12,7 @@ import h5py
 import pytest
 
 from export_support import TABLES, column, content, duckdb, export, query
-from harness import BINARY, DATA, ROOT, environment, need_parquet, need_tool, sextant, sextant_json
+from harness import BINARY, DATA, PROGRAM, ROOT, environment, need_parquet, need_tool, sextant, sextant_json
 
 SLURM = DATA / "slurm-22.05"
 DUMP = SLURM / "accounting/parsable2-all.txt"
@@ -379,4 +379,4 @@ def test_a_build_without_parquet_says_how_to_get_one():
         result = subprocess.run(["bin/sextant", *arguments], capture_output=True, text=True)
         assert (result.returncode, "Parquet" in result.stderr) == (1, True)
     assert [path.name for path in Path().iterdir()] == ["bin"]
-    assert "libparquet" not in subprocess.check_output([need_tool("ldd"), BINARY], text=True)
+    assert "libparquet" not in subprocess.check_output([need_tool("ldd"), PROGRAM], text=True)

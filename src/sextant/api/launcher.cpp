@@ -1,12 +1,7 @@
 // Private to packaging/wheel/launcher.c, which does what cli/main.cpp does.
 
 #include "sextant/cli/program.hpp"
-#include "sextant/commands/record_command.hpp"
 #include "sextant/options.hpp"
-
-extern "C" SEXTANT_API void sextant_before_libraries(int argc, char** argv, char** environment) {
-    sextant::commands::try_to_become_recorder(argc, argv, environment);
-}
 
 extern "C" SEXTANT_API int sextant_main(int argc, char** argv) {
     return sextant::cli::run_program(argc, argv);

@@ -1,8 +1,10 @@
 #include "sextant/cli/program.hpp"
 
 #include <fmt/format.h>
+#include <sys/prctl.h>
 
 #include <array>
+#include <filesystem>
 #include <new>
 
 #include "sextant/base/error.hpp"
@@ -13,7 +15,6 @@
 #include "sextant/cli/parser.hpp"
 #include "sextant/cli/version.hpp"
 #include "sextant/commands/command.hpp"
-#include "sextant/commands/record_command.hpp"
 #include "sextant/hdf5/teardown.hpp"
 
 namespace sextant::cli {
@@ -79,7 +80,8 @@ int dispatch(int argc, char** argv) {
 }  // namespace
 
 int run_program(int argc, char** argv) {
-    commands::become_recorder_if_asked(argc, argv);
+    // For ps and the recorder: it was started under that name, and bin/sextant then became this program.
+    if (argc > 0) ::prctl(PR_SET_NAME, std::filesystem::path(argv[0]).filename().c_str());
     hdf5::skip_library_teardown();
     remove_staged_files_on_signal();
     try {

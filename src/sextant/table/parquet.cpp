@@ -19,20 +19,21 @@ struct LoadedPlugin {
     std::string failure;
 };
 
-/// The file that holds this code: bin/sextant or lib/libsextant.so.
-std::filesystem::path own_binary() {
+/// This code is in its lib/libsextant.so, or its libexec/sextant/sextant-main.
+std::filesystem::path installation_prefix() {
     Dl_info unused{};
     link_map* object = nullptr;
     ::dladdr1(plugin::entry_name, &unused, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP);
     const bool is_library = object != nullptr && *object->l_name != '\0';
     std::error_code ignored;
-    return is_library ? std::filesystem::canonical(object->l_name, ignored)
-                      : std::filesystem::read_symlink("/proc/self/exe", ignored);
+    if (is_library) return std::filesystem::canonical(object->l_name, ignored).parent_path().parent_path();
+    const auto folder = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
+    return folder.parent_path().parent_path();
 }
 
 LoadedPlugin load_plugin() {
     std::error_code ignored;
-    const auto path = own_binary().parent_path().parent_path() / "lib/sextant/parquet.so";
+    const auto path = installation_prefix() / "lib/sextant/parquet.so";
     if (!path.is_absolute() || !std::filesystem::exists(path, ignored)) {
         return {
             .failure =
