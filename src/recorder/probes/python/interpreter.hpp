@@ -40,7 +40,7 @@ struct ThreadStack {
     };
     State state = State::torn;
     std::vector<Frame> frames;  ///< The innermost first.
-    bool is_cut = false;        ///< It has more than are kept.
+    bool is_cut = false;        ///< It has more than are kept, or the outer ones were gone.
 };
 
 class Interpreter {
