@@ -14,10 +14,12 @@ ROOT = Path(__file__).resolve().parents[2]
 DATA = ROOT / "tests/data"
 SHARED = Path(os.environ.get("SEXTANT_SHARED", ROOT.parent / "shared")).resolve() / "data"
 BINARY = Path(os.environ.get("SEXTANT_BINARY", ROOT / "build/release/bin/sextant")).resolve()
+PROGRAM = BINARY.parents[1] / "libexec/sextant/sextant-main"  # What it becomes, unless it records.
 NOBODY = 65534
 # Sanitizers reserve terabytes of address space, so such a build cannot run under `ulimit -v`.
-PROGRAM = BINARY.parents[1] / "libexec/sextant/sextant-main"  # What it becomes, unless it records.
 SANITIZED = BINARY.parents[1].name in ("sanitizers", "tsan")
+
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="skipped: only root can act for others")
 
 
 def environment(**overrides):

@@ -9,13 +9,12 @@ from pathlib import Path
 import pytest
 
 from export_support import column, export, preloaded, query
-from harness import BINARY, DATA, environment, need_parquet, sextant_json
+from harness import BINARY, DATA, environment, need_parquet, needs_root, sextant_json
 from made_recordings import recorder, save
 
 HEADER = "JobID|JobName|User|State|Submit|Start|Elapsed|NCPUS|TotalCPU|Timelimit|Comment|SubmitLine\n"
 WORKFLOW = "0b7a3f62-5c1e-4d0a-9f43-7e2d8c6b1a90"
 GROUP = 4242
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="skipped: only root can name any group")
 
 
 def job(number, month=3, state="COMPLETED", name="fit", comment="key SECRET"):

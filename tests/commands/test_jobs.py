@@ -335,6 +335,14 @@ def test_sacct_ends_when_we_do(tmp_path, how):
         assert select.select([alive], [], [], 60)[0], "sacct still holds the pipe open"
 
 
+@pytest.mark.parametrize("command", ["jobs", "usage", "advise"])
+@pytest.mark.parametrize("profile", ["merged/job_1025.h5", "profile"])
+def test_a_profile_without_any_record_is_not_an_empty_list(command, profile):
+    slurm = DATA / "slurm-22.05"
+    assert "a profile holds no job record" in sextant(command, slurm / profile, status=1).stderr
+    sextant(command, slurm / profile, slurm / "accounting/parsable2-all.txt", "--user", "nobody-at-all")
+
+
 def test_our_own_stand_in_is_not_taken_for_sacct(tmp_path):
     os.symlink(BINARY, tmp_path / "sacct")
     assert "no sacct on PATH" in sextant("jobs", env={"PATH": str(tmp_path)}, status=2).stderr

@@ -165,6 +165,28 @@ def test_the_rows_of_usage():
     assert len(sextant_json("usage", "-", "--by", "day,user", "--user", "u7", stdin=dump)) == 365
 
 
+def years_of_users(jobs, users, first=1):
+    row = "{}|u{}|COMPLETED|2026-01-01T00:00:00|2027-01-01T00:00:00|1\n"
+    return "".join(row.format(n, n) for n in range(first, first + users)) + "".join(
+        f"{n}|brief|COMPLETED|2026-01-01T00:00:00|2026-01-01T01:00:00|1\n"
+        for n in range(first + users, first + jobs)
+    )
+
+
+def test_the_rows_of_usage_from_an_export_too_large_to_hold(out):
+    header = "JobID|User|State|Start|End|AllocCPUS\n"
+    sextant("export", "-", "-o", out, stdin=header + years_of_users(66_000, 7000))
+    more = header + years_of_users(7000, 7000, first=100_000)
+    by_day = ["--by", "day,user", "--threads", 2]
+    # Each alone is within the limit.
+    assert "limit of 5,000,000 rows" in refusal("usage", out, "-", *by_day, stdin=more, status=1)
+    sextant("export", "-", "-o", out, stdin=more)
+    assert "limit of 5,000,000 rows" in refusal("usage", out, *by_day, status=1)
+    # Enough rows to be counted, and yet allowed.
+    (top,) = sextant_json("usage", out, *by_day, "--until", "2026-01-09", "--sort", "core_hours", "--top", 1)
+    assert (top["user"], top["core_hours"]) == ("brief", 59_000)
+
+
 def test_the_span_that_is_split_into_periods():
     assert "20 years" in refusal("usage", "-", "--by", "day", stdin=HEADER + row(end="2090-01-01T00:00:00"))
     wide = HEADER + row(end="2027-01-01T00:00:00", nodes="n[1-900000]")

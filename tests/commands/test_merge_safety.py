@@ -13,11 +13,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import BINARY, NOBODY, environment, need_tool, sextant
+from harness import BINARY, NOBODY, environment, need_tool, needs_root, sextant
 from job_files import SLURM, copy_job, nodes_of_job, nodes_of_sources
 
 MERGE = ["merge", "1023", "-p", "profile", "--remove"]
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="skipped: only root can act for another user")
 
 
 def start_merge(*arguments, prefix=()):

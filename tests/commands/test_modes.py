@@ -7,14 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from harness import NOBODY, need_parquet, sextant
+from harness import NOBODY, need_parquet, needs_root, sextant
 from job_files import copy_job
 from made_recordings import T0, in_slurm, recorder
 from usage_support import HEADER, job
 
 RECORDS = HEADER + job(1, busy=1, rss="1G") + job(2, user="bob", busy=2, rss="2G")
 GROUP, OTHER_GROUP = 4242, 4343
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="skipped: only root can name any group")
 
 
 def mode(path):

@@ -1,5 +1,6 @@
 """Nothing is lowered on a run that did not do its work, or was seen only in part. Each has its control."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -89,6 +90,46 @@ def test_a_failure_inside_a_recorded_shell_is_read_from_the_output(line, is_fail
     report = sextant_json("job", 77, *inputs, "--log", "out.log")
     assert ("failed" in codes(report)) == is_failure
     assert lowered(inputs, "--log", "out.log") == (set() if is_failure else {"mem", "time"})
+    os.mkdir("logs")
+    os.rename("out.log", "logs/slurm-77.out")
+    assert lowered([*inputs, "logs"]) == (set() if is_failure else {"mem", "time"})
+
+
+BWA = "[E::bwa_idx_load_from_disk] fail to locate the index files\nfinished\n"
+
+
+def history_with_output(outputs, job_id="{}", name="slurm-{}.out"):
+    """One completed run for each output, in order. Each took 20 min of 10 h, and 1 GiB of 64."""
+    dump = "JobID|JobName|User|State|End|Elapsed|Timelimit|NNodes|NTasks|AllocTRES|TotalCPU|MaxRSS|WorkDir\n"
+    for number, output in enumerate(outputs, 100):
+        rest = f"{os.getuid()}|COMPLETED|{T0 + number}|00:20:00|10:00:00|1|1|cpu=1,mem=64G,node=1|19:00"
+        job = job_id.format(number)
+        dump += f"{job}|align|{rest}||{os.getcwd()}\n{job}.batch|batch|{rest}|1G|\n"
+        Path(name.format(job)).write_text(output)
+    Path("sacct.txt").write_text(dump)
+    Path("align").write_text("#!/bin/bash\n#SBATCH --mem=64G --time=10:00:00\n./align\n")
+
+
+@pytest.mark.parametrize("job_id", ["{}", "7_{}"])
+@pytest.mark.parametrize("folder", [None, "logs"])
+@pytest.mark.parametrize("output", [BWA, "finished\n"])
+def test_advise_lowers_nothing_on_runs_whose_output_shows_a_failure(output, folder, job_id):
+    os.mkdir("logs")
+    history_with_output([output] * 6, job_id, "logs/align.{}.err" if folder else "slurm-{}.out")
+    inputs = ["sacct.txt", *([folder] if folder else [])]
+    (advice,) = sextant_json("advise", *inputs)
+    assert ((advice["mem_bytes"] or 64 << 30) < 64 << 30) == (output != BWA)
+    assert ((advice["time_s"] or 36000) < 36000) == (output != BWA)
+    result = sextant("advise", *inputs, "--script", "align", "--diff")
+    assert (result.stdout == "") == (output == BWA)
+    assert ("6 completed runs whose output shows a failure" in result.stderr) == (output == BWA)
+
+
+def test_failed_runs_do_not_use_up_the_outputs_that_advise_reads():
+    history_with_output(["finished\n", BWA] + ["finished\n"] * 999 + [BWA] * 20)
+    assert "21 completed runs whose" in sextant("advise", "sacct.txt").stderr
+    history_with_output([BWA] + ["finished\n"] * 1000 + [BWA] * 20)
+    assert "20 completed runs whose" in sextant("advise", "sacct.txt").stderr
 
 
 @pytest.mark.parametrize("begin", [0, 4])

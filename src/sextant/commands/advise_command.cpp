@@ -58,6 +58,7 @@ public:
 
         const query::AdviseResult result = query::advise(request_, session.context());
         session.protect(result.records.files);
+        session.protect(result.output_files);
         if (for_script) {
             session.output().write(
                 diff_ ? render::script_diff(result.script, result.script_changes, request_.script)

@@ -6,6 +6,7 @@
 #include <array>
 #include <filesystem>
 #include <fstream>
+#include <functional>
 #include <span>
 #include <utility>
 
@@ -22,6 +23,7 @@
 #include "sextant/input/job_choice.hpp"
 #include "sextant/input/jobs.hpp"
 #include "sextant/input/live_job.hpp"
+#include "sextant/input/output_search.hpp"
 #include "sextant/input/watched_journals.hpp"
 
 namespace sextant::input {
@@ -179,13 +181,8 @@ private:
         if (const auto* job = choose_job(found_.records, "")) id_ = job->last().id_text();
     }
 
-    /// Among other files, those of a folder that end in .out or .err and have a number are what jobs printed.
     void set_outputs_aside() {
-        const auto outputs = std::ranges::stable_partition(inputs_.others, [](const InputFile& file) {
-            const std::string name = std::filesystem::path(file.path).filename();
-            return file.named || !(name.ends_with(".out") || name.ends_with(".err")) ||
-                   name.starts_with("sacct") || name.find_first_of("0123456789") == std::string::npos;
-        });
+        const auto outputs = std::ranges::stable_partition(inputs_.others, std::not_fn(is_named_as_output));
         if (outputs.size() == inputs_.others.size() && inputs_.profiles.empty() && !nothing_named_) return;
         found_.output_files.assign(outputs.begin(), outputs.end());
         inputs_.others.erase(outputs.begin(), outputs.end());

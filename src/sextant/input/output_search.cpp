@@ -68,7 +68,7 @@ accounting::JobOutput read_end_of(const RegularFile& file, const std::string& pa
     return output;
 }
 
-bool has_job_in_name(const std::string& path, const accounting::Run& run) {
+std::vector<std::uint64_t> numbers_in_name(const std::string& path) {
     const std::string name = std::filesystem::path(path).filename().string();
     std::vector<std::uint64_t> numbers;
     for (std::size_t at = 0; (at = name.find_first_of("0123456789", at)) != std::string::npos;) {
@@ -76,7 +76,11 @@ bool has_job_in_name(const std::string& path, const accounting::Run& run) {
         numbers.push_back(parse_integer(std::string_view(name).substr(at, end - at)).value_or(0));
         at = end;
     }
-    if (numbers.empty()) return false;
+    return numbers;
+}
+
+bool has_job_in_name(const std::string& path, const accounting::Run& run) {
+    const std::vector<std::uint64_t> numbers = numbers_in_name(path);
     const bool is_task = run.id.kind == accounting::JobId::Kind::array_task;
     const auto array = std::ranges::find(numbers, run.id.number);
     if (is_task && array != numbers.end() && array + 1 != numbers.end()) return *(array + 1) == run.id.index;
@@ -161,6 +165,12 @@ void keep_better_output(std::optional<accounting::JobOutput>& kept, accounting::
 
 }  // namespace
 
+bool is_named_as_output(const InputFile& file) {
+    const std::string_view name = std::string_view(file.path).substr(file.path.rfind('/') + 1);
+    return !file.named && (name.ends_with(".out") || name.ends_with(".err")) && !name.starts_with("sacct") &&
+           name.find_first_of("0123456789") != std::string_view::npos;
+}
+
 accounting::JobOutput read_named_output(const std::string& path, const accounting::Run& run) {
     const std::string name =
         is_present(path) ? path : accounting::expand_output_pattern(path, run).value_or(path);
@@ -191,6 +201,33 @@ std::optional<accounting::JobOutput> find_output(const accounting::Run& run,
                                                         : accounting::JobOutput{path, std::move(unread)});
     }
     return best;
+}
+
+OutputFinder::OutputFinder(std::span<const InputFile> files) {
+    for (const InputFile& file : files) {
+        const std::vector<std::uint64_t> numbers = numbers_in_name(file.path);
+        for (std::size_t at = 0; at < numbers.size(); ++at) {
+            files_.insert({{numbers[at], std::nullopt}, &file});
+            if (at + 1 < numbers.size()) files_.insert({{numbers[at], numbers[at + 1]}, &file});
+        }
+    }
+}
+
+std::optional<accounting::JobOutput> OutputFinder::find(const accounting::Run& run) {
+    std::vector<InputFile> likely;
+    const auto add = [&](std::uint64_t number, std::optional<std::uint64_t> next) {
+        for (auto [at, end] = files_.equal_range({number, next}); at != end; ++at)
+            likely.push_back(*at->second);
+    };
+    if (run.raw_id) add(*run.raw_id, std::nullopt);
+    if (run.id.kind == accounting::JobId::Kind::array_task) add(run.id.number, run.id.index);
+    // Most dumps do not say where a job ran, or come from another machine.
+    const accounting::Submission submission = run.submission();
+    const auto [folder, is_new] = is_folder_here_.try_emplace(submission.work_dir.view());
+    if (is_new) folder->second = is_folder(std::string(folder->first));
+    const bool has_whole_path =
+        submission.std_out.view().starts_with('/') || submission.std_err.view().starts_with('/');
+    return likely.empty() && !folder->second && !has_whole_path ? std::nullopt : find_output(run, likely);
 }
 
 }  // namespace sextant::input

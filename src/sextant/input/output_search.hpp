@@ -1,8 +1,12 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
+#include <utility>
 
 #include "sextant/input/inputs.hpp"
 #include "sextant/model/job.hpp"
@@ -11,6 +15,9 @@
 // Finds and reads a job's output file.
 namespace sextant::input {
 
+/// Files in a folder that end in .out or .err and have a number are what jobs printed.
+bool is_named_as_output(const InputFile& file);
+
 /// A file that the user named, perhaps by a pattern. Throws Error if it cannot be read.
 accounting::JobOutput read_named_output(const std::string& path, const accounting::Run& run);
 
@@ -18,5 +25,17 @@ accounting::JobOutput read_named_output(const std::string& path, const accountin
 /// the record does not say where that is.
 std::optional<accounting::JobOutput> find_output(const accounting::Run& run,
                                                  std::span<const InputFile> files);
+
+/// find_output() for many runs, at a cost that does not grow with the files.
+class OutputFinder {
+public:
+    explicit OutputFinder(std::span<const InputFile> files);
+    std::optional<accounting::JobOutput> find(const accounting::Run& run);
+
+private:
+    /// By each number in the name, and by each with the next, as for an array's task.
+    std::multimap<std::pair<std::uint64_t, std::optional<std::uint64_t>>, const InputFile*> files_;
+    std::map<std::string_view, bool> is_folder_here_;
+};
 
 }  // namespace sextant::input

@@ -5,6 +5,7 @@
 
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/units.hpp"
+#include "sextant/base/time/instant.hpp"
 
 namespace sextant::sbatch {
 namespace {
@@ -31,7 +32,7 @@ std::optional<double> parse_time_s(std::string_view value) {
     const auto days = has_days ? parse_count(value.substr(0, dash)) : 0;
     const auto parts = split(value.substr(has_days ? dash + 1 : 0), ":");
     if (!days || parts.size() > 3) return std::nullopt;
-    double seconds = *days * 86400;
+    double seconds = *days * seconds_per_day;
     double unit_s = has_days || parts.size() == 3 ? 3600 : 60;
     for (const std::string_view part : parts) {
         const auto count = parse_count(part);

@@ -9,6 +9,7 @@
 #include "sextant/base/error.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/input/batch_script.hpp"
+#include "sextant/query/advise_output.hpp"
 #include "sextant/query/advise_script.hpp"
 #include "sextant/query/columns/advise.hpp"
 #include "sextant/query/configuration.hpp"
@@ -44,10 +45,17 @@ AdviseResult advise(const AdviseRequest& request, const Context& context) {
         result.script = input::read_script(request.script);
     }
     RecordsRequest records = request.records;
-    records.options.keep_steps = true;
+    records.options.keep_steps = records.options.keep_submission = true;
     records.config = request.config;
-    result.records = read_records(records, context);
+    JobSource source(records, context);
+    result.records = source.take_jobs();
     result.recurring = analysis::find_recurring_jobs(result.records.jobs, result.query.group_by);
+    if (!request.script.empty()) {
+        const std::string name = analysis::name_pattern(job_name_of(result.script, request.script));
+        std::erase_if(result.recurring, [&](const analysis::RecurringJob& job) { return job.name != name; });
+    }
+    result.output_files = find_failures_in_output(result.recurring, result.query.min_runs,
+                                                  source.output_files(), context.diagnostics);
     if (!request.script.empty()) {
         result.script_changes =
             advise_script(result.script, request.script, result.recurring, result.query, context.diagnostics);

@@ -29,6 +29,7 @@ struct AdviseResult {
     analysis::HistoryQuery query;
     accounting::JobSet records;
     std::vector<analysis::RecurringJob> recurring;
+    std::vector<std::string> output_files;  ///< Of the runs, as far as they were read.
     std::vector<analysis::HistoryAdvice> advice;
     analysis::Replay replay;
     sbatch::Script script;

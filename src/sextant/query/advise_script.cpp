@@ -100,7 +100,7 @@ private:
     /// Where memory goes with GPUs, or with the CPUs of many tasks, a run that had fewer on each node held
     /// less.
     [[nodiscard]] analysis::Need need_on_our_nodes(const accounting::Run& run) const {
-        analysis::Need need = analysis::need_in_history(run, any_completed_, query_.thresholds);
+        analysis::Need need = analysis::need_in_history(job_, run, any_completed_, query_.thresholds);
         double its_units = request_.memory_option == "mem-per-gpu" ? run.gpus.value_or(0) : 0;
         if (request_.memory_option == "mem-per-cpu" && !request_.one_task)
             its_units = need.cpu.usable.value_or(0);
@@ -117,7 +117,7 @@ private:
     void find_floors() {
         // They stand in for a request that is not known.
         constexpr double vast_bytes = 1024 * gib;
-        constexpr double vast_s = 366 * 86400;
+        constexpr double vast_s = 366 * seconds_per_day;
         analysis::Asked& asked = request_.asked;
         const auto keep = [](std::string& reason, const std::string& held_by) {
             if (reason.empty()) reason = held_by;
@@ -242,6 +242,11 @@ private:
 
 }  // namespace
 
+std::string job_name_of(const Script& script, const std::string& path) {
+    const Option* named = script.find("job-name");
+    return named != nullptr ? named->value : path.substr(path.rfind('/') + 1);
+}
+
 std::vector<sbatch::OptionChange> advise_script(const Script& script, const std::string& path,
                                                 const std::vector<RecurringJob>& jobs,
                                                 const analysis::HistoryQuery& query,
@@ -251,8 +256,7 @@ std::vector<sbatch::OptionChange> advise_script(const Script& script, const std:
             "nothing is changed in a heterogeneous job; --emit sbatch gives lines for each part");
         return {};
     }
-    const Option* named = script.find("job-name");
-    const std::string name = named != nullptr ? named->value : path.substr(path.rfind('/') + 1);
+    const std::string name = job_name_of(script, path);
     const RecurringJob* job = history_of(name, jobs);
     if (job == nullptr) {
         diagnostics.warning(fmt::format("nothing is changed: the records hold no ended job named {}", name));

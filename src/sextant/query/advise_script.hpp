@@ -9,6 +9,8 @@
 
 namespace sextant::query {
 
+std::string job_name_of(const sbatch::Script& script, const std::string& path);
+
 /// What to change in a script, judging by the runs of its job's name. What is left, and why, goes to
 /// `diagnostics`. Throws UsageError if it cannot tell whose runs are meant.
 std::vector<sbatch::OptionChange> advise_script(const sbatch::Script& script, const std::string& path,

@@ -1,14 +1,31 @@
 #include "sextant/query/records.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "sextant/base/error.hpp"
 #include "sextant/input/jobs.hpp"
+#include "sextant/input/output_search.hpp"
 #include "sextant/query/configuration.hpp"
 #include "sextant/query/measured_jobs.hpp"
 
 namespace sextant::query {
+namespace {
+
+/// Unlike a recording, a profile of Slurm's does not say whose job it was, what it requested or how it ended.
+void refuse_profiles_alone(const std::vector<input::MatchedProfile>& profiles,
+                           const std::vector<std::string>& record_files) {
+    const auto is_slurms = [](const input::MatchedProfile& one) {
+        return !one.files.paths.empty() && std::ranges::none_of(one.files.paths, input::is_recording_file);
+    };
+    if (!record_files.empty() || profiles.empty() || !std::ranges::all_of(profiles, is_slurms)) return;
+    throw Error(profiles.front().files.paths.front() +
+                ": a profile holds no job record, and no input has one\n"
+                "  Name a dump of sacct's too. 'sextant job' and 'sextant list' read a profile alone.");
+}
+
+}  // namespace
 
 JobSource::JobSource(const RecordsRequest& request, const Context& context)
     : context_(context), thresholds_(site_thresholds(request.config)) {
@@ -31,6 +48,8 @@ JobSource::JobSource(const RecordsRequest& request, const Context& context)
     records_.emplace(from_slurm ? input::collect_from_sacct(options, context)
                                 : input::collect_records(inputs.others, options, context));
     files_ = records_->files();
+    if (options.keep_submission)
+        std::ranges::copy_if(inputs.others, std::back_inserter(output_files_), input::is_named_as_output);
     if (with_profiles) add_profiles(std::move(inputs), std::move(exports), request.options.filter);
 }
 
@@ -43,6 +62,7 @@ void JobSource::add_profiles(input::Inputs inputs, std::vector<input::InputFile>
     profiles_ = input::match_profiles(set_, set_.jobs, inputs, std::move(exports), context_);
     measure_jobs(set_, profiles_, thresholds_, context_);
     if (!from_slurm) add_recorded_jobs(set_, profiles_, filter, thresholds_, context_);
+    if (!from_slurm && set_.jobs.empty()) refuse_profiles_alone(profiles_, files_);
     std::erase_if(profiles_, [](const input::MatchedProfile& one) { return one.run == nullptr; });
     for (const input::MatchedProfile& one : profiles_)
         files_.insert(files_.end(), one.files.paths.begin(), one.files.paths.end());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,12 +29,18 @@ public:
 
     /// All that were read.
     [[nodiscard]] const std::vector<std::string>& files() const { return files_; }
+    /// What jobs printed, in the folders that were given. Only with ReadOptions::keep_submission.
+    [[nodiscard]] const std::vector<input::InputFile>& output_files() const { return output_files_; }
     /// They point into the jobs that take_jobs() gives.
     [[nodiscard]] std::vector<input::MatchedProfile>& profiles() { return profiles_; }
 
     /// One of these two may be called, once. Batches keep memory flat where there are only records.
     void hand_on(accounting::JobSink& sink, const accounting::RunPreview& preview = {});
     accounting::JobSet take_jobs();
+    /// See RecordCollector.
+    void look_ahead(const std::function<void(const accounting::Run&)>& visit) const {
+        if (records_) records_->look_ahead(visit);
+    }
 
 private:
     void add_profiles(input::Inputs inputs, std::vector<input::InputFile> exports,
@@ -45,6 +52,7 @@ private:
     accounting::JobSet set_;
     std::vector<input::MatchedProfile> profiles_;
     std::vector<std::string> files_;
+    std::vector<input::InputFile> output_files_;
 };
 
 inline accounting::JobSet read_records(const RecordsRequest& request, const Context& context) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <future>
 #include <utility>
 
 #include "sextant/analysis/usage/periods.hpp"
@@ -82,7 +83,7 @@ public:
           asks_sinfo_(request.capacity == std::vector<std::string>{"sinfo"}),
           pools_(asks_sinfo_ ? std::vector<analysis::CapacityPool>() : parse_capacity(request.capacity)) {
         const unsigned threads = context.threads;
-        sinks_.add(totals_.emplace_back(query_, threads));
+        sinks_.add(totals_.emplace_back(query_, threads, [this] { std::shared_future(row_count_).get(); }));
         if (query_.with_capacity) sinks_.add(extent_.emplace(query_, threads));
         if (request.for_page) add_page_sinks();
         if (query_.place_of(UsageKey::node)) {
@@ -106,6 +107,11 @@ public:
             analysis::check_row_count(runs, query_,
                                       [&](const accounting::Job& job) { return options_.filter.wants(job); });
         };
+        row_count_ = std::async(std::launch::deferred, [&] {
+            std::optional<analysis::RowCounter> counter;
+            records.look_ahead(
+                [&](const accounting::Run& run) { (counter ? *counter : counter.emplace(query_)).add(run); });
+        });
         records.hand_on(reports_ ? static_cast<accounting::JobSink&>(*reports_) : sinks_, check_size);
         if (asks_sinfo_) ask_sinfo();
 
@@ -247,6 +253,9 @@ private:
     UsageOrder order_;
     bool asks_sinfo_;
     std::vector<analysis::CapacityPool> pools_;
+    /// A large export is not in memory for a preview. It is counted once, by the first thread to make many
+    /// rows.
+    std::shared_future<void> row_count_;
     analysis::SinkGroup sinks_;
     std::deque<analysis::UsageTotals>
         totals_;  ///< What was asked for, then for the page the whole and its tables.

@@ -37,7 +37,7 @@ HistoryAdvice advise_recurring_job(const RecurringJob& job, const HistoryQuery& 
     Reserved cpus;
     const bool any_completed = has_completed_run(job);
     for (const accounting::Run* run : job.runs) {
-        const Need need = need_in_history(*run, any_completed, query.thresholds);
+        const Need need = need_in_history(job, *run, any_completed, query.thresholds);
         evidence.learn(*run, need);
         asked = asked_by(*run, need);
         one_task = has_one_task(*run, need) || job.step.engine != accounting::Origin::slurm;
@@ -73,8 +73,9 @@ bool has_completed_run(const RecurringJob& job) {
     return std::ranges::count(job.runs, accounting::State::completed, &accounting::Run::state) > 0;
 }
 
-Need need_in_history(const accounting::Run& run, bool others_completed, const Thresholds& thresholds) {
-    Need need = need_of(run);
+Need need_in_history(const RecurringJob& recurring, const accounting::Run& run, bool others_completed,
+                     const Thresholds& thresholds) {
+    Need need = recurring.need_of(run);
     if (need.time.hung) need.time = {.limit = need.time.limit};
     if (!others_completed || run.measured() != nullptr || need.ran_to_end ||
         need.cpu.busy.value_or(1) >= thresholds.busy_cores)

@@ -37,7 +37,8 @@ bool has_completed_run(const RecurringJob& job);
 
 /// Its need, without the time of a run that hung: more time would not have helped it. From a record alone
 /// that is a guess, which counts only where other runs of the job completed.
-Need need_in_history(const accounting::Run& run, bool others_completed, const Thresholds& thresholds);
+Need need_in_history(const RecurringJob& recurring, const accounting::Run& run, bool others_completed,
+                     const Thresholds& thresholds);
 
 /// For the jobs with enough runs, the largest saving first. Read them with ReadOptions::keep_steps.
 std::vector<HistoryAdvice> advise_from_history(const std::vector<RecurringJob>& jobs,

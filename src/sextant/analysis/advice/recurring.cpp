@@ -5,6 +5,8 @@
 #include <iterator>
 #include <map>
 
+#include "sextant/analysis/figures/judge.hpp"
+
 namespace sextant::analysis {
 namespace {
 
@@ -65,6 +67,11 @@ std::string group_name(const Run& run) {
 }
 
 }  // namespace
+
+Need RecurringJob::need_of(const Run& run) const {
+    const auto found = failures_in_output.find(&run);
+    return found == failures_in_output.end() ? analysis::need_of(run) : judge_run(run, found->second).need;
+}
 
 std::string_view rule_in_comment(const Run& run) {
     constexpr std::string_view prefix = "rule_";

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "sextant/analysis/figures/need.hpp"
 #include "sextant/analysis/usage/usage.hpp"
 
 // Which jobs are the same job, run again.
@@ -25,6 +27,9 @@ struct RecurringJob {
     std::string name;  ///< Known, as is the step, only if it was grouped by name.
     WorkflowStep step;
     std::vector<const accounting::Run*> runs;
+    std::map<const accounting::Run*, Sources> failures_in_output;  ///< Of the runs whose output showed one.
+
+    [[nodiscard]] Need need_of(const accounting::Run& run) const;
 };
 
 /// "fit_0042.sh" gives "fit_#.sh", and Nextflow's "nf-ALIGN_(sample_a)" gives "nf-ALIGN".

@@ -36,9 +36,10 @@ void replay_job(const RecurringJob& job, const HistoryQuery& query, Replay& repl
     for (const Run* run : by_submission) {
         if (run->state != accounting::State::completed) continue;
         for (; unseen != job.runs.end() && (*unseen)->end.value_or(0) < submitted_at(run); ++unseen) {
-            if ((*unseen)->end) evidence.learn(**unseen, need_in_history(**unseen, true, query.thresholds));
+            if ((*unseen)->end)
+                evidence.learn(**unseen, need_in_history(job, **unseen, true, query.thresholds));
         }
-        const Need need = need_of(*run);
+        const Need need = job.need_of(*run);
         Asked asked = asked_by(*run, need);
         asked.may_lower_cpus = has_one_task(*run, need);
         const Recommendations advice = evidence.advise(asked, query.thresholds, query.min_runs);

@@ -7,28 +7,13 @@
 #include <cstdint>
 #include <utility>
 
-#include "sextant/analysis/usage/split.hpp"
 #include "sextant/base/error.hpp"
 #include "sextant/base/text/units.hpp"
 
 namespace sextant::analysis {
 namespace {
 
-/// Tells rows apart by a hash of their keys.
-class RowCounter {
-public:
-    void add(std::uint64_t hash) {
-        hash = std::max<std::uint64_t>(hash, 1);
-        std::size_t at = hash % slots;
-        while (hashes_[at] != 0 && hashes_[at] != hash) at = (at + 1) % slots;
-        if (std::exchange(hashes_[at], hash) == 0) check_row_count(++rows_);
-    }
-
-private:
-    static constexpr std::size_t slots = std::bit_ceil(max_usage_rows * 3 / 2);
-    std::vector<std::uint64_t> hashes_ = std::vector<std::uint64_t>(slots);
-    std::size_t rows_ = 0;
-};
+constexpr std::size_t row_slots = std::bit_ceil(max_usage_rows * 3 / 2);
 
 std::uint64_t hash_with_key(std::uint64_t hash, std::string_view key) {
     return (std::rotl(hash, 23) * 0x9e3779b97f4a7c15) ^ std::hash<std::string_view>()(key);
@@ -48,6 +33,28 @@ void check_row_count(std::size_t rows) {
     throw Error(
         fmt::format("the totals are past the limit of {} rows; use fewer keys, or --since and --until",
                     format_count(max_usage_rows)));
+}
+
+RowCounter::RowCounter(const UsageQuery& query)
+    : by_node_(query.place_of(UsageKey::node).has_value()), splitter_(query), hashes_(row_slots) {}
+
+void RowCounter::add(const accounting::Run& run) {
+    nodes_.clear();
+    if (const auto hosts = by_node_ ? host_list_of(run) : std::nullopt)
+        hosts->for_each([&](std::string_view host) { nodes_.push_back(hash_with_key(0, host)); });
+    if (nodes_.empty()) nodes_.push_back(0);
+    splitter_.split(run, nodes_.size(), [&](const RunPiece& piece) {
+        std::uint64_t hash = 1;
+        for (const std::string_view key : piece.keys) hash = hash_with_key(hash, key);
+        for (const std::uint64_t node : nodes_) add_row(hash ^ node);
+    });
+}
+
+void RowCounter::add_row(std::uint64_t hash) {
+    hash = std::max<std::uint64_t>(hash, 1);
+    std::size_t at = hash % row_slots;
+    while (hashes_[at] != 0 && hashes_[at] != hash) at = (at + 1) % row_slots;
+    if (std::exchange(hashes_[at], hash) == 0) check_row_count(++rows_);
 }
 
 void check_row_count(std::span<const std::vector<accounting::Run>> runs, const UsageQuery& query,
@@ -74,20 +81,8 @@ void check_row_count(std::span<const std::vector<accounting::Run>> runs, const U
     }
     if (most_rows <= max_usage_rows) return;
 
-    RowCounter counter;
-    RunSplitter splitter(query);
-    std::vector<std::uint64_t> nodes;
-    for (const accounting::Run* run : large) {
-        nodes.clear();
-        if (const auto hosts = by_node ? host_list_of(*run) : std::nullopt)
-            hosts->for_each([&](std::string_view host) { nodes.push_back(hash_with_key(0, host)); });
-        if (nodes.empty()) nodes.push_back(0);
-        splitter.split(*run, nodes.size(), [&](const RunPiece& piece) {
-            std::uint64_t hash = 1;
-            for (const std::string_view key : piece.keys) hash = hash_with_key(hash, key);
-            for (const std::uint64_t node : nodes) counter.add(hash ^ node);
-        });
-    }
+    RowCounter counter(query);
+    for (const accounting::Run* run : large) counter.add(*run);
 }
 
 }  // namespace sextant::analysis

@@ -21,8 +21,9 @@ namespace sextant::analysis {
 /// node.
 class UsageTally {
 public:
-    explicit UsageTally(const UsageQuery& query)
+    UsageTally(const UsageQuery& query, const std::function<void()>& on_many_rows)
         : query_(query),
+          on_many_rows_(on_many_rows),
           splitter_(query),
           node_key_(query.place_of(UsageKey::node).value_or(query.by.size())),
           by_node_(node_key_ < query.by.size()) {
@@ -166,6 +167,8 @@ private:
     }
 
     [[gnu::noinline]] std::uint32_t new_row(std::uint32_t node, std::span<const std::string_view> keys) {
+        constexpr std::size_t many_rows = 100'000;
+        if (rows_.size() == many_rows) on_many_rows_();
         check_row_count(rows_.size() + 1);
         UsageRow& row = rows_.emplace_back();
         row.keys.assign(keys.begin(), keys.end());
@@ -175,6 +178,7 @@ private:
     }
 
     const UsageQuery& query_;
+    const std::function<void()>& on_many_rows_;
     RunSplitter splitter_;
     std::size_t node_key_;
     bool by_node_;
@@ -203,13 +207,13 @@ void order_usage_rows(std::vector<UsageRow>& rows, const std::vector<UsageKey>& 
 
 }  // namespace
 
-UsageTotals::UsageTotals(UsageQuery query, unsigned threads)
-    : query_(std::move(query)), batches_(std::max(threads, 1U)) {}
+UsageTotals::UsageTotals(UsageQuery query, unsigned threads, std::function<void()> on_many_rows)
+    : query_(std::move(query)), on_many_rows_(std::move(on_many_rows)), batches_(std::max(threads, 1U)) {}
 
 UsageTotals::~UsageTotals() = default;
 
 void UsageTotals::prepare(std::span<const accounting::Job> batch, unsigned worker) {
-    batches_[worker] = std::make_unique<UsageTally>(query_);
+    batches_[worker] = std::make_unique<UsageTally>(query_, on_many_rows_);
     batches_[worker]->add(batch);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -15,7 +16,8 @@ class UsageTally;
 /// proportion to time. Throws Error past max_usage_rows.
 class UsageTotals final : public accounting::JobSink {
 public:
-    UsageTotals(UsageQuery query, unsigned threads);
+    /// `on_many_rows` is called, on any thread and perhaps several times, before rows take much memory.
+    UsageTotals(UsageQuery query, unsigned threads, std::function<void()> on_many_rows = [] {});
     ~UsageTotals() override;
 
     void prepare(std::span<const accounting::Job> batch, unsigned worker) override;
@@ -28,6 +30,7 @@ public:
 
 private:
     UsageQuery query_;
+    std::function<void()> on_many_rows_;
     std::vector<std::unique_ptr<UsageTally>> batches_;  ///< Each worker's.
     std::unique_ptr<UsageTally> total_;
 };

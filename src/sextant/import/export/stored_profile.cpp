@@ -180,7 +180,7 @@ std::vector<profile::Profile> StoredProfile::open(Diagnostics& diagnostics) cons
 std::optional<StoredProfile> find_stored_profile(const std::shared_ptr<Archive>& archive,
                                                  const std::string& raw_id, const accounting::Job* record,
                                                  Diagnostics& diagnostics) {
-    constexpr Instant two_days = 2 * 86400;
+    constexpr Instant two_days = 2 * seconds_per_day;
     Entries entries = archive->find(JobNumbers({number_in(raw_id)}), 1);
     std::erase_if(entries, [&](const Entry& entry) {
         if (raw_id_text(entry) != raw_id) return true;

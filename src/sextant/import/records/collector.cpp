@@ -33,6 +33,21 @@ private:
     std::vector<std::span<const Job>> batches_;
 };
 
+class RunVisitor final : public JobSink {
+public:
+    explicit RunVisitor(const std::function<void(const Run&)>& visit) : visit_(visit) {}
+
+    void prepare(std::span<const Job> batch, unsigned /*worker*/) override {
+        for (const Job& job : batch) {
+            for (const Run* run : job.runs) visit_(*run);
+        }
+    }
+    void commit(unsigned /*worker*/) override {}
+
+private:
+    const std::function<void(const Run&)>& visit_;
+};
+
 }  // namespace
 
 void RecordCollector::read(const Format& format, InputStream& input) {
@@ -75,7 +90,25 @@ void RecordCollector::finish_reading(JobSink* sink) {
         Reading reading = reading_of(none);
         reader->finish(reading);
     }
+    before_exports_.emplace(set_.run_storage.begin(), set_.run_storage.end());
     add_stored_runs(exports_, options_, context_, set_, sink);
+    before_exports_.reset();
+}
+
+void RecordCollector::look_ahead(const std::function<void(const Run&)>& visit) const {
+    if (!before_exports_) return;
+    Diagnostics unheard;
+    RunVisitor visitor(visit);
+    JobSet held;
+    add_stored_runs(exports_, options_, {unheard, 1, context_.zone}, held, &visitor, 0);
+    std::vector<std::span<const Run>> rest = *before_exports_;
+    rest.insert(rest.end(), held.run_storage.begin(), held.run_storage.end());
+    for (const std::span<const Run> runs : rest) {
+        for (const Run& run : runs) {
+            const Run* const alone = &run;
+            if (options_.filter.wants(Job{{&alone, 1}})) visit(run);
+        }
+    }
 }
 
 void RecordCollector::hand_on(JobSink& sink, const RunPreview& preview) && {

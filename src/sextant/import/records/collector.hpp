@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -37,6 +39,9 @@ public:
 
     /// Hands the jobs on in batches, and frees them.
     void hand_on(JobSink& sink, const RunPreview& preview = {}) &&;
+    /// For a sink that is being handed a large export, and must know what is to come: reads the exports once
+    /// more, and shows it every wanted run of every input. At any other time the preview does that.
+    void look_ahead(const std::function<void(const Run&)>& visit) const;
     /// Keeps them all.
     JobSet take_jobs() &&;
     /// The runs that no taker has had, not assembled.
@@ -54,6 +59,8 @@ private:
     std::size_t held_ = 0;  ///< Runs in the set, if there is a taker.
     std::vector<archive::ExportInput> exports_;
     std::vector<std::pair<const Format*, std::unique_ptr<FormatReader>>> readers_;
+    /// The other inputs' runs, while the exports are read.
+    std::optional<std::vector<std::span<const Run>>> before_exports_;
     std::uint32_t sources_ = 0;
 };
 

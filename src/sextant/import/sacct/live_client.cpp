@@ -59,8 +59,8 @@ std::vector<std::string> slurm_client_environment() {
 
 std::chrono::seconds slurm_time_limit() {
     const char* setting = std::getenv("SEXTANT_SLURM_TIMEOUT");
-    return std::chrono::seconds(
-        std::clamp<std::int64_t>(parse_integer(setting == nullptr ? "" : setting).value_or(10), 1, 86400));
+    return std::chrono::seconds(std::clamp<std::int64_t>(
+        parse_integer(setting == nullptr ? "" : setting).value_or(10), 1, seconds_per_day));
 }
 
 bool wait_for_output(int descriptor, std::chrono::steady_clock::time_point deadline) {
@@ -84,7 +84,7 @@ bool says_too_wide(std::string_view message) {
 
 Instant ask_in_windows(Instant from, Instant to, const std::function<bool(Instant, Instant)>& ask) {
     constexpr Instant narrowest = 3600;
-    constexpr Instant widest = Instant{366} * 86400;
+    constexpr Instant widest = 366 * seconds_per_day;
     Instant width = std::min((to - from + 1) / 2, widest);
     for (int answers = 0; to > from && answers < max_windows && width >= narrowest;) {
         const Instant start = std::max(from, to - width);

@@ -21,7 +21,7 @@ namespace sextant::store {
 namespace {
 
 /// A recorder without an end may only be suspended, with its job.
-constexpr Instant longest_silence_s = Instant{7} * 86400;
+constexpr Instant longest_silence_s = 7 * seconds_per_day;
 
 struct FoundJournal {
     std::filesystem::path path;
