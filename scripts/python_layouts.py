@@ -1,9 +1,9 @@
 """Writes where CPython keeps what the recorder reads, from each release's own headers.
 
-    python3 scripts/python_layouts.py PREFIX/include/python3.* ... > src/recorder/probes/python/layout_table.hpp
+    python3 scripts/python_layouts.py PREFIX/include/python3.* ... > layout_table.hpp
 
-Name the first and the latest release of each version, with and without the GIL, and some between them:
-`micromamba create -p PREFIX -c conda-forge --no-deps python=3.12.0` fetches one.
+The file belongs in src/recorder/probes/python. Name the first and the latest release of each version, and
+some between them: `micromamba create -p PREFIX -c conda-forge --no-deps python=3.12.0` fetches one.
 """
 
 import itertools
@@ -24,12 +24,15 @@ class Release:
     micro: int
     headers: Path
 
-    @staticmethod
-    def of(headers: Path) -> "Release":
-        version = re.search(r'define PY_VERSION\s+"3\.(\d+)\.(\d+)', (headers / "patchlevel.h").read_text())
-        if not version:
-            sys.exit(f"{headers}: these are not the headers of Python 3")
-        return Release(int(version[1]), headers.name.endswith("t"), int(version[2]), headers)
+
+def releases_in(headers: Path) -> list[Release]:
+    """From 3.13, the same headers also describe the build without the GIL."""
+    version = re.search(r'define PY_VERSION\s+"3\.(\d+)\.(\d+)', (headers / "patchlevel.h").read_text())
+    if not version:
+        sys.exit(f"{headers}: these are not the headers of Python 3")
+    minor, micro = int(version[1]), int(version[2])
+    builds = [True] if headers.name.endswith("t") else [False, True] if minor >= 13 else [False]
+    return [Release(minor, is_free_threaded, micro, headers) for is_free_threaded in builds]
 
 
 def offsets(struct: str, **members: str | None) -> dict[str, str]:
@@ -145,7 +148,8 @@ PRELUDE = """
 #if PY_MINOR_VERSION >= 11
 _Static_assert(offsetof(PyThreadState, datastack_top) == offsetof(PyThreadState, datastack_chunk) + 8, "");
 _Static_assert(offsetof(_PyStackChunk, previous) == 0 && offsetof(_PyStackChunk, data) == 24, "");
-_Static_assert(FRAME_OWNED_BY_THREAD == 0 && FRAME_OWNED_BY_GENERATOR == 1 && FRAME_OWNED_BY_FRAME_OBJECT == 2, "");
+_Static_assert(FRAME_OWNED_BY_THREAD == 0 && FRAME_OWNED_BY_GENERATOR == 1, "");
+_Static_assert(FRAME_OWNED_BY_FRAME_OBJECT == 2, "");
 #endif
 _Static_assert(sizeof(void*) == 8 && offsetof(PyASCIIObject, length) == offsetof(PyVarObject, ob_size), "");
 static int kind_bit(void) {
@@ -172,11 +176,12 @@ def measure(release: Release) -> str:
         pattern = ", ".join(f".{name} = %d" for name in fields)
         values = ", ".join(f"(int)({value})" for value in fields.values())
         prints += f'printf(".{group} = {{{pattern}}},\\n", {values});\n'
+    build = "#define Py_GIL_DISABLED 1" if release.is_free_threaded else ""
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder) / "measure"
         subprocess.run(
             ["cc", "-w", "-xc", "-", f"-I{release.headers}", f"-I{release.headers}/internal", "-o", program],
-            input=f"{PRELUDE}int main(void) {{ {prints} }}",
+            input=f"{build}{PRELUDE}int main(void) {{ {prints} }}",
             text=True,
             check=True,
         )
@@ -184,17 +189,16 @@ def measure(release: Release) -> str:
 
 
 def main() -> None:
-    releases = sorted(Release.of(Path(argument)) for argument in sys.argv[1:])
-    print(
-        "#pragma once\n\n// Written by scripts/python_layouts.py. A row holds from its release until the next row.\n"
-    )
+    releases = sorted(release for argument in sys.argv[1:] for release in releases_in(Path(argument)))
+    print("#pragma once\n")
+    print("// Written by scripts/python_layouts.py. A row holds from its release until the next row.\n")
     print('#include "recorder/probes/python/layout.hpp"\n\nnamespace sextant::recorder::python {\n')
     print("// clang-format off\ninline constexpr Layout layouts[] = {")
     for (minor, is_free, groups), run in itertools.groupby(
         releases, lambda r: (r.minor, r.is_free_threaded, measure(r))
     ):
         alike = list(run)
-        print("    // Measured in " + ", ".join(f"3.{minor}.{release.micro}" for release in alike))
+        print("    // Measured in " + ", ".join(dict.fromkeys(f"3.{minor}.{one.micro}" for one in alike)))
         print(
             f"    {{.minor = {minor}, .micro = {alike[0].micro}, .is_free_threaded = {str(is_free).lower()},"
         )

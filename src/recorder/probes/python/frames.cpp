@@ -162,7 +162,10 @@ Walk FrameWalker::walk(const Position& position) {
             address = frame->raw.caller;
             continue;
         }
-        if (expected != 0 && frame->raw.owner == by_thread && address != expected) break;
+        // A frame whose variables are being freed is no longer a caller, though it may run their `__del__`.
+        if (expected != 0 && frame->raw.owner == by_thread && address != expected &&
+            address != shown_below(in_copy(expected)))
+            break;
         if (walk.frames.size() == most_frames) {
             walk.is_too_deep = true;
             return walk;

@@ -38,7 +38,7 @@ inline constexpr Layout layouts[] = {
      .frame = {.size = 72, .caller = 8, .code = 0, .instruction = 56, .owner = 70, .stack_top = 64},
      .code = {.size = 200, .name = 128, .file = 112, .lines = 136, .first_line = 68, .locals = 72, .stack = 64, .first_traceable = 184, .serial = 92, .return_value = 36, .return_constant = 103},
      .object = {.type = 8, .length = 16, .type_name = 24, .type_size = 32, .bytes = 32, .text_state = 32, .kind_bit = 2, .ascii = 40, .wide = 56}},
-    // Measured in 3.13.0
+    // Measured in 3.13.0, 3.13.5, 3.13.16
     {.minor = 13, .micro = 0, .is_free_threaded = true,
      .thread = {.first_interpreter = 40, .next_interpreter = 64, .first = 72, .next = 168, .pthread = 192, .kernel_id = 200, .frame = 184, .chunk = 208},
      .frame = {.size = 72, .caller = 8, .code = 0, .instruction = 56, .owner = 70, .stack_top = 64},
@@ -50,7 +50,7 @@ inline constexpr Layout layouts[] = {
      .frame = {.size = 80, .caller = 8, .code = 0, .instruction = 56, .owner = 74},
      .code = {.size = 208, .name = 128, .file = 112, .lines = 136, .first_line = 68, .locals = 72, .stack = 64, .first_traceable = 192, .serial = 92},
      .object = {.type = 8, .length = 16, .type_name = 24, .type_size = 32, .bytes = 32, .text_state = 32, .kind_bit = 2, .ascii = 40, .wide = 56}},
-    // Measured in 3.14.0, 3.14.7
+    // Measured in 3.14.0, 3.14.4, 3.14.7, 3.14.8
     {.minor = 14, .micro = 0, .is_free_threaded = true,
      .thread = {.first_interpreter = 40, .next_interpreter = 64, .first = 72, .next = 192, .pthread = 216, .kernel_id = 224, .frame = 208, .chunk = 232},
      .frame = {.size = 80, .caller = 8, .code = 0, .instruction = 56, .owner = 78, .bytecode_copy = 72},
@@ -62,6 +62,12 @@ inline constexpr Layout layouts[] = {
      .frame = {.size = 80, .caller = 8, .code = 0, .instruction = 56, .owner = 74},
      .code = {.size = 208, .name = 128, .file = 112, .lines = 136, .first_line = 68, .locals = 72, .stack = 64, .first_traceable = 192, .serial = 92},
      .object = {.type = 8, .length = 16, .type_name = 24, .type_size = 32, .bytes = 32, .text_state = 32, .kind_bit = 2, .ascii = 40, .wide = 56}},
+    // Measured in 3.15.0, 3.15.1
+    {.minor = 15, .micro = 0, .is_free_threaded = true,
+     .thread = {.first_interpreter = 40, .next_interpreter = 64, .first = 72, .next = 192, .pthread = 240, .kernel_id = 248, .frame = 208, .chunk = 256},
+     .frame = {.size = 80, .caller = 8, .code = 0, .instruction = 56, .owner = 78, .bytecode_copy = 72},
+     .code = {.size = 232, .name = 144, .file = 128, .lines = 152, .first_line = 84, .locals = 88, .stack = 80, .first_traceable = 208, .serial = 108, .copies = 224},
+     .object = {.type = 24, .length = 32, .type_name = 40, .type_size = 48, .bytes = 48, .text_state = 48, .kind_bit = 8, .ascii = 56, .wide = 72}},
 };
 // clang-format on
 
