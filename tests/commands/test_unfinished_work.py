@@ -125,6 +125,16 @@ def test_advise_lowers_nothing_on_runs_whose_output_shows_a_failure(output, fold
     assert ("6 completed runs whose output shows a failure" in result.stderr) == (output == BWA)
 
 
+@pytest.mark.parametrize("flags", [[], ["--log", "slurm-%A_%a.out"]])
+@pytest.mark.parametrize("output", [BWA, "finished\n"])
+def test_an_array_lowers_nothing_on_tasks_whose_output_shows_a_failure(output, flags):
+    history_with_output([output] * 6, "7_{}")
+    os.remove("slurm-7_105.out")
+    report = sextant_json("job", 7, "sacct.txt", *flags)
+    assert ("failed" in codes(report)) == (output == BWA)
+    assert ((advised(report, "mem") or 64 << 30) < 64 << 30) == (output != BWA)
+
+
 def test_failed_runs_do_not_use_up_the_outputs_that_advise_reads():
     history_with_output(["finished\n", BWA] + ["finished\n"] * 999 + [BWA] * 20)
     assert "21 completed runs whose" in sextant("advise", "sacct.txt").stderr

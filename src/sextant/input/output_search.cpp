@@ -163,23 +163,6 @@ void keep_better_output(std::optional<accounting::JobOutput>& kept, accounting::
     if (!kept || worth(other) > worth(*kept)) kept = std::move(other);
 }
 
-}  // namespace
-
-bool is_named_as_output(const InputFile& file) {
-    const std::string_view name = std::string_view(file.path).substr(file.path.rfind('/') + 1);
-    return !file.named && (name.ends_with(".out") || name.ends_with(".err")) && !name.starts_with("sacct") &&
-           name.find_first_of("0123456789") != std::string_view::npos;
-}
-
-accounting::JobOutput read_named_output(const std::string& path, const accounting::Run& run) {
-    const std::string name =
-        is_present(path) ? path : accounting::expand_output_pattern(path, run).value_or(path);
-    if (::access(name.c_str(), R_OK) != 0) throw_system_error(name, "open");
-    const auto file = open_regular(name);
-    if (!file) throw Error(name + ": not a regular file, so its end cannot be read");
-    return read_end_of(*file, name, run);
-}
-
 std::optional<accounting::JobOutput> find_output(const accounting::Run& run,
                                                  std::span<const InputFile> files) {
     std::optional<accounting::JobOutput> best;
@@ -201,6 +184,27 @@ std::optional<accounting::JobOutput> find_output(const accounting::Run& run,
                                                         : accounting::JobOutput{path, std::move(unread)});
     }
     return best;
+}
+
+}  // namespace
+
+bool is_named_as_output(const InputFile& file) {
+    const std::string_view name = std::string_view(file.path).substr(file.path.rfind('/') + 1);
+    return !file.named && (name.ends_with(".out") || name.ends_with(".err")) && !name.starts_with("sacct") &&
+           name.find_first_of("0123456789") != std::string_view::npos;
+}
+
+bool has_named_output(const std::string& pattern, const accounting::Run& run) {
+    return open_regular(accounting::expand_output_pattern(pattern, run).value_or("")).has_value();
+}
+
+accounting::JobOutput read_named_output(const std::string& path, const accounting::Run& run) {
+    const std::string name =
+        is_present(path) ? path : accounting::expand_output_pattern(path, run).value_or(path);
+    if (::access(name.c_str(), R_OK) != 0) throw_system_error(name, "open");
+    const auto file = open_regular(name);
+    if (!file) throw Error(name + ": not a regular file, so its end cannot be read");
+    return read_end_of(*file, name, run);
 }
 
 OutputFinder::OutputFinder(std::span<const InputFile> files) {
@@ -225,9 +229,8 @@ std::optional<accounting::JobOutput> OutputFinder::find(const accounting::Run& r
     const accounting::Submission submission = run.submission();
     const auto [folder, is_new] = is_folder_here_.try_emplace(submission.work_dir.view());
     if (is_new) folder->second = is_folder(std::string(folder->first));
-    const bool has_whole_path =
-        submission.std_out.view().starts_with('/') || submission.std_err.view().starts_with('/');
-    return likely.empty() && !folder->second && !has_whole_path ? std::nullopt : find_output(run, likely);
+    const bool names_files = !submission.std_out.empty() || !submission.std_err.empty();
+    return likely.empty() && !folder->second && !names_files ? std::nullopt : find_output(run, likely);
 }
 
 }  // namespace sextant::input

@@ -18,18 +18,16 @@ namespace sextant::input {
 /// Files in a folder that end in .out or .err and have a number are what jobs printed.
 bool is_named_as_output(const InputFile& file);
 
+/// Whether the pattern gives a file that can be read.
+bool has_named_output(const std::string& pattern, const accounting::Run& run);
 /// A file that the user named, perhaps by a pattern. Throws Error if it cannot be read.
 accounting::JobOutput read_named_output(const std::string& path, const accounting::Run& run);
 
-/// Looks among `files` for one with the job's id in its name, and then where the record points. Nothing if
-/// the record does not say where that is.
-std::optional<accounting::JobOutput> find_output(const accounting::Run& run,
-                                                 std::span<const InputFile> files);
-
-/// find_output() for many runs, at a cost that does not grow with the files.
 class OutputFinder {
 public:
     explicit OutputFinder(std::span<const InputFile> files);
+    /// Looks among the files for one with the job's id in its name, and then where the record points. Nothing
+    /// if the record does not say where that is.
     std::optional<accounting::JobOutput> find(const accounting::Run& run);
 
 private:

@@ -33,6 +33,7 @@ public:
         options.keep_submission = whole_;
         found_ = input::find_job(locator, options, context);
         files_ = found_.records.files;
+        outputs_.emplace(found_.output_files);
     }
 
     JobResult explain() && {
@@ -111,14 +112,22 @@ private:
             input::ask_use_so_far(found_.records, jobs, request_.options, context_);
     }
 
+    /// In an array, one file is taken for the first failed task's, and tasks that went well may have none.
+    bool is_for_named_log(const accounting::Run& run) {
+        const bool is_pattern = request_.log.find('%') != std::string::npos;
+        if (!found_.members.empty() && found_.part_profiles.empty() && analysis::need_of(run).ran_to_end)
+            return is_pattern && input::has_named_output(request_.log, run);
+        return is_pattern || !std::exchange(log_was_read_, true);
+    }
+
     std::optional<accounting::JobOutput> output_of(const accounting::Run& run) {
         // The parts of a heterogeneous job write to the leader's file.
         if (!whole_ || request_.skip_log || (!found_.part_profiles.empty() && &run != &found_.job->last()))
             return std::nullopt;
         std::optional<accounting::JobOutput> output;
         if (request_.log.empty()) {
-            if (run.started && !is_active(run.state)) output = input::find_output(run, found_.output_files);
-        } else if (!std::exchange(log_was_read_, true) || request_.log.find('%') != std::string::npos) {
+            if (run.started && !is_active(run.state)) output = outputs_.value().find(run);
+        } else if (is_for_named_log(run)) {
             output = input::read_named_output(request_.log, run);
         }
         if (output) files_.push_back(output->path);
@@ -140,6 +149,7 @@ private:
     bool whole_;
     input::FoundJob found_;
     std::vector<std::string> files_;
+    std::optional<input::OutputFinder> outputs_;
     bool log_was_read_ = false;
 };
 

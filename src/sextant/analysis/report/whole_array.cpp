@@ -6,9 +6,11 @@
 #include <tuple>
 #include <utility>
 
+#include "sextant/analysis/figures/judge.hpp"
 #include "sextant/analysis/figures/sampling.hpp"
 #include "sextant/analysis/findings/rule.hpp"
 #include "sextant/analysis/report/blind_spots.hpp"
+#include "sextant/analysis/report/circumstances.hpp"
 #include "sextant/analysis/report/headline.hpp"
 #include "sextant/analysis/report/whole_job.hpp"
 #include "sextant/base/text/strings.hpp"
@@ -49,6 +51,7 @@ public:
         const std::size_t busiest = measure_tasks();
         report_ = explain_job(&jobs_[busiest], std::nullopt, thresholds_);
         report_.id = std::to_string(jobs_.front().last().id.number);
+        report_.need.ran_to_end &= needs_[busiest].ran_to_end;
         report_.hints.clear();
         explain_failures();
         explain_active_tasks();
@@ -63,6 +66,22 @@ public:
 private:
     [[nodiscard]] std::size_t place_of(const TaskFigures* task) const { return task - array_.tasks.data(); }
 
+    /// A task that completed may show a failure only in its output. Those do not count as having been read.
+    Need need_of_task(const accounting::Job& job) {
+        constexpr std::size_t enough_outputs = 100;
+        Need need = need_of(job);
+        if (!need.ran_to_end || !circumstances_of_ || outputs_read_ == enough_outputs) return need;
+        Sources sources{job.last().measured()};
+        if (auto output = circumstances_of_(job).output;
+            output && weigh_output(*output, job.last(), need, sources)) {
+            need = judge_run(job.last(), sources).need;
+            add_earlier_runs(need, job);
+        } else {
+            ++outputs_read_;
+        }
+        return need;
+    }
+
     /// Returns the place of the busiest of the tasks that show most.
     std::size_t measure_tasks() {
         std::size_t busiest = 0;
@@ -70,7 +89,7 @@ private:
         for (const accounting::Job& job : jobs_) {
             const accounting::Run& run = job.last();
             const Figures figures = figures_of(run);
-            const Need& need = needs_.emplace_back(need_of(job));
+            const Need& need = needs_.emplace_back(need_of_task(job));
             TaskFigures task{.run = &run, .outcome = run.state, .ran_to_end = need.ran_to_end};
             if (need.time.timed_out) task.outcome = accounting::State::timeout;
             if (need.memory.killed && !is_active(run.state)) task.outcome = accounting::State::out_of_memory;
@@ -268,6 +287,7 @@ private:
     std::span<const accounting::Job> jobs_;
     const Thresholds& thresholds_;
     const CircumstancesOf& circumstances_of_;
+    std::size_t outputs_read_ = 0;
     JobReport report_;
     ArrayReport array_;
     std::vector<Need> needs_;  ///< Of each task.

@@ -9,7 +9,7 @@
 // One report on several jobs that were submitted as one.
 namespace sextant::analysis {
 
-/// Only a few tasks, which stand for the others, are given to `circumstances_of`.
+/// Only some tasks, which stand for the others, are given to `circumstances_of`.
 JobReport explain_array(std::span<const accounting::Job> tasks, const Thresholds& thresholds,
                         const std::function<Circumstances(const accounting::Job&)>& circumstances_of = {});
 
