@@ -46,6 +46,10 @@ sextant_find_c_library(z zlib.h "zlib (Debian: zlib1g-dev, Spack: zlib)")
 sextant_find_c_library(zstd zstd.h "zstd (Debian: libzstd-dev, Spack: zstd)")
 sextant_find_c_library(lzma lzma.h "xz (Debian: liblzma-dev, Spack: xz)")
 sextant_find_c_library(sqlite3 sqlite3.h "SQLite (Debian: libsqlite3-dev, Spack: sqlite)")
+# scripts/setup.sh installs it apart from the rest.
+list(APPEND CMAKE_PREFIX_PATH $ENV{elfutils_ROOT})
+sextant_find_c_library(dw elfutils/libdw.h "libdw (Debian: libdw-dev, Spack: elfutils)")
+sextant_find_c_library(elf gelf.h "libelf (Debian: libelf-dev, Spack: elfutils)")
 
 if(missing)
   message(FATAL_ERROR "Sextant needs these, which were not found:${missing}\n"

@@ -19,7 +19,7 @@ build)
     specification=$root/environment.yml
     debian_packages=(g++ cmake ninja-build libhdf5-dev libdeflate-dev zlib1g-dev libzstd-dev liblzma-dev
         libcli11-dev libfmt-dev libsimdjson-dev libabsl-dev libutf8proc-dev libsqlite3-dev libgtest-dev
-        libgmock-dev librapidcheck-dev tzdata)
+        libdw-dev libgmock-dev librapidcheck-dev tzdata)
     programs=("${CXX:-c++}" cmake ninja)
     ;;
 test)
@@ -63,6 +63,9 @@ from_conda() {
     "${create[@]}" "$prefix/opt/abseil" --no-deps libabseil-static=20220623.0 >&2 || return 1
     "${create[@]}" "$prefix/opt/old-libstdcxx" libstdcxx-ng=7 >&2 || return 1
     printf 'export absl_ROOT=%q SEXTANT_OLD_LIBSTDCXX=%q\n' "$prefix/opt/abseil" "$prefix/opt/old-libstdcxx/lib/libstdc++.so.6"
+    # Only its debuginfod server needs the 180 MB that it asks for.
+    "${create[@]}" "$prefix/opt/elfutils" --no-deps 'elfutils>=0.194' >&2 || return 1
+    printf 'export elfutils_ROOT=%q\n' "$prefix/opt/elfutils"
     local tool
     tool=$prefix/bin/$(uname -m)-conda-linux-gnu
     printf 'export CC=%q CXX=%q CMAKE_PREFIX_PATH=%q HDF5_ROOT=%q\n' "$tool-gcc" "$tool-g++" "$prefix" "$prefix"

@@ -207,4 +207,24 @@ bool read_fields(std::string_view payload, OnNumber on_number, OnText on_text) {
     return true;
 }
 
+/// Empty if it was left out.
+template <typename Key>
+std::string_view text_in(std::string_view payload, Key wanted) {
+    std::string_view found;
+    read_fields<Key>(
+        payload, [](Key, std::uint64_t) {},
+        [&](Key key, std::string_view text) { found = key == wanted ? text : found; });
+    return found;
+}
+
+/// 0 if it was left out.
+template <typename Key>
+std::uint64_t number_in(std::string_view payload, Key wanted) {
+    std::uint64_t found = 0;
+    read_fields<Key>(
+        payload, [&](Key key, std::uint64_t value) { found = key == wanted ? value : found; },
+        [](Key, std::string_view) {});
+    return found;
+}
+
 }  // namespace sextant::journal

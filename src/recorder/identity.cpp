@@ -190,7 +190,7 @@ void describe_job(journal::Fields<Start>& fields, const Identity& identity) {
         .number(Start::step_task_count, in_step ? number_variable("SLURM_STEP_NUM_TASKS") : std::nullopt)
         .number(Start::cpus_per_task, number_variable("SLURM_CPUS_PER_TASK"))
         .number(Start::job_cpus_on_node, job_cpus_on_node())
-        .number(Start::job_mem_on_node_kib, job_mem_on_node_kib())
+        .number(Start::job_mem_on_node_kib, identity.job_mem_kib)
         .number(Start::job_start_s, number_variable("SLURM_JOB_START_TIME"))
         .number(Start::job_end_s, number_variable("SLURM_JOB_END_TIME"))
         .number(Start::rss_enforced, is_rss_enforced())
@@ -203,6 +203,7 @@ void describe_job(journal::Fields<Start>& fields, const Identity& identity) {
 Identity find_identity(const Options& options, pid_t recorder) {
     Identity identity{.job_id = number_variable("SLURM_JOB_ID"), .node = node_name()};
     if (identity.job_id) identity.step = step_name();
+    identity.job_mem_kib = job_mem_on_node_kib();
     for (const char* name : mpi_rank_variables) {
         if (!identity.rank) identity.rank = number_variable(name);
     }

@@ -21,6 +21,7 @@ struct Identity {
     std::string launch;
     MaybeCount rank;
     MaybeCount rank_count;
+    MaybeCount job_mem_kib;        ///< Asked for on this node.
     bool is_mpi_rank = false;      ///< So it starts no ranks of its own.
     bool is_first_on_node = true;  ///< So it speaks for the others.
     std::string folder;            ///< Empty if there is no home to put it in.

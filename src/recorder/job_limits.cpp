@@ -42,8 +42,9 @@ bool is_short_of_processes() {
 
 Count spare_locked_bytes() {
     // The job's own perf buffers, io_uring rings and zero-copy sends draw on the same account.
-    const Count limit = soft_limit(RLIMIT_MEMLOCK);
-    return limit < least_locked_bytes ? 0 : limit / 2 / ranks_on_node();
+    static const Count limit = soft_limit(RLIMIT_MEMLOCK);
+    static const Count spare = limit < least_locked_bytes ? 0 : limit / 2 / ranks_on_node();
+    return spare;
 }
 
 }  // namespace sextant::recorder

@@ -12,4 +12,24 @@ bool is_short_of_processes();
 /// The bytes that this recorder's perf buffers may lock.
 Count spare_locked_bytes();
 
+/// A part of those, while this lives.
+class LockedBytes {
+public:
+    LockedBytes() = default;
+    explicit LockedBytes(Count size) : size_(size) { taken += size_; }
+    LockedBytes(LockedBytes&& other) noexcept : size_(std::exchange(other.size_, 0)) {}
+    LockedBytes& operator=(LockedBytes&& other) noexcept {
+        std::swap(size_, other.size_);
+        return *this;
+    }
+    ~LockedBytes() { taken -= size_; }
+
+    [[nodiscard]] Count size() const { return size_; }
+    static Count left() { return excess(spare_locked_bytes(), taken); }
+
+private:
+    static inline Count taken = 0;
+    Count size_ = 0;
+};
+
 }  // namespace sextant::recorder

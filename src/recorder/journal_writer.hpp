@@ -23,7 +23,10 @@ public:
 
     template <typename Key>
     void add(journal::Type type, const journal::Fields<Key>& fields) {
-        records_.append(pending_, type, fields.payload());
+        add_payload(type, fields.payload());
+    }
+    void add_payload(journal::Type type, std::string_view payload) {
+        records_.append(pending_, type, payload);
         ++pending_records_;
     }
 
@@ -34,6 +37,7 @@ public:
 
     /// Milliseconds since the start.
     [[nodiscard]] Count now_ms() const { return monotonic_ms() - origin_ms_; }
+    [[nodiscard]] Count origin_ms() const { return origin_ms_; }
     [[nodiscard]] const std::string& path() const { return path_; }
     [[nodiscard]] Count lost_records() const { return lost_records_; }
     /// Why records were lost; empty if none were.

@@ -14,6 +14,14 @@ bool is_mpi_itself(std::string_view name) {
     return starts_with_any(name, {"libmpi.", "libmpi_", "libmpi-", "libmpich", "libmpifort", "libmpicxx"});
 }
 
+Count hexadecimal(std::string_view text) {
+    Count value = 0;
+    std::from_chars(text.data(), text.data() + text.size(), value, 16);
+    return value;
+}
+
+}  // namespace
+
 Code code_of_library(std::string_view name) {
     // A waiting rank spends most of its time in the transports below MPI.
     if (is_mpi_itself(name) || name.find("-fi.so") != std::string_view::npos ||
@@ -30,25 +38,24 @@ Code code_of_library(std::string_view name) {
     return Code::program;
 }
 
-Count hexadecimal(std::string_view text) {
-    Count value = 0;
-    std::from_chars(text.data(), text.data() + text.size(), value, 16);
-    return value;
-}
-
-}  // namespace
-
-void Libraries::read(pid_t pid) {
-    Libraries found;
+void for_each_code_mapping(pid_t pid, const std::function<void(const CodeMapping&)>& visit) {
     for_each_line(proc_path(pid, "maps"), [&](std::string_view line) {
         const std::string_view addresses = take_word(line);
         if (take_word(line).find('x') == std::string_view::npos) return;
-        for (int field = 0; field < 3; ++field) take_word(line);
-        const std::string_view name =
-            base_name(line.substr(std::min(line.find_first_not_of(' '), line.size())));
+        const Count offset = hexadecimal(take_word(line));
+        take_word(line);
+        const Count inode = leading_number(take_word(line)).value_or(0);
+        visit({hexadecimal(addresses), hexadecimal(addresses.substr(addresses.find('-') + 1)), offset, inode,
+               line.substr(std::min(line.find_first_not_of(' '), line.size()))});
+    });
+}
+
+void Libraries::read(pid_t pid) {
+    Libraries found;
+    for_each_code_mapping(pid, [&](const CodeMapping& mapping) {
+        const std::string_view name = base_name(mapping.path);
         const Code code = code_of_library(name);
-        found.ranges_.push_back(
-            {hexadecimal(addresses), hexadecimal(addresses.substr(addresses.find('-') + 1)), code});
+        found.ranges_.push_back({mapping.begin, mapping.end, code});
         found.has_mpi_ |= is_mpi_itself(name);
         found.has_openmp_ |= code == Code::openmp;
     });

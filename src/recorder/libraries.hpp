@@ -14,6 +14,16 @@ enum class Code : std::uint8_t {
     openmp
 };
 
+Code code_of_library(std::string_view name);
+
+struct CodeMapping {
+    Count begin = 0, end = 0, offset = 0, inode = 0;
+    std::string_view path;
+};
+
+/// In order of address.
+void for_each_code_mapping(pid_t pid, const std::function<void(const CodeMapping&)>& visit);
+
 /// Where a process's code lies, by kind of library.
 class Libraries {
 public:

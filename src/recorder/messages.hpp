@@ -48,6 +48,7 @@ struct Channels {
     Descriptor notices;
     Descriptor reaped;  ///< A pipe, which the sampler empties at each look.
     Descriptor lines;   ///< To the stand-in: messages for the user, after the end.
+    Descriptor door;    ///< To the stand-in; see memory_door.hpp.
 };
 
 /// On `lines`, before the end: the command has let go of its standard error.

@@ -1,18 +1,10 @@
 #include "recorder/perf.hpp"
 
 #include <asm/perf_regs.h>
-#include <linux/perf_event.h>
-#include <sys/ioctl.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cerrno>
-#include <cstring>
-
-#include "recorder/job_limits.hpp"
 
 namespace sextant::recorder {
 namespace {
@@ -30,16 +22,6 @@ constexpr Count kernel_periods_per_call = 12;
 constexpr std::size_t roomy_buffers = 32;
 constexpr std::size_t roomy_bytes = 32768;
 std::size_t buffers_mapped = 0;
-Count bytes_mapped = 0;
-
-Descriptor open_event(perf_event_attr attributes, pid_t pid) {
-    attributes.type = PERF_TYPE_SOFTWARE;
-    attributes.size = sizeof attributes;
-    attributes.exclude_kernel = 1;
-    attributes.exclude_hv = 1;
-    return Descriptor(
-        static_cast<int>(::syscall(SYS_perf_event_open, &attributes, pid, -1, -1, PERF_FLAG_FD_CLOEXEC)));
-}
 
 Count share_of(Count amount, Count part, Count whole) {
     return whole == 0 ? 0 : static_cast<Count>(static_cast<double>(amount) * part / whole);
@@ -95,13 +77,6 @@ void charge(Waits& waits, Code code, Count ns) {
 
 }  // namespace
 
-std::string perf_refusal(int error) {
-    const Count paranoid = leading_number(read_text("/proc/sys/kernel/perf_event_paranoid")).value_or(0);
-    if (error == EACCES && paranoid > 2) return "perf_event_paranoid is " + std::to_string(paranoid);
-    if (error == ENOMEM) return "the limit on locked memory (ulimit -l) leaves no room for perf's buffers";
-    return std::string("perf_event_open: ") + std::strerror(error);
-}
-
 TreeClock::TreeClock(const std::vector<pid_t>& threads, Count earlier_ns) : earlier_ns_(earlier_ns) {
     perf_event_attr attributes{};
     attributes.config = PERF_COUNT_SW_TASK_CLOCK;
@@ -125,37 +100,26 @@ Count TreeClock::cpu_ns() const {
 
 std::unique_ptr<WaitSampler> WaitSampler::attach(pid_t thread) {
     perf_event_attr attributes{};
-    attributes.config = PERF_COUNT_SW_CPU_CLOCK;
     attributes.sample_period = early_period_ns;
     attributes.sample_type =
         PERF_SAMPLE_IP | PERF_SAMPLE_READ | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attributes.sample_regs_user = Count{1} << sampled_register;
     attributes.sample_stack_user = sizeof(StackTop);
-    Descriptor event = open_event(attributes, thread);
-    if (!event) return nullptr;
-    const std::size_t page = ::sysconf(_SC_PAGESIZE);
-    static const Count spare_bytes = spare_locked_bytes();
-    const bool is_roomy =
-        buffers_mapped < roomy_buffers && bytes_mapped + page + roomy_bytes <= spare_bytes / 2;
-    const std::size_t size = page + std::max(page, is_roomy ? roomy_bytes : roomy_bytes / 4);
-    void* mapping = bytes_mapped + size > spare_bytes
-                        ? MAP_FAILED
-                        : ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, event.get(), 0);
-    if (mapping != MAP_FAILED) return std::make_unique<WaitSampler>(std::move(event), mapping, size);
-    errno = ENOMEM;
-    return nullptr;
+    const bool is_roomy = buffers_mapped < roomy_buffers &&
+                          LockedBytes::left() >= page_bytes() + roomy_bytes + (spare_locked_bytes() / 4);
+    const Count bytes = std::max<Count>(page_bytes(), is_roomy ? roomy_bytes : roomy_bytes / 4);
+    std::unique_ptr<PerfRing> ring =
+        PerfRing::open(attributes, thread, page_bytes() + bytes <= LockedBytes::left() ? bytes : 0);
+    return ring ? std::make_unique<WaitSampler>(std::move(ring), bytes) : nullptr;
 }
 
-WaitSampler::WaitSampler(Descriptor event, void* mapping, std::size_t mapping_size)
-    : event_(std::move(event)), mapping_(mapping), mapping_size_(mapping_size), period_ns_(early_period_ns) {
+WaitSampler::WaitSampler(std::unique_ptr<PerfRing> ring, Count ring_bytes)
+    : ring_(std::move(ring)), locked_(page_bytes() + ring_bytes), period_ns_(early_period_ns) {
     ++buffers_mapped;
-    bytes_mapped += mapping_size_;
 }
 
 WaitSampler::~WaitSampler() {
-    ::munmap(mapping_, mapping_size_);
     --buffers_mapped;
-    bytes_mapped -= mapping_size_;
 }
 
 // Time in the kernel gives no samples, only longer gaps between them. A rank that yields while it waits is
@@ -185,34 +149,22 @@ void WaitSampler::add_sample(Waits& waits, Place place, Count gap_ns) {
 }
 
 Waits WaitSampler::read_samples(const Libraries& libraries) {
-    auto* control = static_cast<perf_event_mmap_page*>(mapping_);
-    const std::size_t page = ::sysconf(_SC_PAGESIZE);
-    const auto* ring = reinterpret_cast<const Count*>(static_cast<const char*>(mapping_) + page);
-    const Count head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
     Waits waits;
     bool follows_loss = false;
-    for (Count tail = control->data_tail; tail < head;) {
-        const auto word = [&](Count index) {
-            return ring[(tail / sizeof(Count) + index) % ((mapping_size_ - page) / sizeof(Count))];
-        };
-        const auto header = std::bit_cast<perf_event_header>(word(0));
-        if (header.size == 0) break;
-        if (header.type == PERF_RECORD_SAMPLE) {
-            // After the header: the address, the clock, whether registers follow, one, the stack's size, its
-            // top, and how much of that could be copied.
-            StackTop stack{};
-            const bool has_state = word(3) != 0 && word(5) == sizeof stack;
-            const Count words_copied =
-                has_state ? std::min<Count>(word(6 + stack.size()) / sizeof(Count), stack.size()) : 0;
-            for (Count index = 0; index < words_copied; ++index) stack[index] = word(6 + index);
-            const Count gap_ns = follows_loss ? period_ns_ : excess(word(2), clock_ns_);
-            clock_ns_ = word(2);
-            add_sample(waits, locate(libraries, word(1), has_state ? word(4) : 0, stack), gap_ns);
-        }
-        follows_loss = header.type == PERF_RECORD_LOST;
-        tail += header.size;
-    }
-    __atomic_store_n(&control->data_tail, head, __ATOMIC_RELEASE);
+    ring_->drain([&](const perf_event_header& header, std::span<const Count> words) {
+        const bool was_lost = std::exchange(follows_loss, header.type == PERF_RECORD_LOST);
+        if (header.type != PERF_RECORD_SAMPLE) return;
+        // The address, the clock, whether registers follow, one, the stack's size, its top, and how much of
+        // that could be copied.
+        StackTop stack{};
+        const bool has_state = words.size() == 6 + stack.size();
+        if (has_state)
+            std::copy_n(&words[5], std::min<Count>(words.back() / sizeof(Count), stack.size()),
+                        stack.begin());
+        const Count gap_ns = was_lost ? period_ns_ : excess(words[1], clock_ns_);
+        clock_ns_ = words[1];
+        add_sample(waits, locate(libraries, words[0], has_state ? words[3] : 0, stack), gap_ns);
+    });
     return waits;
 }
 
@@ -221,7 +173,7 @@ Waits WaitSampler::take(const Libraries& libraries, MaybeCount cpu_ns) {
     if (!cpu_ns) return sampled;
     if (period_ns_ == early_period_ns && clock_ns_ > early_for_ns) {
         period_ns_ = later_period_ns;
-        ::ioctl(event_.get(), PERF_EVENT_IOC_PERIOD, &period_ns_);
+        ring_->set_period(period_ns_);
     }
     if (sampled.watched_ns > 0) latest_ = sampled;
     if (latest_.watched_ns == 0) return {};

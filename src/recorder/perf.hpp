@@ -1,16 +1,15 @@
 #pragma once
 
-// The two uses of perf events. Both watch only user mode, which is all that an ordinary user may.
+// The sampler's own two uses of perf events.
 
 #include <memory>
 #include <string>
 
+#include "recorder/job_limits.hpp"
 #include "recorder/libraries.hpp"
+#include "recorder/perf_ring.hpp"
 
 namespace sextant::recorder {
-
-/// Why perf_event_open or mapping its buffer failed with this errno, for the user.
-std::string perf_refusal(int error);
 
 /// Counts the CPU time of threads and all that they go on to start, even of children that nobody waits for.
 class TreeClock {
@@ -47,7 +46,7 @@ public:
 
     /// Null, with errno set, if it is refused.
     static std::unique_ptr<WaitSampler> attach(pid_t thread);
-    WaitSampler(Descriptor event, void* mapping, std::size_t mapping_size);
+    WaitSampler(std::unique_ptr<PerfRing> ring, Count ring_bytes);
     WaitSampler(const WaitSampler&) = delete;
     WaitSampler& operator=(const WaitSampler&) = delete;
     ~WaitSampler();
@@ -60,9 +59,8 @@ private:
     void add_sample(Waits& waits, Place place, Count gap_ns);
     Waits read_samples(const Libraries& libraries);
 
-    Descriptor event_;
-    void* mapping_;
-    std::size_t mapping_size_;
+    std::unique_ptr<PerfRing> ring_;
+    LockedBytes locked_;
     Count period_ns_;
     Count clock_ns_ = 0;  ///< The thread's time at its latest sample.
     Code previous_ = Code::program;

@@ -61,6 +61,7 @@ struct Thread {
     ProcFile children;
     Count first_ms = 0, seen_ms = 0;
     Count cpu_ns = 0, queued_ns = 0;
+    Count slices = 0;  ///< How often it was given a CPU.
     Waits waits;
     std::unique_ptr<WaitSampler> sampler;
     bool is_sampling_refused = false;

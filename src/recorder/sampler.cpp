@@ -65,17 +65,18 @@ void record_refusal(const Options& options, const std::string& reason) {
 }
 
 Sampler::Sampler(const Options& options, const Launch& launch, std::string command,
-                 std::vector<PipeEnd> pipes)
+                 std::vector<PipeEnd> pipes, Descriptor door)
     : options_(options),
       launch_(launch),
       command_(std::move(command)),
       pipes_(std::move(pipes)),
+      door_(std::move(door)),
       origin_ms_(monotonic_ms()),
       origin_wall_ms_(clock_ns(CLOCK_REALTIME) / ns_per_ms),
       identity_(find_identity(options, launch.top())),
       journal_(identity_.folder, identity_.file_name, origin_ms_),
       tree_(launch, !identity_.is_mpi_rank, journal_),
-      probes_(make_probes({options_, launch_, identity_, command_, pipes_, journal_, tree_})) {
+      probes_(make_probes({options_, launch_, identity_, command_, pipes_, door_, journal_, tree_})) {
     for (const PipeEnd& end : pipes_) {
         if (end.number == STDERR_FILENO) stderr_pipe_ = end.pipe;
     }

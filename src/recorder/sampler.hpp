@@ -12,7 +12,8 @@ void record_refusal(const Options& options, const std::string& reason);
 class Sampler {
 public:
     /// To be made before the command starts; touches no file system but /proc.
-    Sampler(const Options& options, const Launch& launch, std::string command, std::vector<PipeEnd> pipes);
+    Sampler(const Options& options, const Launch& launch, std::string command, std::vector<PipeEnd> pipes,
+            Descriptor door = {});
 
     /// Records until the parent says that the command has ended, or is gone itself.
     void follow_parent(Channels& channels);
@@ -36,6 +37,7 @@ private:
     Launch launch_;
     std::string command_;
     std::vector<PipeEnd> pipes_;
+    Descriptor door_;
     Count origin_ms_, origin_wall_ms_;
     Identity identity_;
     JournalWriter journal_;

@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "recorder/job_limits.hpp"
+#include "recorder/memory_door.hpp"
 #include "recorder/parent.hpp"
 #include "recorder/probes/pipeline/pipeline.hpp"
 #include "recorder/sampler.hpp"
@@ -42,7 +43,7 @@ private:
     const Options& options_;
     Command command_;
     pid_t sampler_ = -1, parent_ = -1;
-    Descriptor lines_;
+    Descriptor lines_, door_;
     bool has_released_stderr_ = false;
     std::vector<std::string> said_;
 };
@@ -61,14 +62,15 @@ void StandIn::run_unrecorded(const std::string& reason) {
 void StandIn::become_sampler(Channels& channels, Descriptor& gate) {
     ::prctl(PR_SET_NAME, sampler_name.data());
     const std::vector<PipeEnd> pipes = inherited_pipes();
-    close_descriptors_except(
-        {channels.notices.get(), channels.reaped.get(), channels.lines.get(), gate.get()});
+    close_descriptors_except({channels.notices.get(), channels.reaped.get(), channels.lines.get(),
+                              channels.door.get(), gate.get()});
     fill_standard_descriptors();
     raise_descriptor_limit();
     const rlimit no_core{};
     ::setrlimit(RLIMIT_CORE, &no_core);
     if (const std::optional<Launch> launch = receive_message<Launch>(channels.notices)) {
-        Sampler sampler(options_, *launch, std::string(base_name(options_.command[0])), pipes);
+        Sampler sampler(options_, *launch, std::string(base_name(options_.command[0])), pipes,
+                        std::move(channels.door));
         gate = {};
         sampler.follow_parent(channels);
     }
@@ -91,7 +93,7 @@ Descriptor StandIn::start() {
     ParentChannels parents;
     Channels samplers;
     if (connect_sockets(to_parent, parents.stand_in) && connect_sockets(parents.notices, samplers.notices) &&
-        connect_sockets(lines_, samplers.lines) &&
+        connect_sockets(lines_, samplers.lines) && connect_sockets(door_, samplers.door) &&
         connect_pipe(samplers.reaped, parents.reaped, O_NONBLOCK) &&
         connect_pipe(parents.gate_out, parents.gate_in, 0))
         sampler_ = ::fork();
@@ -108,6 +110,7 @@ Descriptor StandIn::start() {
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) ::raise(SIGKILL);
     to_parent = {};
     lines_ = {};
+    door_ = {};
     run_unrecorded(std::strerror(parent_ > 0 ? EAGAIN : error));
 }
 
@@ -131,9 +134,10 @@ void StandIn::take_line() {
 // Returns the command's wait status, or nothing if the parent was killed.
 std::optional<int> StandIn::follow_command(Witness& witness) {
     while (witness.is_connected()) {
-        const std::optional<Word> word = witness.serve(lines_.get());
+        const std::optional<Word> word = witness.serve({lines_.get(), door_.get()});
         if (!word) {
-            if (witness.is_connected()) take_line();
+            if (wait_readable(lines_.get(), 0)) take_line();
+            if (wait_readable(door_.get(), 0) && !answer_door(door_)) door_ = {};
             continue;
         }
         if (word->kind == Word::Kind::ended) return word->number;
@@ -144,6 +148,7 @@ std::optional<int> StandIn::follow_command(Witness& witness) {
 }
 
 void StandIn::finish_recording() {
+    door_ = {};
     ::kill(sampler_, SIGCONT);
     while (lines_ && wait_readable(lines_.get(), sampler_timeout_ms)) take_line();
     int status = 0;
@@ -164,7 +169,7 @@ void StandIn::finish_recording() {
 void StandIn::run() {
     Descriptor to_parent = start();
     // The other end of a pipe or PMI socket must see it close when the command closes it.
-    close_descriptors_except({STDERR_FILENO, to_parent.get(), lines_.get()});
+    close_descriptors_except({STDERR_FILENO, to_parent.get(), lines_.get(), door_.get()});
     Witness witness(std::move(to_parent));
     // Without its parent, the command is killed.
     const int status = follow_command(witness).value_or(SIGKILL);

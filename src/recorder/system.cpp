@@ -59,6 +59,11 @@ Count ticks_to_ns(Count ticks) {
     return ticks * ns_per_tick;
 }
 
+Count page_bytes() {
+    static const Count bytes = ::sysconf(_SC_PAGESIZE);
+    return bytes;
+}
+
 std::string_view variable(const char* name) {
     const char* value = std::getenv(name);
     return value != nullptr ? value : "";
@@ -100,6 +105,15 @@ std::string_view base_name(std::string_view path) {
 
 std::string proc_path(pid_t pid, std::string_view file) {
     return ("/proc/" + std::to_string(pid) + '/').append(file);
+}
+
+std::string task_path(pid_t pid, pid_t thread, std::string_view file) {
+    return proc_path(pid, "task/" + std::to_string(thread) + '/').append(file);
+}
+
+std::string program_beside_us(std::string_view name) {
+    const std::string self = read_link("/proc/self/exe");
+    return self.substr(0, self.rfind('/') + 1).append(name);
 }
 
 std::string kernel_path(std::string_view path) {
@@ -180,6 +194,7 @@ std::optional<Stat> parse_stat(std::string_view text) {
     return Stat{.name = std::string(text.substr(open + 1, close - open - 1)),
                 .parent = static_cast<pid_t>(field[4]),
                 .is_fork = (field[9] & forked_without_exec) != 0,
+                .is_running = text.substr(close).starts_with(") R"),
                 .is_stopped = text.substr(close).starts_with(") T"),
                 .ignores_children = (field[33] >> (SIGCHLD - 1) & 1) != 0,
                 .faults = field[10] + field[12],
@@ -198,6 +213,12 @@ std::optional<Stat> parse_stat(std::string_view text) {
 
 std::optional<Stat> read_stat(pid_t pid) {
     return parse_stat(read_text(proc_path(pid, "stat")));
+}
+
+std::string full_name(pid_t pid, const std::string& name) {
+    if (name.size() < 15) return name;
+    const std::string program(base_name(read_link(proc_path(pid, "exe"))));
+    return program.starts_with(name) ? program : name;
 }
 
 std::vector<pid_t> threads_of(pid_t pid) {

@@ -39,6 +39,7 @@ Count monotonic_ms();
 /// Of all its threads, ended ones included. Nothing once it has been reaped.
 MaybeCount process_cpu_ns(pid_t pid);
 Count ticks_to_ns(Count ticks);
+Count page_bytes();
 
 /// Empty if it is not set.
 std::string_view variable(const char* name);
@@ -54,6 +55,8 @@ std::string_view take_word(std::string_view& text, char separator = ' ');
 std::string_view base_name(std::string_view path);
 
 std::string proc_path(pid_t pid, std::string_view file);
+std::string task_path(pid_t pid, pid_t thread, std::string_view file);
+std::string program_beside_us(std::string_view name);
 /// A path of the kernel's, below $SEXTANT_RECORD_SYSROOT if that is set.
 std::string kernel_path(std::string_view path);
 /// Empty if it cannot be read.
@@ -83,6 +86,7 @@ struct Stat {
     std::string name;
     pid_t parent = 0;
     bool is_fork = false;  ///< It has not called exec, so it may share anonymous pages with its parent.
+    bool is_running = false;
     bool is_stopped = false;
     bool ignores_children = false;
     Count faults = 0, major_faults = 0, child_faults = 0, child_major_faults = 0;
@@ -91,6 +95,8 @@ struct Stat {
 };
 std::optional<Stat> parse_stat(std::string_view text);
 std::optional<Stat> read_stat(pid_t pid);
+/// The kernel keeps only 15 bytes of a name.
+std::string full_name(pid_t pid, const std::string& name);
 std::vector<pid_t> threads_of(pid_t pid);
 std::vector<pid_t> children_of(pid_t pid);
 

@@ -13,10 +13,6 @@ using journal::SourceState;
 // A thread that has run for less is not worth a perf buffer, nor its process a reading of its libraries.
 constexpr Count least_watched_ns = 5 * ns_per_ms;
 
-std::string task_path(pid_t pid, pid_t thread, std::string_view file) {
-    return proc_path(pid, "task/" + std::to_string(thread) + '/').append(file);
-}
-
 // Leaves `usage` as it is if the file cannot be read, as for a set-uid program.
 void read_io(ProcFile& file, Usage& usage) {
     const std::optional<std::string_view> text = file.read();
@@ -25,13 +21,6 @@ void read_io(ProcFile& file, Usage& usage) {
     usage.write_bytes = labelled_number(*text, "wchar:").value_or(0);
     usage.disk_read_bytes = labelled_number(*text, "read_bytes:").value_or(0);
     usage.disk_write_bytes = labelled_number(*text, "write_bytes:").value_or(0);
-}
-
-// The kernel keeps 15 bytes of a name.
-std::string full_name(pid_t pid, const std::string& name) {
-    if (name.size() < 15) return name;
-    const std::string program(base_name(read_link(proc_path(pid, "exe"))));
-    return program.starts_with(name) ? program : name;
 }
 
 // Without the option, older kernels give "0 0 0".
@@ -268,7 +257,8 @@ void Tree::update_thread(Process& process, pid_t id, Thread& thread, Count now_m
     Count queued_ns = 0;
     if (knows_queueing_) {
         cpu_ns = leading_number(take_word(text)).value_or(0);
-        queued_ns = leading_number(text).value_or(0);
+        queued_ns = leading_number(take_word(text)).value_or(0);
+        thread.slices = leading_number(text).value_or(0);
     } else if (const std::optional<Stat> stat = parse_stat(text)) {
         cpu_ns = stat->user_ns + stat->system_ns;
     }

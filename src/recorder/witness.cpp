@@ -42,10 +42,12 @@ void Witness::answer(Word::Kind kind) {
     send_message(socket_, Word{kind});
 }
 
-std::optional<Word> Witness::serve(int other) {
+std::optional<Word> Witness::serve(std::array<int, 2> others) {
     while (socket_) {
-        std::array<pollfd, 3> wanted{
-            {{socket_.get(), POLLIN, 0}, {signals_.descriptor(), POLLIN, 0}, {other, POLLIN, 0}}};
+        std::array<pollfd, 4> wanted{{{socket_.get(), POLLIN, 0},
+                                      {signals_.descriptor(), POLLIN, 0},
+                                      {others[0], POLLIN, 0},
+                                      {others[1], POLLIN, 0}}};
         ::poll(wanted.data(), wanted.size(), -1);
         if (wanted[1].revents != 0) report();
         if (wanted[0].revents != 0) {
@@ -54,7 +56,7 @@ std::optional<Word> Witness::serve(int other) {
             if (!word || word->kind != Word::Kind::roll_call) return word;
             answer(Word::Kind::roll_call);
         }
-        if (wanted[2].revents != 0) break;
+        if (wanted[2].revents != 0 || wanted[3].revents != 0) break;
     }
     return std::nullopt;
 }

@@ -50,8 +50,8 @@ public:
     explicit Witness(Descriptor socket) : socket_(std::move(socket)) {}
 
     /// Reports signals and answers roll calls. Returns any other word; or nothing, once the relay has gone or
-    /// `other` is readable.
-    std::optional<Word> serve(int other = -1);
+    /// one of the `others` is readable.
+    std::optional<Word> serve(std::array<int, 2> others = {-1, -1});
     void answer(Word::Kind kind);
     void hang_up() { socket_ = {}; }
     [[nodiscard]] bool is_connected() const { return static_cast<bool>(socket_); }

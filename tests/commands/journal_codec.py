@@ -32,6 +32,8 @@ LAYOUT = {
         recorder_mem_kib""",
     "stage": "time_ms pid name cpu_ms mem_peak_kib",
     "summary": "bytes counts_shared_pages_again record",
+    "names": "first_string string first_frame frames first_stack stacks",
+    "stacks": "time_ms from_ms rank values",
 }
 TYPES = list(LAYOUT)
 KEYS = {kind: names.split() for kind, names in LAYOUT.items()}

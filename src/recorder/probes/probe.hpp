@@ -24,6 +24,7 @@ struct Scene {
     const Identity& identity;
     const std::string& command;         ///< The program's name; empty if it ended unseen.
     const std::vector<PipeEnd>& pipes;  ///< That the command inherited.
+    const Descriptor& door;             ///< For open_memory().
     JournalWriter& journal;
     Tree& tree;
 };

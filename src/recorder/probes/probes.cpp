@@ -5,6 +5,7 @@
 #include "recorder/probes/probe.hpp"
 #include "recorder/probes/processes/programs.hpp"
 #include "recorder/probes/processes/sample_log.hpp"
+#include "recorder/probes/stacks/stack_probe.hpp"
 #include "recorder/probes/threads/thread_log.hpp"
 
 namespace sextant::recorder {
@@ -21,7 +22,7 @@ std::vector<std::unique_ptr<Probe>> make_each(const Scene& scene) {
 
 std::vector<std::unique_ptr<Probe>> make_probes(const Scene& scene) {
     return make_each<MemoryMeter,  // The next two add up what it finds.
-                     SampleLog, Programs, ThreadLog, NodeLog, GpuLog, Pipeline>(scene);
+                     SampleLog, Programs, ThreadLog, NodeLog, GpuLog, Pipeline, StackProbe>(scene);
 }
 
 }  // namespace sextant::recorder

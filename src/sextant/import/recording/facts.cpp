@@ -201,6 +201,7 @@ profile::Recording describe_run(const RecordedRun& run) {
                              [](const auto& one) { return std::pair(one.launch, one.rank); });
     recording.commands = commands_in(run.all);
     recording.programs = programs_of(run.counted);
+    recording.cpu_stacks = stacks_of(run);
     recording.teams = teams_of(run.counted);
     std::map<std::string, std::string> refusals;
     for (const Writer* writer : run.counted) {

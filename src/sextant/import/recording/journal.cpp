@@ -133,7 +133,8 @@ bool take_record(Writer& writer, const journal::Record& record) {
     const Numbers<journal::Sample> numbers(record.payload);
     const double time_ms = rule->has_time ? numbers[journal::Sample::time_ms] : 0;
     if (!numbers.well_formed() || std::isnan(time_ms) || time_ms > longest_recording_ms) return false;
-    writer.last_ms = std::max(writer.last_ms, time_ms);
+    // The last window is named, and so dated, after the command has ended.
+    if (record.type != Type::stacks) writer.last_ms = std::max(writer.last_ms, time_ms);
     switch (record.type) {
         case Type::sample:
         case Type::rank_sample:
@@ -163,6 +164,12 @@ bool take_record(Writer& writer, const journal::Record& record) {
         case Type::stage:
             writer.stages[Numbers<journal::Stage>(record.payload).whole(journal::Stage::pid).value_or(0)] =
                 record.payload;
+            break;
+        case Type::names:
+            writer.names.add(record.payload, 0);
+            break;
+        case Type::stacks:
+            writer.stacks.add(record.payload, time_ms);
             break;
         case Type::end:
             writer.end = Numbers<journal::End>(record.payload);

@@ -72,15 +72,7 @@ bool tells_waiting(const Numbers<Key>& record) {
            record[Key::watched_ms] >= record[Key::cpu_ms] / 2;
 }
 
-/// Empty if it was left out.
-template <typename Key>
-std::string_view text_in(std::string_view payload, Key wanted) {
-    std::string_view found;
-    journal::read_fields<Key>(
-        payload, [](Key, std::uint64_t) {},
-        [&](Key key, std::string_view text) { found = key == wanted ? text : found; });
-    return found;
-}
+using journal::text_in;
 
 /// Records of one thing over time. They stay encoded, which takes a fifth of the memory.
 class Log {
@@ -143,6 +135,7 @@ struct Writer {
     std::map<std::pair<std::int64_t, std::int64_t>, std::string> threads;  ///< The latest, by pid and tid.
     std::map<std::int64_t, std::string> stages;  ///< The rest of its pipeline: the latest, by pid.
     std::vector<Placement> placements;
+    Log names, stacks;
     std::map<std::int64_t, Device> devices;
     std::map<std::string, std::string, std::less<>> refusals;
     std::optional<double> cgroup_limit_bytes;

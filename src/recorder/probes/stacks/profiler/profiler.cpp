@@ -1,0 +1,177 @@
+#include "recorder/probes/stacks/profiler/profiler.hpp"
+
+#include <malloc.h>
+#include <sys/epoll.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include "recorder/messages.hpp"
+#include "recorder/probes/stacks/profiler/answers.hpp"
+
+namespace sextant::recorder {
+namespace {
+
+// A kill loses the open window, and a phase shorter than a slice is not told apart.
+Count window_length_ms(Count age_ms) {
+    return std::clamp<Count>(age_ms / 8, 2000, Count{30} * 60 * 1000);
+}
+Count slice_length_ms(Count age_ms) {
+    return std::max<Count>(window_length_ms(age_ms) / 8, 1000);
+}
+
+void listen_to(const Descriptor& events, int descriptor, pid_t thread) {
+    epoll_event wanted{.events = EPOLLIN, .data = {.fd = thread}};
+    ::epoll_ctl(events.get(), EPOLL_CTL_ADD, descriptor, &wanted);
+}
+
+}  // namespace
+
+Profiler::Profiler(Descriptor door) : door_(std::move(door)), events_(::epoll_create1(EPOLL_CLOEXEC)) {
+    listen_to(events_, STDIN_FILENO, 0);
+}
+
+void Profiler::serve(pid_t thread, ThreadWatch& watch) {
+    watch.take_samples(pace_.period_ns);
+    if (watch.attach(pace_.period_ns)) listen_to(events_, watch.descriptor(), thread);
+}
+
+void Profiler::watch(const Order& order) {
+    std::shared_ptr<WatchedProcess> process = processes_[order.pid].lock();
+    if (!process) {
+        process = std::make_shared<WatchedProcess>(
+            WatchedProcess{Subject(objects_, locations_, door_), order.named_ms});
+        processes_[order.pid] = process;
+    }
+    ThreadWatch& watch = threads_.try_emplace(order.thread, order, process, locations_, tally_).first->second;
+    watch.update(order);
+    // perf tells of an exec itself, and in order with the samples.
+    if (std::exchange(process->named_ms, order.named_ms) != order.named_ms && watch.descriptor() < 0)
+        process->subject.forget_program();
+    serve(order.thread, watch);
+}
+
+void Profiler::drop(pid_t thread) {
+    const auto found = threads_.find(thread);
+    if (found == threads_.end()) return;
+    found->second.take_samples(pace_.period_ns);
+    found->second.catch_up();
+    threads_.erase(found);
+    if (std::erase_if(processes_, [](const auto& entry) { return entry.second.expired(); }) == 0) return;
+    // The job may now rebuild or delete its files, or unmount their file system.
+    std::set<const Object*> unused;
+    for (const Object& object : objects_) {
+        const auto holds_it = [&](const auto& entry) { return entry.second.lock()->subject.holds(object); };
+        if (object.is_open() && std::ranges::none_of(processes_, holds_it)) unused.insert(&object);
+    }
+    namer_.name(locations_, now_ms(), [&](const Object& object) { return unused.contains(&object); });
+    for (Object& object : objects_) {
+        if (unused.contains(&object)) object.close();
+    }
+}
+
+void Profiler::write_window(Count to_ms, bool is_regular) {
+    namer_.name(locations_, now_ms(), [](const Object&) { return true; });
+    tally_.take_window([this](MaybeCount rank, const Path& path, const Weight& weight) {
+        writer_.add(rank, path, weight, locations_);
+    });
+    writer_.write(std::exchange(window_from_ms_, to_ms), to_ms, is_regular, locations_);
+}
+
+void Profiler::end_slice(bool ends_window) {
+    for (auto& [thread, watch] : threads_) {
+        serve(thread, watch);
+        watch.catch_up();
+    }
+    const Count now = now_ms();
+    if (early_windows_left_ > 0 &&
+        tally_.has_changed(slice_from_ms_ - window_from_ms_, now - slice_from_ms_)) {
+        --early_windows_left_;
+        write_window(slice_from_ms_, false);
+    }
+    tally_.join_slice();
+    slice_from_ms_ = now;
+    slice_due_ms_ = now + slice_length_ms(now);
+    for (Object& object : objects_) object.rest();
+    const bool is_regular = now >= window_due_ms_;
+    if (!is_regular && !ends_window) return;
+    write_window(now, is_regular);
+    if (is_regular) {
+        ++early_windows_left_;
+        window_due_ms_ = now + window_length_ms(now);
+    }
+    if (locations_.is_nearly_full()) {
+        for (auto& [thread, watch] : threads_) watch.forget_locations();
+        locations_ = {};
+    }
+    ::malloc_trim(0);
+}
+
+Count Profiler::do_what_is_due() {
+    if (pace_.period_ns == 0) return UINT64_MAX;
+    Count next_ns = UINT64_MAX;
+    for (auto& [thread, watch] : threads_) {
+        if (watch.due_ns().value_or(UINT64_MAX) <= clock_ns(CLOCK_MONOTONIC)) serve(thread, watch);
+        if (watch.due_ns().value_or(UINT64_MAX) <= clock_ns(CLOCK_MONOTONIC)) watch.catch_up();
+        next_ns = std::min(next_ns, watch.due_ns().value_or(UINT64_MAX));
+    }
+    if (now_ms() >= slice_due_ms_) end_slice(false);
+    for (Object& object : objects_) {
+        if (object.is_on_nfs()) object.close();
+    }
+    return std::min(next_ns, (pace_.origin_ms + slice_due_ms_) * ns_per_ms);
+}
+
+void Profiler::report_cost() const {
+    using Key = journal::End;
+    answer(journal::Type::end,
+           journal::Fields<Key>()
+               .number(Key::recorder_cpu_us,
+                       (clock_ns(CLOCK_PROCESS_CPUTIME_ID) + namer_.helpers_cpu_ns()) / 1000)
+               .number(Key::recorder_mem_kib, labelled_number(read_text("/proc/self/status"), "VmHWM:"))
+               .payload());
+}
+
+bool Profiler::obey(const Order& order) {
+    using Kind = Order::Kind;
+    if (order.kind == Kind::pace) {
+        if (std::exchange(pace_, order).period_ns == 0) {
+            window_from_ms_ = slice_from_ms_ = now_ms();
+            slice_due_ms_ = window_from_ms_ + slice_length_ms(window_from_ms_);
+            window_due_ms_ = window_from_ms_ + window_length_ms(0);
+        }
+        namer_.set_job_memory(order.ranks_on_node, order.unused_request_kib);
+    } else if (order.kind == Kind::watch) {
+        watch(order);
+    } else if (order.kind == Kind::drop) {
+        drop(order.thread);
+    } else if (order.kind != Kind::save || early_windows_left_ > 0) {
+        early_windows_left_ -= order.kind == Kind::save ? 1 : 0;
+        end_slice(true);
+    }
+    return order.kind != Kind::end;
+}
+
+void Profiler::run() {
+    const Descriptor orders(STDIN_FILENO);
+    for (bool goes_on = true; goes_on;) {
+        const Count wait_ns = std::min(excess(do_what_is_due(), clock_ns(CLOCK_MONOTONIC)), 3600 * ns_per_s);
+        std::array<epoll_event, 64> ready;
+        const int count = ::epoll_wait(events_.get(), ready.data(), ready.size(),
+                                       static_cast<int>((wait_ns + ns_per_ms - 1) / ns_per_ms));
+        for (const epoll_event& event : std::span(ready).first(std::max(count, 0))) {
+            if (event.data.fd == 0) {
+                const std::optional<Order> order = receive_message<Order>(orders);
+                goes_on = goes_on && order && obey(*order);
+            } else if ((event.events & EPOLLHUP) != 0) {
+                drop(event.data.fd);
+            } else if (const auto found = threads_.find(event.data.fd); found != threads_.end()) {
+                serve(found->first, found->second);
+            }
+        }
+    }
+    report_cost();
+    ::_exit(0);
+}
+
+}  // namespace sextant::recorder

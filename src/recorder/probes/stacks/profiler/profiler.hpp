@@ -1,0 +1,45 @@
+#pragma once
+
+#include "recorder/probes/stacks/profiler/namer.hpp"
+#include "recorder/probes/stacks/profiler/thread_watch.hpp"
+#include "recorder/probes/stacks/profiler/window_writer.hpp"
+
+namespace sextant::recorder {
+
+/// Takes the stacks of the threads that the sampler names, and sends it a window of them now and then.
+class Profiler {
+public:
+    explicit Profiler(Descriptor door);
+
+    /// Until the sampler says so, or has gone.
+    [[noreturn]] void run();
+
+private:
+    /// False at the end.
+    bool obey(const Order& order);
+    void watch(const Order& order);
+    void drop(pid_t thread);
+    void serve(pid_t thread, ThreadWatch& watch);
+    /// Returns when to do so again, on the monotonic clock.
+    Count do_what_is_due();
+    void end_slice(bool ends_window);
+    void write_window(Count to_ms, bool is_regular);
+    void report_cost() const;
+    [[nodiscard]] Count now_ms() const { return monotonic_ms() - pace_.origin_ms; }
+
+    Descriptor door_, events_;
+    Order pace_;
+    Objects objects_;
+    Locations locations_;
+    Tally tally_;
+    Namer namer_;
+    WindowWriter writer_;
+    std::map<pid_t, std::weak_ptr<WatchedProcess>> processes_;
+    std::map<pid_t, ThreadWatch> threads_;
+
+    Count window_from_ms_ = 0, slice_from_ms_ = 0;
+    Count window_due_ms_ = 0, slice_due_ms_ = 0;
+    std::int64_t early_windows_left_ = 8;
+};
+
+}  // namespace sextant::recorder

@@ -1,0 +1,242 @@
+#include "recorder/probes/stacks/profiler/thread_watch.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cerrno>
+#include <ctime>
+#include <random>
+
+#include "recorder/probes/stacks/profiler/answers.hpp"
+
+namespace sextant::recorder {
+namespace {
+
+using State = python::ThreadStack::State;
+
+// Of native and Python stacks taken this close together, 1% do not belong together; of those further apart,
+// 36%.
+constexpr Count paired_within_ns = 200'000;
+constexpr std::size_t recent_paths = 4;
+
+// A fixed period may keep step with a loop of the program's, and always catch the same part.
+Count varied(Count period_ns) {
+    static std::minstd_rand random(static_cast<unsigned>(clock_ns(CLOCK_MONOTONIC)));
+    return std::uniform_int_distribution<Count>(period_ns - (period_ns / 16),
+                                                period_ns + (period_ns / 16))(random);
+}
+
+pid_t inner_id_of(pid_t thread) {
+    const std::string status = read_text(proc_path(thread, "status"));
+    const std::size_t line = status.find("\nNSpid:");
+    if (line == std::string::npos) return thread;
+    const std::size_t last = status.rfind('\t', status.find('\n', line + 1));
+    return static_cast<pid_t>(leading_number(std::string_view(status).substr(last)).value_or(thread));
+}
+
+const Location* innermost_python(const Path& path) {
+    const auto found =
+        std::find_if(path.rbegin(), path.rend(), [](const Location* one) { return one->python != nullptr; });
+    return found != path.rend() ? *found : nullptr;
+}
+
+}  // namespace
+
+ThreadWatch::ThreadWatch(const Order& order, std::shared_ptr<WatchedProcess> process, Locations& locations,
+                         Tally& tally)
+    : order_(order),
+      process_(std::move(process)),
+      locations_(locations),
+      tally_(tally),
+      inner_id_(inner_id_of(order.thread)),
+      stat_(task_path(order.pid, order.thread, "stat")),
+      times_(task_path(order.pid, order.thread, "schedstat")),
+      kernel_ns_(read_state().value_or(Stat{}).system_ns) {}
+
+bool ThreadWatch::attach(Count period_ns) {
+    process_->subject.refresh(order_.pid, order_.thread);
+    const bool is_for_python = process_->subject.reads_python();
+    if (std::exchange(is_for_python_, is_for_python) == is_for_python) return false;
+    // The rest of a sample takes under 256 bytes.
+    const Count sample_bytes = std::min<Count>(order_.ring_bytes / 2, 32 << 10);
+    perf_event_attr attributes{};
+    attributes.sample_period = period_ns_ = varied(period_ns);
+    attributes.sample_type =
+        PERF_SAMPLE_TIME | PERF_SAMPLE_READ | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attributes.sample_regs_user = sampled_registers_mask();
+    attributes.sample_stack_user = static_cast<std::uint32_t>(excess(sample_bytes, 256));
+    attributes.use_clockid = attributes.mmap = attributes.comm = attributes.comm_exec = 1;
+    attributes.clockid = CLOCK_MONOTONIC;
+    // Python's stack is not in the sample, and has to be read before it changes.
+    attributes.wakeup_events = is_for_python || sample_bytes == 0
+                                   ? 1
+                                   : static_cast<std::uint32_t>(order_.ring_bytes / sample_bytes / 2);
+    ring_.reset();
+    ring_ = PerfRing::open(attributes, order_.thread, order_.ring_bytes);
+    const int error = errno;
+    if (!ring_ && error != ESRCH && read_state().value_or(Stat{}).virtual_kib > 0)
+        answer_refusal("perf", perf_refusal(error));
+    clock_ns_ = ring_ ? 0 : read_clock_ns();
+    due_ns_ = clock_ns(CLOCK_MONOTONIC) + period_ns_ + paired_within_ns;
+    return ring_ != nullptr;
+}
+
+Count ThreadWatch::read_clock_ns() {
+    if (ring_) return ring_->clock_ns();
+    if (const Count ns = leading_number(times_.read().value_or("")).value_or(0); ns > 0) return ns;
+    const Stat stat = read_state().value_or(Stat{});
+    return stat.user_ns + stat.system_ns;
+}
+
+MaybeCount ThreadWatch::due_ns() const {
+    return process_->subject.reads_python() ? MaybeCount(due_ns_) : std::nullopt;
+}
+
+void ThreadWatch::forget_locations() {
+    recent_.clear();
+    process_->call = {};
+}
+
+void ThreadWatch::count(const Path& path, Count ns, Count samples) {
+    const Weight weight{samples, static_cast<Count>(static_cast<double>(ns) * order_.weight)};
+    if (tally_.add(order_.rank, path, weight)) return;
+    Path brief{path.front(), locations_.word(FrameKind::omitted, "(...)")};
+    const auto python = std::ranges::find(path, innermost_python(path));
+    if (python != path.end() && *python != path.back()) brief.push_back(*python);
+    brief.push_back(path.back());
+    if (!tally_.add(order_.rank, brief, weight))
+        tally_.add(order_.rank, {path.front(), locations_.word(FrameKind::omitted, "(other)")}, weight);
+}
+
+// Which function was in the kernel is unknown. Those that were on the stack before and after very likely
+// were.
+Path ThreadWatch::sure_callers() const {
+    if (recent_.empty()) return {process_->subject.program()};
+    Path callers = recent_.back();
+    for (const Path& path : recent_) callers.erase(std::ranges::mismatch(callers, path).in1, callers.end());
+    if (callers.empty()) return {process_->subject.program()};
+    if (callers.back()->object == nullptr && callers.back()->frames.front()->kind == FrameKind::omitted)
+        callers.pop_back();
+    return callers;
+}
+
+// A virtual machine that is paused misses ticks too.
+Count ThreadWatch::believable_kernel_ns(Count missed_ns, const std::optional<Stat>& stat) {
+    if (!stat) return missed_ns;
+    const Count most_ns = stat->system_ns + (stat->system_ns / 8) + (4 * period_ns_);
+    return std::min(missed_ns, excess(most_ns, kernel_ns_));
+}
+
+void ThreadWatch::count_kernel(Path callers, Count ns) {
+    if (ns < period_ns_ / 2) return;
+    kernel_ns_ += ns;
+    callers.push_back(locations_.word(FrameKind::kernel, "(kernel)"));
+    count(callers, ns, (ns + (period_ns_ / 2)) / period_ns_);
+}
+
+Path ThreadWatch::worker_sample(const Snapshot& snapshot, Count time_ns) {
+    Path path = process_->subject.native_path(snapshot);
+    const PythonCall& call = process_->call;
+    const auto entry = std::ranges::find_if(path, [&](const Location* one) {
+        return one->object != nullptr && one->object->code() == Code::program &&
+               std::ranges::count(call.native, one->object, &Location::object) > 0;
+    });
+    if (entry == path.end() || time_ns > call.time_ns + (2 * period_ns_)) return path;
+    Path joined = call.python;
+    joined.insert(joined.end(), entry, path.end());
+    return joined;
+}
+
+// Empty if it is too late to tell.
+Path ThreadWatch::python_sample(const Snapshot& snapshot, Count time_ns, Count sample_clock_ns) {
+    Subject& subject = process_->subject;
+    const Count late_ns = excess(clock_ns(CLOCK_MONOTONIC), time_ns);
+    const python::ThreadStack stack = subject.python_stack(inner_id_);
+    if (stack.state == State::no_python) return worker_sample(snapshot, time_ns);
+    Path path = subject.python_path(stack);
+    // On a CPU that it shares with us, the thread has not moved meanwhile.
+    const Count moved_ns = late_ns < paired_within_ns ? 0 : excess(read_clock_ns(), sample_clock_ns);
+    if (moved_ns > 2 * period_ns_) return {};
+    const bool has_stayed =
+        recent_.size() >= 2 && std::all_of(recent_.end() - 2, recent_.end(), [&](const Path& earlier) {
+            return innermost_python(earlier) == path.back();
+        });
+    if (stack.state == State::torn) return path;
+    if (moved_ns >= paired_within_ns && !has_stayed) {
+        // Where it has since gone to sleep, it used no CPU.
+        return read_state().value_or(Stat{}).is_running ? path : subject.python_path({});
+    }
+    const Path native = subject.under_python(snapshot);
+    process_->call = {path, native, time_ns};
+    path.insert(path.end(), native.begin(), native.end());
+    return path;
+}
+
+void ThreadWatch::take_sample(std::span<const Count> words) {
+    // The time, the clock, whether registers follow, those, the stack's size, the stack, and how much was
+    // copied.
+    const std::size_t registers = std::popcount(sampled_registers_mask());
+    if (words.size() < 5 + registers || words[2] == PERF_SAMPLE_REGS_ABI_NONE) return;
+    const std::span<const Count> room = words.subspan(4 + registers, words.size() - 5 - registers);
+    Snapshot snapshot{registers_from(words.subspan(3))};
+    snapshot.stack = {snapshot.registers.sp,
+                      room.first(std::min<Count>(words.back() / sizeof(Count), room.size()))};
+
+    Subject& subject = process_->subject;
+    subject.refresh(order_.pid, order_.thread);
+    Path path =
+        subject.reads_python() ? python_sample(snapshot, words[0], words[1]) : subject.native_path(snapshot);
+    const Count gap_ns = excess(words[1], std::exchange(clock_ns_, std::max(clock_ns_, words[1])));
+    const bool has_missed = !std::exchange(follows_loss_, false) && gap_ns > period_ns_ + (period_ns_ / 2);
+    ++samples_;
+    pause_ns_ = 0;
+    due_ns_ = words[0] + period_ns_ + paired_within_ns;
+    if (path.empty()) return;
+    count(path, period_ns_, 1);
+    if (recent_.size() == recent_paths) recent_.pop_front();
+    recent_.push_back(std::move(path));
+    if (has_missed) count_kernel(sure_callers(), believable_kernel_ns(gap_ns - period_ns_, read_state()));
+}
+
+void ThreadWatch::take_samples(Count period_ns) {
+    if (!ring_) {
+        period_ns_ = varied(period_ns);
+        return;
+    }
+    ring_->drain([this](const perf_event_header& header, std::span<const Count> words) {
+        if (header.type == PERF_RECORD_SAMPLE) take_sample(words);
+        if (header.type == PERF_RECORD_MMAP) process_->subject.note_new_code();
+        if (header.type == PERF_RECORD_COMM && (header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) {
+            process_->subject.forget_program();
+            recent_.clear();
+        }
+        follows_loss_ |= header.type == PERF_RECORD_LOST;
+    });
+    const bool is_off_pace = std::max(period_ns, period_ns_) > std::min(period_ns, period_ns_) / 8 * 9;
+    if (samples_ < 16 && !is_off_pace) return;
+    samples_ = 0;
+    ring_->set_period(period_ns_ = varied(period_ns));
+    clock_ns_ = read_clock_ns();
+    due_ns_ = clock_ns(CLOCK_MONOTONIC) + period_ns_ + paired_within_ns;
+}
+
+void ThreadWatch::catch_up() {
+    Subject& subject = process_->subject;
+    if (!ring_ && !subject.reads_python()) return;
+    const Count ran_ns = excess(read_clock_ns(), clock_ns_ + (ring_ ? paired_within_ns / 2 : 0));
+    const Count missed_ns = ran_ns / period_ns_ * period_ns_;
+    const std::optional<Stat> stat = missed_ns > 0 ? read_state() : std::nullopt;
+    const bool is_read = subject.reads_python() && stat && stat->is_running;
+    // A thread that sleeps is asked ever less often.
+    pause_ns_ = missed_ns > 0 ? 0 : std::clamp(pause_ns_ + (pause_ns_ / 4), period_ns_ / 2, 10 * period_ns_);
+    due_ns_ = clock_ns(CLOCK_MONOTONIC) +
+              std::max(period_ns_ - (ran_ns % period_ns_) + paired_within_ns, pause_ns_);
+    if (missed_ns == 0 || (subject.reads_python() && !is_read)) return;
+    clock_ns_ += missed_ns;
+    const python::ThreadStack stack = is_read ? subject.python_stack(inner_id_) : python::ThreadStack();
+    if (!ring_) return count(subject.python_path(stack), missed_ns, 1);
+    if (follows_loss_) return;
+    count_kernel(stack.state == State::read ? subject.python_path(stack) : sure_callers(),
+                 believable_kernel_ns(missed_ns, stat));
+}
+
+}  // namespace sextant::recorder

@@ -1,0 +1,220 @@
+#include "recorder/probes/stacks/stack_probe.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <bit>
+#include <csignal>
+
+namespace sextant::recorder {
+namespace {
+
+// Short programs need more samples for a steady share. Odd rates do not fall in step with a program's timers.
+constexpr double early_hertz = 99;
+constexpr double later_hertz = 49;
+constexpr Count early_for_ms = 10'000;
+constexpr double most_stacks_per_s = 250;
+
+constexpr Count least_ring_bytes = Count{16} << 10;
+constexpr Count most_ring_bytes = Count{256} << 10;
+constexpr Count all_rings_bytes = Count{6} << 20;
+
+// A watched thread takes half a microsecond longer to switch context, so this many cost it 0.5%.
+constexpr std::int64_t switches_per_ms = 10;
+
+constexpr Count last_answer_within_ms = 3000;
+
+bool differs_by_a_quarter(Count first, Count second) {
+    return std::max(first, second) > std::min(first, second) + (std::min(first, second) / 4);
+}
+
+}  // namespace
+
+StackProbe::StackProbe(const Scene& scene)
+    : journal_(scene.journal), tree_(scene.tree), door_(scene.door), job_kib_(scene.identity.job_mem_kib) {
+    pace_.origin_ms = journal_.origin_ms();
+    pace_.ranks_on_node = ranks_on_node();
+}
+
+void StackProbe::start_profiler() {
+    Descriptor theirs;
+    profiler_ = connect_sockets(socket_, theirs) ? ::fork() : -1;
+    if (profiler_ < 0) {
+        socket_ = {};
+        journal_.note_source("stacks", journal::SourceState::failed, "sextant-stacks could not be started");
+    }
+    if (profiler_ != 0) return;
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    ::dup2(theirs.get(), STDIN_FILENO);
+    if (door_) ::dup2(door_.get(), profiler_door);
+    for (const int kept : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, door_ ? profiler_door : 0})
+        ::fcntl(kept, F_SETFD, 0);
+    // What the job preloads, such as a tracer, is not meant for us.
+    ::unsetenv("LD_PRELOAD");
+    ::execl(program_beside_us(profiler_name).c_str(), profiler_name.data(), nullptr);
+    ::_exit(127);
+}
+
+bool StackProbe::send(const Order& order) {
+    return socket_ && send_message(socket_, order, MSG_DONTWAIT);
+}
+
+void StackProbe::take(journal::Type type, std::string_view payload) {
+    if (type == journal::Type::source) {
+        using Key = journal::Source;
+        const auto state = static_cast<journal::SourceState>(journal::number_in(payload, Key::state));
+        journal_.note_source(std::string(journal::text_in(payload, Key::name)), state,
+                             std::string(journal::text_in(payload, Key::reason)));
+    } else if (type == journal::Type::end) {
+        profiler_cpu_ns_ = 1000 * journal::number_in(payload, journal::End::recorder_cpu_us);
+        profiler_kib_ = journal::number_in(payload, journal::End::recorder_mem_kib);
+    } else {
+        journal_.add_payload(type, payload);
+    }
+}
+
+void StackProbe::take_answers() {
+    static std::string answer(1 + journal::max_payload_size, '\0');
+    ssize_t size = 0;
+    bool has_news = false;
+    for (; (size = ::recv(socket_.get(), answer.data(), answer.size(), MSG_DONTWAIT)) > 0; has_news = true)
+        take(static_cast<journal::Type>(answer.front()), std::string_view(answer).substr(1, size - 1));
+    if (size == 0 || errno == ECONNRESET) {
+        int status = 0;
+        ::waitpid(profiler_, &status, 0);
+        socket_ = {};
+        threads_.clear();
+        if (status != 0) {
+            journal_.note_source(
+                "stacks", journal::SourceState::failed,
+                WIFSIGNALED(status)
+                    ? "sextant-stacks got signal " + std::to_string(WTERMSIG(status))
+                    : "sextant-stacks, which belongs beside sextant and needs libdw, did not run");
+        }
+    }
+    // The next sample may be a minute away.
+    if (has_news) journal_.flush();
+}
+
+void StackProbe::drop(Followed& followed) {
+    if (!std::exchange(followed.is_watched, false)) return;
+    send({.kind = Order::Kind::drop, .thread = followed.order.thread});
+    --watched_;
+    locked_bytes_ -= std::exchange(followed.ring, {}).size();
+}
+
+void StackProbe::review(const Process& process, pid_t id, const Thread& thread, Count now_ms) {
+    auto found = threads_.find(id);
+    if (found == threads_.end()) {
+        const Budget switches(0, switches_per_ms, INT32_MAX, looked_ms_);
+        found = threads_.emplace(id, Followed{.switches = switches, .order = {.thread = id}}).first;
+    }
+    Followed& followed = found->second;
+    const Count elapsed_ms = std::max<Count>(now_ms - looked_ms_, 1);
+    const Count ran_ms = excess(thread.cpu_ns, std::exchange(followed.cpu_ns, thread.cpu_ns)) / ns_per_ms;
+    const Count slices = excess(thread.slices, std::exchange(followed.slices, thread.slices));
+    followed.seen_ms = now_ms;
+    const bool is_busy = ran_ms >= std::max<Count>(5, elapsed_ms / 50);
+    if (is_busy) followed.busy_ms = now_ms;
+
+    // One that is sampled for its waits pays for an event already.
+    const Count switches = thread.sampler ? 0 : slices;
+    const double weight = std::max(1.0, static_cast<double>(switches) / (switches_per_ms * elapsed_ms));
+    if (followed.is_watched) followed.switches.spend(switches);
+    if (weight > 1 && followed.switches.left(now_ms) < static_cast<std::int64_t>(switches))
+        return drop(followed);
+    if (weight == 1) followed.switches = Budget(0, switches_per_ms, INT32_MAX, now_ms);
+
+    Order order = followed.order;
+    order.pid = process.pid;
+    order.named_ms = process.named_ms;
+    order.rank = process.rank;
+    order.weight = weight;
+    const bool has_changed =
+        order.named_ms != followed.order.named_ms || order.weight != followed.order.weight;
+    if (!followed.is_watched || (has_changed && send(order))) followed.order = order;
+    if (!followed.is_watched && is_busy) waiting_.push_back(&followed);
+}
+
+void StackProbe::watch_waiting(Count now_ms) {
+    // A quarter is left for the buffers that find waits in MPI and OpenMP.
+    const auto room = [this] {
+        return std::min(excess(std::min(all_rings_bytes, spare_locked_bytes() / 4 * 3), locked_bytes_),
+                        LockedBytes::left());
+    };
+    if (room() < waiting_.size() * most_ring_bytes) {
+        for (auto& [id, followed] : threads_) {
+            if (now_ms > followed.busy_ms + 2000) drop(followed);
+        }
+    }
+    const Count share = excess(room() / (waiting_.size() + (watched_ / 2)), page_bytes());
+    const Count bytes =
+        std::max(std::clamp(std::bit_floor(share), least_ring_bytes, most_ring_bytes), page_bytes());
+    for (Followed* followed : waiting_) {
+        const bool has_room = room() >= bytes + page_bytes();
+        // Without any ring, Python is still read, and the lack is reported.
+        if (!has_room && locked_bytes_ > 0) break;
+        followed->order.ring_bytes = has_room ? bytes : 0;
+        if (!send(followed->order)) break;
+        followed->is_watched = true;
+        followed->ring = LockedBytes(has_room ? bytes + page_bytes() : 0);
+        ++watched_;
+        locked_bytes_ += followed->ring.size();
+    }
+}
+
+void StackProbe::set_pace(Count now_ms) {
+    double busy_cpus = 0;
+    Count rss_kib = 0;
+    for (const Process& process : tree_.processes()) {
+        busy_cpus += process.cpu_rate;
+        rss_kib += process.stat.rss_kib;
+    }
+    const double hertz = std::min(now_ms < early_for_ms ? early_hertz : later_hertz,
+                                  most_stacks_per_s / std::max(busy_cpus, 1.0));
+    Order pace = pace_;
+    pace.period_ns = static_cast<Count>(ns_per_s / std::max(hertz, 1.0));
+    if (job_kib_) pace.unused_request_kib = excess(*job_kib_, rss_kib * pace.ranks_on_node);
+    const bool has_changed =
+        differs_by_a_quarter(pace.period_ns, pace_.period_ns) ||
+        differs_by_a_quarter(pace.unused_request_kib.value_or(0), pace_.unused_request_kib.value_or(0));
+    if (has_changed && send(pace)) pace_ = pace;
+}
+
+void StackProbe::look(const Moment& moment) {
+    if (socket_) take_answers();
+    if (moment.is_last || (profiler_ != 0 && !socket_)) return;
+    waiting_.clear();
+    for (const Process& process : tree_.processes()) {
+        for (const auto& [id, thread] : process.threads) {
+            if (!thread.has_ended) review(process, id, thread, moment.now_ms);
+        }
+    }
+    looked_ms_ = moment.now_ms;
+    for (auto entry = threads_.begin(); entry != threads_.end();) {
+        const bool has_ended = entry->second.seen_ms != moment.now_ms;
+        if (has_ended || moment.now_ms > entry->second.busy_ms + 60'000) drop(entry->second);
+        entry = has_ended ? threads_.erase(entry) : std::next(entry);
+    }
+    if (profiler_ == 0 && !waiting_.empty()) start_profiler();
+    set_pace(moment.now_ms);
+    if (!waiting_.empty()) watch_waiting(moment.now_ms);
+    if (moment.signal)
+        send({.kind = moment.signal == Count{SIGTERM} ? Order::Kind::save_at_once : Order::Kind::save});
+}
+
+void StackProbe::end(Ending& ending) {
+    if (send({.kind = Order::Kind::end})) ::kill(profiler_, SIGCONT);
+    const Count deadline_ms = journal_.now_ms() + last_answer_within_ms;
+    while (socket_ && wait_readable(socket_.get(), excess(deadline_ms, journal_.now_ms()))) take_answers();
+    if (socket_) {
+        ::kill(profiler_, SIGKILL);
+        journal_.note_source("stacks", journal::SourceState::failed,
+                             "sextant-stacks did not answer at the end");
+    }
+    ending.recorder_cpu_ns += profiler_cpu_ns_;
+    ending.recorder_kib += profiler_kib_;
+}
+
+}  // namespace sextant::recorder

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "recorder/budget.hpp"
+#include "recorder/job_limits.hpp"
+#include "recorder/probes/probe.hpp"
+#include "recorder/probes/stacks/orders.hpp"
+
+namespace sextant::recorder {
+
+/// Chooses the threads whose stacks are taken, and how often. sextant-stacks takes them, as it reads the
+/// job's files and memory, which may block or mislead it.
+class StackProbe final : public Probe {
+public:
+    explicit StackProbe(const Scene& scene);
+
+    void look(const Moment& moment) override;
+    void end(Ending& ending) override;
+
+private:
+    struct Followed {
+        Budget switches;
+        Count cpu_ns = 0, slices = 0;  ///< At the look before.
+        Count busy_ms = 0, seen_ms = 0;
+        bool is_watched = false;
+        Order order;
+        LockedBytes ring;
+    };
+
+    void review(const Process& process, pid_t id, const Thread& thread, Count now_ms);
+    void watch_waiting(Count now_ms);
+    void drop(Followed& followed);
+    void set_pace(Count now_ms);
+    bool send(const Order& order);
+    void start_profiler();
+    void take_answers();
+    void take(journal::Type type, std::string_view payload);
+
+    JournalWriter& journal_;
+    Tree& tree_;
+    const Descriptor& door_;
+    MaybeCount job_kib_;
+    Descriptor socket_;
+    pid_t profiler_ = 0;
+    Order pace_{.kind = Order::Kind::pace};
+    std::unordered_map<pid_t, Followed> threads_;
+    std::vector<Followed*> waiting_;
+    Count watched_ = 0, locked_bytes_ = 0;
+    Count looked_ms_ = 0;
+    Count profiler_cpu_ns_ = 0, profiler_kib_ = 0;
+};
+
+}  // namespace sextant::recorder
