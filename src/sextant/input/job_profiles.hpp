@@ -29,7 +29,8 @@ void learn_raw_ids(accounting::JobSet& set, const Inputs& inputs);
 
 /// The exports among the inputs whose profiles must be opened. One that is read alone has in its runs what
 /// they measured, unless an earlier release stored them.
-std::vector<InputFile> exports_to_measure(const Inputs& inputs, const accounting::Filter& filter);
+std::vector<InputFile> exports_to_measure(const Inputs& inputs, const accounting::Filter& filter,
+                                          unsigned threads);
 
 struct MatchedProfile {
     profile::JobFiles files;

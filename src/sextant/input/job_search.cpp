@@ -219,7 +219,7 @@ private:
 
     void find_task_profiles() {
         if (on_cluster_) add_usual_places(found_.records.run_order);
-        std::vector<InputFile> exports = exports_to_measure(inputs_, options_.filter);
+        std::vector<InputFile> exports = exports_to_measure(inputs_, options_.filter, context_.threads);
         if (inputs_.profiles.empty() && exports.empty()) return;
         found_.task_profiles =
             match_profiles(found_.records, found_.members, inputs_, std::move(exports), context_);

@@ -38,7 +38,7 @@ JobSource::JobSource(const RecordsRequest& request, const Context& context)
     inputs.report_skipped(context.diagnostics);
     const bool from_slurm = inputs.given.empty();
     std::vector<input::InputFile> exports;
-    if (!options.records_only) exports = input::exports_to_measure(inputs, filter);
+    if (!options.records_only) exports = input::exports_to_measure(inputs, filter, context.threads);
     const bool with_profiles =
         !options.records_only &&
         (from_slurm ? input::has_usual_profile_places() : !inputs.profiles.empty() || !exports.empty());

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 #include <tuple>
 #include <utility>
 
 #include "sextant/base/error.hpp"
+#include "sextant/base/parallel/loops.hpp"
 #include "sextant/import/export/stored_json.hpp"
 #include "sextant/import/export/upgrade/old_profiles.hpp"
 #include "sextant/import/slurm_profile/repairs.hpp"
@@ -212,17 +214,20 @@ std::vector<StoredProfile> all_stored_profiles(const std::shared_ptr<Archive>& a
 }
 
 StoredProfiles survey_stored_profiles(Archive& archive, std::optional<Instant> since,
-                                      std::optional<Instant> until) {
-    StoredProfiles found = StoredProfiles::none;
-    const std::vector<Part> parts = archive.parts(1);
-    for (const Part& part : parts) {
-        if (part.lies_outside(since, until) || !archive.may_have_samples(part.name)) continue;
+                                      std::optional<Instant> until, unsigned threads) {
+    std::atomic<bool> any = false;
+    std::atomic<bool> any_unmeasured = false;
+    const std::vector<Part> parts = archive.parts(threads);
+    parallel_for(parts.size(), threads, [&](std::size_t index, unsigned /*worker*/) {
+        const Part& part = parts[index];
+        if (any_unmeasured || part.lies_outside(since, until) || !archive.may_have_samples(part.name)) return;
         for (const Entry& entry : archive.entries_of(part.name)) {
-            if (entry.profile && !entry.measured) return StoredProfiles::some_unmeasured;
-            if (entry.profile) found = StoredProfiles::all_measured;
+            if (entry.profile) any = true;
+            if (entry.profile && !entry.measured) any_unmeasured = true;
         }
-    }
-    return found;
+    });
+    if (any_unmeasured) return StoredProfiles::some_unmeasured;
+    return any ? StoredProfiles::all_measured : StoredProfiles::none;
 }
 
 SeriesNotes notes_on(const profile::SeriesRef& where, const profile::Samples& samples) {

@@ -35,6 +35,6 @@ SeriesNotes notes_on(const profile::SeriesRef& where, const profile::Samples& sa
 /// Whether an export has profiles, and whether its runs hold what they measured.
 enum class StoredProfiles : std::uint8_t { none, all_measured, some_unmeasured };
 StoredProfiles survey_stored_profiles(Archive& archive, std::optional<Instant> since,
-                                      std::optional<Instant> until);
+                                      std::optional<Instant> until, unsigned threads);
 
 }  // namespace sextant::archive
