@@ -4,9 +4,9 @@ include(CMakePackageConfigHelpers)
 
 option(SEXTANT_BUNDLE_LIBRARIES "Install copies of the libraries that do not come from the system's folders" ON)
 
-set(installed_binaries libexec/sextant/sextant-main)
+set(installed_binaries libexec/sextant/sextant-main bin/sextant-stacks)
 install(TARGETS sextant-main RUNTIME DESTINATION libexec/sextant)
-install(TARGETS sextant sextant-record RUNTIME DESTINATION bin)
+install(TARGETS sextant sextant-record sextant-stacks RUNTIME DESTINATION bin)
 if(TARGET sextant_parquet)
   install(TARGETS sextant_parquet LIBRARY DESTINATION lib/sextant)
   list(APPEND installed_binaries lib/sextant/parquet.so)
@@ -23,11 +23,11 @@ endif()
 install(FILES LICENSE DESTINATION share/doc/sextant)
 install(FILES README.md DESTINATION share/doc/sextant OPTIONAL)
 install(DIRECTORY docs DESTINATION share/doc/sextant)
-install(FILES third_party/uplot/LICENSE DESTINATION share/doc/sextant/licenses/uplot)
+install(DIRECTORY third_party/ DESTINATION share/doc/sextant/licenses FILES_MATCHING PATTERN "LICENSE*")
 
 # FinishInstall.cmake rewrites each search path in place; this makes room for the longest.
 # CMake's own way is to pad the path with empty entries, which would search the working folder for libraries.
-foreach(target sextant-main sextant_parquet sextant_shared)
+foreach(target sextant-main sextant-stacks sextant_parquet sextant_shared)
   if(TARGET ${target})
     set_target_properties(${target} PROPERTIES
       BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/../../lib/sextant/lib" INSTALL_RPATH_USE_LINK_PATH ON)

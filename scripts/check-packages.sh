@@ -9,21 +9,8 @@ scratch=$(mktemp -d /tmp/sextant-packages.XXXXXX)
 trap 'rm -rf "$scratch"' EXIT
 chmod 755 "$scratch"
 
-become=()
-[ "$(id -u)" != 0 ] || become=(setpriv --reuid 65534 --regid 65534 --clear-groups)
-as_user() { "${become[@]}" env -i -C "$home" HOME="$home" PATH="$prefix/bin:/usr/bin:/bin" "$@"; }
-
-fail() {
-    echo "$package: $1" >&2
-    exit 1
-}
-
-# usage: expect TEXT COMMAND...     The command must succeed and print the text.
-expect() {
-    local said
-    said=$(as_user "${@:2}" 2>&1) || fail "'${*:2}' failed: $said"
-    [[ $said = *"$1"* ]] || fail "'${*:2}' did not print '$1': $said"
-}
+# shellcheck source=scripts/check-common.sh
+source "$checkout/scripts/check-common.sh"
 
 unpack() {
     local place data=$checkout/tests/data/slurm-22.05
@@ -70,7 +57,7 @@ check_commands() {
 check_conda_extras() {
     expect '1 job added' sextant export "$profiles" -o lake
     expect by_python/jobs env PYTHONPATH="$prefix/lib/sextant/python" sh -c "python3 -c \"import sextant; sextant.export('sacct.txt', output='by_python')\" && ls -d by_python/jobs"
-    for name in hdf5 libarrow fmt cli11 uplot; do
+    for name in hdf5 libarrow elfutils fmt cli11 uplot; do
         compgen -G "$prefix/share/doc/sextant/licenses/$name/[LC]*" > /dev/null || fail "lacks the licence of $name"
     done
 }
@@ -89,6 +76,7 @@ for package in "$@"; do
     unpack
     check_libraries
     check_commands
+    check_stacks python3
     [[ $package = *.deb || ${DEPS:-} = apt ]] || check_conda_extras
     check_library
     echo "$package: works"

@@ -23,6 +23,12 @@ copy_licence() {
     elif [[ $name != libsqlite ]]; then # That is in the public domain.
         echo "warning: the licence text of $name is no longer in conda's package cache" >&2
     fi
+    # The LGPL only adds to the GPL, and wants whoever gets the library to be told where its source is.
+    if [[ $name = elfutils ]]; then
+        echo "Its source: https://sourceware.org/elfutils/ftp/$(record_field "$1" version)/" >> "$licenses/$name/SUMMARY"
+        cp /usr/share/common-licenses/GPL-3 "$licenses/$name/" 2>/dev/null ||
+            echo "warning: this system has no text of the GPL to put beside that of $name" >&2
+    fi
 }
 
 declare -A files_of=()

@@ -17,7 +17,7 @@ trap 'rm -rf "$stage"' EXIT
 
 install_into() { "$(setting CMAKE_COMMAND)" --install "$build" --strip --prefix "$1" > /dev/null; }
 
-binaries_in() { find "$1" -type f \( -path '*/bin/*' -o -name '*.so' -o -name '*.so.*' \); }
+binaries_in() { find "$1" -type f \( -path '*/bin/*' -o -path '*/libexec/*' -o -name '*.so' -o -name '*.so.*' \); }
 
 # Fails unless all that the tree needs from outside is glibc, and no newer one than RHEL 8 has.
 check_portable() {

@@ -43,6 +43,7 @@ requirements:
     - liblzma-devel
     - libsqlite
     - libiconv
+    - elfutils
   run:
     - python >=3.9
   ignore_run_exports:
@@ -53,14 +54,15 @@ tests:
       imports: [sextant]
       pip_check: false
   - files:
-      source: [tests/data/slurm-22.05/profile/alice/1025_*]
+      source: [tests/data/slurm-22.05/profile/alice/1025_*, tests/data/profiled-programs/pure.py]
     script:
       - sextant --version | grep -Fx "sextant ${{ version }}"
-      - sextant record -o recording -- sleep 0.2 && test -d recording
+      - sextant record -o recording -- python tests/data/profiled-programs/pure.py 2
+      - sextant job recording --table functions | grep count_pairs
       - sextant job 1025 tests/data/slurm-22.05/profile
       - python -c "import sextant; sextant.export('tests/data/slurm-22.05/profile', output='parquet')"
 
 about:
   summary: Says what a cluster job did, what went wrong, and what to request next time
   license: MIT
-  license_file: [LICENSE, third_party/uplot/LICENSE]
+  license_file: [LICENSE, third_party/*/LICENSE*]

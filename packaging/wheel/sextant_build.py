@@ -79,9 +79,10 @@ def build_sdist(sdist_directory: str, config_settings: object = None) -> str:
 def fill_tree(tree: Path, licences: Path) -> str:
     """Returns the platform tag."""
     shutil.copytree(ROOT / "python/sextant", tree / "sextant", ignore=shutil.ignore_patterns("__pycache__"))
-    (licences / "uplot").mkdir(parents=True)
+    for text in ROOT.glob("third_party/*/LICENSE*"):
+        (licences / text.parent.name).mkdir(parents=True, exist_ok=True)
+        shutil.copy(text, licences / text.parent.name)
     shutil.copy(ROOT / "LICENSE", licences)
-    shutil.copy(ROOT / "third_party/uplot/LICENSE", licences / "uplot")
     staging = Staging(ROOT / "build/release", tree / f"{NAME}.data/data")
     staging.fill(licences)
     platform_tag = staging.platform_tag()

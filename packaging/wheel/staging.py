@@ -43,7 +43,7 @@ class Staging:
         self.add(library, f"{LIBRARIES}/{library.name}")
         for name in ["sextant-main", *DROP_INS]:
             self.add(self.build / "wheel/sextant_launcher", f"libexec/sextant/{name}")
-        for path in ["bin/sextant", "bin/sextant-record"]:
+        for path in ["bin/sextant", "bin/sextant-record", "bin/sextant-stacks"]:
             self.add(self.build / path, path)
         # A build on other libraries than conda-forge's uses them where they are.
         if self.settings["SEXTANT_OLD_LIBSTDCXX"]:
@@ -73,8 +73,8 @@ class Staging:
         return target
 
     def carry_libraries_of(self, library: Path) -> list[Path]:
-        """Copies what it needs under private names, and returns the originals."""
-        places = loaded_by(library)
+        """Copies what it and the programs need under private names, and returns the originals."""
+        places = loaded_by(self.build / "bin/sextant-stacks") | loaded_by(library)
         originals = {}
         for binary in self.binaries:  # The list grows meanwhile.
             for name in needed_by(binary, self.objdump):
