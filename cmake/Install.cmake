@@ -34,5 +34,10 @@ foreach(target sextant-main sextant-stacks sextant_parquet sextant_shared)
   endif()
 endforeach()
 
+# sextant-stacks starts in the job's environment. Unlike RUNPATH, RPATH is not overridden by its LD_LIBRARY_PATH.
+# It also serves libdw, whose own libraries lie beside zlib.
+target_link_options(sextant-stacks PRIVATE LINKER:--disable-new-dtags)
+target_link_libraries(sextant-stacks PRIVATE system::z)
+
 configure_file(cmake/FinishInstall.cmake.in FinishInstall.cmake @ONLY)
 install(SCRIPT ${PROJECT_BINARY_DIR}/FinishInstall.cmake)
