@@ -18,7 +18,7 @@ enum class FrameKind : std::uint8_t {
 
 /// Whose code it is.
 enum class FrameOrigin : std::uint8_t {
-    own,      ///< It has a source line, and that is not of an installed library.
+    own,      ///< It has a source line, and is not of an installed library. A `program` needs no line.
     library,  ///< Also a program without debug information, and Python's packages.
     system,   ///< The C library and the like, which work for whoever called them.
     mpi,

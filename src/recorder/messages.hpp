@@ -46,13 +46,16 @@ struct Notice {
 /// The sampler's ends of its channels.
 struct Channels {
     Descriptor notices;
-    Descriptor reaped;  ///< A pipe, which the sampler empties at each look.
-    Descriptor lines;   ///< To the stand-in: messages for the user, after the end.
-    Descriptor door;    ///< To the stand-in; see memory_door.hpp.
+    Descriptor reaped;         ///< A pipe, which the sampler empties at each look.
+    Descriptor lines;          ///< To the stand-in: messages for the user, after the end.
+    Descriptor door;           ///< To the stand-in; see memory_door.hpp.
+    bool is_terminal = false;  ///< Where the messages go.
 };
 
 /// On `lines`, before the end: the command has let go of its standard error.
 inline constexpr std::string_view release_stderr = "-";
+/// On `lines`, begins a text that is printed as it is.
+inline constexpr char verbatim_mark = '\n';
 
 template <typename Message>
 bool send_message(const Descriptor& socket, const Message& message, int flags = 0) {

@@ -9,6 +9,7 @@
 #include <csignal>
 #include <ctime>
 
+#include "recorder/closing_table.hpp"
 #include "recorder/witness.hpp"
 
 namespace sextant::recorder {
@@ -38,8 +39,13 @@ Descriptor open_exit_watch(pid_t pid) {
     return Descriptor(static_cast<int>(::syscall(pidfd_open, pid, 0)));
 }
 
-std::string consequence_of(const std::string& source) {
-    if (source == "perf") return "time in MPI and OpenMP was not measured";
+std::string consequence_of(const std::string& source, bool could_wait) {
+    if (source == "perf")
+        return could_wait ? "time in MPI and OpenMP was not measured"
+                          : "compiled functions were not recorded";
+    if (source == "python") return "Python's functions were not recorded";
+    if (source == "stacks") return "functions were not fully recorded";
+    if (source == "lines") return "some lines were not looked up";
     if (source == "nvml" || source == "amdgpu") return "GPUs were not fully recorded";
     if (source == "pss") return "shared memory may be counted more than once";
     if (source == "schedstat") return "time queued for a CPU was not measured";
@@ -173,19 +179,29 @@ void Sampler::end(const std::optional<Notice>& notice) {
     journal_.close();
 }
 
-std::vector<std::string> Sampler::messages() {
+std::vector<std::string> Sampler::messages(bool is_at_terminal) {
     std::vector<std::string> lines;
     if (!identity_.is_first_on_node) return lines;
     if (!journal_.fault().empty())
         lines.push_back("the recording is missing or incomplete: " + journal_.fault());
     if (identity_.rank > Count{0}) return lines;
     const bool could_wait = tree_.whole().has_mpi || tree_.whole().has_openmp;
-    for (const auto& [source, reason] : journal_.missed_sources()) {
-        if (source != "perf" || could_wait) lines.push_back(consequence_of(source) + ": " + reason);
-    }
     // There is no job id to find it by.
-    if (journal_.fault().empty() && !identity_.job_id && options_.folder.empty())
-        lines.push_back("for the report, run: sextant job " + identity_.folder);
+    const bool needs_pointer = !identity_.job_id && options_.folder.empty();
+    // A job's output, or a script's, is left as it would be.
+    const bool shows_functions = (is_at_terminal || needs_pointer) && identity_.rank_count <= Count{1};
+    for (const auto& [source, reason] : journal_.missed_sources()) {
+        const bool costs_only_functions = source == "python" || source == "stacks" || source == "lines" ||
+                                          (source == "perf" && !could_wait);
+        if (shows_functions || !costs_only_functions)
+            lines.push_back(consequence_of(source, could_wait) + ": " + reason);
+    }
+    if (!journal_.fault().empty()) return lines;
+    if (shows_functions && tree_.whole().usage.cpu_ns >= ns_per_s) {
+        if (const std::string table = closing_table(journal_.path()); !table.empty())
+            lines.push_back(verbatim_mark + table);
+    }
+    if (needs_pointer) lines.push_back("for the report, run: sextant job " + identity_.folder);
     return lines;
 }
 
@@ -235,7 +251,7 @@ void Sampler::follow_parent(Channels& channels) {
         if (!received) return journal_.close();
         if (!is_last) continue;
         end(notice);
-        for (const std::string& line : messages())
+        for (const std::string& line : messages(channels.is_terminal))
             ::send(channels.lines.get(), line.data(), line.size(), MSG_NOSIGNAL);
         return linger();
     }

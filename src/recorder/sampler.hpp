@@ -31,7 +31,7 @@ private:
     void linger();
     [[nodiscard]] Count interval_ms(Count now_ms) const;
     [[nodiscard]] Count pause_ms(Count now_ms);
-    [[nodiscard]] std::vector<std::string> messages();
+    [[nodiscard]] std::vector<std::string> messages(bool is_at_terminal);
 
     Options options_;
     Launch launch_;

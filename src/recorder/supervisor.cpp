@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <cstring>
 
 #include "recorder/job_limits.hpp"
@@ -91,7 +92,7 @@ Descriptor StandIn::start() {
     const pid_t self = ::getpid();
     Descriptor to_parent;
     ParentChannels parents;
-    Channels samplers;
+    Channels samplers{.is_terminal = ::isatty(STDERR_FILENO) != 0};
     if (connect_sockets(to_parent, parents.stand_in) && connect_sockets(parents.notices, samplers.notices) &&
         connect_sockets(lines_, samplers.lines) && connect_sockets(door_, samplers.door) &&
         connect_pipe(samplers.reaped, parents.reaped, O_NONBLOCK) &&
@@ -163,7 +164,12 @@ void StandIn::finish_recording() {
         const Descriptor again(::open("/proc/self/fd/2", O_WRONLY | O_NONBLOCK | O_CLOEXEC));
         if (again) ::dup2(again.get(), STDERR_FILENO);
     }
-    for (const std::string& line : said_) print_message(line);
+    for (const std::string& line : said_) {
+        if (line.starts_with(verbatim_mark))
+            std::fputs(line.c_str(), stderr);
+        else
+            print_message(line);
+    }
 }
 
 void StandIn::run() {

@@ -125,6 +125,10 @@ void Tree::look(Count now_ms, bool is_last) {
     const bool is_thorough = is_last || now_ms >= next_thorough_ms_;
     if (is_thorough) next_thorough_ms_ = now_ms + 10'000;
 
+    // The kernel's last process id tells whether anything at all has started.
+    const MaybeCount last_pid = leading_number(last_pid_file_.read().value_or(""));
+    may_have_new_children_ = is_thorough || std::exchange(last_pid_, last_pid) != last_pid || !last_pid;
+
     const Usage reaped = read_reaper();
     if (reaper_ != 0) adopt_children(reaper_children_);
     for (auto next = processes_.begin(); next != processes_.end();) {
@@ -270,7 +274,8 @@ void Tree::update_thread(Process& process, pid_t id, Thread& thread, Count now_m
     thread.cpu_ns = cpu_ns;
     thread.queued_ns = queued_ns;
     thread.seen_ms = now_ms;
-    if (ran_ns > 0 || is_thorough || !knows_queueing_) adopt_children(thread.children);
+    if (is_thorough || (may_have_new_children_ && (ran_ns > 0 || !knows_queueing_)))
+        adopt_children(thread.children);
 
     const bool can_wait = process.libraries.has_mpi() || process.libraries.has_openmp();
     if (!can_wait || thread.sampler || thread.is_sampling_refused || cpu_ns < least_watched_ns) return;

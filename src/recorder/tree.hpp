@@ -71,6 +71,9 @@ private:
     std::unordered_map<pid_t, Process*> by_pid_;
     Account whole_;
     std::map<Count, Account> ranks_;
+    ProcFile last_pid_file_{"/proc/sys/kernel/ns_last_pid"};
+    MaybeCount last_pid_;
+    bool may_have_new_children_ = true;
     Count next_thorough_ms_ = 0;
     bool has_changed_ = false;
     bool has_ignored_children_ = false;

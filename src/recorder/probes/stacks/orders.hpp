@@ -33,6 +33,7 @@ struct Order {
     // Of `pace`, which comes first.
     Count origin_ms = 0;  ///< The journal's, on the monotonic clock.
     Count period_ns = 0;
+    Count crowding = 1;  ///< A second of CPU time takes the threads at least so many.
     Count ranks_on_node = 1;
     MaybeCount unused_request_kib;  ///< Of the memory that the job asked for on this node.
 };

@@ -13,8 +13,8 @@ namespace {
 // Short programs need more samples for a steady share. Odd rates do not fall in step with a program's timers.
 constexpr double early_hertz = 99;
 constexpr double later_hertz = 49;
-constexpr Count early_for_ms = 10'000;
-constexpr double most_stacks_per_s = 250;
+constexpr Count early_for_ms = 5000;
+constexpr double most_stacks_per_s = 100;
 
 constexpr Count least_ring_bytes = Count{16} << 10;
 constexpr Count most_ring_bytes = Count{256} << 10;
@@ -112,10 +112,11 @@ void StackProbe::review(const Process& process, pid_t id, const Thread& thread, 
     }
     Followed& followed = found->second;
     const Count elapsed_ms = std::max<Count>(now_ms - looked_ms_, 1);
-    const Count ran_ms = excess(thread.cpu_ns, std::exchange(followed.cpu_ns, thread.cpu_ns)) / ns_per_ms;
+    const Count demand_ns = thread.cpu_ns + thread.queued_ns;
+    const Count wanted_ms = excess(demand_ns, std::exchange(followed.demand_ns, demand_ns)) / ns_per_ms;
     const Count slices = excess(thread.slices, std::exchange(followed.slices, thread.slices));
     followed.seen_ms = now_ms;
-    const bool is_busy = ran_ms >= std::max<Count>(5, elapsed_ms / 50);
+    const bool is_busy = thread.cpu_ns >= 5 * ns_per_ms && wanted_ms >= std::max<Count>(5, elapsed_ms / 50);
     if (is_busy) followed.busy_ms = now_ms;
 
     // One that is sampled for its waits pays for an event already.
@@ -165,6 +166,7 @@ void StackProbe::watch_waiting(Count now_ms) {
 }
 
 void StackProbe::set_pace(Count now_ms) {
+    const Count elapsed_ms = std::max<Count>(now_ms - looked_ms_, 1);
     double busy_cpus = 0;
     Count rss_kib = 0;
     for (const Process& process : tree_.processes()) {
@@ -174,10 +176,15 @@ void StackProbe::set_pace(Count now_ms) {
     const double hertz = std::min(now_ms < early_for_ms ? early_hertz : later_hertz,
                                   most_stacks_per_s / std::max(busy_cpus, 1.0));
     Order pace = pace_;
+    const Count queued_ns =
+        excess(tree_.whole().queued_ns, std::exchange(queued_ns_, tree_.whole().queued_ns));
+    const double waiting_cpus = static_cast<double>(queued_ns) / static_cast<double>(elapsed_ms * ns_per_ms);
+    pace.crowding = std::max<Count>(static_cast<Count>(waiting_cpus / std::max(busy_cpus, 1.0)), 1);
     pace.period_ns = static_cast<Count>(ns_per_s / std::max(hertz, 1.0));
     if (job_kib_) pace.unused_request_kib = excess(*job_kib_, rss_kib * pace.ranks_on_node);
     const bool has_changed =
         differs_by_a_quarter(pace.period_ns, pace_.period_ns) ||
+        differs_by_a_quarter(pace.crowding, pace_.crowding) ||
         differs_by_a_quarter(pace.unused_request_kib.value_or(0), pace_.unused_request_kib.value_or(0));
     if (has_changed && send(pace)) pace_ = pace;
 }
@@ -191,7 +198,6 @@ void StackProbe::look(const Moment& moment) {
             if (!thread.has_ended) review(process, id, thread, moment.now_ms);
         }
     }
-    looked_ms_ = moment.now_ms;
     for (auto entry = threads_.begin(); entry != threads_.end();) {
         const bool has_ended = entry->second.seen_ms != moment.now_ms;
         if (has_ended || moment.now_ms > entry->second.busy_ms + 60'000) drop(entry->second);
@@ -199,6 +205,7 @@ void StackProbe::look(const Moment& moment) {
     }
     if (profiler_ == 0 && !waiting_.empty()) start_profiler();
     set_pace(moment.now_ms);
+    looked_ms_ = moment.now_ms;
     if (!waiting_.empty()) watch_waiting(moment.now_ms);
     if (moment.signal)
         send({.kind = moment.signal == Count{SIGTERM} ? Order::Kind::save_at_once : Order::Kind::save});

@@ -21,7 +21,7 @@ public:
 private:
     struct Followed {
         Budget switches;
-        Count cpu_ns = 0, slices = 0;  ///< At the look before.
+        Count demand_ns = 0, slices = 0;  ///< At the look before.
         Count busy_ms = 0, seen_ms = 0;
         bool is_watched = false;
         Order order;
@@ -47,7 +47,7 @@ private:
     std::unordered_map<pid_t, Followed> threads_;
     std::vector<Followed*> waiting_;
     Count watched_ = 0, locked_bytes_ = 0;
-    Count looked_ms_ = 0;
+    Count looked_ms_ = 0, queued_ns_ = 0;
     Count profiler_cpu_ns_ = 0, profiler_kib_ = 0;
 };
 

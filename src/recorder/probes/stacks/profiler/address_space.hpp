@@ -25,6 +25,7 @@ public:
     std::optional<Spot> at(Count address);
     /// Calls `visit(object, bias)` for the program, and each library whose name so begins, until it is true.
     void find(std::string_view library, const std::function<bool(Object&, Count)>& visit);
+    [[nodiscard]] const std::string& program() const { return program_; }
     [[nodiscard]] bool holds(const Object& object) const;
 
 private:

@@ -112,6 +112,23 @@ std::string fortran_name(std::string name) {
     return name;
 }
 
+// "__pyx_pw_6pandas_5_libs_7missing_7isnaobj": each scope has its length, and the function a number.
+std::string cython_name(const std::string& symbol) {
+    std::size_t at = symbol.rfind("__pyx_");
+    at = at == nowhere ? at : symbol.find('_', at + std::string_view("__pyx_").size());
+    std::string name;
+    while (at != nowhere) {
+        const std::size_t word = symbol.find_first_not_of("0123456789", at + 1);
+        if (word == nowhere) break;
+        const std::size_t length = std::strtoul(&symbol[at + 1], nullptr, 10);
+        if (length == 0 || length >= symbol.size() - word || symbol[word + length] != '_')
+            return name.empty() ? symbol : name + symbol.substr(word);
+        name += symbol.substr(word, length) + '.';
+        at = word + length;
+    }
+    return symbol;
+}
+
 }  // namespace
 
 std::string function_name(std::string_view symbol) {
@@ -122,6 +139,7 @@ std::string function_name(std::string_view symbol) {
     if (dot == 0 && is_parallel) return "(parallel region)";
     const std::string plain(symbol.substr(0, dot == 0 ? nowhere : dot));
     std::string name = plain.starts_with("_Z") ? cxx_name(plain) : fortran_name(plain);
+    if (name.starts_with("__pyx_")) name = cython_name(name);
     if (name.starts_with("PMPI_")) name.erase(0, 1);
     if (name.size() > longest_name) name = name.substr(0, longest_name - 3) + "...";
     return is_parallel ? name + " (parallel)" : name;

@@ -81,7 +81,8 @@ void Profiler::write_window(Count to_ms, bool is_regular) {
 void Profiler::end_slice(bool ends_window) {
     for (auto& [thread, watch] : threads_) {
         serve(thread, watch);
-        watch.catch_up();
+        const Count patience_ns = 4 * pace_.period_ns * pace_.crowding;
+        if (clock_ns(CLOCK_MONOTONIC) > watch.expected_ns() + patience_ns) watch.catch_up();
     }
     const Count now = now_ms();
     if (early_windows_left_ > 0 &&
@@ -109,17 +110,23 @@ void Profiler::end_slice(bool ends_window) {
 
 Count Profiler::do_what_is_due() {
     if (pace_.period_ns == 0) return UINT64_MAX;
+    const Count now_ns = clock_ns(CLOCK_MONOTONIC);
     Count next_ns = UINT64_MAX;
+    Count nap_ns = 3600 * ns_per_s;
     for (auto& [thread, watch] : threads_) {
-        if (watch.due_ns().value_or(UINT64_MAX) <= clock_ns(CLOCK_MONOTONIC)) serve(thread, watch);
-        if (watch.due_ns().value_or(UINT64_MAX) <= clock_ns(CLOCK_MONOTONIC)) watch.catch_up();
+        const auto is_due = [&, &one = watch] { return one.due_ns().value_or(UINT64_MAX) <= now_ns; };
+        if (is_due() || now_ns >= drained_ns_ + nap_ns_) serve(thread, watch);
+        if (is_due()) watch.catch_up();
         next_ns = std::min(next_ns, watch.due_ns().value_or(UINT64_MAX));
+        if (const MaybeCount ns = watch.fills_in_ns()) nap_ns = std::min(nap_ns, *ns * pace_.crowding);
     }
+    if (now_ns >= drained_ns_ + nap_ns_) drained_ns_ = now_ns;
+    nap_ns_ = nap_ns;
     if (now_ms() >= slice_due_ms_) end_slice(false);
     for (Object& object : objects_) {
         if (object.is_on_nfs()) object.close();
     }
-    return std::min(next_ns, (pace_.origin_ms + slice_due_ms_) * ns_per_ms);
+    return std::min({next_ns, drained_ns_ + nap_ns_, (pace_.origin_ms + slice_due_ms_) * ns_per_ms});
 }
 
 void Profiler::report_cost() const {

@@ -37,6 +37,7 @@ private:
     std::map<pid_t, std::weak_ptr<WatchedProcess>> processes_;
     std::map<pid_t, ThreadWatch> threads_;
 
+    Count drained_ns_ = 0, nap_ns_ = 0;  ///< All rings are read at once, before the first is full.
     Count window_from_ms_ = 0, slice_from_ms_ = 0;
     Count window_due_ms_ = 0, slice_due_ms_ = 0;
     std::int64_t early_windows_left_ = 8;

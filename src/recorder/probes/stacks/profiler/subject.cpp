@@ -86,9 +86,17 @@ void Subject::refresh(pid_t pid, pid_t thread) {
         clock_ns(CLOCK_MONOTONIC) + (most_share * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - started_ns));
     if (const std::optional<Stat> stat = read_stat(pid)) {
         name_ = full_name(pid, stat->name);
+        program_ = nullptr;
         folder_ = read_link(proc_path(thread, "cwd"));
     }
     if (!has_sought_python_) find_python(thread);
+}
+
+Location* Subject::program() {
+    if (program_ != nullptr) return program_;
+    const bool is_installed = space_.program().empty() || is_installed_path(space_.program());
+    return program_ = locations_.word(FrameKind::program, name_,
+                                      is_installed ? FrameOrigin::library : FrameOrigin::own);
 }
 
 bool Subject::unwind(const Snapshot& snapshot, bool stops_at_python, Path& innermost_first) {

@@ -29,7 +29,8 @@ public:
     }
     [[nodiscard]] bool holds(const Object& object) const { return space_.holds(object); }
 
-    [[nodiscard]] Location* program() { return locations_.word(FrameKind::program, name_); }
+    void forget_locations() { program_ = nullptr; }
+    Location* program();
     Path native_path(const Snapshot& snapshot);
     Path python_path(const python::ThreadStack& stack);
     /// The native frames that the innermost Python frame has called, without the interpreter's own.
@@ -44,6 +45,7 @@ private:
     const Descriptor& door_;
     AddressSpace space_;
     std::string name_ = "?", folder_;
+    Location* program_ = nullptr;
     bool is_stale_ = true;
     Count next_read_ns_ = 0;
 

@@ -66,10 +66,10 @@ bool ThreadWatch::attach(Count period_ns) {
     attributes.sample_stack_user = static_cast<std::uint32_t>(excess(sample_bytes, 256));
     attributes.use_clockid = attributes.mmap = attributes.comm = attributes.comm_exec = 1;
     attributes.clockid = CLOCK_MONOTONIC;
-    // Python's stack is not in the sample, and has to be read before it changes.
-    attributes.wakeup_events = is_for_python || sample_bytes == 0
-                                   ? 1
-                                   : static_cast<std::uint32_t>(order_.ring_bytes / sample_bytes / 2);
+    // Python's stack is not in the sample, and has to be read before it changes. Other samples can wait.
+    attributes.watermark = is_for_python ? 0 : 1;
+    attributes.wakeup_events = is_for_python ? 1 : static_cast<std::uint32_t>(order_.ring_bytes);
+    capacity_ = order_.ring_bytes / std::max<Count>(sample_bytes, 1);
     ring_.reset();
     ring_ = PerfRing::open(attributes, order_.thread, order_.ring_bytes);
     const int error = errno;
@@ -77,7 +77,7 @@ bool ThreadWatch::attach(Count period_ns) {
         answer_refusal("perf", perf_refusal(error));
     clock_ns_ = ring_ ? 0 : read_clock_ns();
     due_ns_ = clock_ns(CLOCK_MONOTONIC) + period_ns_ + paired_within_ns;
-    return ring_ != nullptr;
+    return ring_ && is_for_python;
 }
 
 Count ThreadWatch::read_clock_ns() {
@@ -91,9 +91,15 @@ MaybeCount ThreadWatch::due_ns() const {
     return process_->subject.reads_python() ? MaybeCount(due_ns_) : std::nullopt;
 }
 
+MaybeCount ThreadWatch::fills_in_ns() const {
+    return ring_ && !process_->subject.reads_python() ? MaybeCount((capacity_ - 1) * period_ns_ / 8 * 7)
+                                                      : std::nullopt;
+}
+
 void ThreadWatch::forget_locations() {
     recent_.clear();
     process_->call = {};
+    process_->subject.forget_locations();
 }
 
 void ThreadWatch::count(const Path& path, Count ns, Count samples) {
@@ -122,7 +128,7 @@ Path ThreadWatch::sure_callers() const {
 // A virtual machine that is paused misses ticks too.
 Count ThreadWatch::believable_kernel_ns(Count missed_ns, const std::optional<Stat>& stat) {
     if (!stat) return missed_ns;
-    const Count most_ns = stat->system_ns + (stat->system_ns / 8) + (4 * period_ns_);
+    const Count most_ns = stat->system_ns + (stat->system_ns / 8) + (period_ns_ / 2);
     return std::min(missed_ns, excess(most_ns, kernel_ns_));
 }
 
@@ -146,26 +152,26 @@ Path ThreadWatch::worker_sample(const Snapshot& snapshot, Count time_ns) {
     return joined;
 }
 
-// Empty if it is too late to tell.
+// Python's stack is read some time after the sample. Empty if that is too late to tell anything.
 Path ThreadWatch::python_sample(const Snapshot& snapshot, Count time_ns, Count sample_clock_ns) {
     Subject& subject = process_->subject;
     const Count late_ns = excess(clock_ns(CLOCK_MONOTONIC), time_ns);
     const python::ThreadStack stack = subject.python_stack(inner_id_);
     if (stack.state == State::no_python) return worker_sample(snapshot, time_ns);
+    // Reading the thread's clock interrupts it. On a CPU that it shares with us, it has not moved meanwhile.
+    const auto has_moved = [&](Count ns) { return late_ns >= ns && read_clock_ns() >= sample_clock_ns + ns; };
+    if (has_moved(2 * period_ns_)) return {};
     Path path = subject.python_path(stack);
-    // On a CPU that it shares with us, the thread has not moved meanwhile.
-    const Count moved_ns = late_ns < paired_within_ns ? 0 : excess(read_clock_ns(), sample_clock_ns);
-    if (moved_ns > 2 * period_ns_) return {};
+    if (stack.state == State::torn) return path;
     const bool has_stayed =
         recent_.size() >= 2 && std::all_of(recent_.end() - 2, recent_.end(), [&](const Path& earlier) {
             return innermost_python(earlier) == path.back();
         });
-    if (stack.state == State::torn) return path;
-    if (moved_ns >= paired_within_ns && !has_stayed) {
-        // Where it has since gone to sleep, it used no CPU.
-        return read_state().value_or(Stat{}).is_running ? path : subject.python_path({});
-    }
+    // Where it has since gone to sleep, it used no CPU.
+    if (!has_stayed && late_ns >= ns_per_ms && !read_state().value_or(Stat{}).is_running)
+        return subject.python_path({});
     const Path native = subject.under_python(snapshot);
+    if (native.empty() || (!has_stayed && has_moved(paired_within_ns))) return path;
     process_->call = {path, native, time_ns};
     path.insert(path.end(), native.begin(), native.end());
     return path;
@@ -212,10 +218,9 @@ void ThreadWatch::take_samples(Count period_ns) {
         follows_loss_ |= header.type == PERF_RECORD_LOST;
     });
     const bool is_off_pace = std::max(period_ns, period_ns_) > std::min(period_ns, period_ns_) / 8 * 9;
-    if (samples_ < 16 && !is_off_pace) return;
+    if (samples_ < 32 && !is_off_pace) return;
     samples_ = 0;
     ring_->set_period(period_ns_ = varied(period_ns));
-    clock_ns_ = read_clock_ns();
     due_ns_ = clock_ns(CLOCK_MONOTONIC) + period_ns_ + paired_within_ns;
 }
 

@@ -31,7 +31,8 @@ public:
     ThreadWatch(const Order& order, std::shared_ptr<WatchedProcess> process, Locations& locations,
                 Tally& tally);
 
-    /// Opens its ring, or opens it anew if Python has come or gone. True if there is a new descriptor.
+    /// Opens its ring, or opens it anew if Python has come or gone. True if its new descriptor is to be
+    /// waited on.
     bool attach(Count period_ns);
     void update(const Order& order) { order_ = order; }
     void take_samples(Count period_ns);
@@ -41,6 +42,10 @@ public:
 
     /// When catch_up() is next worth a call, on the monotonic clock; for Python alone.
     [[nodiscard]] MaybeCount due_ns() const;
+    /// The CPU time after which take_samples() is needed; but for Python, whose descriptor says so.
+    [[nodiscard]] MaybeCount fills_in_ns() const;
+    /// When its next sample was expected, on the monotonic clock.
+    [[nodiscard]] Count expected_ns() const { return due_ns_; }
     /// -1 without perf.
     [[nodiscard]] int descriptor() const { return ring_ ? ring_->descriptor() : -1; }
     [[nodiscard]] WatchedProcess& process() const { return *process_; }
@@ -65,6 +70,7 @@ private:
     std::unique_ptr<PerfRing> ring_;
     std::optional<bool> is_for_python_;
 
+    Count capacity_ = 0;  ///< Of the ring, in samples.
     Count period_ns_ = 0;
     Count clock_ns_ = 0;   ///< At the last tick that was counted.
     Count kernel_ns_ = 0;  ///< The thread's system time when watching began, and what has been counted since.
