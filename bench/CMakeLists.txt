@@ -9,6 +9,8 @@ foreach(source IN LISTS programs)
   add_dependencies(bench_programs ${name})
 endforeach()
 
+target_link_libraries(make_recording PRIVATE sextant_profiler)
+
 # Packet tables are in HDF5's high-level library.
 find_package(HDF5 QUIET COMPONENTS C HL)
 target_link_libraries(make_profile PRIVATE ${HDF5_HL_LIBRARIES})

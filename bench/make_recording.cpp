@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "journal/summary.hpp"
+#include "made_stacks.hpp"
 
 namespace {
 
@@ -107,6 +108,7 @@ public:
                 node.number(Node::busy_ms, cpu_ms * shape_.per_node)
                     .number(Node::mem_available_kib, mem_kib));
         }
+        if (shape_.nodes * shape_.per_node > 1) add_stacks(out, due_ms);
         if (is_last)
             add(out, Type::end, Fields<End>().number(End::time_ms, time_ms).number(End::exit_code, 0));
     }
@@ -114,6 +116,13 @@ public:
 private:
     [[nodiscard]] Count pid() const { return 10'000 + (2 * rank_); }
     [[nodiscard]] std::string cpu() const { return std::to_string(rank_ % shape_.per_node); }
+
+    void add_stacks(std::string& out, Count due_ms) {
+        const std::vector<MadeRecord>& all =
+            made_stacks(rank_ == 7 ? slow_variant : rank_ % slow_variant, 1000 * shape_.seconds);
+        for (; stack_records_ < all.size() && all[stack_records_].time_ms <= due_ms; ++stack_records_)
+            records_.append(out, all[stack_records_].type, all[stack_records_].payload);
+    }
 
     template <typename Key>
     void add(std::string& out, Type type, const Fields<Key>& fields) {
@@ -126,6 +135,7 @@ private:
     Summariser records_{static_cast<std::uint32_t>(rank_)};
     Count last_ms_ = 0;
     Count mpi_ms_ = 0;
+    std::size_t stack_records_ = 0;
 };
 
 bool write_job(const std::string& folder, const JobShape& shape) {

@@ -5,29 +5,36 @@ import subprocess
 
 from harness import Arguments, Bench, describe
 
-LONGEST_S, LARGEST_MIB = 10, 512
+LONGEST_S, LARGEST_MIB, WITH_STACKS_MIB = 10, 512, 1024
 bench = Bench(__doc__)
 
 
 def day_of_ranks(nodes: int, per_node: int) -> None:
     shape = [str(nodes), str(per_node), "86400"]
     folder = bench.input(
-        f"recording-{nodes}x{per_node}",
+        f"recording-stacks-{nodes}x{per_node}",
         lambda path: subprocess.run([bench.bin / "make_recording", path, *shape], check=True),
     )
     output = bench.data / "recording.json"
     ours = bench.time([bench.sextant, "job", folder, "--format", "json"], 3, stdout=output)
     report = json.loads(output.read_text())
     named = [finding["rank"] for finding in report["findings"] if finding["code"] == "imbalance"]
+    hottest = report["functions"][0]
+    is_right = named == [7] and hottest["function"] == "flux" and abs(hottest["share"] - 0.3) < 0.01
     size_mb = sum(path.stat().st_size for path in folder.iterdir()) / 1e6
     bench.row(
-        f"`job`, 1,000 ranks on {nodes:,} nodes recorded for a day ({size_mb:.0f} MB)",
+        f"`job`, 1,000 ranks on {nodes:,} nodes recorded for a day, with stacks ({size_mb:.0f} MB)",
         describe(ours),
         "none",
-        "names the slow rank" if named == [7] else "misses the slow rank",
-        f"under {LONGEST_S} s and {LARGEST_MIB} MiB",
-        named == [7] and ours.seconds < LONGEST_S and ours.peak_mib < LARGEST_MIB,
+        "names the slow rank and the hot function"
+        if is_right
+        else "misses the slow rank or the hot function",
+        f"under {LONGEST_S} s and {WITH_STACKS_MIB} MiB",
+        is_right and ours.seconds < LONGEST_S and ours.peak_mib < WITH_STACKS_MIB,
     )
+    if per_node == 1:
+        rank_mb = size_mb / nodes
+        bench.row("A rank's journal for that day", f"{rank_mb:.2f} MB", "", "", "under 1 MB", rank_mb < 1)
 
 
 def many_jobs(count: int) -> None:

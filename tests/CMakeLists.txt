@@ -1,9 +1,3 @@
-# The recorder's reader of CPython, which is no part of the library.
-file(GLOB python_reader_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/recorder/probes/python/*.cpp)
-add_library(python_reader STATIC EXCLUDE_FROM_ALL ${python_reader_files})
-sextant_configure_target(python_reader)
-target_include_directories(python_reader PUBLIC ${PROJECT_SOURCE_DIR}/src)
-
 add_subdirectory(fuzz)
 
 find_package(GTest QUIET CONFIG)
@@ -19,7 +13,7 @@ sextant_configure_target(unit_tests)
 # Test bodies take longer to optimise than to run.
 target_compile_options(unit_tests PRIVATE -O0 -U_FORTIFY_SOURCE)
 target_include_directories(unit_tests PRIVATE unit)
-target_link_libraries(unit_tests PRIVATE sextant_core sextant_shared python_reader GTest::gmock_main GTest::gmock GTest::gtest rapidcheck)
+target_link_libraries(unit_tests PRIVATE sextant_core sextant_shared sextant_profiler GTest::gmock_main GTest::gmock GTest::gtest rapidcheck)
 
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1025")

@@ -2,6 +2,7 @@
 
 import struct
 import zlib
+from collections import Counter, namedtuple
 from pathlib import Path
 
 MARKER = b"\x89SXJ"
@@ -37,6 +38,9 @@ LAYOUT = {
 }
 TYPES = list(LAYOUT)
 KEYS = {kind: names.split() for kind, names in LAYOUT.items()}
+FRAME_KINDS = ("program", "native", "inlined", "python", "unnamed", "kernel", "omitted")
+FRAME_ORIGINS = ("own", "library", "system", "mpi", "openmp")
+Frame = namedtuple("Frame", "function file library line kind origin")
 WORKING, ABSENT, REFUSED, FAILED = 1, 2, 3, 4
 
 
@@ -77,8 +81,17 @@ def _decode_fields(kind, payload):
         value, at = _take_leb128(payload, at)
         if tag % 2:
             value, at = payload[at : at + value].decode(errors="surrogateescape"), at + value
-        fields[KEYS[kind][tag // 2 - 1]] = value
+        name = KEYS[kind][tag // 2 - 1]
+        fields[name] = [*fields.get(name, []), value] if name == "string" else value
     return fields
+
+
+def _rows(text, width):
+    data, numbers, at = text.encode(errors="surrogateescape"), [], 0
+    while at < len(data):
+        value, at = _take_leb128(data, at)
+        numbers.append(value)
+    return [numbers[first : first + width] for first in range(0, len(numbers), width)]
 
 
 def decode(data):
@@ -110,6 +123,24 @@ class Writer:
     def latest(self, kind, key):
         """The last record of that type for each value of a field."""
         return {fields[key]: fields for fields in self[kind]}
+
+    def stacks(self, rank=None):
+        """CPU milliseconds by stack, which is a tuple of frames, the outermost first."""
+        strings, frames, stacks, spent = [""], [None], [()], Counter()
+        for names in self["names"]:
+            strings += names.get("string", [])
+            for *texts, line, kind, origin in _rows(names.get("frames", ""), 6):
+                frames.append(
+                    Frame(*(strings[n] for n in texts), line, FRAME_KINDS[kind], FRAME_ORIGINS[origin])
+                )
+            for back, frame in _rows(names["stacks"], 2):
+                stacks.append((*stacks[-back], frames[frame]))
+        for window in self["stacks"]:
+            number = 0
+            for step, _, ms in _rows(window["values"], 3) if window.get("rank") == rank else []:
+                number += step
+                spent[stacks[number]] += ms
+        return spent
 
     @property
     def total(self):

@@ -149,7 +149,9 @@ void StackProbe::watch_waiting(Count now_ms) {
             if (now_ms > followed.busy_ms + 2000) drop(followed);
         }
     }
-    const Count share = excess(room() / (waiting_.size() + (watched_ / 2)), page_bytes());
+    // Threads may start one by one, so the first must not take all.
+    const Count most = std::max(room() / 4, (2 * least_ring_bytes) + page_bytes());
+    const Count share = excess(std::min(room() / (waiting_.size() + (watched_ / 2)), most), page_bytes());
     const Count bytes =
         std::max(std::clamp(std::bit_floor(share), least_ring_bytes, most_ring_bytes), page_bytes());
     for (Followed* followed : waiting_) {

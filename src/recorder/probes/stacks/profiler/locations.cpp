@@ -35,12 +35,6 @@ Frame python_frame(const python::Frame& frame, std::string_view folder) {
 
 }  // namespace
 
-const Frame* Locations::keep(Frame frame) {
-    for (std::string_view* text : {&frame.function, &frame.file, &frame.library})
-        *text = *texts_.emplace(*text).first;
-    return &*frames_.insert(frame).first;
-}
-
 Location* Locations::find(const Key& key) {
     const auto found = by_key_.find(key);
     return found != by_key_.end() ? found->second : nullptr;
@@ -51,7 +45,7 @@ Location* Locations::add(const Key& key, Location location) {
 }
 
 Location* Locations::word(FrameKind kind, std::string_view text, FrameOrigin origin) {
-    const Frame* frame = keep({.function = text, .kind = kind, .origin = origin});
+    const Frame* frame = frames_.keep({.function = text, .kind = kind, .origin = origin});
     Location* known = find({frame, 0});
     return known != nullptr
                ? known
@@ -79,7 +73,7 @@ Location* Locations::python(const python::Frame& frame, std::string_view folder)
     Location* known = find(key);
     if (known != nullptr || all_.size() >= most_locations) return known;
     return add(key, {.naming = Location::Naming::whole,
-                     .frames = {keep(python_frame(frame, folder))},
+                     .frames = {frames_.keep(python_frame(frame, folder))},
                      .python = frame.function});
 }
 

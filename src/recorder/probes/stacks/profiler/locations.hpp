@@ -1,20 +1,14 @@
 #pragma once
 
 #include <deque>
-#include <set>
 #include <unordered_map>
-#include <unordered_set>
 
-#include "journal/stack_table.hpp"
 #include "recorder/probes/python/interpreter.hpp"
 #include "recorder/probes/stacks/profiler/address_space.hpp"
+#include "recorder/probes/stacks/profiler/frame_pool.hpp"
 #include "recorder/probes/stacks/profiler/unwind.hpp"
 
 namespace sextant::recorder {
-
-using journal::FrameKind;
-using journal::FrameOrigin;
-using Frame = journal::FrameView;
 
 /// A place in a sampled stack: an address, a line of Python, or a word of ours. Addresses are named later,
 /// many at a time.
@@ -26,7 +20,7 @@ struct Location {
     UnwindRule rule;
     Naming naming = Naming::none;
     bool is_whole_function = false;
-    /// Its function and those inlined there. Equal frames have one address.
+    /// Its function and those inlined there.
     std::vector<const Frame*> frames;
     Count weight_ns = 0;  ///< Of its samples since it was last offered for naming.
     /// While this is held, no other function can get its address.
@@ -45,7 +39,7 @@ public:
     Location* python(const python::Frame& frame, std::string_view folder);
     Location* word(FrameKind kind, std::string_view text, FrameOrigin origin = FrameOrigin::library);
 
-    const Frame* keep(Frame frame);
+    FramePool& frames() { return frames_; }
     std::deque<Location>& all() { return all_; }
     [[nodiscard]] bool is_nearly_full() const;
 
@@ -62,8 +56,7 @@ private:
 
     std::deque<Location> all_;
     std::unordered_map<Key, Location*, Hash> by_key_;
-    std::unordered_set<std::string> texts_;
-    std::set<Frame> frames_;
+    FramePool frames_;
 };
 
 }  // namespace sextant::recorder

@@ -57,10 +57,10 @@ void add_functions(Locations& locations, Object& object, std::vector<Location*> 
         if (symbol.empty() || index == 0 || symbol != symbols[index - 1])
             name = symbol.empty() ? name_by_offset(location) : function_name(symbol);
         location.frames.push_back(
-            locations.keep({.function = name,
-                            .library = object.name(),
-                            .kind = symbol.empty() ? FrameKind::unnamed : FrameKind::native,
-                            .origin = origin_of(object)}));
+            locations.frames().keep({.function = name,
+                                     .library = object.name(),
+                                     .kind = symbol.empty() ? FrameKind::unnamed : FrameKind::native,
+                                     .origin = origin_of(object)}));
         const bool needs_no_line = location.is_whole_function || object.code() != Code::program;
         location.naming = needs_no_line ? Naming::whole : Naming::function;
     }
@@ -87,7 +87,7 @@ void set_places(Locations& locations, Location& location, const std::vector<Sour
         frame.line = static_cast<std::uint32_t>(place.line);
         if (!place.file.empty() && !location.object->is_installed() && !is_toolchains(place.file))
             frame.origin = FrameOrigin::own;
-        location.frames.push_back(locations.keep(frame));
+        location.frames.push_back(locations.frames().keep(frame));
     }
 }
 

@@ -12,10 +12,7 @@
 namespace sextant::recorder {
 namespace {
 
-// A kill loses the open window, and a phase shorter than a slice is not told apart.
-Count window_length_ms(Count age_ms) {
-    return std::clamp<Count>(age_ms / 8, 2000, Count{30} * 60 * 1000);
-}
+// A shorter phase is not told apart.
 Count slice_length_ms(Count age_ms) {
     return std::max<Count>(window_length_ms(age_ms) / 8, 1000);
 }
@@ -27,7 +24,8 @@ void listen_to(const Descriptor& events, int descriptor, pid_t thread) {
 
 }  // namespace
 
-Profiler::Profiler(Descriptor door) : door_(std::move(door)), events_(::epoll_create1(EPOLL_CLOEXEC)) {
+Profiler::Profiler(Descriptor door)
+    : door_(std::move(door)), events_(::epoll_create1(EPOLL_CLOEXEC)), writer_(locations_.frames(), answer) {
     listen_to(events_, STDIN_FILENO, 0);
 }
 
@@ -73,9 +71,12 @@ void Profiler::drop(pid_t thread) {
 void Profiler::write_window(Count to_ms, bool is_regular) {
     namer_.name(locations_, now_ms(), [](const Object&) { return true; });
     tally_.take_window([this](MaybeCount rank, const Path& path, const Weight& weight) {
-        writer_.add(rank, path, weight, locations_);
+        WindowWriter::Stack stack;
+        for (const Location* location : path)
+            stack.insert(stack.end(), location->frames.begin(), location->frames.end());
+        writer_.add(rank, std::move(stack), weight);
     });
-    writer_.write(std::exchange(window_from_ms_, to_ms), to_ms, is_regular, locations_);
+    writer_.end_window(std::exchange(window_from_ms_, to_ms), to_ms, is_regular);
 }
 
 void Profiler::end_slice(bool ends_window) {

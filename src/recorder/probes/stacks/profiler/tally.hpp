@@ -7,15 +7,6 @@
 
 namespace sextant::recorder {
 
-struct Weight {
-    Count samples = 0, ns = 0;
-
-    void add(const Weight& other) {
-        samples += other.samples;
-        ns += other.ns;
-    }
-};
-
 /// Counts samples by rank and stack. The newest are kept apart, as a slice, so that a window can end where
 /// the program began to do something else.
 class Tally {

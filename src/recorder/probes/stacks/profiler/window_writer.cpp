@@ -2,12 +2,10 @@
 
 #include <algorithm>
 
-#include "recorder/probes/stacks/profiler/answers.hpp"
-
 namespace sextant::recorder {
 namespace {
 
-using Stack = std::vector<const Frame*>;
+using Stack = WindowWriter::Stack;
 
 // For each rank. With about 110 regular windows in the first day, that is under 0.5 MB.
 constexpr std::int64_t first_bytes = 64 << 10;
@@ -24,12 +22,19 @@ bool is_system(const Frame* frame) {
     return frame->origin == FrameOrigin::system;
 }
 
-const Frame* omitted(std::string_view text, Locations& locations) {
-    return locations.keep({.function = text, .kind = FrameKind::omitted});
+bool is_physical(const Frame* frame) {
+    return frame->kind != FrameKind::inlined;
+}
+bool is_python(const Frame* frame) {
+    return frame->kind == FrameKind::python;
+}
+
+const Frame* omitted(std::string_view text, FramePool& pool) {
+    return pool.keep({.function = text, .kind = FrameKind::omitted});
 }
 
 // What every thread starts in, and how MPI and OpenMP do their waiting, tell their users nothing.
-void trim(Stack& stack, Locations& locations) {
+void trim(Stack& stack, FramePool& pool) {
     const auto is_start_up = [](const Frame* frame) {
         return is_system(frame) || frame->function == "_start";
     };
@@ -41,7 +46,7 @@ void trim(Stack& stack, Locations& locations) {
     const auto entry = std::find_if(tail, stack.end(), is_runtime);
     if (entry == stack.end()) return;
     if ((*entry)->origin == FrameOrigin::openmp)
-        *entry = locations.keep(
+        *entry = pool.keep(
             {.function = "(OpenMP runtime)", .library = (*entry)->library, .origin = FrameOrigin::openmp});
     stack.erase(entry + 1, stack.end());
 }
@@ -54,11 +59,9 @@ std::size_t last_where(const Stack& stack, Test test) {
 
 // Keeps what the tables of functions rest on: the leaf, the innermost Python, and the user's own line with
 // what it calls.
-Stack without_callers(const Stack& stack, Locations& locations) {
-    const std::size_t leaf =
-        last_where(stack, [](const Frame* one) { return one->kind != FrameKind::inlined; });
-    const std::size_t python =
-        last_where(stack, [](const Frame* one) { return one->kind == FrameKind::python; });
+Stack without_callers(const Stack& stack, FramePool& pool) {
+    const std::size_t leaf = last_where(stack, is_physical);
+    const std::size_t python = last_where(stack, is_python);
     const std::size_t own = last_where(stack, [&](const Frame* one) {
         return one->origin == FrameOrigin::own &&
                (python == 0 ? one->kind == FrameKind::native : one->kind == FrameKind::python);
@@ -69,61 +72,52 @@ Stack without_callers(const Stack& stack, Locations& locations) {
         if (at == python || at == own || is_called_by_own || (at >= leaf && at < leaf + 3)) {
             kept.push_back(stack[at]);
         } else if (at < leaf && kept.back()->kind != FrameKind::omitted) {
-            kept.push_back(omitted("(...)", locations));
+            kept.push_back(omitted("(...)", pool));
         }
     }
     return kept;
 }
 
-// Outside the user's own code, lines go too, and what runs under Python.
-Stack without_lines(const Stack& stack, Locations& locations) {
-    const std::size_t python =
-        last_where(stack, [](const Frame* one) { return one->kind == FrameKind::python; });
-    Stack kept;
-    for (const Frame* frame : std::span(stack).first(python > 0 ? python + 1 : stack.size())) {
-        if (frame->kind == FrameKind::inlined) continue;
-        Frame plain = *frame;
-        if (plain.origin != FrameOrigin::own ||
-            (python == 0 &&
-             frame ==
-                 stack[last_where(stack, [](const Frame* one) { return one->kind != FrameKind::inlined; })]))
-            plain.line = 0;
-        kept.push_back(locations.keep(plain));
-    }
+// The leaf loses its line and what is inlined in it, and Python what runs under it.
+Stack without_lines(const Stack& stack, FramePool& pool) {
+    const std::size_t python = last_where(stack, is_python);
+    Stack kept(stack.begin(),
+               stack.begin() +
+                   static_cast<std::ptrdiff_t>(python > 0 ? python : last_where(stack, is_physical)) + 1);
+    Frame leaf = *kept.back();
+    leaf.line = 0;
+    kept.back() = pool.keep(leaf);
     return kept;
 }
 
 // The user's own line, if there is one, still gets the time.
-Stack without_function(const Stack& stack, Locations& locations) {
+Stack without_function(const Stack& stack, FramePool& pool) {
     const std::size_t own =
         last_where(stack, [](const Frame* one) { return one->origin == FrameOrigin::own; });
-    if (own == 0 || own + 1 == stack.size()) return {stack.front(), omitted("(other)", locations)};
-    return {stack.front(), omitted("(...)", locations), stack[own], omitted("(other)", locations)};
+    if (own == 0 || own + 1 == stack.size()) return {stack.front(), omitted("(other)", pool)};
+    return {stack.front(), omitted("(...)", pool), stack[own], omitted("(other)", pool)};
 }
 
-Stack only_program(const Stack& stack, Locations& locations) {
-    return {stack.front(), omitted("(other)", locations)};
+Stack only_program(const Stack& stack, FramePool& pool) {
+    return {stack.front(), omitted("(other)", pool)};
 }
 
 struct Stage {
     std::size_t rows;  ///< With the earlier stages', as is the next.
     double share_of_bytes;
-    Stack (*shorten)(const Stack&, Locations&);
+    Stack (*shorten)(const Stack&, FramePool&);
 };
 constexpr std::array stages{Stage{200, 0.5, without_callers}, Stage{280, 0.7, without_lines},
                             Stage{400, 0.95, without_function}, Stage{420, 1.0, only_program}};
 
 }  // namespace
 
-void WindowWriter::add(MaybeCount rank, const Path& path, const Weight& weight, Locations& locations) {
-    Stack stack;
-    for (const Location* location : path)
-        stack.insert(stack.end(), location->frames.begin(), location->frames.end());
-    trim(stack, locations);
-    by_rank_[rank][stack].add(weight);
+void WindowWriter::add(MaybeCount rank, Stack stack, const Weight& weight) {
+    trim(stack, pool_);
+    by_rank_[rank][std::move(stack)].add(weight);
 }
 
-journal::List WindowWriter::choose(Weights weights, std::int64_t& allowance, Locations& locations) {
+journal::List WindowWriter::choose(Weights weights, std::int64_t& allowance) {
     double total_ns = 1;
     for (const auto& [stack, weight] : weights) total_ns += static_cast<double>(weight.ns);
     const auto available = static_cast<double>(std::max(allowance, least_bytes));
@@ -146,7 +140,7 @@ journal::List WindowWriter::choose(Weights weights, std::int64_t& allowance, Loc
                 spent += bytes;
                 rows[table_.add(stack)].add(weight);
             } else {
-                left[stage.shorten(stack, locations)].add(weight);
+                left[stage.shorten(stack, pool_)].add(weight);
             }
         }
         weights = std::move(left);
@@ -162,14 +156,14 @@ journal::List WindowWriter::choose(Weights weights, std::int64_t& allowance, Loc
     return values;
 }
 
-void WindowWriter::write(Count from_ms, Count to_ms, bool is_regular, Locations& locations) {
+void WindowWriter::end_window(Count from_ms, Count to_ms, bool is_regular) {
     using Key = journal::Stacks;
     for (auto& [rank, weights] : std::exchange(by_rank_, {})) {
         std::int64_t& allowance = allowances_.try_emplace(rank, first_bytes).first->second;
         if (is_regular) allowance += bytes_per_window;
-        const journal::List values = choose(std::move(weights), allowance, locations);
-        for (const std::string& payload : table_.take_records()) answer(journal::Type::names, payload);
-        answer(journal::Type::stacks, journal::Fields<Key>()
+        const journal::List values = choose(std::move(weights), allowance);
+        for (const std::string& payload : table_.take_records()) write_(journal::Type::names, payload);
+        write_(journal::Type::stacks, journal::Fields<Key>()
                                           .number(Key::time_ms, to_ms)
                                           .number(Key::from_ms, from_ms)
                                           .number(Key::rank, rank)
