@@ -96,7 +96,8 @@ enum class Start : std::uint8_t {
     job_gpus_on_node,
     job_task_count,
     rss_enforced,
-    further_outer_pids
+    further_outer_pids,
+    joined_after_ms
 };
 
 /// Of both Type::sample and Type::rank_sample.
@@ -204,7 +205,8 @@ enum class End : std::uint8_t {
     lost_records,
     looks,
     recorder_cpu_us,
-    recorder_mem_kib
+    recorder_mem_kib,
+    runs_on
 };
 
 enum class Stage : std::uint8_t { time_ms = 1, pid, name, cpu_ms, mem_peak_kib };

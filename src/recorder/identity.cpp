@@ -18,6 +18,8 @@ using journal::Start;
 // Under Slurm, mpirun's daemons are the tasks, so these come before SLURM_PROCID.
 constexpr std::array mpi_rank_variables{"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"};
 
+constexpr std::array job_variable_prefixes{"SLURM", "OMPI_", "PMI", "MPI_", "CUDA_", "ROCR_"};
+
 MaybeCount number_variable(const char* name) {
     return leading_number(variable(name));
 }
@@ -200,6 +202,38 @@ void describe_job(journal::Fields<Start>& fields, const Identity& identity) {
 
 }  // namespace
 
+void take_job_variables_of(pid_t pid) {
+    const auto for_each_of_job = [](pid_t process, const auto& use) {
+        const std::string environment = read_text(proc_path(process, "environ"));
+        for (std::string_view rest = environment, entry; !(entry = take_word(rest, '\0')).empty();) {
+            const std::size_t equals = entry.find('=');
+            const auto begins = [&](const char* prefix) { return entry.starts_with(prefix); };
+            if (equals != std::string_view::npos && std::ranges::any_of(job_variable_prefixes, begins))
+                use(std::string(entry.substr(0, equals)), std::string(entry.substr(equals + 1)));
+        }
+    };
+    for_each_of_job(::getpid(),
+                    [](const std::string& name, const std::string&) { ::unsetenv(name.c_str()); });
+    for_each_of_job(pid, [](const std::string& name, const std::string& value) {
+        ::setenv(name.c_str(), value.c_str(), 1);
+    });
+}
+
+Descriptor claim_recording_of(pid_t pid) {
+    return claim_name("process " + std::to_string(pid));
+}
+
+bool has_own_recorder(pid_t pid, std::string_view name) {
+    return name == recorder_name || name == parent_name || is_claimed("process " + std::to_string(pid));
+}
+
+bool is_being_recorded(pid_t pid) {
+    for (std::optional<Stat> stat; (stat = read_stat(pid)); pid = stat->parent) {
+        if (has_own_recorder(pid, stat->name)) return true;
+    }
+    return false;
+}
+
 Identity find_identity(const Options& options, pid_t recorder) {
     Identity identity{.job_id = number_variable("SLURM_JOB_ID"), .node = node_name()};
     if (identity.job_id) identity.step = step_name();
@@ -236,7 +270,7 @@ journal::Fields<Start> describe_start(const Identity& identity, pid_t recorder) 
         .text(Start::further_outer_pids, further)
         .number(Start::rank, identity.rank)
         .number(Start::rank_count, identity.rank_count)
-        .text(Start::cpus, CpuSet::affinity_of(0).list())
+        .text(Start::cpus, CpuSet::affinity_of(recorder).list())
         .number(Start::node_cpus, ::sysconf(_SC_NPROCESSORS_ONLN))
         .number(Start::node_mem_kib, labelled_number(read_text("/proc/meminfo"), "MemTotal:"));
     if (identity.job_id) describe_job(fields, identity);

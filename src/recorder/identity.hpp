@@ -28,6 +28,16 @@ struct Identity {
     std::string file_name;
 };
 
+/// Replaces our Slurm, MPI and GPU variables by that process's, which everything below then describes.
+void take_job_variables_of(pid_t pid);
+
+/// For a recorder that is not the process's ancestor: tells others that the process has one.
+Descriptor claim_recording_of(pid_t pid);
+/// Whether it is a recorder, or one has claimed it.
+bool has_own_recorder(pid_t pid, std::string_view name);
+/// Whether that holds of it, or of any ancestor.
+bool is_being_recorded(pid_t pid);
+
 /// `recorder` is the process that the launcher started.
 Identity find_identity(const Options& options, pid_t recorder);
 

@@ -6,6 +6,8 @@
 #include <stdexcept>
 
 #include "recorder/identity.hpp"
+#include "recorder/join.hpp"
+#include "recorder/join_job.hpp"
 #include "recorder/probes/gpus/reader.hpp"
 #include "recorder/steps.hpp"
 #include "recorder/supervisor.hpp"
@@ -33,5 +35,8 @@ int main(int argc, char** argv) {
     }
     // Other recorders know this one by its name, whatever link it was started through.
     ::prctl(PR_SET_NAME, recorder_name.data());
+    if (options.pid != 0) return join_process(options);
+    if (!options.job.empty()) return join_job(options);
+    if (options.visits_node) return visit_node(options);
     supervise(options);
 }

@@ -19,6 +19,7 @@ struct Launch {
     pid_t parent = 0;
     pid_t command = 0;
     std::array<pid_t, 2> witnesses{};  ///< Children of the parent that are not the command's.
+    bool was_running = false;          ///< We joined it, so what it has used until now is left out.
 
     [[nodiscard]] pid_t top() const { return stand_in != 0 ? stand_in : command; }
 };

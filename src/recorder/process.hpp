@@ -62,6 +62,8 @@ struct Thread {
     Count first_ms = 0, seen_ms = 0;
     Count cpu_ns = 0, queued_ns = 0;
     Count slices = 0;  ///< How often it was given a CPU.
+    Count earlier_cpu_ns = 0, earlier_queued_ns = 0,
+          earlier_slices = 0;  ///< Before we joined; left out above.
     Waits waits;
     std::unique_ptr<WaitSampler> sampler;
     bool is_sampling_refused = false;
@@ -83,7 +85,8 @@ struct Process {
     std::string name;
     MaybeCount rank;
     bool is_in_other_recording = false;
-    bool has_run = false;  ///< Between the last two looks.
+    bool was_running = false;  ///< Before we joined.
+    bool has_run = false;      ///< Between the last two looks.
     bool has_had_children = false;
     Count named_ms = 0, seen_ms = 0;
 

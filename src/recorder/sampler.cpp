@@ -1,5 +1,6 @@
 #include "recorder/sampler.hpp"
 
+#include <poll.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -90,10 +91,14 @@ Sampler::Sampler(const Options& options, const Launch& launch, std::string comma
 
 void Sampler::begin() {
     ::umask(0077);
+    const Count age_ns =
+        excess(clock_ns(CLOCK_BOOTTIME), read_stat(launch_.command).value_or(Stat{}).start_ns);
     journal_.start(describe_start(identity_, launch_.top())
                        .number(Start::wall_ms, origin_wall_ms_)
                        .text(Start::command, command_)
                        .number(Start::attached, flag(launch_.parent == 0))
+                       .number(Start::joined_after_ms,
+                               launch_.was_running ? MaybeCount(age_ns / ns_per_ms) : std::nullopt)
                        .number(Start::interval_ms, options_.interval_ms));
 }
 
@@ -151,9 +156,9 @@ Count Sampler::work_if_due(int reaped_pipe) {
     return excess(next_look_ms_, journal_.now_ms());
 }
 
-void Sampler::end(const std::optional<Notice>& notice) {
+void Sampler::end(const std::optional<Notice>& notice, bool runs_on) {
     journal::Fields<End> fields;
-    fields.number(End::time_ms, sampled_ms_);
+    fields.number(End::time_ms, sampled_ms_).number(End::runs_on, flag(runs_on));
     if (notice && WIFEXITED(notice->wait_status))
         fields.number(End::exit_code, WEXITSTATUS(notice->wait_status));
     if (notice && WIFSIGNALED(notice->wait_status)) fields.number(End::signal, WTERMSIG(notice->wait_status));
@@ -187,7 +192,7 @@ std::vector<std::string> Sampler::messages(bool is_at_terminal) {
     if (identity_.rank > Count{0}) return lines;
     const bool could_wait = tree_.whole().has_mpi || tree_.whole().has_openmp;
     // There is no job id to find it by.
-    const bool needs_pointer = !identity_.job_id && options_.folder.empty();
+    const bool needs_pointer = !identity_.job_id && options_.folder.empty() && !launch_.was_running;
     // A job's output, or a script's, is left as it would be.
     const bool shows_functions = (is_at_terminal || needs_pointer) && identity_.rank_count <= Count{1};
     for (const auto& [source, reason] : journal_.missed_sources()) {
@@ -265,15 +270,24 @@ void Sampler::linger() {
     ::_exit(0);
 }
 
-void Sampler::follow_task() {
+bool Sampler::follow_task(const Descriptor& stop, MaybeCount duration_ms) {
     begin();
     const Descriptor exit_watch = open_exit_watch(launch_.command);
-    while (!wait_readable(exit_watch.get(), work_if_due(-1)) && process_cpu_ns(launch_.command)) {
-    }
+    std::array<pollfd, 2> endings{
+        {{.fd = exit_watch.get(), .events = POLLIN}, {.fd = stop.get(), .events = POLLIN}}};
+    const auto left_ms = [&] { return excess(duration_ms.value_or(UINT64_MAX), journal_.now_ms()); };
+    const auto has_ended = [&] { return endings[0].revents != 0 || !process_cpu_ns(launch_.command); };
+    do {
+        const Count pause_ms = work_if_due(-1);
+        if (launch_.was_running && looks_ == 1 && !is_written()) break;  // Someone is waiting for the result.
+        ::poll(endings.data(), endings.size(), static_cast<int>(std::min(pause_ms, left_ms())));
+    } while (!has_ended() && endings[1].revents == 0 && left_ms() > 0);
+    const bool runs_on = !has_ended();
     const Moment last{.now_ms = journal_.now_ms(), .is_last = true};
     look(-1, last);
     sample(last);
-    end(std::nullopt);
+    end(std::nullopt, runs_on);
+    return !runs_on;
 }
 
 }  // namespace sextant::recorder

@@ -17,8 +17,14 @@ public:
 
     /// Records until the parent says that the command has ended, or is gone itself.
     void follow_parent(Channels& channels);
-    /// Records until the command, which is not our child, has ended.
-    void follow_task();
+    /// Records until the command, which is not our child, has ended. Returns false if it had not when `stop`
+    /// became readable or the time was up.
+    bool follow_task(const Descriptor& stop = {}, MaybeCount duration_ms = {});
+
+    /// What the user should know, after the end.
+    [[nodiscard]] std::vector<std::string> messages(bool is_at_terminal);
+    [[nodiscard]] const std::string& folder() const { return identity_.folder; }
+    [[nodiscard]] bool is_written() const { return journal_.fault().empty(); }
 
 private:
     void begin();
@@ -27,11 +33,10 @@ private:
     void look(int reaped_pipe, Moment moment);
     void sample(Moment moment);
     void watch_stderr(const Descriptor& lines);
-    void end(const std::optional<Notice>& notice);
+    void end(const std::optional<Notice>& notice, bool runs_on = false);
     void linger();
     [[nodiscard]] Count interval_ms(Count now_ms) const;
     [[nodiscard]] Count pause_ms(Count now_ms);
-    [[nodiscard]] std::vector<std::string> messages(bool is_at_terminal);
 
     Options options_;
     Launch launch_;

@@ -58,6 +58,7 @@ std::string wait_for_program(pid_t task) {
     const rlimit no_core{};
     ::setrlimit(RLIMIT_CORE, &no_core);
     const Descriptor unfinished = claim_name(name_of_task());
+    const Descriptor claim = claim_recording_of(task);
     gate = {};
     // Perf may not watch the task before it has become the user's program. `srun sextant record` records
     // itself.
@@ -85,8 +86,7 @@ void start_recording_task() {
 
 void print_step_settings(const Options& options) {
     const std::string self = read_link("/proc/self/exe");
-    std::string folder = options.folder;
-    if (!folder.empty() && !folder.starts_with('/')) folder = read_link("/proc/self/cwd") + '/' + folder;
+    const std::string folder = absolute_folder(options);
     // The prolog has nowhere to say so.
     if (const std::string place = folder.empty() ? journal::default_root() : folder; !make_folder(place))
         print_message("steps will not be recorded: cannot write in " + place + ": " + std::strerror(errno));

@@ -112,6 +112,7 @@ bool wait_readable(int descriptor, Count timeout_ms);
 
 /// A name that one process of this user on this node can hold, until it closes the result or dies.
 Descriptor claim_name(std::string_view name);
+bool is_claimed(std::string_view name);
 void wait_for_release(std::string_view name, Count timeout_ms);
 /// Sixteen hexadecimal digits that stand for the text.
 std::string digest(std::string_view text);

@@ -64,6 +64,7 @@ Tree::Tree(const Launch& launch, bool may_hold_ranks, JournalWriter& journal)
       reaper_(launch.parent),
       witnesses_(launch.witnesses),
       may_hold_ranks_(may_hold_ranks),
+      joined_(launch.was_running ? launch.command : 0),
       knows_io_(!read_text("/proc/self/io").empty()),
       knows_queueing_(has_schedstat()),
       reaper_stat_(proc_path(reaper_, "stat")),
@@ -79,7 +80,49 @@ Tree::Tree(const Launch& launch, bool may_hold_ranks, JournalWriter& journal)
     note("proc", ::access(task_path(::getpid(), ::getpid(), "children").c_str(), R_OK) == 0,
          "/proc lists no children, so they count only once they end");
     adopt(launch.command);
-    if (reaper_ == 0) start_clock();
+    if (joined_ != 0) {
+        leave_out_the_past();
+    } else if (reaper_ == 0) {
+        start_clock();
+    }
+}
+
+// A process's counters stay whole, since they pass whole to its parent when it ends.
+void Tree::leave_out_the_past() {
+    look(0, false);
+    const auto restart = [](Account& account) {
+        account.earlier = std::exchange(account.usage, {});
+        account.queued_ns = 0;
+    };
+    restart(whole_);
+    for (auto& [rank, account] : ranks_) restart(account);
+    for (Process& process : processes_) {
+        process.was_running = true;
+        process.credited = {.cpu_ns = process.own_cpu_ns,
+                            .read_bytes = process.own_read_bytes,
+                            .write_bytes = process.own_write_bytes};
+        process.credited_children_ns = static_cast<std::int64_t>(process.children_cpu_ns());
+        for (auto& [id, thread] : process.threads) {
+            thread.earlier_cpu_ns = std::exchange(thread.cpu_ns, 0);
+            thread.earlier_queued_ns = std::exchange(thread.queued_ns, 0);
+            thread.earlier_slices = std::exchange(thread.slices, 0);
+        }
+    }
+    next_thorough_ms_ = 0;  // The probes have yet to see them.
+}
+
+// For a process that has just reaped children. If one had a recorder, what they passed on is left out.
+void Tree::leave_out_recorded_children(Process& process, const Usage& before, Count own_ns) {
+    const auto is_reaped = [&](const auto& child) {
+        return child.second == process.pid && !process_cpu_ns(child.first);
+    };
+    if (std::erase_if(recorded_elsewhere_, is_reaped) == 0) return;
+    Usage passed = process.usage;
+    passed.subtract(before);
+    passed.cpu_ns = excess(passed.cpu_ns, own_ns);
+    whole_.earlier.add(passed);
+    if (process.rank) ranks_[*process.rank].earlier.add(passed);
+    process.credited_children_ns += static_cast<std::int64_t>(passed.cpu_ns);
 }
 
 Process* Tree::find(pid_t pid) {
@@ -88,7 +131,9 @@ Process* Tree::find(pid_t pid) {
 }
 
 void Tree::adopt(pid_t pid) {
-    if (pid == ::getpid() || std::ranges::count(witnesses_, pid) > 0 || by_pid_.contains(pid)) return;
+    if (pid == ::getpid() || std::ranges::count(witnesses_, pid) > 0 || by_pid_.contains(pid) ||
+        recorded_elsewhere_.contains(pid))
+        return;
     by_pid_[pid] = &processes_.emplace_back(Process{.pid = pid,
                                                     .live_thread = pid,
                                                     .stat_file = ProcFile(proc_path(pid, "stat")),
@@ -139,7 +184,7 @@ void Tree::look(Count now_ms, bool is_last) {
         ended_.splice(ended_.end(), processes_, process);
     }
     add_up(reaped);
-    if (has_ignored_children_ && !clock_ && !is_last) start_clock();
+    if (has_ignored_children_ && !clock_ && !is_last && joined_ == 0) start_clock();
 }
 
 // Only where children end unwaited for, and so vanish from the kernel's totals: it slows context switches.
@@ -170,6 +215,11 @@ bool Tree::update(Process& process, Count now_ms, bool is_thorough) {
     }
     std::optional<Stat> stat = parse_stat(process.stat_file.read().value_or(""));
     if (!stat || (!is_new && stat->start_ns != process.stat.start_ns)) return false;
+    if (joined_ != 0 && stat->name != process.stat.name &&
+        (process.pid == joined_ ? stat->name == recorder_name : has_own_recorder(process.pid, stat->name))) {
+        recorded_elsewhere_[process.pid] = stat->parent;
+        return false;
+    }
     find_memory(process, *stat);
 
     const Count elapsed_ns =
@@ -177,7 +227,7 @@ bool Tree::update(Process& process, Count now_ms, bool is_thorough) {
     process.cpu_rate =
         static_cast<double>(excess(*cpu_ns, process.own_cpu_ns)) / std::max(elapsed_ns, ns_per_ms);
     process.seen_ms = now_ms;
-    process.own_cpu_ns = *cpu_ns;
+    const Count ran_ns = excess(*cpu_ns, std::exchange(process.own_cpu_ns, *cpu_ns));
     const bool is_new_program =
         is_new || stat->name != process.stat.name || stat->is_fork != process.stat.is_fork;
     // A change of name alone may be a program's own doing; a fork's exec certainly replaces its memory.
@@ -196,7 +246,9 @@ bool Tree::update(Process& process, Count now_ms, bool is_thorough) {
     process.usage.system_ns = process.stat.system_ns + process.stat.child_system_ns;
     process.usage.major_faults = process.stat.major_faults + process.stat.child_major_faults;
     read_io(process.io_file, process.usage);
-    if (!has_reaped) {  // Or else the change is mostly a child's.
+    if (has_reaped) {  // The change is then mostly a child's.
+        leave_out_recorded_children(process, before, ran_ns);
+    } else {
         process.own_read_bytes += excess(process.usage.read_bytes, before.read_bytes);
         process.own_write_bytes += excess(process.usage.write_bytes, before.write_bytes);
     }
@@ -262,10 +314,12 @@ void Tree::update_thread(Process& process, pid_t id, Thread& thread, Count now_m
     if (knows_queueing_) {
         cpu_ns = leading_number(take_word(text)).value_or(0);
         queued_ns = leading_number(take_word(text)).value_or(0);
-        thread.slices = leading_number(text).value_or(0);
+        thread.slices = excess(leading_number(text).value_or(0), thread.earlier_slices);
     } else if (const std::optional<Stat> stat = parse_stat(text)) {
         cpu_ns = stat->user_ns + stat->system_ns;
     }
+    cpu_ns = excess(cpu_ns, thread.earlier_cpu_ns);
+    queued_ns = excess(queued_ns, thread.earlier_queued_ns);
     const Count ran_ns = excess(cpu_ns, thread.cpu_ns);
     const Waits waits =
         thread.sampler && ran_ns > 0 ? thread.sampler->take(process.libraries, ran_ns) : Waits{};
@@ -320,7 +374,8 @@ void Tree::retire(Process& process) {
     }
     // A parent that ended first, in this same look, may never have been seen with this one's counters.
     const Process* parent = find(process.stat.parent);
-    const bool has_heir = parent != nullptr && parent->seen_ms > process.seen_ms;
+    const bool has_heir = parent != nullptr && parent->seen_ms > process.seen_ms &&
+                          (joined_ == 0 || !parent->stat.ignores_children);
     if (process.rank && !(has_heir && parent->rank == process.rank))
         ranks_[*process.rank].departed.add(process.usage);
     if (reaper_ == 0 && !has_heir) whole_.departed.add(process.usage);
@@ -334,11 +389,13 @@ void Tree::add_up(const Usage& reaped) {
         whole.add(process.usage);
         if (process.rank) by_rank[*process.rank].add(process.usage);
     }
+    whole.subtract(whole_.earlier);
     if (clock_) whole.cpu_ns = std::max(whole.cpu_ns, clock_->cpu_ns());
     whole_.usage.raise_to(whole);
     for (auto& [rank, account] : ranks_) {
         Usage& usage = by_rank[rank];
         usage.add(account.departed);
+        usage.subtract(account.earlier);
         account.usage.raise_to(usage);
     }
 }

@@ -13,6 +13,7 @@ namespace sextant::recorder {
 struct Account {
     Usage usage;
     Usage departed;  ///< Of ended processes whose counters passed to none that belongs here.
+    Usage earlier;   ///< Left out: from before we joined, or counted by another recorder.
     Count queued_ns = 0;
     Waits waits;
     bool has_mpi = false, has_openmp = false;
@@ -44,6 +45,8 @@ public:
     [[nodiscard]] bool knows_queueing() const { return knows_queueing_; }
 
 private:
+    void leave_out_the_past();
+    void leave_out_recorded_children(Process& process, const Usage& before, Count own_ns);
     void adopt(pid_t pid);
     void adopt_children(ProcFile& children);
     Usage read_reaper();
@@ -62,6 +65,9 @@ private:
     pid_t reaper_;  ///< The command's parent, which also adopts its orphans; 0 if that is not ours.
     std::array<pid_t, 2> witnesses_;
     bool may_hold_ranks_;
+    pid_t joined_;  ///< The command, if it was running before us; otherwise 0.
+    /// In a joined tree, the processes that have recorders of their own, and their parents.
+    std::map<pid_t, pid_t> recorded_elsewhere_;
     std::optional<TreeClock> clock_;
     bool knows_io_, knows_queueing_;
     ProcFile reaper_stat_, reaper_io_, reaper_own_io_, reaper_children_;

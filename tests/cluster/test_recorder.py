@@ -98,3 +98,27 @@ def test_an_arrays_elements_have_a_folder_each():
     wait_until(lambda: shell(f"squeue -h -j {job}").stdout == "")
     folders = sorted(PLACE.glob(f"*.{job}_*"), key=lambda folder: folder.suffix)
     assert [writers_in(folder)[0].start["array_task_id"] for folder in folders] == [3, 4]
+
+
+@pytest.mark.parametrize(
+    "ending", ["sextant record --for 2", "timeout --preserve-status -s INT 4 sextant record"]
+)
+def test_a_running_job_is_joined_on_all_its_nodes_and_runs_on(ending):
+    (HOME / "go").unlink(missing_ok=True)
+    waiting = "sh -c 'echo ready; until [ -e go ]; do sleep 0.1; done'"
+    job = submit("-N2 -n3 --mem=200", f"srun {waiting}; echo status $?; srun true; echo status $?")
+    wait_until(lambda: output_of(job).count("ready") == 3)
+    assert "(4 tasks on 2 nodes)" in shell(f"{ending} --job {job}").stderr
+
+    writers = writers_in(PLACE / job)
+    found = {(writer.start["step"], writer.start.get("rank")) for writer in writers}
+    assert found == {("batch", None), ("0", 0), ("0", 1), ("0", 2)} and len(writers) == 4
+    assert len({writer.start["node"] for writer in writers}) == 2
+    assert all(writer.end["runs_on"] and writer["sample"] for writer in writers)
+    assert "RUNNING" in shell(f"sextant job {job}").stdout
+
+    (HOME / "go").touch()
+    wait_until(lambda: shell(f"squeue -h -j {job}").stdout == "")
+    assert output_of(job).count("status 0") == 2
+    wait_until(lambda: shell(f"sacct -nP -o state -j {job}").stdout.split() == ["COMPLETED"] * 5)
+    assert "is not running: it is COMPLETED" in shell(f"sextant record --job {job}", status=1).stderr

@@ -15,7 +15,7 @@ LAYOUT = {
         rank_count cpus node_cpus node_mem_kib cluster job_id restart_count step array_job_id array_task_id
         job_name user job_nodes job_node_count step_node_count step_task_count cpus_per_task job_cpus_on_node
         job_mem_on_node_kib job_start_s job_end_s job_gpus_on_node job_task_count rss_enforced
-        further_outer_pids""",
+        further_outer_pids joined_after_ms""",
     "sample": SAMPLE,
     "rank_sample": SAMPLE,
     "program": """time_ms name first_ms count processes cpu_ms brief_cpu_ms mem_kib mem_peak_kib read_bytes
@@ -30,7 +30,7 @@ LAYOUT = {
         own_mem_kib other_processes""",
     "source": "time_ms name state reason",
     "end": """time_ms exit_code signal largest_process_kib left_running lost_records looks recorder_cpu_us
-        recorder_mem_kib""",
+        recorder_mem_kib runs_on""",
     "stage": "time_ms pid name cpu_ms mem_peak_kib",
     "summary": "bytes counts_shared_pages_again record",
     "names": "first_string string first_frame frames first_stack stacks",

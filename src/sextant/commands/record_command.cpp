@@ -11,7 +11,7 @@ public:
         return {.name = "record",
                 .summary = "Run a command, and record what it uses for job and watch",
                 .examples = {"srun sextant record -- ./app", "sextant record -o run1 -- python train.py",
-                             "eval \"$(sextant record --steps)\""},
+                             "eval \"$(sextant record --steps)\"", "sextant record --job 1234 --for 60"},
                 .prints_results = false,
                 .has_common_flags = false};
     }
@@ -26,6 +26,10 @@ public:
             "and watch ID find it)");
         flags.custom("--interval", "SECONDS", ignore,
                      "Time between samples (default: 1, rising to 60 as the job ages)");
+        flags.custom("--pid", "PID", ignore, "Record a process that is already running, and its descendants");
+        flags.custom("--job", "ID", ignore, "Record a job that is already running, on all its nodes");
+        flags.custom("--for", "SECONDS", ignore,
+                     "With --pid or --job: stop recording after this long (default: at its end, or Ctrl-C)");
         flags.toggle("--steps", steps_,
                      "Print the shell settings that record every later srun step of this script");
     }

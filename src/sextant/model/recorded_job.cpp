@@ -30,6 +30,7 @@ Step record_of_step(const profile::RecordedStep& recorded, TextPool& pool) {
         step.state = State::running;
         return step;
     }
+    if (recorded.closure == profile::Closure::left) return step;  // How and when it ends is unknown.
     step.end = static_cast<Instant>(recorded.period.to);
     if (recorded.signal || recorded.exit_code > 0) {
         step.state = State::failed;
@@ -48,6 +49,10 @@ void set_outcome(Run& run, const profile::Recording& recording) {
     const Step& decisive = *std::ranges::min_element(steps, {}, precedence);
     run.state = decisive.state;
     if (run.state == State::running) return;
+    if (recording.closure == profile::Closure::left) {
+        run.state = State::unknown;  // A step's failure need not be the job's, which went on.
+        return;
+    }
     run.end = static_cast<Instant>(recording.period.to);
     run.exit_code = decisive.exit_code;
     run.signal = decisive.signal;

@@ -14,11 +14,12 @@
 
 namespace sextant::profile {
 
-/// Whether the recorders wrote their last record. Of several, the highest counts.
+/// Whether the recorders wrote their last record. Of several, `open` counts, then `killed`, then `left`.
 enum class Closure : std::uint8_t {
     ended,
     killed,
     open,  ///< Still being written, or killed too recently to tell.
+    left,  ///< It had joined a running command, and stopped before the command did.
 };
 
 struct RecordedStep {

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "sextant/analysis/findings/rule.hpp"
+#include "sextant/analysis/report/recording_hints.hpp"
 #include "sextant/analysis/timeline/phases.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/unicode.hpp"
@@ -51,9 +52,10 @@ std::string outcome_sentence(const JobReport& report, const Zone& zone) {
     if (report.array) return array_period_sentence(report, zone);
     if (report.job && !run.started)
         return text + (accounting::is_active(run.state) ? waiting_words(run, zone) : ", never started") + ".";
-    if (text.empty()) text = report.job ? "Ran" : "Profiled";
+    const bool runs_on = analysis::was_left_running(report);
+    if (text.empty()) text = runs_on ? "Last seen" : report.job ? "Ran" : "Profiled";
     const bool ended = run.state != accounting::State::unknown && !accounting::is_active(run.state);
-    if (elapsed) text += (ended ? " after " : " for ") + format_duration(*elapsed);
+    if (elapsed) text += (ended || runs_on ? " after " : " for ") + format_duration(*elapsed);
     const auto start = run.start ? run.start.get() : report.row.start;
     if (start) text += ", from " + zone.format_clock(*start);
     if (report.last_run.wait_s > 0.0)
@@ -152,8 +154,10 @@ std::vector<Tile> efficiency_tiles(const JobReport& report) {
     }
     if (run.time_efficiency && run.elapsed_s) {
         tiles.push_back(
-            ratio_tile("Time", run.time_efficiency, analysis::Bound::exact, format_duration(*run.elapsed_s),
-                       format_duration(report.run().limit_s.value_or(0)), report.array ? "on average" : "",
+            ratio_tile("Time", run.time_efficiency,
+                       analysis::was_left_running(report) ? analysis::Bound::lower : analysis::Bound::exact,
+                       format_duration(*run.elapsed_s), format_duration(report.run().limit_s.value_or(0)),
+                       report.array ? "on average" : "",
                        tone_from_findings(report, Resource::time, run.time_efficiency)));
     }
     if (const auto left_s = report.time_left_s()) {

@@ -91,7 +91,8 @@ void MemoryMeter::read_resident(Process& process, const Process* parent) {
             is_new_fork && parent != nullptr ? parent->memory.resident.anonymous_kib : 0;
         memory.of_others = {std::min(now.anonymous_kib, inherited_kib),
                             std::min(now.file_kib, 4 * kib_per_mib), 0};
-        memory.high_kib = memory.lent_kib = 0;
+        memory.lent_kib = 0;
+        memory.high_kib = process.was_running ? high_kib : 0;  // An earlier peak is no spike of this moment.
         doubt_kib_ += (is_new_fork ? now.anonymous_kib : 0) + now.file_kib + now.shared_kib;
     } else {
         doubt_kib_ += distance(now.file_kib, memory.resident.file_kib) +

@@ -27,7 +27,7 @@ MaybeCount millicpus(MaybeCount quota, MaybeCount period) {
 
 void NodeLog::find_cgroups() {
     const std::string root = kernel_path("/sys/fs/cgroup");
-    for_each_line(kernel_path("/proc/self/cgroup"), [&](std::string_view line) {
+    for_each_line(kernel_path(cgroup_file_), [&](std::string_view line) {
         line.remove_prefix(line.find(':') + 1);
         const std::string controllers = ',' + std::string(line.substr(0, line.find(':'))) + ',';
         const std::string part = job_id_ ? job_part(line.substr(line.find(':') + 1), *job_id_) : "";

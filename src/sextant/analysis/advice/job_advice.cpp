@@ -6,6 +6,7 @@
 #include "sextant/analysis/advice/rounding.hpp"
 #include "sextant/analysis/advice/rule.hpp"
 #include "sextant/analysis/report/job_report.hpp"
+#include "sextant/analysis/report/recording_hints.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/units.hpp"
 
@@ -154,7 +155,8 @@ void add_replaced_options(const accounting::Run& run, Advice& advice) {
 Advice advise_job(const JobReport& report, const Thresholds& thresholds) {
     Advice advice;
     const auto& run = report.run();
-    if (report.job && (!run.started || accounting::is_active(run.state))) return advice;
+    if (report.job && (!run.started || accounting::is_active(run.state) || was_left_running(report)))
+        return advice;
     const Need& need = report.need;
     Evidence evidence;
     if (!evidence.learn(run, need)) {

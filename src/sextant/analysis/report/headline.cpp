@@ -10,6 +10,7 @@
 
 #include "sextant/analysis/findings/rule.hpp"
 #include "sextant/analysis/report/failure.hpp"
+#include "sextant/analysis/report/recording_hints.hpp"
 #include "sextant/analysis/report/waiting.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/unicode.hpp"
@@ -133,6 +134,7 @@ std::string job_outcome(const JobReport& report) {
     if (report.job && !report.run().started)
         return fmt::format("{} before it started",
                            state == State::unknown ? "ended" : outcome_verb(state, false));
+    if (was_left_running(report)) return "was still running when the recorder left" + reservations_of(report);
     const bool active = is_active(state);
     if (!active && state != State::deadline && report.finding("timeout") != nullptr) state = State::timeout;
     if (!active && report.finding("out_of_memory") != nullptr) state = State::out_of_memory;

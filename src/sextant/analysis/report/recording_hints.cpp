@@ -30,6 +30,11 @@ std::optional<double> inflated_rss_bytes(const JobReport& report) {
     return summed >= (1.2 * held) + (64 * mib) ? std::optional(summed) : std::nullopt;
 }
 
+bool was_left_running(const JobReport& report) {
+    return report.recording() != nullptr && report.recording()->closure == profile::Closure::left &&
+           report.run().state == accounting::State::unknown;
+}
+
 void add_recording_hints(JobReport& report) {
     const profile::Recording* recording = report.recording();
     if (recording == nullptr) return;

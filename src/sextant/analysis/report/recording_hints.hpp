@@ -12,4 +12,7 @@ std::optional<double> inflated_rss_bytes(const JobReport& report);
 /// What the recording could not see, and what was not the job's doing.
 void add_recording_hints(JobReport& report);
 
+/// Whether a recorder that had joined it left before its end, and nothing else says how it went on.
+bool was_left_running(const JobReport& report);
+
 }  // namespace sextant::analysis

@@ -29,9 +29,15 @@ namespace {
 
 using profile::Closure;
 
-Closure closure_of(const Writer& writer) {
+Closure closure_of(const Writer& writer, const Writers& all) {
     // Allows for a network file system's delay, and for clocks that differ.
     constexpr double late_s = 120;
+    if (writer.end.has(journal::End::runs_on)) {
+        const auto came_back = [&](const Writer* other) {
+            return other->start.has(Start::joined_after_ms) && other->instant(0) > writer.period().to;
+        };
+        if (std::ranges::none_of(all, came_back)) return Closure::left;
+    }
     if (writer.has_end) return Closure::ended;
     const double due_ms = Numbers<journal::Sample>(writer.samples.last()).or_zero(journal::Sample::next_ms);
     const bool overdue = static_cast<double>(now()) > writer.instant(writer.last_ms + due_ms) + late_s;
@@ -41,10 +47,14 @@ Closure closure_of(const Writer& writer) {
 /// Gives a step, a node or the whole recording the period and closure of its recorders.
 template <typename Part>
 void cover(Part& part, const Writers& writers) {
+    const auto weight = [](Closure closure) {
+        constexpr std::array order{Closure::ended, Closure::left, Closure::killed, Closure::open};
+        return std::ranges::find(order, closure) - order.begin();
+    };
     part.period = writers.front()->period();
     for (const Writer* writer : writers) {
         part.period.to = std::max(part.period.to, writer->period().to);
-        part.closure = std::max(part.closure, closure_of(*writer));
+        part.closure = std::ranges::max(part.closure, closure_of(*writer, writers), {}, weight);
     }
 }
 
@@ -101,7 +111,9 @@ profile::RecordedJob job_in(const Writers& writers) {
 const Writer& decisive_of(const Writers& writers) {
     const auto precedence = [](const Writer* writer) {
         const bool failed = writer->end[journal::End::exit_code] > 0 || writer->end.has(journal::End::signal);
-        return std::tuple(!failed, !writer->end.has(journal::End::exit_code) && !failed, writer->period().to);
+        // A script that we joined may still fail after its recorded commands have succeeded.
+        return std::tuple(!failed, !writer->start.has(Start::joined_after_ms),
+                          !writer->end.has(journal::End::exit_code) && !failed, writer->period().to);
     };
     return **std::ranges::min_element(writers, {}, precedence);
 }

@@ -6,6 +6,7 @@
 
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/unicode.hpp"
+#include "sextant/base/text/units.hpp"
 #include "sextant/import/recording/run.hpp"
 #include "sextant/model/hostlist.hpp"
 
@@ -78,6 +79,20 @@ void add_missing_stages(const RecordedRun& run, Sentences& sentences) {
                     fmt::join(names, ", ")));
 }
 
+void add_missed_time(const RecordedRun& run, const profile::Recording& recording, Sentences& sentences) {
+    const auto first = std::ranges::find_if(
+        run.counted, [](const Writer* one) { return one->start.has(journal::Start::joined_after_ms); });
+    if (first == run.counted.end()) return;
+    double missed_s = 0;
+    for (const Writer* writer : run.counted) {
+        const double age_s = writer->start.or_zero(journal::Start::joined_after_ms) / 1000;
+        missed_s = std::max(missed_s, (*first)->instant(0) - (writer->instant(0) - age_s));
+    }
+    sentences.push_back(
+        fmt::format("It had already run for {} when the recorder joined it{}.", format_duration(missed_s),
+                    recording.closure == profile::Closure::left ? ", and ran on after it left" : ""));
+}
+
 }  // namespace
 
 std::vector<std::string> shortfalls_of(const RecordedRun& run, const profile::Recording& recording) {
@@ -86,6 +101,7 @@ std::vector<std::string> shortfalls_of(const RecordedRun& run, const profile::Re
     for (const profile::RecordedNode& node : recording.nodes) {
         if (node.closure == profile::Closure::killed) killed.push_back(node.name);
     }
+    add_missed_time(run, recording, sentences);
     add_missing_ranks(run, sentences);
     add_missing_stages(run, sentences);
     if (!killed.empty())

@@ -93,7 +93,7 @@ void add_recording_json(table::JsonBuilder& json, const analysis::JobReport& rep
     json.key("ranks").records(rank_report_fields(), recorded_ranks(report));
     const profile::Recording* recording = report.recording();
     if (recording == nullptr) return;
-    constexpr std::array<std::string_view, 3> closures{"ended", "killed", "open"};
+    constexpr std::array<std::string_view, 4> closures{"ended", "killed", "open", "left"};
     json.key("recording").begin_object();
     json.member("state", closures.at(static_cast<std::size_t>(recording->closure)));
     json.key("partial").value(report.lacks_part_of_recording(), table::Type::boolean);
