@@ -173,9 +173,12 @@ def test_wrong_usage_is_status_2(arguments):
 
 def test_every_flag_in_the_help_is_taken_and_the_commands_own_are_left_alone():
     flags = re.findall(r"^  (?:-\w, )?(--\w+)( [A-Z]+)?", sextant("record", "--help").stdout, re.MULTILINE)
-    assert len(flags) == 3
+    assert len(flags) == 6
     for name, takes_value in flags:
-        sextant("record", "-oout", *([f"{name}=2", "true"] if takes_value else [name]))
+        if name in ("--pid", "--job", "--for"):
+            assert f"{name}: 'x' is not" in sextant("record", f"{name}=x", status=2).stderr
+        else:
+            sextant("record", "-oout", *([f"{name}=2", "true"] if takes_value else [name]))
     assert sextant("record", "-o", "out", "printf", "%s,", "--help", "-o", "--").stdout == "--help,-o,--,"
 
 
