@@ -30,8 +30,8 @@ Profiler::Profiler(Descriptor door)
 }
 
 void Profiler::serve(pid_t thread, ThreadWatch& watch) {
-    watch.take_samples(pace_.period_ns);
-    if (watch.attach(pace_.period_ns)) listen_to(events_, watch.descriptor(), thread);
+    watch.take_samples(period_ns());
+    if (watch.attach(period_ns())) listen_to(events_, watch.descriptor(), thread);
 }
 
 void Profiler::watch(const Order& order) {
@@ -52,7 +52,7 @@ void Profiler::watch(const Order& order) {
 void Profiler::drop(pid_t thread) {
     const auto found = threads_.find(thread);
     if (found == threads_.end()) return;
-    found->second.take_samples(pace_.period_ns);
+    found->second.take_samples(period_ns());
     found->second.catch_up();
     threads_.erase(found);
     if (std::erase_if(processes_, [](const auto& entry) { return entry.second.expired(); }) == 0) return;
@@ -82,7 +82,7 @@ void Profiler::write_window(Count to_ms, bool is_regular) {
 void Profiler::end_slice(bool ends_window) {
     for (auto& [thread, watch] : threads_) {
         serve(thread, watch);
-        const Count patience_ns = 4 * pace_.period_ns * pace_.crowding;
+        const Count patience_ns = period_ns() * pace_.crowding;
         if (clock_ns(CLOCK_MONOTONIC) > watch.expected_ns() + patience_ns) watch.catch_up();
     }
     const Count now = now_ms();
@@ -109,8 +109,20 @@ void Profiler::end_slice(bool ends_window) {
     ::malloc_trim(0);
 }
 
+// Stacks cost more where Python's frames change all the time, or the machine is slow. Fewer are then taken.
+void Profiler::keep_to_budget() {
+    constexpr double debt_that_doubles_ns = 25 * ns_per_ms;
+    const Count now = now_ms();
+    if (now < charged_ms_ + 1000) return;
+    charged_ms_ = now;
+    const Count used_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    cpu_ns_.spend(used_ns - std::exchange(charged_ns_, used_ns));
+    stretch_ = std::clamp(1 - (static_cast<double>(cpu_ns_.left(now)) / debt_that_doubles_ns), 1.0, 8.0);
+}
+
 Count Profiler::do_what_is_due() {
     if (pace_.period_ns == 0) return UINT64_MAX;
+    keep_to_budget();
     const Count now_ns = clock_ns(CLOCK_MONOTONIC);
     Count next_ns = UINT64_MAX;
     Count nap_ns = 3600 * ns_per_s;

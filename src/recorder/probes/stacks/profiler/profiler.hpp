@@ -22,9 +22,13 @@ private:
     void serve(pid_t thread, ThreadWatch& watch);
     /// Returns when to do so again, on the monotonic clock.
     Count do_what_is_due();
+    void keep_to_budget();
     void end_slice(bool ends_window);
     void write_window(Count to_ms, bool is_regular);
     void report_cost() const;
+    [[nodiscard]] Count period_ns() const {
+        return static_cast<Count>(stretch_ * static_cast<double>(pace_.period_ns));
+    }
     [[nodiscard]] Count now_ms() const { return monotonic_ms() - pace_.origin_ms; }
 
     Descriptor door_, events_;
@@ -37,6 +41,9 @@ private:
     std::map<pid_t, std::weak_ptr<WatchedProcess>> processes_;
     std::map<pid_t, ThreadWatch> threads_;
 
+    Budget cpu_ns_{80 * ns_per_ms, 6000, 80 * ns_per_ms};  ///< 0.6% of a core.
+    Count charged_ms_ = 0, charged_ns_ = 0;
+    double stretch_ = 1;
     Count drained_ns_ = 0, nap_ns_ = 0;  ///< All rings are read at once, before the first is full.
     Count window_from_ms_ = 0, slice_from_ms_ = 0;
     Count window_due_ms_ = 0, slice_due_ms_ = 0;

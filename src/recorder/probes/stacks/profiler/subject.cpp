@@ -103,8 +103,8 @@ bool Subject::unwind(const Snapshot& snapshot, bool stops_at_python, Path& inner
     using Kind = UnwindRule::Kind;
     bool was_interrupted = true;
     Kind callee = Kind::plain;
-    for (std::optional<Registers> registers = snapshot.registers;
-         registers && innermost_first.size() < most_frames;) {
+    std::size_t depth = 0;
+    for (std::optional<Registers> registers = snapshot.registers; registers && depth++ < most_frames;) {
         // A return address may be that of the next line, or even of the next function.
         const auto spot = space_.at(registers->pc - (was_interrupted ? 0 : 1));
         is_stale_ |= !spot && callee != Kind::none;
@@ -121,7 +121,10 @@ bool Subject::unwind(const Snapshot& snapshot, bool stops_at_python, Path& inner
             if (innermost_first.empty()) innermost_first.push_back(location);
             return true;
         }
-        if (callee != Kind::stub) innermost_first.push_back(location);
+        // Frames of generated code cannot be told apart.
+        const bool is_repeat =
+            spot->object == nullptr && !innermost_first.empty() && innermost_first.back() == location;
+        if (callee != Kind::stub && !is_repeat) innermost_first.push_back(location);
         was_interrupted = callee == Kind::signal;
         registers = caller_of(*registers, location->rule, snapshot.stack);
     }

@@ -41,24 +41,38 @@ public:
         }
     }
 
-    /// Valid until the next call.
-    std::string_view name_of(const Elf64_Sym& symbol) {
-        constexpr Count longest = 2048;
-        if (symbol.st_name < text_from_ || symbol.st_name + longest > text_from_ + text_.size()) {
-            text_from_ = symbol.st_name;
-            text_.assign(2 * longest, '\0');
-            if (::pread(file_, text_.data(), text_.size(),
-                        static_cast<off_t>(names_.sh_offset + text_from_)) < 0)
-                return {};
+    [[nodiscard]] std::string name_of(const Elf64_Sym& symbol) const {
+        return text_at(symbol.st_name, longest_symbol).c_str();
+    }
+
+    /// By their place among the names. That is far cheaper than reading each symbol's.
+    [[nodiscard]] std::map<Count, std::string> names_beginning(
+        std::initializer_list<std::string_view> prefixes) const {
+        constexpr Count block = 64 << 10;
+        std::map<Count, std::string> names;
+        for (Count from = 0; from < names_.sh_size; from += block) {
+            const std::string text = text_at(from, block + longest_symbol);
+            if (text.empty()) break;
+            for (const std::string_view prefix : prefixes) {
+                for (std::size_t at = text.find(prefix); at < block; at = text.find(prefix, at + 1))
+                    names.emplace(from + at, std::string(text.c_str() + at).substr(0, longest_symbol));
+            }
         }
-        return text_.c_str() + (symbol.st_name - text_from_);
+        return names;
     }
 
 private:
+    static constexpr Count longest_symbol = 2048;
+
+    [[nodiscard]] std::string text_at(Count offset, Count size) const {
+        std::string text(std::min(size, excess(names_.sh_size, offset)), '\0');
+        text.resize(std::max<ssize_t>(
+            ::pread(file_, text.data(), text.size(), static_cast<off_t>(names_.sh_offset + offset)), 0));
+        return text;
+    }
+
     int file_;
     GElf_Shdr symbols_{}, names_{};
-    std::string text_;
-    Count text_from_ = 0;
 };
 
 std::string build_id_of(Elf* elf) {
@@ -78,7 +92,8 @@ bool is_plainer(const std::string& name, std::string_view other) {
            std::pair(other.find_first_not_of('_'), other.size());
 }
 
-std::vector<std::string> symbols_in(SymbolTable& table, Object& object, std::span<const Count> addresses) {
+std::vector<std::string> symbols_in(const SymbolTable& table, Object& object,
+                                    std::span<const Count> addresses) {
     // For each address, the last function to begin since the address before, under all its names.
     std::vector<std::vector<Elf64_Sym>> nearest(addresses.size());
     table.for_each([&](const Elf64_Sym& symbol) {
@@ -103,7 +118,7 @@ std::vector<std::string> symbols_in(SymbolTable& table, Object& object, std::spa
                     ? addresses[index] - symbol.st_value < symbol.st_size
                     : table.is_complete() && object.function_start(addresses[index]) <= symbol.st_value;
             if (!is_inside) continue;
-            std::string name(table.name_of(symbol));
+            std::string name = table.name_of(symbol);
             if (names[index].empty() || is_plainer(name, names[index])) names[index] = std::move(name);
         }
     }
@@ -167,10 +182,10 @@ std::map<std::string, Extent, std::less<>> symbols_named(Object& object,
     SymbolTable table(file, object.elf(), are_exported ? SHT_DYNSYM : SHT_SYMTAB);
     if (table.empty()) table = SymbolTable(file, object.elf(), SHT_DYNSYM);
     std::map<std::string, Extent, std::less<>> found;
+    const std::map<Count, std::string> names = table.names_beginning(prefixes);
     table.for_each([&](const Elf64_Sym& symbol) {
-        const std::string_view name = table.name_of(symbol);
-        if (std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); }))
-            found.emplace(name, Extent{symbol.st_value, symbol.st_value + symbol.st_size});
+        if (const auto name = names.find(symbol.st_name); name != names.end())
+            found.emplace(name->second, Extent{symbol.st_value, symbol.st_value + symbol.st_size});
     });
     return found;
 }

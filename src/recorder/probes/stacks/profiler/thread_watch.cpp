@@ -135,6 +135,7 @@ Count ThreadWatch::believable_kernel_ns(Count missed_ns, const std::optional<Sta
 void ThreadWatch::count_kernel(Path callers, Count ns) {
     if (ns < period_ns_ / 2) return;
     kernel_ns_ += ns;
+    samples_since_kernel_ = 0;
     callers.push_back(locations_.word(FrameKind::kernel, "(kernel)"));
     count(callers, ns, (ns + (period_ns_ / 2)) / period_ns_);
 }
@@ -195,7 +196,9 @@ void ThreadWatch::take_sample(std::span<const Count> words) {
     const bool has_missed = !std::exchange(follows_loss_, false) && gap_ns > period_ns_ + (period_ns_ / 2);
     ++samples_;
     pause_ns_ = 0;
-    due_ns_ = words[0] + period_ns_ + paired_within_ns;
+    // Waking for each missed tick pays only where they are common.
+    samples_since_kernel_ = has_missed ? 0 : samples_since_kernel_ + 1;
+    due_ns_ = words[0] + (samples_since_kernel_ < 8 ? 1 : 8) * period_ns_ + paired_within_ns;
     if (path.empty()) return;
     count(path, period_ns_, 1);
     if (recent_.size() == recent_paths) recent_.pop_front();
@@ -217,11 +220,10 @@ void ThreadWatch::take_samples(Count period_ns) {
         }
         follows_loss_ |= header.type == PERF_RECORD_LOST;
     });
-    const bool is_off_pace = std::max(period_ns, period_ns_) > std::min(period_ns, period_ns_) / 8 * 9;
+    const bool is_off_pace = std::max(period_ns, period_ns_) > std::min(period_ns, period_ns_) / 4 * 5;
     if (samples_ < 32 && !is_off_pace) return;
     samples_ = 0;
     ring_->set_period(period_ns_ = varied(period_ns));
-    due_ns_ = clock_ns(CLOCK_MONOTONIC) + period_ns_ + paired_within_ns;
 }
 
 void ThreadWatch::catch_up() {

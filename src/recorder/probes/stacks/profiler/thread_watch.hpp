@@ -75,7 +75,7 @@ private:
     Count clock_ns_ = 0;   ///< At the last tick that was counted.
     Count kernel_ns_ = 0;  ///< The thread's system time when watching began, and what has been counted since.
     Count due_ns_ = 0, pause_ns_ = 0;
-    Count samples_ = 0;
+    Count samples_ = 0, samples_since_kernel_ = 0;
     bool follows_loss_ = false;
     std::deque<Path> recent_;
 };
