@@ -4,7 +4,7 @@ import globals from "globals";
 export default [
   js.configs.recommended,
   {
-    languageOptions: { sourceType: "script", globals: { ...globals.browser, uPlot: "readonly" } },
+    languageOptions: { sourceType: "script", globals: { ...globals.browser, uPlot: "readonly", d3: "readonly", flamegraph: "readonly" } },
     rules: {
       eqeqeq: "error",
       "prefer-const": "error",

@@ -24,14 +24,6 @@ const char* unit_name(table::Unit unit) {
     }
 }
 
-/// Four digits are more than a screen shows, and keep the page small.
-double rounded_for_screen(double value) {
-    if (!std::isnormal(value)) return value;
-    const int shift = 3 - static_cast<int>(std::floor(std::log10(std::abs(value))));
-    const double scale = std::pow(10.0, std::abs(shift));
-    return shift > 0 ? std::round(value * scale) / scale : std::round(value / scale) * scale;
-}
-
 void add_curves(table::JsonBuilder& json, const std::vector<Curve>& curves) {
     json.key("curves").begin_array();
     for (const auto& curve : curves) {
@@ -55,6 +47,25 @@ void add_spans(table::JsonBuilder& json, std::string_view key, const std::vector
 }
 
 }  // namespace
+
+double rounded_for_screen(double value) {
+    if (!std::isnormal(value)) return value;
+    const int shift = 3 - static_cast<int>(std::floor(std::log10(std::abs(value))));
+    const double scale = std::pow(10.0, std::abs(shift));
+    return shift > 0 ? std::round(value * scale) / scale : std::round(value / scale) * scale;
+}
+
+std::string for_script(std::string_view json) {
+    std::string safe;
+    for (const char character : json) {
+        if (character == '<') {
+            safe += "\\u003c";
+        } else {
+            safe += character;
+        }
+    }
+    return safe;
+}
 
 std::string chart_json(const TimeCharts& charts) {
     table::JsonBuilder json(Zone::utc(), false);
@@ -87,16 +98,7 @@ std::string chart_json(const TimeCharts& charts) {
         json.end_object();
     }
     json.end_array().end_object();
-
-    std::string safe;
-    for (const char character : json.finish()) {
-        if (character == '<') {
-            safe += "\\u003c";
-        } else {
-            safe += character;
-        }
-    }
-    return safe;
+    return for_script(json.finish());
 }
 
 }  // namespace sextant::render

@@ -6,6 +6,7 @@
 #include "sextant/analysis/findings/rule.hpp"
 #include "sextant/query/columns/job.hpp"
 #include "sextant/render/html/array_page.hpp"
+#include "sextant/render/html/flame_graph.hpp"
 #include "sextant/render/html/trimmed_table.hpp"
 #include "sextant/render/job_view.hpp"
 #include "sextant/render/recording_view.hpp"
@@ -41,6 +42,15 @@ void add_step_and_node_tables(Page& page, const analysis::JobReport& report, con
     if (report.profile)
         add_trimmed_table(page, "Nodes", query::node_report_fields(), report.profile->summary.nodes,
                           "--table nodes", zone);
+}
+
+std::string flame_of(const analysis::JobReport& report) {
+    if (!report.profile || report.recording() == nullptr || !report.recording()->cpu_stacks) return {};
+    std::vector<std::int64_t> named;
+    for (const auto& finding : report.findings) {
+        if (finding.rank) named.push_back(*finding.rank);
+    }
+    return flame_json(*report.recording()->cpu_stacks, report.profile->timeline.origin, named);
 }
 
 }  // namespace
@@ -92,7 +102,7 @@ std::string job_page(const analysis::JobReport& report, const Sources& sources, 
     }
     if (!charts.charts.empty()) {
         page.section("Over time");
-        page.time_charts(charts);
+        page.time_charts(charts, flame_of(report));
     }
     add_recording_sections(page, report, zone);
     if (report.array) add_task_spreads(page, *report.array);
@@ -100,7 +110,7 @@ std::string job_page(const analysis::JobReport& report, const Sources& sources, 
         page.section(fmt::format("Part {}", part.run().id.index));
         page.paragraph(fmt::format("{}", fmt::join(job_outline(part, zone), " ")));
         add_figure_tiles(page, part);
-        page.time_charts(job_charts(part));
+        page.time_charts(job_charts(part), flame_of(part));
         add_recording_sections(page, part, zone);
         add_step_and_node_tables(page, part, zone);
     }

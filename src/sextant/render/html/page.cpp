@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "sextant/base/text/strings.hpp"
 #include "sextant/render/html/assets.hpp"
@@ -211,11 +212,20 @@ void Page::bar_figure(const BarChart& chart, std::string_view style, const Links
     body_ += "</ol></figure>\n";
 }
 
-void Page::time_charts(const TimeCharts& charts) {
+void Page::time_charts(const TimeCharts& charts, std::string_view flame) {
     if (charts.edges.size() < 2) return;
     has_time_charts_ = true;
     body_ += R"(<div class="time-charts"><noscript><p>The charts need JavaScript.</p></noscript>)";
-    body_ += fmt::format("<script type=\"application/json\">{}</script></div>\n", chart_json(charts));
+    body_ += fmt::format("<script type=\"application/json\">{}</script>", chart_json(charts));
+    if (!flame.empty()) {
+        const bool is_first = !std::exchange(has_flame_graph_, true);
+        if (is_first) navigation_ += R"(<a href="#flame-graph">Flame graph</a>)";
+        body_ += fmt::format(R"(<figure class="flame"{} data-below="{}" hidden>)"
+                             R"(<script type="application/json">{}</script></figure>)",
+                             is_first ? R"( id="flame-graph")" : "",
+                             escape_markup(charts.charts.front().title), flame);
+    }
+    body_ += "</div>\n";
 }
 
 void Page::table(std::string_view caption, const table::Schema& schema, const table::Batch& rows,
@@ -258,6 +268,13 @@ void Page::end_fold() {
 
 std::string Page::finish() const {
     std::string scripts = fmt::format("<script>{}</script>\n", assets::page_script);
+    // It must be listening when the time charts first zoom.
+    if (has_flame_graph_) {
+        scripts += fmt::format(
+            "<script>/* d3-flame-graph\n{}\nD3\n{}\nd3-ease\n{}*/\n{}\n{}</script>\n<script>{}</script>\n",
+            assets::flame_licence, assets::d3_licence, assets::ease_licence, assets::selection_library,
+            assets::flame_library, assets::flame_script);
+    }
     if (has_time_charts_) {
         scripts += fmt::format("<script>/* uPlot\n{}*/\n{}</script>\n<script>{}</script>\n",
                                assets::chart_licence, assets::chart_script, assets::charts_script);

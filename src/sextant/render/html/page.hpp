@@ -57,8 +57,8 @@ public:
     void bars(const BarChart& chart, const Links& links = {});
     /// Upright bars, for ordered bins.
     void histogram(const BarChart& chart);
-    /// Charts that zoom together.
-    void time_charts(const TimeCharts& charts);
+    /// Charts that zoom together, and with them the flame graph of flame_json().
+    void time_charts(const TimeCharts& charts, std::string_view flame = {});
     /// A table that sorts by any column. Its first column takes the links.
     void table(std::string_view caption, const table::Schema& schema, const table::Batch& rows,
                const Zone& zone, const Links& links = {});
@@ -85,6 +85,7 @@ private:
     std::string sources_;
     std::size_t sections_ = 0;
     bool has_time_charts_ = false;
+    bool has_flame_graph_ = false;
 };
 
 }  // namespace sextant::render

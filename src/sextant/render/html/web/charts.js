@@ -163,6 +163,7 @@
       for (const chart of this.data.charts) {
         this.addChart(chart);
         for (const map of this.data.heatMaps) if (map.below === chart.title) this.addHeatMap(map);
+        host.append(...[...host.querySelectorAll("figure")].filter((figure) => figure.dataset.below === chart.title));
       }
       this.zoom(this.start, this.end);
       new ResizeObserver(() => this.redraw()).observe(host);
@@ -190,6 +191,9 @@
       this.to = this.from + length;
       for (const plot of this.plots) plot.setScale("x", { min: this.from, max: this.to });
       this.range.textContent = `${this.formatTime(this.from)} to ${this.formatTime(this.to)}`;
+      /** @type {TimeZoom} */
+      const detail = { from: this.from, to: this.to, isWhole: length === this.end - this.start, format: (time) => this.formatTime(time) };
+      this.host.dispatchEvent(new CustomEvent("timezoom", { detail }));
     }
 
     /**
