@@ -56,6 +56,15 @@ struct DumpFormat {
 SEXTANT_API std::vector<Job> read_jobs(const std::vector<std::string>& inputs, const Options& options = {},
                                        const DumpFormat& format = {});
 
+/// A place in the program, or a file of its data. What is unknown is empty.
+struct Place {
+    std::string function;
+    std::string file;
+    std::optional<std::int64_t> line;
+    std::string library;
+    std::string path;  ///< Of the data.
+};
+
 /// Something worth knowing about a job, with its evidence.
 struct Finding {
     std::string code;      ///< "imbalance", "memory_growth" and so on.
@@ -67,6 +76,9 @@ struct Finding {
     std::optional<std::int64_t> rank;
     std::optional<double> from_s;  ///< Since the job started.
     std::optional<double> to_s;
+    std::vector<Place> where;             ///< The likeliest first.
+    std::optional<double> lost_s;         ///< About how much sooner the work could have ended.
+    std::optional<double> waiting_cpu_s;  ///< About how long CPUs waited because of it, in all.
 };
 
 /// The findings of `sextant job` at the site's thresholds, worst first. A Job must come from read_jobs, and

@@ -68,8 +68,13 @@ std::vector<Finding> findings_of(const Job* job, const Profile* profile) {
         const analysis::JobReport report =
             query::explain_job(record, sampled, query::site_thresholds({}), context);
         for (const analysis::Finding& one : report.findings) {
+            std::vector<Place> where;
+            where.reserve(one.where.size());
+            for (const auto& [function, file, line, library, path] : one.where)
+                where.push_back({function, file, line, library, path});
             found.push_back({std::string(one.rule->code), std::string(severity_name(one.severity)),
-                             one.message, one.remedy, one.step, one.node, one.rank, one.from_s, one.to_s});
+                             one.message, one.remedy, one.step, one.node, one.rank, one.from_s, one.to_s,
+                             std::move(where), one.lost_s, one.waiting_cpu_s});
         }
     });
     return found;

@@ -16,6 +16,21 @@ void add_sentences(table::JsonBuilder& json, std::string_view key,
     json.end_array();
 }
 
+void add_findings_json(table::JsonBuilder& json, const std::vector<analysis::Finding>& findings) {
+    using table::unless_empty;
+    json.begin_array();
+    for (const auto& finding : findings) {
+        json.begin_object().members(analysis::finding_fields(), finding).key("where").begin_array();
+        for (const auto& [function, file, line, library, path] : finding.where) {
+            json.begin_object().member("function", unless_empty(function)).member("file", unless_empty(file));
+            json.member("line", line).member("library", unless_empty(library));
+            json.member("path", unless_empty(path)).end_object();
+        }
+        json.end_array().end_object();
+    }
+    json.end_array();
+}
+
 void add_output_json(table::JsonBuilder& json, const accounting::JobOutput& output) {
     json.begin_object().member("path", output.path).member("unread", table::unless_empty(output.unread));
     json.member("cause", table::unless_empty(analysis::cause_name(output.cause)));
@@ -62,7 +77,7 @@ void add_job_json(table::JsonBuilder& json, const analysis::JobReport& report) {
         }
     }
     json.end_array();
-    json.key("findings").records(analysis::finding_fields(), report.findings);
+    add_findings_json(json.key("findings"), report.findings);
     json.key("advice").begin_object().key("requests").records(advice_fields(), report.advice.requests);
     add_sentences(json, "notes", report.advice.notes);
     json.end_object();

@@ -53,6 +53,13 @@ std::string describe_span(TimeSpan span) {
     return fmt::format("from {} to {}", format_duration(span.from), format_duration(span.to));
 }
 
+std::string describe_price(const Finding& finding, std::string_view what_ends, bool saw_waiting) {
+    if (!finding.lost_s || !finding.waiting_cpu_s) return {};
+    return fmt::format(" {} would end the {} about {} sooner, and save {} of CPU time spent waiting.",
+                       saw_waiting ? "Even work" : "If the others wait for the busiest, even work", what_ends,
+                       format_duration(*finding.lost_s), format_duration(*finding.waiting_cpu_s));
+}
+
 std::string after_elapsed(const accounting::Run& run) {
     return run.elapsed_s ? " after " + format_duration(*run.elapsed_s) : "";
 }

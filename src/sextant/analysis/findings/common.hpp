@@ -24,6 +24,9 @@ Finding fullest_node_finding(Severity severity, const MemoryNeed& memory, std::s
 std::string describe_rank(const StepTimeline& step, const RankTrack& track);
 /// "from 35s to 3m00s"
 std::string describe_span(TimeSpan span);
+/// What an imbalance costs, as a sentence with a blank before it. Plain CPU time does not show that the
+/// others waited.
+std::string describe_price(const Finding& finding, std::string_view what_ends, bool saw_waiting);
 /// " after 3m00s", or nothing.
 std::string after_elapsed(const accounting::Run& run);
 

@@ -3,6 +3,14 @@
 #include "sextant/analysis/findings/rule.hpp"
 
 namespace sextant::analysis {
+namespace {
+
+const Place& likeliest_place(const Finding& finding) {
+    static const Place none;
+    return finding.where.empty() ? none : finding.where.front();
+}
+
+}  // namespace
 
 std::string_view severity_name(Severity severity) {
     if (severity == Severity::critical) return "critical";
@@ -30,6 +38,16 @@ const table::Fields<Finding>& finding_fields() {
         {{"amount", Type::real, Unit::none, "Its size, in amount_unit"}, [](Row row) { return row.amount; }},
         {{"amount_unit", Type::text, Unit::none, "bytes_per_s, bytes, s, fraction, ratio or count"},
          [](Row row) { return row.amount ? Cell(row.amount_unit) : Cell(); }},
+        {{"lost_s", Type::real, Unit::seconds, "About how much sooner the work could have ended"},
+         [](Row row) { return row.lost_s; }},
+        {{"waiting_cpu_s", Type::real, Unit::seconds, "About how long CPUs waited because of it, in all"},
+         [](Row row) { return row.waiting_cpu_s; }},
+        {{"function", Type::text, Unit::none, "Where in the program it most likely is"},
+         [](Row row) { return table::unless_empty(std::string_view(likeliest_place(row).function)); }},
+        {{"file", Type::text, Unit::none, "That function's source file"},
+         [](Row row) { return table::unless_empty(std::string_view(likeliest_place(row).file)); }},
+        {{"line", Type::integer, Unit::none, "Its hottest line"},
+         [](Row row) { return likeliest_place(row).line; }},
     };
     return fields;
 }

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "sextant/analysis/findings/common.hpp"
+#include "sextant/analysis/findings/places.hpp"
 #include "sextant/analysis/findings/rule.hpp"
 #include "sextant/analysis/findings/thread_findings.hpp"
 #include "sextant/analysis/robust.hpp"
@@ -31,7 +33,11 @@ public:
         }
         for (const auto& phase : step.phases) {
             if (phase.activity != Activity::serial || phase.span.length() < thresholds.phase_min_s) continue;
-            for (std::size_t index = phase.first; index < phase.last; ++index) weights_[index] = 0;
+            // A phase begins and ends within the intervals beside it, which in a short recording is much.
+            const std::size_t margin = step.tracks == Tracks::recorded_ranks ? 1 : 0;
+            const std::size_t last = std::min(phase.last + margin, weights_.size());
+            for (std::size_t index = phase.first - std::min(margin, phase.first); index < last; ++index)
+                weights_[index] = 0;
         }
         for (const double weight : weights_) seconds += weight;
         for (const auto& track : step.ranks) {
@@ -71,6 +77,31 @@ public:
             break;
         }
         return span;
+    }
+
+    /// The parts of a span that count.
+    [[nodiscard]] std::vector<TimeSpan> without_serial_phases(TimeSpan span) const {
+        std::vector<TimeSpan> parts;
+        for (std::size_t index = 0; index < weights_.size(); ++index) {
+            const TimeSpan part{std::max(span.from, step_.grid.edge(index)),
+                                std::min(span.to, step_.grid.edge(index + 1))};
+            if (weights_[index] <= 0 || part.length() <= 0) continue;
+            if (parts.empty() || parts.back().to < part.from) parts.push_back(part);
+            parts.back().to = part.to;
+        }
+        return parts;
+    }
+
+    /// Against every rank doing the mean. A rank works off its excess faster with several threads, and more
+    /// slowly if it waits for its CPUs.
+    void add_price(Finding& finding) const {
+        const auto busiest = static_cast<std::size_t>(std::ranges::max_element(cpu_s) - cpu_s.begin());
+        double waiting_s = 0;
+        for (const double own : cpu_s) waiting_s += cpu_s[busiest] - own;
+        const double stretch = 1 + (queued_s_[busiest] / (cpu_s[busiest] + spinning_s_[busiest]));
+        const double threads = std::max(1.0, stretch * cpu_s[busiest] / seconds);
+        finding.lost_s = stretch * waiting_s / static_cast<double>(cpu_s.size()) / threads;
+        finding.waiting_cpu_s = waiting_s;
     }
 
     /// How much of one rank's time, against another's, may be no work. Where spinning cannot be told from
@@ -149,7 +180,9 @@ Finding imbalance_finding(const StepTimeline& step, const Workload& work, std::s
     return finding;
 }
 
-Findings find_imbalance(const StepTimeline& step, const Thresholds& thresholds) {
+/// `searches` is how many more findings may go through all the job's stacks.
+Findings find_imbalance(const JobReport& report, const StepTimeline& step, const Thresholds& thresholds,
+                        int& searches) {
     if (step.ranks.size() < 2 || !step.launched()) return {};
     const Workload work(step, thresholds);
     if (work.seconds <
@@ -160,23 +193,37 @@ Findings find_imbalance(const StepTimeline& step, const Thresholds& thresholds) 
     for (const bool above : {true, false}) {
         const auto ranks = outlying_ranks(work, above, thresholds);
         if (ranks.empty()) continue;
-        if (fills_one_node(step, ranks)) {
-            findings.push_back(imbalance_finding(step, work, ranks.front(), true));
-        } else if (ranks.size() > max_ranks_named) {
-            findings.push_back(imbalance_finding(step, work, ranks.front(), false));
-            findings.back().message += fmt::format(
-                " {} also did much {}.", count_of(ranks.size() - 1, "other rank"), above ? "more" : "less");
-        } else {
-            for (const auto rank : ranks) findings.push_back(imbalance_finding(step, work, rank, false));
+        std::set<std::int64_t> usual;
+        for (const RankTrack& track : step.ranks) usual.insert(track.rank);
+        for (const std::size_t rank : ranks) usual.erase(step.ranks[rank].rank);
+        const bool whole_node = fills_one_node(step, ranks);
+        const bool too_many = !whole_node && ranks.size() > max_ranks_named;
+        for (const std::size_t rank : std::span(ranks).first(whole_node || too_many ? 1 : ranks.size())) {
+            Finding& finding = findings.emplace_back(imbalance_finding(step, work, rank, whole_node));
+            if (above && searches-- > 0) {
+                name_extra_work(finding, report, step, step.ranks[rank], usual,
+                                work.without_serial_phases(work.span_of_difference(rank)));
+            }
+            if (too_many) {
+                finding.message +=
+                    fmt::format(" {} also did much {}.", count_of(ranks.size() - 1, "other rank"),
+                                above ? "more" : "less");
+            }
         }
     }
+    if (findings.empty()) return {};
+    work.add_price(findings.front());
+    const bool is_alone = std::ranges::count_if(report.step_timelines(), &StepTimeline::launched) == 1;
+    findings.front().message +=
+        describe_price(findings.front(), is_alone ? "job" : "step", !step.ranks.front().useful.empty());
     return findings;
 }
 
 Findings find(const JobReport& report, const Thresholds& thresholds) {
     Findings findings;
+    int searches = 6;
     for (const auto& step : report.step_timelines()) {
-        if (report.shows_work(step)) append(findings, find_imbalance(step, thresholds));
+        if (report.shows_work(step)) append(findings, find_imbalance(report, step, thresholds, searches));
     }
     append(findings, find_thread_imbalance(report, thresholds, thresholds[min_ratio]));
     return findings;

@@ -4,6 +4,7 @@
 
 #include "sextant/analysis/findings/common.hpp"
 #include "sextant/analysis/findings/phase_findings.hpp"
+#include "sextant/analysis/findings/places.hpp"
 #include "sextant/analysis/findings/rule.hpp"
 #include "sextant/analysis/findings/thread_findings.hpp"
 #include "sextant/base/text/strings.hpp"
@@ -25,8 +26,19 @@ Finding serial_finding(const StepTimeline& step, const Phase& phase) {
     return finding;
 }
 
+/// Only for the few phases that are reported, as it goes through all the job's stacks.
+void name_its_work(Finding& finding, const JobReport& report) {
+    for (const StepTimeline& step : report.step_timelines()) {
+        const bool is_during = step.span.from <= finding.from_s && finding.to_s <= step.span.to;
+        if (step.tracks != Tracks::recorded_ranks || step.id.name() != finding.step || !is_during) continue;
+        const auto worker = std::ranges::find(step.ranks, finding.rank, &RankTrack::rank);
+        if (worker != step.ranks.end()) return name_serial_work(finding, report, step, *worker);
+    }
+}
+
 Findings find(const JobReport& report, const Thresholds& thresholds) {
     Findings findings = phase_findings(report, thresholds, {Activity::serial}, serial_finding);
+    for (Finding& finding : findings) name_its_work(finding, report);
     append(findings, find_serial_threads(report, thresholds));
     return findings;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sextant/analysis/findings/common.hpp"
+#include "sextant/analysis/findings/places.hpp"
 #include "sextant/analysis/findings/rule.hpp"
 
 namespace sextant::analysis::rules::serial_program {
@@ -32,11 +33,13 @@ bool ran_serially(const JobReport& report, double cores) {
 Findings find(const JobReport& report, const Thresholds& thresholds) {
     const auto use = cpu_use(report, thresholds);
     if (!use || use->cpus <= 1 || report.need.cpu.launcher || !ran_serially(report, use->busy)) return {};
-    return {ratio_finding(
+    Finding finding = ratio_finding(
         use->severity, use->busy / use->cpus,
         fmt::format("The job kept about one CPU busy, and held {:.0f}.", use->cpus),
         remedy_for_unasked_cpus(report.run(), *use)
-            .value_or("Ask for one CPU, or tell the program to use more (threads, or ranks through srun)."))};
+            .value_or("Ask for one CPU, or tell the program to use more (threads, or ranks through srun)."));
+    name_hot_spot(finding, report);
+    return {finding};
 }
 
 }  // namespace

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <map>
 
+#include "sextant/analysis/figures/measure.hpp"
 #include "sextant/analysis/findings/common.hpp"
+#include "sextant/analysis/findings/places.hpp"
 #include "sextant/analysis/robust.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/units.hpp"
@@ -72,7 +74,10 @@ Findings find_thread_imbalance(const JobReport& report, const Thresholds& thresh
     const auto& teams = report.recording()->teams;
     const FineInstant origin = report.profile->timeline.origin;
     auto serial = serial_work_of(*report.profile, *report.recording(), thresholds);
+    // Work takes that much longer where threads wait for their CPUs.
+    const double stretch = 1 / std::max(0.01, 1 - queued_share(report.recording()->nodes).value_or(0));
     Findings found;
+    std::vector<std::size_t> found_teams;
     for (std::size_t index = 0; index < teams.size(); ++index) {
         ThreadTeam team = teams[index];
         const double seconds = team.period.length();
@@ -94,6 +99,11 @@ Findings find_thread_imbalance(const JobReport& report, const Thresholds& thresh
             found.emplace_back(team_finding(team, {team.period.from - origin, team.period.to - origin}));
         finding.amount = slowest->useful_cpu_s / median;
         finding.amount_unit = "ratio";
+        found_teams.push_back(index);
+        double waiting_s = 0;
+        for (const auto& thread : team.threads) waiting_s += slowest->useful_cpu_s - thread.useful_cpu_s;
+        finding.waiting_cpu_s = waiting_s;
+        finding.lost_s = stretch * waiting_s / static_cast<double>(team.threads.size());
         finding.message =
             fmt::format("Thread {} of the {} in {} did {:.1f} times the useful work of the median thread.",
                         number, team.threads.size(), describe_team(team), slowest->useful_cpu_s / median);
@@ -103,7 +113,10 @@ Findings find_thread_imbalance(const JobReport& report, const Thresholds& thresh
                         : "The other threads wait for it. Split loops more evenly, or try schedule(dynamic).";
     }
     if (found.empty()) return {};
-    Finding worst = std::ranges::max(found, {}, &Finding::amount);
+    const auto place = std::ranges::max_element(found, {}, &Finding::amount) - found.begin();
+    Finding& worst = found[place];
+    name_team_work(worst, report, teams[found_teams[place]]);
+    worst.message += describe_price(worst, "process", true);
     worst.message += other_teams(found.size());
     return {worst};
 }
@@ -121,9 +134,10 @@ Findings find_serial_threads(const JobReport& report, const Thresholds& threshol
     Finding finding = team_finding(team, work.longest);
     finding.severity =
         work.seconds >= thresholds.phase_major_share * job_s ? Severity::warning : Severity::note;
-    finding.message =
-        fmt::format("One of the {} threads of {} worked alone {}.{}", team.threads.size(),
-                    describe_team(team), describe_span(work.longest), other_teams(teams.size()));
+    finding.message = fmt::format("One of the {} threads of {} worked alone {}.", team.threads.size(),
+                                  describe_team(team), describe_span(work.longest));
+    name_serial_work(finding, report, team);
+    finding.message += other_teams(teams.size());
     finding.remedy = "Share this work among the threads, or move it to a small job of its own.";
     finding.amount = work.longest.length();
     finding.amount_unit = "s";
