@@ -26,7 +26,7 @@ set(cold_sources
   "import/(sacct/live|scontrol/|sstat/)"
   "import/slurm_profile/gather_conf"
   "input/(job_search|live_job|output_search|profile_search)"
-  "analysis/(report/(comparison|waiting|whole_het_job)|thresholds)"
+  "analysis/(report/(comparison|scaling|waiting|whole_het_job)|thresholds)"
   "store/merge/(target|turn)"
   "datafile/(chunking|json|stat)\\.cpp"
   "compat/(nu_stat|sacct_options|sh5util_options)")

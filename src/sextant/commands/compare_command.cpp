@@ -11,47 +11,54 @@ class CompareCommand final : public Command {
 public:
     [[nodiscard]] CommandInfo info() const override {
         return {"compare",
-                "Put two jobs side by side: time, cost, efficiency, memory and energy",
-                {"sextant compare 1023 1025",
+                "Put two jobs side by side, or say from three or more how many CPUs to use",
+                {"sextant compare 1023 1025", "sextant compare runs/np1 runs/np2 runs/np4 runs/np8",
                  "sextant compare job_1023.h5 job_1025.h5 sacct.txt --html both.html"}};
     }
 
     void declare(Flags& flags) override {
-        flags.positionals("A B [INPUT...]", jobs_.arguments,
-                          "Two ids or files of one job each, then where to find the rest");
+        flags.positionals(
+            "A B [C...] [INPUT...]", jobs_.arguments,
+            "Two or more ids, or files or folders of one job each; then where to find the rest");
         jobs_.declare(flags);
+        flags.choice(
+            "--table", {"figures", "runs", "functions"}, table_,
+            "Print only this table (default for CSV and Parquet: figures, or of three or more, runs)");
     }
 
     void run(Session& session) override {
         const query::CompareResult result = query::compare_jobs(jobs_.request(session), session.context());
-        session.protect(result.a.files);
-        session.protect(result.b.files);
-        const auto& a = result.a.report;
-        const auto& b = result.b.report;
+        std::vector<std::string> files;
+        for (const query::JobResult& job : result.jobs)
+            files.insert(files.end(), job.files.begin(), job.files.end());
+        session.protect(files);
+        const analysis::Comparison& comparison = result.comparison;
         if (!jobs_.svg.empty()) {
-            const auto title = "A is " + render::job_title(a) + ". B is " + render::job_title(b) + ".";
-            session.write_figure(jobs_.svg, render::render_svg(title, render::comparison_charts(a, b)));
+            session.write_figure(jobs_.svg, render::render_svg(render::comparison_title(comparison),
+                                                               render::comparison_charts(comparison)));
         }
         if (!jobs_.html.empty()) {
-            auto sources = session.sources(result.a.files, jobs_.accounting.options.filter);
-            sources.inputs.insert(sources.inputs.end(), result.b.files.begin(), result.b.files.end());
-            session.write_page(jobs_.html, render::comparison_page(a, b, sources, session.context().zone));
+            const auto sources = session.sources(files, jobs_.accounting.options.filter);
+            session.write_page(jobs_.html,
+                               render::comparison_page(comparison, sources, session.context().zone));
         }
 
-        const auto format = session.format();
-        if (format == table::Format::text) {
-            session.output().write(render::comparison_screen(a, b, session.writer_options()));
-        } else if (format == table::Format::json || format == table::Format::jsonl) {
-            table::JsonBuilder json(session.context().zone, format == table::Format::json);
-            query::add_comparison_json(json, a, b);
-            session.output().write(json.finish());
+        using table::Format;
+        const Format format = session.format();
+        if (!table_.empty() || format == Format::csv || format == Format::parquet) {
+            query::write_comparison(comparison, table_, session.tables());
+        } else if (format == Format::text) {
+            session.output().write(render::comparison_screen(comparison, session.writer_options()));
         } else {
-            query::write_comparison(result, session.tables());
+            table::JsonBuilder json(session.context().zone, format == Format::json);
+            query::add_comparison_json(json, comparison);
+            session.output().write(json.finish());
         }
     }
 
 private:
     JobFlags jobs_;
+    std::string table_;
 };
 
 }  // namespace

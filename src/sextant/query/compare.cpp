@@ -1,43 +1,57 @@
 #include "sextant/query/compare.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "sextant/base/error.hpp"
+#include "sextant/input/compared_runs.hpp"
 #include "sextant/query/columns/compare.hpp"
 #include "sextant/query/job_json.hpp"
 
 namespace sextant::query {
 
 CompareResult compare_jobs(const JobRequest& request, const Context& context) {
-    const std::vector<std::string>& arguments = request.arguments;
-    if (arguments.size() < 2) throw UsageError("name two jobs, by id or by file");
-    const std::vector<std::string> shared(arguments.begin() + 2, arguments.end());
-    if (std::ranges::count(shared, "-") > 0)
-        throw UsageError("standard input cannot be searched for both jobs; save it to a file");
-    const auto explain = [&](const std::string& argument) {
-        input::JobLocator locator{.shared_inputs = shared};
-        locator.take_id_or_input(argument);
-        return explain_job(locator, request, context);
-    };
-    return {explain(arguments[0]), explain(arguments[1])};
+    const auto [runs, places] = input::split_runs_from_places(request.arguments);
+    if (std::ranges::count(places, "-") > 0)
+        throw UsageError("standard input cannot be searched for each job; save it to a file");
+    CompareResult result;
+    result.jobs.reserve(runs.size());
+    std::vector<const analysis::JobReport*> reports;
+    for (const std::string& run : runs) {
+        input::JobLocator locator{.shared_inputs = places};
+        locator.take_id_or_input(run);
+        reports.push_back(&result.jobs.emplace_back(explain_job(locator, request, context)).report);
+    }
+    result.comparison = analysis::compare_jobs(reports, runs);
+    return result;
 }
 
-void write_comparison(const CompareResult& result, const table::OpenTable& open) {
-    write_table(open, compared_fields(), analysis::compare_jobs(result.a.report, result.b.report).figures);
+void write_comparison(const analysis::Comparison& comparison, std::string_view name,
+                      const table::OpenTable& open) {
+    if (name == "functions") return write_table(open, function_change_fields(), comparison.functions.rows);
+    if (name == "runs" || (name.empty() && comparison.is_study()))
+        return write_table(open, compared_run_fields(), comparison.runs);
+    write_table(open, compared_fields(), comparison.figures);
 }
 
-void add_comparison_json(table::JsonBuilder& json, const analysis::JobReport& a,
-                         const analysis::JobReport& b) {
-    const auto comparison = analysis::compare_jobs(a, b);
+void add_comparison_json(table::JsonBuilder& json, const analysis::Comparison& comparison) {
     json.begin_object().member("speedup", comparison.speedup).member("size_ratio", comparison.size_ratio);
     json.member("parallel_efficiency", comparison.parallel_efficiency);
     json.key("figures").records(compared_fields(), comparison.figures);
     json.key("verdict").begin_array();
     for (const auto& sentence : comparison.verdict) json.value(sentence);
-    json.end_array();
-    add_job_json(json.key("a"), a);
-    add_job_json(json.key("b"), b);
-    json.end_object();
+    json.end_array().member("size_unit", comparison.unit == "GPU" ? "gpus" : "cpus");
+    const auto best = std::ranges::find_if(comparison.runs, &analysis::ComparedRun::is_best);
+    json.key("best_size")
+        .value(best != comparison.runs.end() ? best->size : std::nullopt, table::Type::integer);
+    json.key("runs").records(compared_run_fields(), comparison.runs);
+    json.key("functions").records(function_change_fields(), comparison.functions.rows);
+    json.member("functions_note", table::unless_empty(comparison.functions.remark));
+    add_job_json(json.key("a"), *comparison.runs[0].report);
+    add_job_json(json.key("b"), *comparison.runs[1].report);
+    json.key("others").begin_array();
+    for (const auto& run : std::span(comparison.runs).subspan(2)) add_job_json(json, *run.report);
+    json.end_array().end_object();
 }
 
 }  // namespace sextant::query

@@ -213,33 +213,38 @@ TimeCharts job_charts(const JobReport& report) {
     return charts;
 }
 
-TimeCharts comparison_charts(const JobReport& a, const JobReport& b) {
-    TimeCharts charts;
-    if (!a.profile && !b.profile) return charts;
-    const Timeline none;
-    const auto& one = a.profile ? a.profile->timeline : none;
-    const auto& other = b.profile ? b.profile->timeline : none;
-    const double finest =
-        std::min((a.profile ? one : other).grid.width, (b.profile ? other : one).grid.width);
-    const Grid grid =
-        Grid::over(0, std::max(one.length_s, other.length_s), finest, analysis::max_job_intervals);
-    const auto label = [](char letter, const JobReport& report, FieldId id) {
-        const bool sampled = report.profile && !report.profile->timeline[id].peak.empty();
-        return side_name(letter, report) + (sampled ? "" : ", not sampled");
+TimeCharts comparison_charts(const analysis::Comparison& comparison) {
+    constexpr std::size_t colours = 8;
+    const auto runs = std::span(comparison.runs).first(std::min(colours, comparison.runs.size()));
+    const auto timeline_of = [](const analysis::ComparedRun& run) -> const Timeline& {
+        static const Timeline none;
+        return run.report->profile ? run.report->profile->timeline : none;
     };
+    double finest = INFINITY;
+    double longest = 0;
+    for (const auto& run : runs) {
+        if (run.report->profile) finest = std::min(finest, timeline_of(run).grid.width);
+        longest = std::max(longest, timeline_of(run).length_s);
+    }
+    TimeCharts charts;
+    if (std::isinf(finest)) return charts;
+    const Grid grid = Grid::over(0, longest, finest, analysis::max_job_intervals);
     for (const FieldId id : profile::charted_fields()) {
         TimeChart chart{has_own_chart(id) ? std::string(id->chart.title) : std::string(id->total.heading),
-                        curve_unit(id),
-                        {{label('A', a, id), {}}, {label('B', b, id), {}}}};
-        raise_onto(chart.curves[0].values, grid, one[id].peak, one.grid);
-        raise_onto(chart.curves[1].values, grid, other[id].peak, other.grid);
-        if (largest(chart.curves[0].values) + largest(chart.curves[1].values) > 0)
-            charts.charts.push_back(std::move(chart));
+                        curve_unit(id)};
+        double peak = 0;
+        for (const auto& run : runs) {
+            const Timeline& timeline = timeline_of(run);
+            chart.curves.push_back({side_name(run) + (timeline[id].peak.empty() ? ", not sampled" : ""), {}});
+            raise_onto(chart.curves.back().values, grid, timeline[id].peak, timeline.grid);
+            peak += largest(chart.curves.back().values);
+        }
+        if (peak > 0) charts.charts.push_back(std::move(chart));
     }
     if (charts.charts.empty()) return charts;
     charts.edges = edges_of(grid);
-    add_packed_lanes(charts.lanes, "Phases of A", phase_spans(one));
-    add_packed_lanes(charts.lanes, "Phases of B", phase_spans(other));
+    for (const auto& run : runs)
+        add_packed_lanes(charts.lanes, ("Phases of " + run.letter).c_str(), phase_spans(timeline_of(run)));
     return charts;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "sextant/analysis/report/scaling.hpp"
 #include "sextant/base/text/units.hpp"
 
 namespace sextant::analysis {
@@ -11,57 +12,26 @@ std::optional<double> in_hours(std::optional<double> seconds) {
     return seconds ? std::optional(*seconds / 3600) : std::nullopt;
 }
 
-void add_scaling(Comparison& result, const JobReport& a, const JobReport& b) {
-    const bool by_gpus = a.last_run.gpus > 0.0 && b.last_run.gpus > 0.0 && a.last_run.gpus != b.last_run.gpus;
-    const auto size_a = by_gpus ? a.last_run.gpus : a.least_cpus();
-    const auto size_b = by_gpus ? b.last_run.gpus : b.least_cpus();
-    if (!(size_a > 0.0) || !(size_b > 0.0)) return;
-    result.size_unit = by_gpus ? "GPUs" : "CPUs";
-    result.size_ratio = size_b.value() / size_a.value();
-    if (!result.speedup || size_a == size_b) return;
-    const double gain = *result.speedup / *result.size_ratio;
-    result.parallel_efficiency = size_b > size_a ? gain : 1 / gain;
-    result.verdict.push_back(fmt::format(
-        "Going from {:.0f} to {:.0f} {} has a parallel efficiency of {}, if both did the same work.",
-        std::min(size_a.value(), size_b.value()), std::max(size_a.value(), size_b.value()), result.size_unit,
-        format_percent(*result.parallel_efficiency)));
+std::optional<double> cpu_efficiency_of(const ComparedRun& run) {
+    const Figures& figures = run.report->last_run;
+    if (run.core_s == figures.core_s || !figures.cpu_s || !(run.core_s > 0.0)) return figures.cpu_efficiency;
+    return *figures.cpu_s / run.core_s.value_or(1);
 }
 
-void add_caveats(Comparison& result, const JobReport& report, char letter) {
-    const auto state = report.run().state;
-    if (!report.job) {
-        result.verdict.push_back(
-            fmt::format("{} has no accounting record, so its size is that of its widest step.", letter));
-    } else if (state != accounting::State::completed && state != accounting::State::unknown) {
-        result.verdict.push_back(
-            fmt::format("{} is {}, so its time is not that of a whole run.", letter, state_name(state)));
-    } else if (!report.need.ran_to_end) {
-        result.verdict.push_back(
-            fmt::format("A step of {} was cut short, so its time is not that of a whole run.", letter));
-    }
-}
-
-}  // namespace
-
-std::optional<double> ComparedFigure::ratio() const {
-    return a > 0.0 && b ? std::optional(*b / a.value()) : std::nullopt;
-}
-
-Comparison compare_jobs(const JobReport& a, const JobReport& b) {
+std::vector<ComparedFigure> figures_side_by_side(const ComparedRun& a, const ComparedRun& b) {
     using table::Unit;
-    Comparison result;
-    const auto& one = a.last_run;
-    const auto& other = b.last_run;
-    result.figures = {
-        {"elapsed_s", "Elapsed", Unit::seconds, one.elapsed_s, other.elapsed_s},
+    const Figures& one = a.report->last_run;
+    const Figures& other = b.report->last_run;
+    return {
+        {"elapsed_s", "Elapsed", Unit::seconds, a.elapsed_s, b.elapsed_s},
         {"wait_s", "Waited", Unit::seconds, one.wait_s, other.wait_s},
-        {"nodes", "Nodes", Unit::count, a.run().nodes.get(), b.run().nodes.get()},
-        {"cpus", "CPUs", Unit::count, a.least_cpus(), b.least_cpus()},
+        {"nodes", "Nodes", Unit::count, a.report->run().nodes.get(), b.report->run().nodes.get()},
+        {"cpus", "CPUs", Unit::count, a.cpus, b.cpus},
         {"gpus", "GPUs", Unit::count, one.gpus, other.gpus},
-        {"core_hours", "Core-hours", Unit::hours, in_hours(one.core_s), in_hours(other.core_s)},
+        {"core_hours", "Core-hours", Unit::hours, in_hours(a.core_s), in_hours(b.core_s)},
         {"gpu_hours", "GPU-hours", Unit::hours, in_hours(one.gpu_s), in_hours(other.gpu_s)},
         {"cpu_s", "CPU time", Unit::seconds, one.cpu_s, other.cpu_s, one.cpu_bound, other.cpu_bound},
-        {"cpu_efficiency", "CPU efficiency", Unit::fraction, one.cpu_efficiency, other.cpu_efficiency,
+        {"cpu_efficiency", "CPU efficiency", Unit::fraction, cpu_efficiency_of(a), cpu_efficiency_of(b),
          one.cpu_bound, other.cpu_bound},
         {"gpu_utilization", "GPU utilisation", Unit::fraction, one.gpu_utilization, other.gpu_utilization,
          one.gpu_bound, other.gpu_bound},
@@ -74,21 +44,71 @@ Comparison compare_jobs(const JobReport& a, const JobReport& b) {
          other.io_bound},
         {"energy_j", "Energy", Unit::joules, one.energy_j, other.energy_j, one.energy_bound,
          other.energy_bound},
+        {"ranks", "Ranks", Unit::count, a.ranks, b.ranks},
+        {"threads", "Threads in each", Unit::count, a.threads, b.threads},
+        {"mpi_share", "Share in MPI", Unit::fraction, a.mpi_share, b.mpi_share},
     };
-    if (one.elapsed_s > 0.0 && other.elapsed_s > 0.0) {
-        const double speedup = one.elapsed_s.value() / other.elapsed_s.value();
-        result.speedup = speedup;
-        result.verdict.push_back(
-            speedup == 1 ? "A and B took the same time."
-                         : fmt::format("B {} {:.2f} times as {} as A.", speedup > 1 ? "ran" : "took",
-                                       std::max(speedup, 1 / speedup), speedup > 1 ? "fast" : "long"));
+}
+
+void add_ratios(Comparison& result, const ComparedRun& a, const ComparedRun& b) {
+    const auto ratio = [](std::optional<double> one, std::optional<double> other) {
+        return one > 0.0 && other > 0.0 ? std::optional(one.value_or(1) / other.value_or(1)) : std::nullopt;
+    };
+    result.speedup = ratio(a.elapsed_s, b.elapsed_s);
+    result.size_ratio = ratio(b.size, a.size);
+    if (a.size == b.size) return;
+    result.parallel_efficiency =
+        b.size > a.size ? ratio(result.speedup, result.size_ratio) : ratio(result.size_ratio, result.speedup);
+}
+
+std::vector<std::string> verdict_on_two(const Comparison& result, const ComparedRun& a,
+                                        const ComparedRun& b) {
+    std::vector<std::string> verdict;
+    if (const auto speedup = result.speedup) {
+        verdict.push_back(
+            *speedup == 1 ? "A and B took the same time."
+                          : fmt::format("B {} {:.2f} times as {} as A.", *speedup > 1 ? "ran" : "took",
+                                        std::max(*speedup, 1 / *speedup), *speedup > 1 ? "fast" : "long"));
     }
-    add_scaling(result, a, b);
-    add_caveats(result, a, 'A');
-    add_caveats(result, b, 'B');
-    if (one.mem_peak_bytes && other.mem_peak_bytes && one.mem_source != other.mem_source) {
-        result.verdict.emplace_back("The two peaks of memory come from different sources.");
+    if (const auto efficiency = result.parallel_efficiency) {
+        verdict.push_back(fmt::format(
+            "Going from {:.0f} to {:.0f} {}s has a parallel efficiency of {}, if both did the same work.",
+            std::min(a.size, b.size).value_or(0), std::max(a.size, b.size).value_or(0), result.unit,
+            format_percent(*efficiency)));
     }
+    for (const ComparedRun& run : result.runs) {
+        if (!run.remark.empty()) verdict.push_back(run.remark);
+    }
+    if (a.doubt == RunDoubt::waited || b.doubt == RunDoubt::waited)
+        verdict.emplace_back("With free CPUs the times would differ.");
+    const Figures& one = a.report->last_run;
+    const Figures& other = b.report->last_run;
+    if (one.mem_peak_bytes && other.mem_peak_bytes && one.mem_source != other.mem_source)
+        verdict.emplace_back("The two peaks of memory come from different sources.");
+    return verdict;
+}
+
+}  // namespace
+
+std::optional<double> ComparedFigure::ratio() const {
+    return a > 0.0 && b ? std::optional(*b / a.value()) : std::nullopt;
+}
+
+Comparison compare_jobs(std::span<const JobReport* const> reports, std::span<const std::string> inputs) {
+    Comparison result{size_up(reports, inputs)};
+    const ComparedRun& a = result.runs.at(0);
+    const ComparedRun& b = result.runs.at(1);
+    result.figures = figures_side_by_side(a, b);
+    add_ratios(result, a, b);
+    add_speedups(result);
+    if (result.is_study()) {
+        result.verdict = judge_scaling(result);
+        result.functions = unscalable_functions(result);
+    } else {
+        result.verdict = verdict_on_two(result, a, b);
+        result.functions = changed_functions(a, b);
+    }
+    result.verdict.insert(result.verdict.end(), result.notes.begin(), result.notes.end());
     return result;
 }
 

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "sextant/analysis/report/job_report.hpp"
+#include "sextant/analysis/report/compared_runs.hpp"
+#include "sextant/analysis/report/function_changes.hpp"
 
 namespace sextant::analysis {
 
@@ -22,17 +24,21 @@ struct ComparedFigure {
     [[nodiscard]] std::optional<double> ratio() const;
 };
 
-struct Comparison {
+struct Comparison : ComparedRuns {
+    // These four are of the first two runs.
     std::vector<ComparedFigure> figures;
-    std::optional<double> speedup;     ///< A's elapsed time over B's.
-    std::optional<double> size_ratio;  ///< B's GPUs over A's if those differ, else CPUs.
-    std::string size_unit;             ///< "CPUs" or "GPUs"
-    std::optional<double>
-        parallel_efficiency;           ///< Of the larger job against the smaller, where their sizes differ.
+    std::optional<double> speedup;              ///< A's elapsed time over B's.
+    std::optional<double> size_ratio;           ///< B's over A's.
+    std::optional<double> parallel_efficiency;  ///< Of the larger against the smaller, if their sizes differ.
+
     std::vector<std::string> verdict;  ///< In sentences.
+    FunctionChanges functions;
+
+    [[nodiscard]] bool is_study() const { return runs.size() > 2; }
 };
 
-/// Compares the last runs of two jobs, on the assumption that they did the same work.
-Comparison compare_jobs(const JobReport& a, const JobReport& b);
+/// Compares the last runs of two or more jobs, on the assumption that they did the same work. `inputs` are
+/// what they were called.
+Comparison compare_jobs(std::span<const JobReport* const> reports, std::span<const std::string> inputs);
 
 }  // namespace sextant::analysis

@@ -20,7 +20,8 @@ constexpr double plot_width = 785;
 constexpr double plot_height = 100;
 constexpr double lane_height = 20;
 constexpr double letter_width = 6.5;
-constexpr std::array curve_colours{"#2563c9", "#dd7a12", "#129174", "#b0489b"};
+constexpr std::array curve_colours{"#2563c9", "#dd7a12", "#129174", "#b0489b",
+                                   "#6e5bd0", "#8a6b3b", "#2d9fc4", "#7b8594"};
 
 const char* tone_colour(Tone tone) {
     switch (tone) {
