@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdio>
 #include <cstring>
 #include <stdexcept>
 
@@ -31,6 +32,11 @@ std::vector<char*> environment_for_clients() {
     return kept;
 }
 
+/// When the job ends, Slurm cancels our step, in words that read as if we had cancelled the job's.
+bool is_noise(std::string_view line) {
+    return line.find(" CANCELLED AT ") != std::string_view::npos || line.ends_with("support for cpu binding");
+}
+
 /// One of Slurm's clients. It has a process group of its own, so that Ctrl-C reaches only us.
 class SlurmClient {
 public:
@@ -49,12 +55,12 @@ public:
         ::posix_spawn_file_actions_init(&streams);
         ::posix_spawn_file_actions_adddup2(&streams, its_input.get(), STDIN_FILENO);
         ::posix_spawn_file_actions_adddup2(&streams, its_output.get(), STDOUT_FILENO);
+        ::posix_spawn_file_actions_adddup2(&streams, its_output.get(), STDERR_FILENO);
         posix_spawnattr_t attributes;
         ::posix_spawnattr_init(&attributes);
-        sigset_t blocked;  // Outside the foreground group, writing to the terminal could stop it.
-        ::sigemptyset(&blocked);
-        ::sigaddset(&blocked, SIGTTOU);
-        ::posix_spawnattr_setsigmask(&attributes, &blocked);
+        sigset_t none;
+        ::sigemptyset(&none);
+        ::posix_spawnattr_setsigmask(&attributes, &none);
         ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
         if (error == 0)
             error = ::posix_spawnp(&pid_, arguments[0], &streams, &attributes, arguments.data(),
@@ -65,29 +71,33 @@ public:
             throw std::runtime_error("cannot run Slurm's " + words[0] + ": " + std::strerror(error));
     }
 
-    /// Passes on each line of its output, and returns whether it succeeded. A signal to stop closes its
-    /// input. If it has printed nothing yet, or the signal is not the first, it is told to end.
-    bool run(const std::function<void(std::string_view)>& take) {
+    /// Offers each line that it prints to `take`, shows the user those not taken, and returns whether it
+    /// succeeded. A signal to stop closes its input. Before any line is taken, or a second time, it ends it.
+    bool run(const std::function<bool(std::string_view)>& take) {
         std::string pending;
-        bool has_printed = false;
+        bool has_answered = false;
         for (;;) {
             std::array<pollfd, 2> ready{
                 {{.fd = output_.get(), .events = POLLIN}, {.fd = stop_.get(), .events = POLLIN}}};
             ::poll(ready.data(), ready.size(), -1);
             if (signalfd_siginfo caught{};
                 ready[1].revents != 0 && ::read(stop_.get(), &caught, sizeof caught) > 0) {
-                if (!has_printed || !input_) ::kill(pid_, SIGTERM);
+                if (!has_answered || !input_) ::kill(pid_, SIGTERM);
                 input_ = {};
             }
             if (ready[0].revents == 0) continue;
             std::array<char, 4096> block{};
             const ssize_t size = ::read(output_.get(), block.data(), block.size());
             if (size <= 0) break;
-            has_printed = true;
             pending.append(block.data(), static_cast<std::size_t>(size));
             for (std::size_t end = 0; (end = pending.find('\n')) != std::string::npos;
-                 pending.erase(0, end + 1))
-                take(std::string_view(pending).substr(0, end));
+                 pending.erase(0, end + 1)) {
+                const std::string line = pending.substr(0, end);
+                if (take(line))
+                    has_answered = true;
+                else if (!is_noise(line))
+                    std::fprintf(stderr, "%s\n", line.c_str());
+            }
         }
         int status = 0;
         ::waitpid(pid_, &status, 0);
@@ -114,7 +124,9 @@ RunningJob find_running_job(const std::string& id, const Descriptor& stop) {
         SlurmClient({"squeue", "--noheader", "--states=all", "--jobs=" + id, "--format=%A %i %T %D %U %u"},
                     stop)
             .run([&](std::string_view row) {
-                if (leading_number(row)) rows.emplace_back(row);
+                if (!leading_number(row)) return false;
+                rows.emplace_back(row);
+                return true;
             });
     const std::string job = "job " + id;
     if (!has_answered || rows.empty())
@@ -175,14 +187,18 @@ void record_job(const Options& options) {
     };
     srun.run([&](std::string_view line) {
         has_failed |= line == visitor_failed;
-        if (!line.starts_with(visitor_found)) return;
+        if (!line.starts_with(visitor_found)) return line == visitor_failed;
         take_word(line);
         tasks += leading_number(take_word(line)).value_or(0);
         recorded_by_others += leading_number(take_word(line)).value_or(0);
-        if (++nodes < job.nodes) return;
-        if (has_nothing_to_add()) return srun.close_input();
-        print_message("recording " + name + " (" + counted(tasks, "task") + " on " + counted(nodes, "node") +
-                      ") " + until_when(options));
+        ++nodes;
+        if (has_nothing_to_add()) {
+            srun.close_input();
+        } else if (nodes == job.nodes) {
+            print_message("recording " + name + " (" + counted(tasks, "task") + " on " +
+                          counted(nodes, "node") + ") " + until_when(options));
+        }
+        return true;
     });
     if (nodes == 0) throw std::runtime_error("srun could not start the recorder in " + name);
     if (has_nothing_to_add()) throw std::runtime_error(name + " is already being recorded");

@@ -91,8 +91,9 @@ struct Process {
     Count named_ms = 0, seen_ms = 0;
 
     Count own_cpu_ns = 0;
-    double cpu_rate = 0;  ///< CPUs busy between the last two looks.
-    Usage usage;          ///< With that of the children it has reaped.
+    double cpu_rate = 0;        ///< CPUs busy between the last two looks.
+    Usage usage;                ///< With that of the children it has reaped.
+    MaybeCount just_reaped_ns;  ///< The CPU time of any that it reaped between the last two looks.
     Count own_read_bytes = 0, own_write_bytes = 0;
     ProcessMemory memory;
     std::map<pid_t, Thread> threads;

@@ -206,6 +206,7 @@ bool Tree::update(Process& process, Count now_ms, bool is_thorough) {
     const MaybeCount cpu_ns = process_cpu_ns(process.pid);
     if (!cpu_ns) return false;
     const bool is_new = process.name.empty();
+    process.just_reaped_ns.reset();
     process.has_run = is_new || is_thorough ||
                       (*cpu_ns != process.own_cpu_ns && !has_only_stirred(process, *cpu_ns, now_ms));
     if (!process.has_run) {
@@ -234,6 +235,9 @@ bool Tree::update(Process& process, Count now_ms, bool is_thorough) {
     if (process.stat.is_fork && !stat->is_fork) process.memory.is_known = false;
     const bool has_reaped = stat->child_faults != process.stat.child_faults;
     process.has_had_children |= has_reaped;
+    if (has_reaped)
+        process.just_reaped_ns =
+            excess(stat->child_user_ns + stat->child_system_ns, process.children_cpu_ns());
     process.stat = std::move(*stat);
     has_ignored_children_ |= process.stat.ignores_children;
     if (is_new_program) {
@@ -364,6 +368,21 @@ void Tree::charge(const Process& process, Count queued_ns, const Waits& waits) {
     }
 }
 
+// The ancestor in the tree whose counters now hold those of a process that has ended, if any.
+const Process* Tree::heir_of(const Process& process) {
+    Process* parent = find(process.stat.parent);
+    Process* heir = parent;
+    for (std::size_t left = by_pid_.size(); heir != nullptr && heir->seen_ms <= process.seen_ms; --left)
+        heir = left > 0 ? find(heir->stat.parent) : nullptr;
+    if (heir == nullptr || (joined_ != 0 && heir->stat.ignores_children)) return nullptr;
+    // A parent that has ended too may not have waited for it. The gain, in clock ticks, tells.
+    const bool has_gained =
+        heir->just_reaped_ns && *heir->just_reaped_ns + ticks_to_ns(2) >= process.usage.cpu_ns;
+    if (heir != parent && !has_gained) return nullptr;
+    if (heir->just_reaped_ns) heir->just_reaped_ns = excess(*heir->just_reaped_ns, process.usage.cpu_ns);
+    return heir;
+}
+
 void Tree::retire(Process& process) {
     has_changed_ = true;
     for (auto& [id, thread] : process.threads) {
@@ -372,13 +391,10 @@ void Tree::retire(Process& process) {
         process.usage.cpu_ns += last_ns;
         if (last_ns > 0) process.cpu_rate = 0;  // Nothing is left to estimate.
     }
-    // A parent that ended first, in this same look, may never have been seen with this one's counters.
-    const Process* parent = find(process.stat.parent);
-    const bool has_heir = parent != nullptr && parent->seen_ms > process.seen_ms &&
-                          (joined_ == 0 || !parent->stat.ignores_children);
-    if (process.rank && !(has_heir && parent->rank == process.rank))
+    const Process* heir = heir_of(process);
+    if (process.rank && (heir == nullptr || heir->rank != process.rank))
         ranks_[*process.rank].departed.add(process.usage);
-    if (reaper_ == 0 && !has_heir) whole_.departed.add(process.usage);
+    if (reaper_ == 0 && heir == nullptr) whole_.departed.add(process.usage);
 }
 
 void Tree::add_up(const Usage& reaped) {

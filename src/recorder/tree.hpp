@@ -57,6 +57,7 @@ private:
     void update_thread(Process& process, pid_t id, Thread& thread, Count now_ms, bool is_thorough);
     Count end_thread(const Process& process, Thread& thread);
     void charge(const Process& process, Count queued_ns, const Waits& waits);
+    const Process* heir_of(const Process& process);
     void retire(Process& process);
     void start_clock();
     void add_up(const Usage& reaped);

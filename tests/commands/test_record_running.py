@@ -72,6 +72,10 @@ def let_it_look():
     wait_until(lambda: len(started_writer()["sample"]) > samples + 1)
 
 
+def child_of(pid):
+    return Path(f"/proc/{pid}/task/{pid}/children").read_text().split()[0]
+
+
 def test_only_what_is_used_after_joining_counts():
     with Worker() as worker:
         worker.do("burn(0.5); write(64); child(0.4).communicate(); old = child(0.4); len(b'x' * (300 << 20))")
@@ -95,6 +99,24 @@ def test_an_old_child_that_nobody_waits_for_takes_nothing_away():
         worker.do("old.communicate(); burn(0.3)")
         leave(recorder)
     assert 290 <= writers_in("out")[0].total["cpu_ms"] < 500
+
+
+@pytest.mark.parametrize("is_waited_for", [True, False])
+def test_a_child_and_grandchild_that_end_together_count_once(is_waited_for):
+    with Worker() as worker:
+        recorder = join("--pid", worker.pid)
+        worker.do("""shell = child(0.5, 'sh', '-c', '"$@"; true', '-')""")
+        let_it_look()
+        recorder.send_signal(signal.SIGSTOP)
+        shell = child_of(worker.pid)
+        grandchild = child_of(shell)
+        worker.do(
+            "shell.communicate()" if is_waited_for else "shell.kill(); shell.wait(); shell.stdin.close()"
+        )
+        wait_until(lambda: state_of(grandchild) in ("gone", "Z"))
+        recorder.send_signal(signal.SIGCONT)
+        leave(recorder)
+    assert 490 <= writers_in("out")[0].total["cpu_ms"] < 750
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, "--for=0.3"])

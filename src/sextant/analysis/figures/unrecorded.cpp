@@ -52,6 +52,7 @@ double unseen_cpu_slack_s(const SampledRun& job) {
 /// Whether accounting shows work in a step that no samples have.
 bool has_unseen_work(const SampledRun& job, const StepReport& step) {
     if (step.record == nullptr || step.id.kind == StepId::Kind::external) return false;
+    if (step.record->name.view() == "sextant-record") return false;  // Of `record --job`.
     const double seen_cpu_s = step.sampled ? step.sampled->usage["cpu_s"].value_or(0) : 0;
     if (step.record->cpu_s.value_or(0) - seen_cpu_s > unseen_cpu_slack_s(job)) return true;
     if (!step.id.is_launched()) return false;
