@@ -205,8 +205,8 @@ void record_job(const Options& options) {
     if (nodes < job.nodes)
         print_message("only " + std::to_string(nodes) + " of its " + counted(job.nodes, "node") +
                       " answered");
-    print_message("for the report, run: sextant job " +
-                  (options.folder.empty() ? options.job : options.folder));
+    print_message("for the report, run: sextant job " + options.job +
+                  (options.folder.empty() ? "" : " " + options.folder));
     if (has_failed) throw std::runtime_error("part of the recording could not be written");
 }
 

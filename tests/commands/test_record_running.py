@@ -258,7 +258,7 @@ def test_a_jobs_script_and_tasks_are_joined_and_later_steps_too():
             again = sextant("record", "--job", 77, env=path, status=1)
             assert "job 77 is already being recorded" in again.stderr
             messages = leave(recorder)
-    assert "recording job 77 (2 tasks on 1 node)" in messages and "sextant job out" in messages
+    assert "recording job 77 (2 tasks on 1 node)" in messages and "sextant job 77 out" in messages
     found = {(one.start["step"], one.start.get("rank"), one.end["runs_on"]) for one in writers_in("out")}
     assert found == {("batch", None, 1), ("0", 1, 1), ("1", 1, 1)}
     assert "SLURM_NTASKS" not in Path("srun.env").read_text()
