@@ -8,6 +8,7 @@ from sextant._options import Flag, keyword_of
 # For each command: the options that change what it returns, and then what it returns without them.
 RESULTS: dict[str, tuple[dict[str, str], str]] = {
     "job": ({"table": "Table", "show_config": "str"}, "Report"),
+    "stacks": ({}, "str | None"),
     "compare": ({}, "Report"),
     "advise": ({"script": "str", "emit": "str"}, "Table"),
     "stat": (dict.fromkeys(["tree", "depth", "datasets", "events", "graphs"], "Table"), "Report"),

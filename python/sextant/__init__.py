@@ -20,6 +20,7 @@ from ._queries import job as job
 from ._queries import jobs as jobs
 from ._queries import list as list
 from ._queries import merge as merge
+from ._queries import stacks as stacks
 from ._queries import stat as stat
 from ._queries import usage as usage
 from ._results import Report as Report
@@ -42,6 +43,7 @@ __all__ = [
     "job",
     "jobs",
     "merge",
+    "stacks",
     "stat",
     "usage",
 ]

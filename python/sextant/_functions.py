@@ -46,8 +46,9 @@ def function_for(command: str) -> Callable[..., Any]:
         entries.append(f"{name} : {flag['placeholder'] or 'bool'}\n{help_text}\n")
     function.__name__ = function.__qualname__ = command
     function.__module__ = "sextant"
+    like = command if any("format" in flag["names"] for flag in flags) else f"{command} --format json"
     function.__doc__ = (
-        f"{COMMANDS[command]['summary']}.\n\nAnswers as `sextant {command} --format json` does.\n\n"
+        f"{COMMANDS[command]['summary']}.\n\nAnswers as `sextant {like}` does.\n\n"
         f"Parameters\n----------\n{''.join(entries)}"
     )
     vars(function)["__signature__"] = inspect.Signature(parameters)

@@ -3,6 +3,7 @@
 from ._functions import function_for
 
 job = function_for("job")
+stacks = function_for("stacks")
 compare = function_for("compare")
 list = function_for("list")
 extract = function_for("extract")

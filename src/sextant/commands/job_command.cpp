@@ -1,5 +1,6 @@
 #include "sextant/commands/command.hpp"
 #include "sextant/commands/job_flags.hpp"
+#include "sextant/commands/stack_flags.hpp"
 #include "sextant/query/configuration.hpp"
 #include "sextant/query/job_json.hpp"
 #include "sextant/render/job_view.hpp"
@@ -13,7 +14,8 @@ public:
     [[nodiscard]] CommandInfo info() const override {
         return {"job",
                 "Explain a job or array: why it waits, how it is going, or what went wrong",
-                {"sextant job", "sextant job 1025", "sextant job job_1025.h5 sacct.txt --html 1025.html",
+                {"sextant job", "sextant job 1025", "sextant job 1025 --rank 3 --table functions",
+                 "sextant job job_1025.h5 sacct.txt --html 1025.html",
                  "sextant job 1016_3 profile/ sacct.txt --format json"}};
     }
 
@@ -22,10 +24,9 @@ public:
             "[ID|NAME] [INPUT...]", job_.arguments,
             "The job (default: your latest), and its profiles, records or folders (default: ask Slurm)");
         job_.declare(flags);
-        flags.choice(
-            "--table",
-            {"job", "steps", "nodes", "tasks", "findings", "advice", "commands", "processes", "ranks"},
-            table_, "Print only this table (default for CSV and Parquet: steps, or an array's tasks)");
+        flags.choice("--table", query::job_table_names(), table_,
+                     "Print only this table (default for CSV and Parquet: steps, or an array's tasks)");
+        declare_stack_choice(flags, choice_);
         flags.text("--log", "FILE", log_, "The job's output file (default: look for it)");
         flags.toggle("--no-log", skip_log_, "Read no output file");
         flags.toggle("--show-config", show_config_, "Print the thresholds in force, as a configuration file");
@@ -60,15 +61,16 @@ private:
                                           !table_.empty() ? table_
                                           : job.array     ? "tasks"
                                                           : "steps",
-                                          session.tables());
+                                          choice_, session.tables());
         if (format == Format::text)
-            return session.output().write(render::job_screen(job, session.writer_options()));
+            return session.output().write(render::job_screen(job, choice_, session.writer_options()));
         table::JsonBuilder json(session.context().zone, format == Format::json);
-        query::add_job_json(json, job);
+        query::add_job_json(json, job, choice_);
         session.output().write(json.finish());
     }
 
     JobFlags job_;
+    analysis::StackChoice choice_;
     std::string table_;
     std::string log_;
     bool skip_log_ = false;

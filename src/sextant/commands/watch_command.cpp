@@ -1,8 +1,10 @@
 #include <chrono>
 
+#include "sextant/base/error.hpp"
 #include "sextant/base/io/progress.hpp"
 #include "sextant/commands/accounting_flags.hpp"
 #include "sextant/commands/command.hpp"
+#include "sextant/commands/stack_flags.hpp"
 #include "sextant/commands/watch_terminal.hpp"
 #include "sextant/query/watch.hpp"
 #include "sextant/render/terminal/watch_screen.hpp"
@@ -21,7 +23,7 @@ class WatchCommand final : public Command {
 public:
     [[nodiscard]] CommandInfo info() const override {
         return {"watch",
-                "Follow a running job: its curves, ranks, programs, nodes and findings",
+                "Follow a running job: its curves, functions, ranks, programs, nodes and findings",
                 {"sextant watch", "sextant watch 1234", "sextant watch recording/ --once"},
                 false};
     }
@@ -31,6 +33,7 @@ public:
             "[ID] [DIR]", request_.arguments,
             "A job's id or name, the folder of its recording, or both (default: your latest job)");
         flags.toggle("--once", once_, "Print one frame and end");
+        declare_stack_choice(flags, request_.stacks);
         declare_config(flags, request_.config);
     }
 
@@ -38,6 +41,9 @@ public:
         Progress::enable(false);
         query::JobWatch watch(request_, session.context(), fine_now());
         const Zone& zone = session.context().zone;
+        // A running job may yet gain the rank or phase.
+        if ((once_ || watch.frame().ended) && !watch.frame().missing_part.empty())
+            throw Error(watch.frame().missing_part);
         bool wanted = true;
         if (!once_ && !watch.frame().ended)
             wanted = Terminal::behind(STDOUT_FILENO).redraws ? redraw(watch, zone) : log_frames(watch, zone);

@@ -172,14 +172,21 @@ analysis::JobReport explain_job(const accounting::Job* job, const profile::Profi
     return analysis::explain_job(job, std::move(digest), thresholds, std::move(circumstances));
 }
 
-void write_job_table(const analysis::JobReport& report, std::string_view name, const table::OpenTable& open) {
+std::vector<std::string> job_table_names() {
+    std::vector<std::string> names{"job", "steps", "nodes", "tasks", "phases", "findings", "advice"};
+    for (const analysis::RecordingTable& table : analysis::recording_tables) names.emplace_back(table.name);
+    return names;
+}
+
+void write_job_table(const analysis::JobReport& report, std::string_view name,
+                     const analysis::StackChoice& choice, const table::OpenTable& open) {
+    const analysis::ChosenStacks stacks = analysis::choose_stacks(report, choice);
+    const auto write = [&](const analysis::TableRows& table) { open(table.schema).write(table.rows); };
+    for (const analysis::RecordingTable& table : analysis::recording_tables)
+        if (name == table.name) return write(table.make(report, stacks));
     if (name == "job") return write_table(open, report_fields(), std::span(&report, 1));
     if (name == "nodes") return write_table(open, node_report_fields(), report.nodes());
-    if (name == "processes")
-        return write_table(open, program_report_fields(report), recorded_programs(report));
-    if (name == "commands")
-        return write_table(open, command_report_fields(report), recorded_commands(report));
-    if (name == "ranks") return write_table(open, rank_report_fields(), recorded_ranks(report));
+    if (name == "phases") return write(phase_rows(report));
     if (name == "tasks") {
         return write_table(
             open, task_fields(),

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "sextant/analysis/report/job_report.hpp"
+#include "sextant/analysis/stacks/choice.hpp"
 #include "sextant/input/job_search.hpp"
 #include "sextant/table/writer.hpp"
 
@@ -36,7 +37,9 @@ analysis::JobReport explain_job(const accounting::Job* job, const profile::Profi
                                 const analysis::Thresholds& thresholds, const Context& context,
                                 analysis::Circumstances circumstances = {});
 
-/// `name` is one of the choices of --table.
-void write_job_table(const analysis::JobReport& report, std::string_view name, const table::OpenTable& open);
+std::vector<std::string> job_table_names();
+/// `choice` applies to the tables that are made of stacks.
+void write_job_table(const analysis::JobReport& report, std::string_view name,
+                     const analysis::StackChoice& choice, const table::OpenTable& open);
 
 }  // namespace sextant::query

@@ -1,7 +1,6 @@
 #include "sextant/query/job_json.hpp"
 
 #include "sextant/analysis/report/failure.hpp"
-#include "sextant/analysis/timeline/phases.hpp"
 #include "sextant/query/columns/array.hpp"
 #include "sextant/query/columns/job.hpp"
 #include "sextant/query/columns/recording.hpp"
@@ -62,21 +61,13 @@ void add_situation_json(table::JsonBuilder& json, const analysis::JobReport& rep
 
 }  // namespace
 
-void add_job_json(table::JsonBuilder& json, const analysis::JobReport& report) {
+void add_job_json(table::JsonBuilder& json, const analysis::JobReport& report,
+                  const analysis::StackChoice& choice) {
     json.begin_object().members(report_fields(), report);
     json.key("steps").records(step_report_fields(), report.steps);
     json.key("by_node").records(node_report_fields(), report.nodes());
-    add_recording_json(json, report);
-    json.key("phases").begin_array();
-    if (report.profile) {
-        for (const auto& phase : analysis::job_phases(report.profile->timeline)) {
-            json.begin_object()
-                .member("step", phase.step.name())
-                .member("activity", activity_name(phase.activity));
-            json.member("from_s", phase.span.from).member("to_s", phase.span.to).end_object();
-        }
-    }
-    json.end_array();
+    add_recording_json(json, report, analysis::choose_stacks(report, choice));
+    add_rows_json(json.key("phases"), phase_rows(report));
     add_findings_json(json.key("findings"), report.findings);
     json.key("advice").begin_object().key("requests").records(advice_fields(), report.advice.requests);
     add_sentences(json, "notes", report.advice.notes);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "journal/places.hpp"
+#include "sextant/analysis/report/recording_tables.hpp"
 #include "sextant/analysis/timeline/digest.hpp"
 #include "sextant/base/error.hpp"
 #include "sextant/base/io/paths.hpp"
@@ -45,6 +46,7 @@ JobWatch::JobWatch(const WatchRequest& request, const Context& context, FineInst
       context_{diagnostics_, context.threads, context.zone},
       thresholds_(site_thresholds(request.config)),
       config_(request.config),
+      choice_(request.stacks),
       may_ask_slurm_(input::can_ask_slurm()) {
     std::vector<std::string> places = request.arguments;
     std::string id;
@@ -138,6 +140,21 @@ void JobWatch::refresh(FineInstant now) {
     next_refresh_at_ += rest_s;
 }
 
+void JobWatch::find_places() {
+    frame_.places = {};
+    frame_.missing_part.clear();
+    if (!frame_.report) return;
+    analysis::StackChoice choice = choice_;
+    choice.recent = !frame_.ended && !choice.needs_timeline() && frame_.report->recording() != nullptr;
+    try {
+        frame_.places = analysis::summarise_places(analysis::choose_stacks(*frame_.report, choice));
+        // The window that is open has not been written.
+        if (!frame_.ended) frame_.places.sampled_share.reset();
+    } catch (const Error& error) {
+        frame_.missing_part = error.what();
+    }
+}
+
 void JobWatch::make_frame(FineInstant now) {
     join_slurm_to_recording(now);
     const RestTimer timer;
@@ -166,6 +183,7 @@ void JobWatch::make_frame(FineInstant now) {
         frame_.slurm_answered_at = record_->answered_at();
         if (!record_->trouble().empty()) note_trouble(record_->trouble(), now);
     }
+    find_places();
     if (frame_.report) {
         if (std::exchange(state_, frame_.report->row.state) != frame_.report->row.state) frame_.news_at = now;
         for (const analysis::Finding& finding : frame_.report->findings) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "sextant/analysis/report/current_use.hpp"
+#include "sextant/analysis/stacks/summary.hpp"
 #include "sextant/input/watched_journals.hpp"
 #include "sextant/query/watch_slurm.hpp"
 
@@ -16,6 +17,7 @@ namespace sextant::query {
 struct WatchRequest {
     std::vector<std::string> arguments;  ///< "[ID|NAME] [DIR]"
     std::string config;                  ///< A file of thresholds, over the site's.
+    analysis::StackChoice stacks;        ///< Unless it has a time, a running job's recent ones.
 };
 
 /// All that is known of a job at one moment.
@@ -23,6 +25,8 @@ struct WatchFrame {
     std::string subject;                        ///< The arguments that name the job.
     std::optional<analysis::JobReport> report;  ///< Has a profile if the job is recorded.
     analysis::CurrentUse current;
+    analysis::PlacesSummary places;
+    std::string missing_part;           ///< Why the stacks that were asked for are not there, or not yet.
     std::deque<SlurmReading> readings;  ///< The latest, if there is no recording.
     std::optional<FineInstant> slurm_answered_at;
     /// When each kind of finding appeared; 0 if it was there from the start.
@@ -53,6 +57,7 @@ private:
     std::string find_record(const std::string& id, FineInstant now);
     void join_slurm_to_recording(FineInstant now);
     void make_frame(FineInstant now);
+    void find_places();
     [[nodiscard]] const profile::Recording* recording() const;
 
     WatchFrame frame_;
@@ -63,6 +68,7 @@ private:
     std::optional<input::WatchedJournals> journals_;
     std::optional<profile::Profile> profile_;
     std::string config_;
+    analysis::StackChoice choice_;
     bool may_ask_slurm_ = false;  ///< It has not yet been asked about the recording's job.
     accounting::State state_ = accounting::State::unknown;
     std::string damage_;  ///< The latest since the last frame.

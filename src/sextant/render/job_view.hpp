@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "sextant/analysis/report/job_report.hpp"
+#include "sextant/analysis/stacks/choice.hpp"
 #include "sextant/render/html/page.hpp"
 
 // What the screen, the page and the figure of a job have in common.
@@ -29,7 +30,8 @@ table::Fields<analysis::StepReport> step_columns(std::initializer_list<std::stri
 /// No charts for a job without samples.
 TimeCharts job_charts(const analysis::JobReport& report);
 
-std::string job_screen(const analysis::JobReport& report, const table::WriterOptions& options);
+std::string job_screen(const analysis::JobReport& report, const analysis::StackChoice& choice,
+                       const table::WriterOptions& options);
 std::string job_page(const analysis::JobReport& report, const Sources& sources, const Zone& zone);
 
 /// The findings as a page shows them; `zoomable` adds buttons for the page's charts.

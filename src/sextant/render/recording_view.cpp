@@ -5,10 +5,11 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
 
+#include "sextant/analysis/report/recording_tables.hpp"
 #include "sextant/base/text/unicode.hpp"
 #include "sextant/base/text/units.hpp"
-#include "sextant/query/columns/recording.hpp"
 #include "sextant/render/html/trimmed_table.hpp"
 #include "sextant/table/text_writer.hpp"
 
@@ -21,7 +22,8 @@ using profile::RecordedRank;
 /// Those with the largest share of the CPU time or of the memory, in order of their start.
 std::vector<RecordedProgram> leading_programs(const analysis::JobReport& report, std::size_t max_count) {
     constexpr double min_share = 0.02;
-    const auto all = query::recorded_programs(report);
+    if (report.recording() == nullptr) return {};
+    const auto& all = report.recording()->programs;
     double cpu_s = 1e-9;
     double bytes = 64 * mib;  // Less is not worth a row.
     for (const RecordedProgram& program : all) {
@@ -44,15 +46,17 @@ std::vector<RecordedProgram> leading_programs(const analysis::JobReport& report,
 
 /// The ranks with a known share in MPI, of the launch that used most CPU time; the least share first.
 std::vector<RecordedRank> ranks_by_mpi_share(const analysis::JobReport& report) {
+    if (report.recording() == nullptr) return {};
+    const auto& all = report.recording()->ranks;
     std::map<std::int64_t, double> cpu_s;
-    for (const RecordedRank& rank : query::recorded_ranks(report)) {
+    for (const RecordedRank& rank : all) {
         if (rank.mpi_share) cpu_s[rank.launch] += rank.cpu_s;
     }
     if (cpu_s.empty()) return {};
     const std::int64_t launch =
         std::ranges::max_element(cpu_s, {}, [](const auto& entry) { return entry.second; })->first;
     std::vector<RecordedRank> ranks;
-    std::ranges::copy_if(query::recorded_ranks(report), std::back_inserter(ranks),
+    std::ranges::copy_if(all, std::back_inserter(ranks),
                          [&](const RecordedRank& rank) { return rank.launch == launch && rank.mpi_share; });
     std::ranges::stable_sort(ranks, {}, &RecordedRank::mpi_share);
     return ranks;
@@ -86,7 +90,7 @@ std::string recording_screen(const analysis::JobReport& report, const table::Wri
     constexpr std::size_t max_programs = 4;
     std::string text;
     if (const auto programs = leading_programs(report, max_programs); !programs.empty()) {
-        const auto fields = query::program_report_fields(report);
+        const auto fields = analysis::program_fields(report);
         text = '\n' + table::render_text(schema_of(fields), batch_of(fields, programs), options);
     }
     if (const auto ranks = ranks_by_mpi_share(report); ranks.size() > 1) {
@@ -99,17 +103,19 @@ std::string recording_screen(const analysis::JobReport& report, const table::Wri
 }
 
 void add_recording_sections(Page& page, const analysis::JobReport& report, const Zone& zone) {
-    const profile::Recording* recording = report.recording();
-    if (recording == nullptr) return;
-    if (!recording->programs.empty() || !recording->commands.empty()) page.section("Programs");
-    add_trimmed_table(page, "Recorded commands", query::command_report_fields(report), recording->commands,
-                      "--table commands", zone);
-    add_trimmed_table(page, "Processes by name", query::program_report_fields(report), recording->programs,
-                      "--table processes", zone);
-    if (recording->ranks.size() < 2) return;
-    page.section("Ranks");
-    if (auto in_mpi = ranks_by_mpi_share(report); !in_mpi.empty()) page.bars(mpi_bars(std::move(in_mpi)));
-    add_trimmed_table(page, "Ranks", query::rank_report_fields(), recording->ranks, "--table ranks", zone);
+    const analysis::ChosenStacks stacks = analysis::choose_stacks(report);
+    std::string_view section;
+    for (const analysis::RecordingTable& table : analysis::recording_tables) {
+        const auto [schema, rows] = table.make(report, stacks);
+        if (rows.rows() < table.fewest_rows_shown) continue;
+        if (std::exchange(section, table.section) != table.section) page.section(section);
+        if (table.make == analysis::rank_rows) {
+            if (auto in_mpi = ranks_by_mpi_share(report); !in_mpi.empty())
+                page.bars(mpi_bars(std::move(in_mpi)));
+        }
+        add_trimmed_table(page, table.caption, schema, rows, fmt::format("--table {}", table.name), zone,
+                          table.most_rows_shown);
+    }
 }
 
 std::vector<Span> program_spans(const analysis::JobReport& report) {

@@ -5,19 +5,29 @@
 #include <algorithm>
 
 #include "sextant/analysis/figures/measure.hpp"
+#include "sextant/analysis/stacks/unseen.hpp"
 #include "sextant/base/text/units.hpp"
 
 namespace sextant::analysis {
 namespace {
 
 std::string_view unknown_without(std::string_view source) {
-    if (source == "perf") return "Time spent waiting in MPI and OpenMP is unknown";
+    if (source == "perf") return "Compiled functions and time spent waiting in MPI and OpenMP are unknown";
+    if (source == "python") return "Python's functions and lines are unknown";
+    if (source == "stacks") return "Where the time went is unknown";
+    if (source == "lines") return "Source lines and inlined functions are unknown";
     if (source == "pss") return "Shared pages may count more than once";
     if (source == "io") return "Some I/O was not seen";
     if (source == "schedstat") return "Time spent waiting for a CPU is unknown";
     if (source == "cgroup") return "The job's cgroup was not read";
     if (source == "nvml" || source == "amdgpu") return "Some GPU use was not seen";
     return "Something was not measured";
+}
+
+/// Most sources are named as an administrator knows them. These are only Sextant's words.
+std::string cause_of_refusal(std::string_view source) {
+    if (source == "python" || source == "stacks" || source == "lines") return {};
+    return fmt::format(", as {} could not be used", source);
 }
 
 }  // namespace
@@ -44,9 +54,10 @@ void add_recording_hints(JobReport& report) {
     }
     for (const auto& [source, reason] : recording->refusals) {
         if (source == "proc") continue;  // That is a shortfall.
-        report.hints.push_back(fmt::format("{}, as {} could not be used{}{}.", unknown_without(source),
-                                           source, reason.empty() ? "" : ": ", reason));
+        report.hints.push_back(fmt::format("{}{}{}{}.", unknown_without(source), cause_of_refusal(source),
+                                           reason.empty() ? "" : ": ", reason));
     }
+    for (std::string& hint : unseen_in_stacks(*recording)) report.hints.push_back(std::move(hint));
     const auto share = queued_share(recording->nodes);
     const auto had_enough = [](const profile::RecordedNode& node) {
         return node.crowding.seconds <= 0.1 * node.period.length();

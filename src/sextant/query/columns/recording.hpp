@@ -1,23 +1,18 @@
 #pragma once
 
-#include <span>
-
-#include "sextant/analysis/report/job_report.hpp"
-#include "sextant/table/fields.hpp"
+#include "sextant/analysis/report/recording_tables.hpp"
 #include "sextant/table/json.hpp"
 
 namespace sextant::query {
 
-/// Both are empty for a job that was not recorded.
-std::span<const profile::RecordedProgram> recorded_programs(const analysis::JobReport& report);
-std::span<const profile::RecordedCommand> recorded_commands(const analysis::JobReport& report);
-std::span<const profile::RecordedRank> recorded_ranks(const analysis::JobReport& report);
+/// The members of a job's object that are a recording's tables, and "recording".
+void add_recording_json(table::JsonBuilder& json, const analysis::JobReport& report,
+                        const analysis::ChosenStacks& stacks);
 
-table::Fields<profile::RecordedProgram> program_report_fields(const analysis::JobReport& report);
-table::Fields<profile::RecordedCommand> command_report_fields(const analysis::JobReport& report);
-table::Fields<profile::RecordedRank> rank_report_fields();
+/// Numbered as --phase takes them.
+analysis::TableRows phase_rows(const analysis::JobReport& report);
 
-/// The members "processes", "ranks" and "recording" of a job's object.
-void add_recording_json(table::JsonBuilder& json, const analysis::JobReport& report);
+/// Adds an array with one object for each row.
+void add_rows_json(table::JsonBuilder& json, const analysis::TableRows& table);
 
 }  // namespace sextant::query

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -15,9 +16,8 @@ namespace sextant::render {
 /// Leaves out the columns that say nothing, and the rows that would make the page slow. `flag` lists those.
 template <typename Record>
 void add_trimmed_table(Page& page, std::string_view caption, table::Fields<Record> fields,
-                       const std::vector<Record>& all, std::string_view flag,
-                       const Zone& zone = Zone::utc()) {
-    constexpr std::size_t max_rows = 2000;
+                       const std::vector<Record>& all, std::string_view flag, const Zone& zone = Zone::utc(),
+                       std::size_t max_rows = 2000) {
     if (all.empty()) return;
     const std::span<const Record> shown(all.data(), std::min(all.size(), max_rows));
     std::erase_if(fields, [&](const auto& field) {
@@ -31,6 +31,18 @@ void add_trimmed_table(Page& page, std::string_view caption, table::Fields<Recor
         page.paragraph(
             fmt::format("{} left out; {} lists all.", count_of(all.size() - shown.size(), "more row"), flag));
     }
+}
+
+inline void add_trimmed_table(Page& page, std::string_view caption, const table::Schema& schema,
+                              const table::Batch& rows, std::string_view flag, const Zone& zone,
+                              std::size_t max_rows) {
+    table::Fields<std::size_t> fields;
+    for (std::size_t index = 0; index < schema.size(); ++index)
+        fields.push_back(
+            {schema[index], [&rows, index](std::size_t row) { return rows.column(index).cell(row); }});
+    std::vector<std::size_t> numbers(rows.rows());
+    std::iota(numbers.begin(), numbers.end(), 0);
+    add_trimmed_table(page, caption, std::move(fields), numbers, flag, zone, max_rows);
 }
 
 }  // namespace sextant::render

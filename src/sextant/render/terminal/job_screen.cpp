@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "sextant/analysis/findings/rule.hpp"
+#include "sextant/analysis/report/recording_tables.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/unicode.hpp"
 #include "sextant/base/text/units.hpp"
@@ -13,6 +14,7 @@
 #include "sextant/render/job_view.hpp"
 #include "sextant/render/recording_view.hpp"
 #include "sextant/render/terminal/array_screen.hpp"
+#include "sextant/render/terminal/hot_places.hpp"
 #include "sextant/render/terminal/text_chart.hpp"
 #include "sextant/table/text_writer.hpp"
 
@@ -47,8 +49,12 @@ std::string quoted_line(std::string_view line) {
 
 class JobScreen {
 public:
-    JobScreen(const JobReport& report, const table::WriterOptions& options)
-        : report_(report), options_(options), terminal_(options.terminal) {}
+    JobScreen(const JobReport& report, const analysis::StackChoice& choice,
+              const table::WriterOptions& options)
+        : report_(report),
+          stacks_(analysis::choose_stacks(report, choice)),
+          options_(options),
+          terminal_(options.terminal) {}
 
     std::string render() {
         add_verdict();
@@ -61,6 +67,7 @@ public:
         add_steps();
         text_ += recording_screen(report_, options_);
         add_legend();
+        add_hot_places();
         add_findings();
         add_output();
         add_advice();
@@ -102,6 +109,18 @@ private:
         }
         if (!marks.empty())
             row("", terminal_.paint(fmt::format("({})", fmt::join(marks, "; ")), Tone::faint));
+    }
+
+    void add_hot_places() {
+        Terminal screen = terminal_;
+        screen.width = screen_width;
+        if (const std::string block = hot_places_block(analysis::summarise_places(stacks_), screen);
+            !block.empty()) {
+            text_ += '\n' + block;
+        } else if (!stacks_.part.empty()) {
+            prose(fmt::format("There are too few samples to say where the time went in {}.", stacks_.part),
+                  "\n");
+        }
     }
 
     /// The path is never cut, so that it can be copied.
@@ -157,8 +176,12 @@ private:
         if (largest(io) > 0) curve("I/O", io, table::Unit::bytes_per_second);
         if (timeline["cpu_s"].mean.empty()) curve("Power", timeline["power_w"].peak, table::Unit::watts);
         const double length = timeline.grid.edge(timeline.grid.count);
-        if (const auto phases = phase_spans(timeline); phases.size() > 1)
+        if (auto phases = phase_spans(timeline); phases.size() > 1) {
+            // The numbers are for --phase, which needs stacks.
+            for (std::size_t index = 0; index < phases.size() && !stacks_.stacks->windows.empty(); ++index)
+                phases[index].label.insert(0, fmt::format("{} ", index + 1));
             row("Phases", span_strip(phases, length, spark_width, terminal_));
+        }
         row("", terminal_.paint(
                     fmt::format("{:<8}{:^{}}{:>8}", "0", format_duration(std::floor(timeline.length_s / 2)),
                                 spark_width - 16, format_duration(timeline.length_s)),
@@ -226,6 +249,7 @@ private:
     }
 
     const JobReport& report_;
+    analysis::ChosenStacks stacks_;
     const table::WriterOptions& options_;
     const Terminal& terminal_;
     std::string text_;
@@ -234,8 +258,9 @@ private:
 
 }  // namespace
 
-std::string job_screen(const JobReport& report, const table::WriterOptions& options) {
-    return JobScreen(report, options).render();
+std::string job_screen(const JobReport& report, const analysis::StackChoice& choice,
+                       const table::WriterOptions& options) {
+    return JobScreen(report, choice, options).render();
 }
 
 }  // namespace sextant::render

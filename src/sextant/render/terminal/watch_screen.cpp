@@ -11,6 +11,7 @@
 #include "sextant/base/text/unicode.hpp"
 #include "sextant/base/text/units.hpp"
 #include "sextant/render/job_view.hpp"
+#include "sextant/render/terminal/hot_places.hpp"
 #include "sextant/render/terminal/text_chart.hpp"
 #include "sextant/render/terminal/watch_tables.hpp"
 
@@ -91,6 +92,7 @@ public:
             };
             text += findings(*frame_.report, beside_tables(1), beside_tables(2));
         }
+        text += places(room() / 2);
         const std::string notes = remarks(height.has_value());
         text += watch_tables(frame_, now_, terminal_, room() - std::min(room() / 3, count_lines(notes)));
         if (count_lines(notes) <= room()) text += notes;
@@ -169,6 +171,18 @@ private:
             fmt::format("{:{}}{} {:>{}}", "", watch_label_width, from, format_duration(std::floor(to_s)),
                         width - std::min(width - 1, from.size() + 1));
         return text + terminal_.paint(line(axis), Tone::faint) + '\n';
+    }
+
+    /// As many rows as fit.
+    [[nodiscard]] std::string places(std::size_t height) const {
+        if (const std::string_view missing = frame_.missing_part; !missing.empty())
+            return '\n' + prose(fmt::format("So far, {}.", missing.substr(0, missing.find('\n'))));
+        analysis::PlacesSummary shown = frame_.places;
+        for (; !shown.places.empty(); shown.places.pop_back()) {
+            const std::string block = hot_places_block(shown, terminal_);
+            if (count_lines(block) < height) return '\n' + block;
+        }
+        return {};
     }
 
     /// One finding of each kind, worst first. Remedies, and then messages, go if there is no room for them.
