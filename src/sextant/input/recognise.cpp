@@ -68,7 +68,7 @@ bool is_export(const std::string& path) {
     if (path == "-" || archive::is_export_folder(path)) return path != "-";
     std::error_code ignored;
     const std::filesystem::path whole = std::filesystem::canonical(path, ignored);
-    for (const archive::Table table : archive::all_tables) {
+    for (const archive::Table table : archive::job_tables) {
         // TABLE, TABLE/MONTH or TABLE/MONTH/PART.
         for (const auto& place : {whole, whole.parent_path(), whole.parent_path().parent_path()}) {
             if (place.filename() != name_of(table) || !archive::is_export_folder(place.parent_path()))

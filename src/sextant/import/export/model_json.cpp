@@ -3,6 +3,8 @@
 #include <concepts>
 #include <type_traits>
 
+#include "sextant/import/export/stacks_json.hpp"
+
 namespace sextant::archive {
 namespace {
 
@@ -118,6 +120,7 @@ void each_member(Is<profile::Recording> auto& of, auto visit) {
     SEXTANT_STORED(shortfalls);
     SEXTANT_STORED(counts_shared_pages_again);
     SEXTANT_STORED(commands);
+    SEXTANT_STORED(cpu_stacks);
 }
 void each_member(Is<accounting::Measured::Total> auto& of, auto visit) {
     SEXTANT_STORED(value);
@@ -160,6 +163,8 @@ template <typename Value>
 void write_member(table::JsonBuilder& json, const Value& value) {
     if constexpr (std::is_same_v<Value, StepId>) {
         json.value(value.name());
+    } else if constexpr (std::is_same_v<Value, std::shared_ptr<const profile::Stacks>>) {
+        value ? write_stacks(json, *value) : void(json.value({}));
     } else if constexpr (std::is_enum_v<Value>) {
         json.value(static_cast<int>(value));
     } else if constexpr (requires { value.has_value(); }) {
@@ -185,6 +190,8 @@ void read_member(const StoredJson& json, Value& value) {
         const auto step = StepId::parse(json.text());
         if (!step) throw Error("a step of the stored recording is damaged");
         value = *step;
+    } else if constexpr (std::is_same_v<Value, std::shared_ptr<const profile::Stacks>>) {
+        value = stored_stacks(json);
     } else if constexpr (std::is_same_v<Value, std::string>) {
         value = json.text();
     } else if constexpr (std::is_floating_point_v<Value>) {

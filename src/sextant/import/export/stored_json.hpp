@@ -43,6 +43,16 @@ public:
         }
         return all;
     }
+    /// Nothing unless it is a list of numbers only.
+    [[nodiscard]] std::optional<std::vector<double>> reals() const {
+        const auto array = as<simdjson::dom::array>();
+        if (!array) return std::nullopt;
+        std::vector<double> all;
+        for (const simdjson::dom::element item : *array) {
+            if (item.get(all.emplace_back()) != simdjson::SUCCESS) return std::nullopt;
+        }
+        return all;
+    }
     /// Calls `visit(key, value)` for each member of an object.
     template <typename Visit>
     void for_each_member(Visit visit) const {

@@ -16,12 +16,6 @@ void check_schema_version(const std::string& path, std::int64_t stored) {
     if (stored < 1) throw Error(path + ": the export's schema version is damaged");
 }
 
-std::string name_of(Table table) {
-    constexpr std::array names{"jobs",      "steps", "samples",    "findings",
-                               "_profiles", "runs",  "_run_steps", "_ledger"};
-    return names.at(index_of(table));
-}
-
 table::Column key_column() {
     return {.name = "job_key", .meaning = "Identifies the job in every table"};
 }

@@ -29,8 +29,7 @@ LakeChange::LakeChange(LakeTarget& folder)
 LakeChange::~LakeChange() {
     if (took_effect_) return;
     for (const std::string& part : commit_.written) {
-        for (const Table table : archive::all_tables)
-            ::unlink(folder_.staged_path_of(table, part, commit_).c_str());
+        for (const Table table : all_tables) ::unlink(folder_.staged_path_of(table, part, commit_).c_str());
     }
 }
 
@@ -45,7 +44,7 @@ table::ParquetOutput& LakeChange::file(Table table, const std::string& part) {
     Access::like(month.parent_path()).make_folder(month);
     const std::string stored = folder_.path_of(table, part);
     open = std::make_unique<OpenFile>(
-        staged, table, is_present(stored) ? Access::like(stored) : folder_.access.at(index_of(table)));
+        staged, table, is_present(stored) ? Access::like(stored) : folder_.access.at(table.index));
     return open->parquet;
 }
 
@@ -63,8 +62,8 @@ void LakeChange::copy(Table table, const std::string& part, const archive::Keys&
 }
 
 void LakeChange::close_files(const std::string& part) {
-    const auto first = open_.lower_bound({part, archive::all_tables.front()});
-    const auto last = open_.upper_bound({part, archive::all_tables.back()});
+    const auto first = open_.lower_bound({part, std::ranges::min(all_tables)});
+    const auto last = open_.upper_bound({part, std::ranges::max(all_tables)});
     for (auto at = first; at != last; ++at) {
         at->second->parquet.finish();
         at->second->output.flush();
@@ -95,7 +94,7 @@ void LakeChange::commit() {
 }
 
 void finish_commit(const archive::LakeFolder& folder, const archive::LakeCommit& commit) {
-    for (const Table table : archive::all_tables) {
+    for (const Table table : all_tables) {
         for (const std::string& part : commit.removed) remove_file(folder.path_of(table, part));
         for (const std::string& part : commit.written) {
             const std::string path = folder.path_of(table, part);

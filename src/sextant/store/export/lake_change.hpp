@@ -18,8 +18,8 @@ namespace sextant::store {
 struct LakeTarget : archive::LakeFolder {
     using LakeFolder::LakeFolder;
 
-    std::array<Access, archive::table_count> access;  ///< For each table's new files.
-    std::atomic<bool> waits_for_readers = true;       ///< Until that was in vain.
+    std::array<Access, all_tables.size()> access;  ///< For each table's new files.
+    std::atomic<bool> waits_for_readers = true;    ///< Until that was in vain.
 };
 
 /// New files for some parts of a folder, which take effect all together or not at all. See

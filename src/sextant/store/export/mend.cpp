@@ -13,7 +13,8 @@ namespace sextant::store {
 namespace {
 
 void report_deleted(const archive::Archive& archive, Table table, Diagnostics& diagnostics) {
-    const bool is_derived = table == Table::jobs || table == Table::steps || table == Table::findings;
+    const bool is_derived = table == Table::jobs || table == Table::steps || table == Table::findings ||
+                            std::ranges::count(tables_of_recordings, table) > 0;
     const char* outcome =
         "is rebuilt from the others, which hold less; export the sources again to restore it";
     if (is_derived) outcome = "is rebuilt";
@@ -27,9 +28,14 @@ void report_deleted(const archive::Archive& archive, Table table, Diagnostics& d
 
 void mend_part(archive::Archive& archive, const std::string& part, TableSet missing, const AppendRows& append,
                Diagnostics& diagnostics) {
-    const auto lacks = [&](Table table) { return missing.test(index_of(table)); };
-    for (const Table table : archive::all_tables) {
+    const auto lacks = [&](Table table) { return missing.test(table.index); };
+    for (const Table table : archive::job_tables) {
         if (lacks(table) && (table < Table::profiles || !archive.predates_runs(part)))
+            report_deleted(archive, table, diagnostics);
+    }
+    // Older schemas had none of them.
+    for (const Table table : tables_of_recordings) {
+        if (lacks(table) && !std::ranges::all_of(tables_of_recordings, lacks))
             report_deleted(archive, table, diagnostics);
     }
     Rows rows;
@@ -52,7 +58,8 @@ void mend_part(archive::Archive& archive, const std::string& part, TableSet miss
         }
     }
     for (Entry& entry : archive.entries_of(part)) {
-        if (lacks(Table::jobs) || lacks(Table::steps) || lacks(Table::findings))
+        if (lacks(Table::jobs) || lacks(Table::steps) || lacks(Table::findings) ||
+            (entry.profile && std::ranges::any_of(tables_of_recordings, lacks)))
             entry.judged_by = archive::must_be_renewed;
         if (lacks(Table::runs)) entry.measured = false;
         if (lacks(Table::samples)) {

@@ -9,7 +9,7 @@
 
 namespace sextant::store {
 
-using TableSet = std::bitset<archive::table_count>;
+using TableSet = std::bitset<all_tables.size()>;
 using AppendRows = std::function<void(Table, table::PackedRows&)>;
 
 /// Makes up for the tables that a part lacks, because it is of an older schema or because they were deleted.

@@ -18,7 +18,6 @@
 namespace sextant::store {
 namespace {
 
-using archive::all_tables;
 using archive::is_there;
 
 /// Throws Error if the file has a column that writing it again would lose.
@@ -104,7 +103,7 @@ public:
     ParquetStore(const std::string& path, const Shard& shard, const AskAccess& access, const Context& context)
         : folder_(path), shard_(shard) {
         claim_folder(access);
-        for (const Table table : all_tables) folder_.access.at(index_of(table)) = access_of(table);
+        for (const Table table : all_tables) folder_.access.at(table.index) = access_of(table);
         lock_shard();
         // From here on, older releases keep out.
         if (folder_.version() < archive::schema_version) mark_version({});
@@ -217,8 +216,8 @@ private:
             LakeChange change(folder_);
             for (const Table table : all_tables) {
                 const std::string path = folder_.path_of(table, part);
-                missing[index_of(table)] = !is_there(path);
-                if (missing[index_of(table)]) {
+                missing[table.index] = !is_there(path);
+                if (missing[table.index]) {
                     change.file(table, part);
                 } else if (!has_all_columns(path, schema_of(table)) &&
                            (table != Table::ledger || missing.none())) {

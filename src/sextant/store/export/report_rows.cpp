@@ -190,4 +190,17 @@ void add_findings(Rows& rows, const Entry& entry, const analysis::JobReport& rep
     }
 }
 
+void add_recording_tables(Rows& rows, const Entry& entry, const analysis::JobReport& report) {
+    if (report.recording() == nullptr) return;
+    const analysis::ChosenStacks stacks = analysis::choose_stacks(report);
+    for (std::size_t index = 0; index < tables_of_recordings.size(); ++index) {
+        const table::Batch made = analysis::recording_tables.at(index).make(report, stacks).rows;
+        for (std::size_t row = 0; row < made.rows(); ++row) {
+            RowFiller filler(rows, tables_of_recordings.at(index), entry);
+            for (std::size_t column = 0; column < made.width(); ++column)
+                filler.add(made.column(column).cell(row));
+        }
+    }
+}
+
 }  // namespace sextant::store

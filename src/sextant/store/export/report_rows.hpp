@@ -14,5 +14,6 @@ void add_entry(Rows& rows, const Entry& entry);
 void add_job(Rows& rows, const Entry& entry, const analysis::JobReport& report);
 void add_steps(Rows& rows, const Entry& entry, const analysis::JobReport& report);
 void add_findings(Rows& rows, const Entry& entry, const analysis::JobReport& report);
+void add_recording_tables(Rows& rows, const Entry& entry, const analysis::JobReport& report);
 
 }  // namespace sextant::store

@@ -1,6 +1,5 @@
 #include "sextant/store/export/schema.hpp"
 
-#include <array>
 #include <string>
 #include <utility>
 
@@ -22,22 +21,28 @@ table::Schema naming_the_job(std::string id_column, std::string meaning, const t
 }  // namespace
 
 const table::Schema& schema_of(Table table) {
-    constexpr const char* id = "The job's id as sacct spells it: 1025, 1016_3 or 1019+1";
-    static const std::array<table::Schema, archive::table_count> schemas{
-        naming_the_job("id", id, job_schema()),
-        naming_the_job("job_id", id, step_schema()),
-        naming_the_job("raw_id", "The job's number in profile file names", sample_schema()),
-        naming_the_job("job_id", id, table::schema_of(analysis::finding_fields())),
-        archive::profile_schema(),
-        archive::run_schema(),
-        archive::run_step_schema(),
-        archive::ledger_schema(),
-    };
-    return schemas.at(index_of(table));
+    static constexpr const char* id = "The job's id as sacct spells it: 1025, 1016_3 or 1019+1";
+    static const auto schemas = [] {
+        std::vector<table::Schema> all{
+            naming_the_job("id", id, job_schema()),
+            naming_the_job("job_id", id, step_schema()),
+            naming_the_job("raw_id", "The job's number in profile file names", sample_schema()),
+            naming_the_job("job_id", id, table::schema_of(analysis::finding_fields())),
+            archive::profile_schema(),
+            archive::run_schema(),
+            archive::run_step_schema(),
+            archive::ledger_schema(),
+        };
+        for (const analysis::RecordingTable& recorded : analysis::recording_tables)
+            all.push_back(naming_the_job("job_id", id, recorded.make({}, {}).schema));
+        return all;
+    }();
+    return schemas.at(table.index);
 }
 
 Rows::Rows() {
-    for (const Table table : archive::all_tables) tables_.emplace_back(schema_of(table));
+    for (const Table table : archive::job_tables) tables_.emplace_back(schema_of(table));
+    for (const Table table : tables_of_recordings) tables_.emplace_back(schema_of(table));
 }
 
 }  // namespace sextant::store

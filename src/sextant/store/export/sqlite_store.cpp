@@ -19,7 +19,6 @@
 namespace sextant::store {
 namespace {
 
-using archive::all_tables;
 using table::Database;
 
 /// What was read must not change before what follows from it is written, so the lock is taken again at once.
@@ -32,7 +31,7 @@ class SqliteGroup final : public Group {
 public:
     explicit SqliteGroup(Database& database) : database_(database) {
         for (const Table table : all_tables)
-            last_old_row_.at(index_of(table)) = database.integer("SELECT max(rowid) FROM " + name_of(table));
+            last_old_row_.at(table.index) = database.integer("SELECT max(rowid) FROM " + name_of(table));
     }
 
     void begin_jobs(const std::string& /*part*/, std::span<const Entry* const> replaced) override {
@@ -56,14 +55,14 @@ public:
         for (const Table table : all_tables) {
             const std::string sql = "DELETE FROM " + name_of(table) + " WHERE job_key = ? AND rowid <= ?";
             for (const std::string_view key : keys_)
-                database_.execute(sql, {key, last_old_row_.at(index_of(table))});
+                database_.execute(sql, {key, last_old_row_.at(table.index)});
         }
         commit_and_go_on(database_);
     }
 
 private:
     Database& database_;
-    std::array<std::int64_t, archive::table_count> last_old_row_{};
+    std::array<std::int64_t, all_tables.size()> last_old_row_{};
     std::vector<std::string> keys_;
     std::vector<const Entry*> replaced_;
 };
@@ -77,6 +76,7 @@ public:
         database_->execute("BEGIN IMMEDIATE");
         if (database_->integer("PRAGMA application_id") == archive::sextant_application_id) {
             archive::check_schema_version(path, database_->integer("PRAGMA user_version"));
+            check_new_names(path);
             archive_ = archive::read_database(path, database_);
             mend(context.diagnostics);
         } else if (database_->integer("SELECT count(*) FROM sqlite_master") == 0) {
@@ -120,6 +120,19 @@ public:
     }
 
 private:
+    /// What has such a name in an older export is the user's, and we would change and delete its rows.
+    void check_new_names(const std::string& path) {
+        constexpr std::int64_t first_with_recording_tables = 4;
+        if (database_->integer("PRAGMA user_version") >= first_with_recording_tables) return;
+        for (const Table table : tables_of_recordings) {
+            if (database_->columns_of(name_of(table)).empty()) continue;
+            throw Error(
+                fmt::format("{}: has a table or view of yours named {}, a name that exports now use\n"
+                            "  Rename it, and export again.",
+                            path, table.name));
+        }
+    }
+
     /// SQLite gives its journal the database's mode, but the writer's group. So we make one, which it keeps.
     void share_journal_like(const std::string& path) {
         // It removes the journal of an empty database.
@@ -166,13 +179,13 @@ private:
         for (const Table table : all_tables) {
             if (!database_->columns_of(name_of(table)).empty() && was_emptied(table))
                 database_->execute("DROP TABLE " + name_of(table));
-            missing[index_of(table)] = database_->columns_of(name_of(table)).empty();
-            if (!missing[index_of(table)]) database_->add_missing_columns(name_of(table), schema_of(table));
+            missing[table.index] = database_->columns_of(name_of(table)).empty();
+            if (!missing[table.index]) database_->add_missing_columns(name_of(table), schema_of(table));
         }
         if (missing.none()) return;
         const auto waiting_name = [](Table table) { return "_new" + name_of(table); };
         std::vector<Table> made(all_tables.begin(), all_tables.end());
-        std::erase_if(made, [&](Table table) { return !missing[index_of(table)] && table != Table::ledger; });
+        std::erase_if(made, [&](Table table) { return !missing[table.index] && table != Table::ledger; });
         for (const Table table : made) database_->create_table(waiting_name(table), schema_of(table));
         const auto append = [&](Table table, table::PackedRows& rows) {
             database_->insert(waiting_name(table), schema_of(table), rows);

@@ -160,7 +160,7 @@ public:
             profile_.reset();
             report_ = {};
         }
-        for (const Table table : archive::all_tables) flush(table);
+        for (const Table table : all_tables) flush(table);
         return count;
     }
 
@@ -178,6 +178,7 @@ private:
         add_job(rows_, entry, report);
         add_steps(rows_, entry, report);
         add_findings(rows_, entry, report);
+        add_recording_tables(rows_, entry, report);
         add_entry(rows_, entry);
     }
 
