@@ -213,6 +213,19 @@ std::vector<StoredProfile> all_stored_profiles(const std::shared_ptr<Archive>& a
     return profiles;
 }
 
+std::set<std::string> keys_of_recorded_jobs(Archive& archive, const std::string& part) {
+    std::set<std::string> keys;
+    archive.read(part, Table::profiles, profile_schema(), nullptr, [&](const table::PackedRows& rows) {
+        if (rows.columns[0].values() != rows.rows()) return;
+        rows.columns[1].for_each_known([&](std::size_t row, std::size_t at) {
+            // Within a text of JSON, the quotes would be escaped.
+            if (rows.columns[1].text(at).find(R"("recording":)") != std::string_view::npos)
+                keys.emplace(rows.columns[0].text(row));
+        });
+    });
+    return keys;
+}
+
 StoredProfiles survey_stored_profiles(Archive& archive, std::optional<Instant> since,
                                       std::optional<Instant> until, unsigned threads) {
     std::atomic<bool> any = false;

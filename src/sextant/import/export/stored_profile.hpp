@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,7 @@ std::optional<StoredProfile> find_stored_profile(const std::shared_ptr<Archive>&
                                                  const std::string& raw_id, const accounting::Job* record,
                                                  Diagnostics& diagnostics);
 std::vector<StoredProfile> all_stored_profiles(const std::shared_ptr<Archive>& archive);
+std::set<std::string> keys_of_recorded_jobs(Archive& archive, const std::string& part);
 
 /// What is to be stored of a series beside its rows.
 SeriesNotes notes_on(const profile::SeriesRef& where, const profile::Samples& samples);

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <span>
 #include <vector>
 
 #include "sextant/import/export/runs.hpp"
+#include "sextant/import/export/stored_profile.hpp"
 #include "sextant/store/export/report_rows.hpp"
 
 namespace sextant::store {
@@ -57,9 +59,11 @@ void mend_part(archive::Archive& archive, const std::string& part, TableSet miss
             flush(Table::run_steps);
         }
     }
+    std::set<std::string> recorded;
+    if (std::ranges::any_of(tables_of_recordings, lacks)) recorded = keys_of_recorded_jobs(archive, part);
     for (Entry& entry : archive.entries_of(part)) {
         if (lacks(Table::jobs) || lacks(Table::steps) || lacks(Table::findings) ||
-            (entry.profile && std::ranges::any_of(tables_of_recordings, lacks)))
+            recorded.contains(entry.key))
             entry.judged_by = archive::must_be_renewed;
         if (lacks(Table::runs)) entry.measured = false;
         if (lacks(Table::samples)) {
