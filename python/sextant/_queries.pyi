@@ -18,6 +18,10 @@ class _JobOptions(TypedDict, total=False):
     delimiter: Values | None
     log_version: Value | None
     benchmark_path: Values | None
+    rank: int | None
+    phase: Value | None
+    from_: Values | None
+    to: Values | None
     log: Path | None
     no_log: bool
     tz: str | tzinfo | None
@@ -26,7 +30,20 @@ class _JobOptions(TypedDict, total=False):
 @overload
 def job(
     *inputs: Input,
-    table: Literal["job", "steps", "nodes", "tasks", "findings", "advice", "commands", "processes", "ranks"],
+    table: Literal[
+        "job",
+        "steps",
+        "nodes",
+        "tasks",
+        "phases",
+        "findings",
+        "advice",
+        "places",
+        "functions",
+        "commands",
+        "processes",
+        "ranks",
+    ],
     **options: Unpack[_JobOptions],
 ) -> Table:
     """Explain a job or array: why it waits, how it is going, or what went wrong."""
@@ -38,6 +55,22 @@ def job(*inputs: Input, show_config: Literal[True], **options: Unpack[_JobOption
 @overload
 def job(*inputs: Input, **options: Unpack[_JobOptions]) -> Report:
     """Explain a job or array: why it waits, how it is going, or what went wrong."""
+
+class _StacksOptions(TypedDict, total=False):
+    format: Literal["folded", "pprof", "text"] | None
+    output: Path | None
+    rank: int | None
+    phase: Value | None
+    from_: Values | None
+    to: Values | None
+    last: bool
+    config: Path | None
+    cluster: Values | None
+    tz: str | tzinfo | None
+    threads: int | None
+
+def stacks(*inputs: Input, **options: Unpack[_StacksOptions]) -> str | None:
+    """Give a recording's call stacks, for flame graphs and pprof."""
 
 class _CompareOptions(TypedDict, total=False):
     html: Path | None

@@ -61,7 +61,7 @@ private:
                                           !table_.empty() ? table_
                                           : job.array     ? "tasks"
                                                           : "steps",
-                                          choice_, session.tables());
+                                          choice_, format == Format::text, session.tables());
         if (format == Format::text)
             return session.output().write(render::job_screen(job, choice_, session.writer_options()));
         table::JsonBuilder json(session.context().zone, format == Format::json);

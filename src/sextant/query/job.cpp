@@ -153,6 +153,15 @@ private:
     bool log_was_read_ = false;
 };
 
+analysis::TableRows first_columns(analysis::TableRows table, std::size_t count) {
+    if (count >= table.schema.size()) return table;
+    table.schema.resize(count);
+    table::Batch rows(table.schema);
+    for (std::size_t index = 0; index < count; ++index)
+        rows.column(index) = std::move(table.rows.column(index));
+    return {std::move(table.schema), std::move(rows)};
+}
+
 }  // namespace
 
 JobResult explain_job(const JobRequest& request, const Context& context) {
@@ -179,11 +188,14 @@ std::vector<std::string> job_table_names() {
 }
 
 void write_job_table(const analysis::JobReport& report, std::string_view name,
-                     const analysis::StackChoice& choice, const table::OpenTable& open) {
+                     const analysis::StackChoice& choice, bool as_text, const table::OpenTable& open) {
     const analysis::ChosenStacks stacks = analysis::choose_stacks(report, choice);
     const auto write = [&](const analysis::TableRows& table) { open(table.schema).write(table.rows); };
-    for (const analysis::RecordingTable& table : analysis::recording_tables)
-        if (name == table.name) return write(table.make(report, stacks));
+    for (const analysis::RecordingTable& table : analysis::recording_tables) {
+        if (name != table.name) continue;
+        return write(
+            first_columns(table.make(report, stacks), as_text ? table.most_columns_as_text : SIZE_MAX));
+    }
     if (name == "job") return write_table(open, report_fields(), std::span(&report, 1));
     if (name == "nodes") return write_table(open, node_report_fields(), report.nodes());
     if (name == "phases") return write(phase_rows(report));

@@ -40,6 +40,6 @@ analysis::JobReport explain_job(const accounting::Job* job, const profile::Profi
 std::vector<std::string> job_table_names();
 /// `choice` applies to the tables that are made of stacks.
 void write_job_table(const analysis::JobReport& report, std::string_view name,
-                     const analysis::StackChoice& choice, const table::OpenTable& open);
+                     const analysis::StackChoice& choice, bool as_text, const table::OpenTable& open);
 
 }  // namespace sextant::query

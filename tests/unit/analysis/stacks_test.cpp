@@ -125,6 +125,14 @@ TEST_F(HotSpots, APlaceIsTheUsersLineAndWhatItCalls) {
                                          "20 sanitize:9 > lib.so infer", "10 dgemm_kernel:0"));
 }
 
+TEST_F(HotSpots, ACallFromAnUnknownLineJoinsTheOnlyLineThatMakesIt) {
+    const Frame rows = python("iterrows", 100, "pandas");
+    add(5, {python("enrich", 7), rows});
+    add(2, {python("enrich", 0), rows});
+    add(3, {python("enrich", 8), python("get", 1, "pandas")});
+    EXPECT_THAT(places(), ElementsAre("70 enrich:7 > pandas iterrows", "30 enrich:8 > pandas get"));
+}
+
 TEST_F(HotSpots, KernelTimeIsARowOrItsCallers) {
     const Frame print = native("fprintf", "libc.so", Origin::system);
     add(7, {own("emit", 11), print, native("write", "libc.so", Origin::system), kernel()});

@@ -25,14 +25,14 @@ struct RecordingTable {
     MakeRows* make;
     std::size_t fewest_rows_shown = 1;  ///< On the page, as is the next.
     std::size_t most_rows_shown = 2000;
+    std::size_t most_columns_as_text = SIZE_MAX;
 };
 
 /// Each is a choice of `job --table`, a member of its JSON, a table on its page and a table of the export,
 /// where a column is never removed or renamed.
 inline constexpr std::array recording_tables{
-    RecordingTable{"places", "Functions", "By your own code, with the libraries that it calls", place_rows, 1,
-                   15},
-    RecordingTable{"functions", "Functions", "By own time", function_rows, 1, 15},
+    RecordingTable{"places", "Functions", "By your own code, with what it calls", place_rows, 1, 15, 7},
+    RecordingTable{"functions", "Functions", "By own time", function_rows, 1, 15, 7},
     RecordingTable{"commands", "Programs", "Recorded commands", command_rows},
     RecordingTable{"processes", "Programs", "Processes by name", process_rows},
     RecordingTable{"ranks", "Ranks", "Ranks", rank_rows, 2},

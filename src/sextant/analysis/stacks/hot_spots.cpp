@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <span>
 #include <string_view>
 #include <tuple>
@@ -50,13 +51,11 @@ public:
 
     std::vector<HotSpot> find() {
         weigh_inlined_functions();
-        const std::map<std::uint32_t, bool> alone = lines_that_stand_alone();
+        if (grouping_ == Grouping::places) find_lines_that_stand_alone();
         std::map<std::pair<std::uint32_t, std::uint32_t>, RowTally> rows;
         for (const SiteUse& use : sites_.uses) {
-            const std::uint32_t innermost = sites_.sites[use.site].frame;
-            const auto line = alone.find(innermost);
-            if (line != alone.end() && line->second) {
-                add(rows[{id_of(innermost), innermost}], use, innermost, no_frame);
+            if (const std::uint32_t line = lone_line_of(use); line != no_frame) {
+                add(rows[{id_of(line), line}], use, sites_.sites[use.site].frame, no_frame);
             } else {
                 const auto [frame, inlined] = row_and_inlined(use.site);
                 add(rows[{id_of(frame), no_frame}], use, frame, inlined);
@@ -129,8 +128,7 @@ private:
     }
 
     /// A script's top level is no function to its author, so there any heavy line does.
-    [[nodiscard]] std::map<std::uint32_t, bool> lines_that_stand_alone() const {
-        if (grouping_ != Grouping::places) return {};
+    void find_lines_that_stand_alone() {
         std::map<std::uint32_t, std::pair<double, double>> all_and_called;
         for (const SiteUse& use : sites_.uses) {
             const std::uint32_t frame = sites_.sites[use.site].frame;
@@ -139,12 +137,28 @@ private:
             all += use.value;
             if (use.entry != no_frame) called += use.value;
         }
-        std::map<std::uint32_t, bool> alone;
         for (const auto& [frame, time] : all_and_called) {
-            alone[frame] = time.first >= notable_part * total_ &&
-                           (time.second > time.first / 2 || frames_[frame].function == "<module>");
+            if (time.first >= notable_part * total_ &&
+                (time.second > time.first / 2 || frames_[frame].function == "<module>"))
+                lone_lines_.insert(frame);
         }
-        return alone;
+        for (const SiteUse& use : sites_.uses) {
+            const std::uint32_t frame = sites_.sites[use.site].frame;
+            if (use.entry == no_frame || !is_own(frame) || frames_[frame].line == 0) continue;
+            std::uint32_t& line =
+                calling_lines_.try_emplace({id_of(frame), id_of(use.entry)}, frame).first->second;
+            if (line != frame) line = no_frame;
+        }
+    }
+
+    /// A call from an unknown line goes with the only line that is known to make it.
+    [[nodiscard]] std::uint32_t lone_line_of(const SiteUse& use) const {
+        std::uint32_t frame = sites_.sites[use.site].frame;
+        if (frames_[frame].line == 0 && use.entry != no_frame) {
+            const auto known = calling_lines_.find({id_of(frame), id_of(use.entry)});
+            if (known != calling_lines_.end()) frame = known->second;
+        }
+        return lone_lines_.contains(frame) ? frame : no_frame;
     }
 
     void add(RowTally& row, const SiteUse& use, std::uint32_t frame, std::uint32_t inlined) const {
@@ -223,6 +237,9 @@ private:
     Sites sites_;
     std::vector<InlineNode> nodes_;  ///< Parents first.
     std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> node_ids_;
+    std::set<std::uint32_t> lone_lines_;  ///< Frames that are rows.
+    /// By the function and the one that it calls; no frame if there are several.
+    std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> calling_lines_;
 };
 
 }  // namespace

@@ -39,6 +39,8 @@ std::string module_name(std::string_view file) {
 }  // namespace
 
 std::string fit_function_name(std::string name, std::size_t width) {
+    constexpr std::string_view locals = ".<locals>";
+    while (name.find(locals) != std::string::npos) name.erase(name.find(locals), locals.size());
     const auto fits = [&] { return display_width(name) <= width; };
     for (int depth = 3; depth > 0 && !fits(); --depth) {
         if (std::string cut = without_arguments(name, depth); cut.size() < name.size()) name = std::move(cut);

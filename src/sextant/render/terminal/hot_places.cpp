@@ -21,7 +21,7 @@ constexpr std::size_t share_width = 7;  // "  71%  "
 
 /// The functions to list under a heavy row that only calls into a library; none if naming one says it all.
 std::vector<HotPart> workers_to_list(const HotSpot& spot) {
-    if (!spot.called || spot.share < 0.3) return {};
+    if (!spot.called || spot.share < 0.3 || library_name(spot.called->frame) == "importlib") return {};
     // The insides of a Python package seldom help the one who calls it.
     const double least_share = spot.called->frame.kind == FrameKind::python ? 0.25 : 0.08;
     std::vector<HotPart> workers = spot.workers;
@@ -81,6 +81,7 @@ private:
             const Frame& called = spot.called->frame;
             const std::string library = library_of(called);
             if (called.kind == FrameKind::kernel) return "in the kernel";
+            if (library == "importlib") return "in imports";
             if (called.origin == FrameOrigin::openmp) return "in the OpenMP runtime";
             if (library.empty() || called.library == spot.frame.library)
                 return with_function("in ", called, "");
