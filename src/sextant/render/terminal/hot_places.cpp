@@ -120,25 +120,25 @@ private:
     }
 
     void add_heading() {
-        constexpr double many_samples = 1000;
         std::string title = "Where the time went";
         const std::size_t painted = title.size();
         if (!summary_.part.empty()) title += " in " + summary_.part;
-        if (summary_.samples < many_samples) {
-            // Two standard errors of a share near one half.
-            title += fmt::format(" ({}, so within about {:.0f} points)",
-                                 count_of(std::llround(summary_.samples), "sample"),
-                                 100 / std::sqrt(summary_.samples));
-        }
         const std::string lines = wrap(title, "", 0, room_ + share_width);
         text_ = terminal_.paint(lines.substr(0, painted), Tone::strong) + lines.substr(painted);
     }
 
     void add_caveats() {
+        constexpr double many_samples = 1000;
         constexpr double well_short = 0.75;
         const auto note = [&](const std::string& text) { text_ += wrap(text, "  ", 2, room_ + share_width); };
+        if (summary_.samples < many_samples) {
+            // Two standard errors of a share near one half.
+            note(fmt::format("From {}, so good to about {:.0f} points.",
+                             count_of(std::llround(summary_.samples), "sample"),
+                             100 / std::sqrt(summary_.samples)));
+        }
         if (const double share = summary_.sampled_share.value_or(1); share < well_short)
-            note(fmt::format("These are shares of the {:.0f}% of the CPU time that was sampled.",
+            note(fmt::format("Only {:.0f}% of the CPU time was sampled, and these are shares of that.",
                              100 * share));
         if (summary_.inside_share < well_short) {
             note(
