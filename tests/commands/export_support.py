@@ -24,7 +24,7 @@ def duckdb(sql):
 def query(export, sql):
     """Asks SQLite about a database, or DuckDB about a folder."""
     if Path(export).is_dir():
-        names = [name for name in (*TABLES, "runs") if name in sql]
+        names = [name for name in (*TABLES, "runs", "functions", "ranks") if name in sql]
         views = (f"CREATE VIEW {name} AS FROM '{export}/{name}/*/*.parquet';" for name in names)
         return duckdb("".join(views) + sql)
     with closing(sqlite3.connect(export, isolation_level=None)) as database:

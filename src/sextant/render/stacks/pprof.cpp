@@ -178,12 +178,17 @@ private:
 
     void write_samples() {
         ProtoMessage labels;
-        // As text, since pprof takes the number 0 for no label.
         const auto label = [&](const std::string& key, const std::string& value) {
             labels.message(3, ProtoMessage().number(1, string_id(key)).number(2, string_id(value)));
         };
         if (owner_ != nullptr) {
-            if (owner_->rank) label("rank", std::to_string(*owner_->rank));
+            if (owner_->rank) {
+                // Without a unit, pprof would take rank 0 for no label.
+                labels.message(3, ProtoMessage()
+                                      .number(1, string_id("rank"))
+                                      .number(3, *owner_->rank)
+                                      .number(4, string_id("count")));
+            }
             label("node", owner_->node);
             label("step", owner_->step.name());
         }
