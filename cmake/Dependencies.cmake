@@ -56,6 +56,10 @@ if(missing)
     "Load or install them and add their prefixes to CMAKE_PREFIX_PATH, or put micromamba on PATH and run make.")
 endif()
 
+# GNU ld checks the libraries that libdw needs, which may lie in another folder.
+get_filename_component(zlib_folder ${z_LIBRARY} DIRECTORY)
+target_link_options(system::dw INTERFACE LINKER:-rpath-link,${zlib_folder})
+
 add_library(sextant_dependencies INTERFACE)
 # Abseil names a dozen libraries, and each one that is loaded slows every start.
 target_link_options(sextant_dependencies INTERFACE LINKER:--as-needed)

@@ -43,10 +43,11 @@ function(sextant_configure_target target)
   if(SEXTANT_UNITY)
     set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
     # GCC takes the included sources for headers, whose classes should hold no file-local types.
-    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
     # By default GCC collects its garbage far more often than a large unit needs.
     target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=600000>)
     get_target_property(sources ${target} SOURCES)
+    list(FILTER sources EXCLUDE REGEX "TARGET_OBJECTS")
     foreach(source IN LISTS sources)
       get_filename_component(source ${source} ABSOLUTE)
       get_filename_component(folder ${source} DIRECTORY)
