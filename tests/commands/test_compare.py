@@ -142,6 +142,19 @@ def test_which_further_arguments_are_runs():
     assert ids(*files[:2], files[0], RECORDS) == ids(1, 2, *files) == ["1", "2"]
 
 
+def test_a_run_that_left_no_recording_is_not_passed_over():
+    Path("t4").mkdir()
+    assert (
+        "t4: there is no recording" in sextant("compare", threads(1, 4), threads(2, 2), "t4", status=1).stderr
+    )
+
+
+def test_jobs_with_one_allocation_each_are_sized_by_what_ran_only_in_a_study():
+    runs = [threads(count, 40 // count, **in_slurm(step="batch", job_id=count)) for count in (1, 2, 4)]
+    assert column(sextant_json("compare", *runs), "size") == [1, 2, 4]
+    assert column(sextant_json("compare", *runs[:2]), "size") == [4, 4]
+
+
 def sampled(name, spent, seconds=60):
     return threads(1, seconds, name, more=calls((0, seconds, spent)) if spent else [])
 

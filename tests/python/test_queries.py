@@ -59,6 +59,7 @@ QUERIES = [
     ("job", [1016, DUMP], {}, ""),
     ("job", ["1025", PROFILES, DUMP], {"table": "findings"}, "--table findings"),
     ("compare", [1023, 1025, PROFILES, DUMP], {}, ""),
+    ("compare", [1023, 1025, 1008, PROFILES, DUMP], {"table": "runs"}, "--table runs"),
     ("list", [MERGED], {}, ""),
     ("extract", [MERGED], {"step": 1, "rank": range(2)}, "--step 1 --rank 0-1"),
     ("extract", [1025, PROFILES], {"level": "totals"}, "--level totals"),

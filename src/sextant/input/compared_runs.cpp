@@ -22,6 +22,7 @@ struct Holding {
     std::string id;  ///< Empty if nothing gives it.
 
     [[nodiscard]] bool is_sampled() const { return sort == Sort::profile || sort == Sort::recording; }
+    [[nodiscard]] bool is_local() const { return sort == Sort::recording && id.empty(); }
 };
 
 Holding sampled_job_in(const Inputs& inputs) {
@@ -79,6 +80,11 @@ ComparedArguments split_runs_from_places(const std::vector<std::string>& argumen
         const bool is_numbered = is_id(argument) && is_folder(argument);
         if (!both_sampled && !both_records && !is_numbered) return false;
         const Holding held = holding_of(argument);
+        // Runs outside Slurm have no records to search for, so this is a run even if it is faulty.
+        if (a.is_local() && b.is_local() && is_folder(argument) && !is_export(argument)) {
+            if (held.sort == Sort::nothing) throw Error(argument + ": there is no recording in it");
+            return true;
+        }
         if (is_numbered && (held.sort == Sort::nothing || held.id == argument)) return true;
         if (!(both_sampled && held.is_sampled()) && !(both_records && held.sort == Sort::records))
             return false;

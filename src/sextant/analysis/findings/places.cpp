@@ -19,7 +19,7 @@ using profile::StackWindow;
 
 constexpr double least_place_samples = 20;
 constexpr double least_place_share = 0.2;
-constexpr std::size_t most_places = 3;
+constexpr std::size_t most_culprits = 3;
 
 /// A function, and how much of the finding it explains.
 struct Culprit {
@@ -49,7 +49,7 @@ std::vector<Culprit> culprits_of(const FunctionUses& uses, Amount amount) {
         if (const double size = amount(key, use); size > 0) culprits.push_back({&key, &use, size});
     }
     std::ranges::stable_sort(culprits, std::greater(), &Culprit::amount);
-    culprits.resize(std::min(culprits.size(), most_places));
+    culprits.resize(std::min(culprits.size(), most_culprits));
     return culprits;
 }
 
@@ -75,8 +75,8 @@ void name_shares(Finding& finding, const FunctionUses& uses, std::string_view wh
 }
 
 /// Ranks have the same numbers in every launch, and launches may run side by side.
-std::optional<std::int64_t> launch_of(const JobReport& report, const StepTimeline& step,
-                                      const RankTrack& track) {
+std::optional<std::int64_t> launch_of_track(const JobReport& report, const StepTimeline& step,
+                                            const RankTrack& track) {
     const Period period = period_in(report, step.span);
     std::optional<std::int64_t> launch;
     std::pair<bool, double> best{false, 0};
@@ -144,7 +144,7 @@ void name_extra_work(Finding& finding, const JobReport& report, const StepTimeli
                      const std::vector<TimeSpan>& spans) {
     const profile::Stacks* stacks = stacks_in(report);
     if (stacks == nullptr || spans.empty()) return;
-    const auto launch = launch_of(report, step, track);
+    const auto launch = launch_of_track(report, step, track);
     StackFilter filter{only_rank(track.rank, launch)};
     for (const TimeSpan span : spans) filter.periods.push_back(period_in(report, span));
     const StackSelection own = select_stacks(*stacks, filter);
@@ -189,7 +189,7 @@ void name_extra_work(Finding& finding, const JobReport& report, const StepTimeli
 void name_serial_work(Finding& finding, const JobReport& report, const StepTimeline& step,
                       const RankTrack& track) {
     if (stacks_in(report) == nullptr) return;
-    if (const auto launch = launch_of(report, step, track))
+    if (const auto launch = launch_of_track(report, step, track))
         name_work_in_phase(finding, report, only_rank(track.rank, launch), {}, 1);
 }
 

@@ -18,6 +18,7 @@ namespace {
 /// Threads that ran or waited to, in each interval.
 std::vector<double> demand_of(const RankTrack& track) {
     std::vector<double> demand;
+    demand.reserve(track["cpu_s"].size());
     for (std::size_t index = 0; index < track["cpu_s"].size(); ++index) {
         demand.push_back(known_or_zero(track["cpu_s"][index]) +
                          (index < track.queued.size() ? known_or_zero(track.queued[index]) : 0));
@@ -37,7 +38,8 @@ double working_threads(const RankTrack& track) {
     std::ranges::sort(demand, std::greater());
     double left = sum_of_all(demand) / 4;
     for (const double threads : demand) {
-        if ((left -= threads) <= 0) return std::max(1.0, std::round(threads));
+        left -= threads;
+        if (left <= 0) return std::max(1.0, std::round(threads));
     }
     return 1;
 }
@@ -188,7 +190,8 @@ ComparedRuns size_up(std::span<const JobReport* const> reports, std::span<const 
 
     const auto gpus_of = [](const ComparedRun& run) { return run.report->last_run.gpus; };
     const bool by_gpus = known_and_differ(all.runs, gpus_of);
-    const bool same_allocation = !by_gpus && known_and_differ(all.runs, size_that_ran) &&
+    const bool same_allocation = all.runs.size() > 2 && !by_gpus &&
+                                 known_and_differ(all.runs, size_that_ran) &&
                                  !known_and_differ(all.runs, [](const auto& run) { return run.cpus; });
     if (by_gpus) all.unit = "GPU";
     bool was_allocated = false;

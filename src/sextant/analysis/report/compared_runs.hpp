@@ -43,7 +43,7 @@ struct ComparedRuns {
 };
 
 /// A run's size is its GPUs if those differ, or else its allocated CPUs. Where it had no allocation of its
-/// own, or all had the same, it is what it ran: ranks times working threads.
+/// own, or all in a study had the same, it is what it ran: ranks times working threads.
 ComparedRuns size_up(std::span<const JobReport* const> reports, std::span<const std::string> inputs);
 
 }  // namespace sextant::analysis

@@ -15,7 +15,7 @@ std::optional<double> in_hours(std::optional<double> seconds) {
 std::optional<double> cpu_efficiency_of(const ComparedRun& run) {
     const Figures& figures = run.report->last_run;
     if (run.core_s == figures.core_s || !figures.cpu_s || !(run.core_s > 0.0)) return figures.cpu_efficiency;
-    return *figures.cpu_s / run.core_s.value_or(1);
+    return figures.cpu_s.value_or(0) / run.core_s.value_or(1);
 }
 
 std::vector<ComparedFigure> figures_side_by_side(const ComparedRun& a, const ComparedRun& b) {

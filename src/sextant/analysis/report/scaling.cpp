@@ -112,7 +112,7 @@ private:
         best->run->is_best = true;
         const ScalingPoint& base = sizes.front();
         if (best == &base) {
-            say("Use {} ({}), the fewest that count here.", amount(*best), layout_words(*best->run));
+            say("Use {} ({}): more do not pay.", amount(*best), layout_words(*best->run));
         } else {
             say("Use {} ({}): {:.1f} times as fast as {}, at {:.0f}% efficiency.", amount(*best),
                 layout_words(*best->run), base.seconds / best->seconds, amount(base),
