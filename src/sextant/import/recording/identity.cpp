@@ -1,8 +1,6 @@
 #include "sextant/import/recording/identity.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <cctype>
@@ -11,8 +9,8 @@
 #include <tuple>
 
 #include "journal/places.hpp"
-#include "sextant/base/io/descriptor.hpp"
 #include "sextant/import/recording/journal.hpp"
+#include "sextant/import/recording/journal_file.hpp"
 
 namespace sextant::recording {
 namespace {
@@ -24,13 +22,6 @@ bool is_later_job(const Recorder& first, const Recorder& next) {
     constexpr std::int64_t clock_slack_s = 600;
     return next.job_start_s && next.job_start_s != first.job_start_s &&
            *next.job_start_s - (first.job_start_s ? 0 : clock_slack_s) > first.from_ms / 1000;
-}
-
-std::string bytes_at(const Descriptor& file, std::size_t offset, std::size_t size) {
-    std::string bytes(size, '\0');
-    const ssize_t got = ::pread(file.get(), bytes.data(), size, static_cast<off_t>(offset));
-    bytes.resize(static_cast<std::size_t>(std::max<ssize_t>(got, 0)));
-    return bytes;
 }
 
 class RecorderSurvey {
@@ -129,25 +120,24 @@ bool is_local_run_id(std::string_view text) {
                               });
 }
 
-Recorders recorders_in(const std::string& path) {
+Recorders recorders_in(const std::string& path) try {
     constexpr std::size_t end_bytes = 2048;
     constexpr std::size_t block_bytes = std::size_t{128} << 10U;
-    struct stat status{};
-    // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-    const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
-    if (!file || ::fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
-    const auto size = static_cast<std::size_t>(status.st_size);
+    const JournalFile file(path);
+    const std::size_t size = file.size();
     RecorderSurvey survey;
     if (size > 2 * end_bytes) {
-        survey.scan(bytes_at(file, 0, end_bytes));
-        survey.scan(bytes_at(file, size - end_bytes, end_bytes));
+        survey.scan(file.read(0, end_bytes));
+        survey.scan(file.read(size - end_bytes, end_bytes));
         // A later run would have been appended.
         if (Recorders found = survey.recorders(); survey.knows_the_last && found.size() == 1) return found;
     }
     // What is mostly damage is left to the reader, which has a limit for it.
     for (std::size_t at = 0, used = block_bytes; at < size && used > block_bytes / 4; at += used)
-        used = survey.scan(bytes_at(file, at, std::min(block_bytes, size - at)));
+        used = survey.scan(file.read(at, std::min(block_bytes, size - at)));
     return survey.recorders();
+} catch (const Error&) {
+    return {};  // Reading it will say why.
 }
 
 }  // namespace sextant::recording

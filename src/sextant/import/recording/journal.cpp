@@ -1,17 +1,13 @@
 #include "sextant/import/recording/journal.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <libdeflate.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "sextant/base/error.hpp"
-#include "sextant/base/io/descriptor.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/units.hpp"
 #include "sextant/import/recording/summaries.hpp"
@@ -25,26 +21,6 @@ constexpr std::size_t longest_record =
 /// With `longest_recording_ms` added, still a time that a profile may hold.
 constexpr double latest_start_ms = 7e12;
 constexpr double longest_recording_ms = 3e11;
-
-// A journal is opened anew for each reading, which gets past an NFS client's cache.
-Descriptor open_journal(const std::string& path, struct stat& status) {
-    // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-    Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
-    if (!file || ::fstat(file.get(), &status) != 0) throw_system_error(path, "open");
-    if (!S_ISREG(status.st_mode)) throw Error(path + ": cannot read: not a regular file");
-    return file;
-}
-
-/// False at the end of the file.
-bool append_block(const Descriptor& file, const std::string& path, std::uint64_t offset, std::size_t size,
-                  std::string& bytes) {
-    const std::size_t held = bytes.size();
-    bytes.resize(held + size);
-    const ssize_t got = ::pread(file.get(), bytes.data() + held, size, static_cast<off_t>(offset));
-    if (got < 0) throw_system_error(path, "read");
-    bytes.resize(held + static_cast<std::size_t>(got));
-    return got > 0;
-}
 
 std::size_t count_markers(std::string_view bytes) {
     std::size_t count = 0;
@@ -237,20 +213,16 @@ std::string_view Log::last() const {
 
 void Journal::read_new(Diagnostics& diagnostics) {
     constexpr std::size_t max_broken_records = 1000;
-    struct stat status{};
-    const Descriptor file = open_journal(path_, status);
-    if (status.st_ino != inode_ || std::cmp_less(status.st_size, offset_)) *this = Journal(path_, detail_);
-    inode_ = status.st_ino;
+    const JournalFile file(path_);
+    if (file.inode() != inode_ || file.size() < offset_) *this = Journal(path_, detail_);
+    inode_ = file.inode();
 
     std::string bytes;
     std::uint64_t base = offset_;
     std::size_t broken = 0;
-    const auto unread = [&] {
-        return std::max<std::int64_t>(0,
-                                      status.st_size - std::ssize(bytes) - static_cast<std::int64_t>(base));
-    };
-    while (unread() > 0 && append_block(file, path_, base + bytes.size(),
-                                        std::min<std::size_t>(unread(), journal_block_bytes), bytes)) {
+    const auto unread = [&] { return file.size() - std::min(file.size(), base + bytes.size()); };
+    while (unread() > 0 &&
+           file.append(base + bytes.size(), std::min<std::size_t>(unread(), journal_block_bytes), bytes)) {
         std::size_t at = 0;
         while (const auto record = journal::next_record(bytes, at, quick_checksum)) {
             if (record->offset > at)
@@ -311,9 +283,8 @@ bool Journal::ran_one_at_a_time() const {
 /// False if they do not stand for the whole journal.
 bool Journal::take_summaries() {
     using Key = journal::Summary;
-    struct stat status{};
-    const Descriptor file = open_journal(path_, status);
-    for (const Closing& closing : closings_of(file, static_cast<std::uint64_t>(status.st_size))) {
+    const JournalFile file(path_);
+    for (const Closing& closing : closings_of(file)) {
         bool is_whole = true;
         const auto take_copy = [&](Key key, std::string_view copy) {
             if (key != Key::record || copy.empty()) return;
@@ -365,12 +336,11 @@ std::optional<std::string> first_start(const std::string& path) {
     std::optional<std::string> found;
     std::string bytes;
     try {
-        struct stat status{};
-        const Descriptor file = open_journal(path, status);
+        const JournalFile file(path);
         for (const std::size_t size : {std::size_t{4096}, longest_record}) {
-            append_block(file, path, bytes.size(), size, bytes);
-            for (auto record = journal::next_record(bytes, 0); record;
-                 record = journal::next_record(bytes, record->end())) {
+            file.append(bytes.size(), size, bytes);
+            for (auto record = journal::next_record(bytes, 0, quick_checksum); record;
+                 record = journal::next_record(bytes, record->end(), quick_checksum)) {
                 if (record->type == journal::Type::start) return std::string(record->payload);
                 found.emplace();
             }

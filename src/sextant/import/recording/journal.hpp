@@ -54,7 +54,11 @@ public:
     }
 
 private:
-    std::array<double, 40> values_;
+    static constexpr std::size_t most_keys = 40;
+    static_assert(static_cast<std::size_t>(journal::Start::joined_after_ms) < most_keys,
+                  "Start has the most");
+
+    std::array<double, most_keys> values_;
     bool well_formed_;
 };
 

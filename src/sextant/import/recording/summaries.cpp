@@ -1,7 +1,5 @@
 #include "sextant/import/recording/summaries.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <optional>
 #include <utility>
@@ -19,12 +17,11 @@ std::optional<journal::Record> record_ending(std::string_view bytes, journal::Ty
 }
 
 /// Moves `offset` from the end of that recorder's records to their beginning.
-std::optional<Closing> closing_before(const Descriptor& file, std::uint64_t& offset) {
+std::optional<Closing> closing_before(const JournalFile& file, std::uint64_t& offset) {
     for (const std::uint64_t reach : {std::size_t{2048}, journal::max_payload_size}) {
-        std::string tail(std::min(reach, offset), '\0');
-        const std::uint64_t base = offset - tail.size();
-        if (::pread(file.get(), tail.data(), tail.size(), static_cast<off_t>(base)) != std::ssize(tail))
-            break;
+        const std::uint64_t base = offset - std::min(reach, offset);
+        const std::string tail = file.read(base, offset - base);
+        if (tail.size() != offset - base) break;
         const auto end = record_ending(tail, journal::Type::end);
         if (!end) break;
         const std::string_view before = std::string_view(tail).substr(0, end->offset);
@@ -41,9 +38,9 @@ std::optional<Closing> closing_before(const Descriptor& file, std::uint64_t& off
 
 }  // namespace
 
-std::vector<Closing> closings_of(const Descriptor& file, std::uint64_t size) {
+std::vector<Closing> closings_of(const JournalFile& file) {
     std::vector<Closing> closings;
-    while (size > 0) {
+    for (std::uint64_t size = file.size(); size > 0;) {
         std::optional<Closing> closing = closing_before(file, size);
         if (!closing) return {};
         closings.push_back(std::move(*closing));

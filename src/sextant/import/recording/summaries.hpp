@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "sextant/base/io/descriptor.hpp"
+#include "sextant/import/recording/journal_file.hpp"
 
 namespace sextant::recording {
 
@@ -16,6 +16,6 @@ struct Closing {
 };
 
 /// In the order of the file. Empty unless their summaries account for every byte of it.
-std::vector<Closing> closings_of(const Descriptor& file, std::uint64_t size);
+std::vector<Closing> closings_of(const JournalFile& file);
 
 }  // namespace sextant::recording
