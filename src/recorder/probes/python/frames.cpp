@@ -142,8 +142,18 @@ Walk FrameWalker::walk(const Position& position) {
     if (restless_for_ > 0) --restless_for_;
     copy_data_stack(position);
     const bool is_on_data_stack = position.frame >= position.chunk && position.frame < position.top;
-    Address address = is_on_data_stack && !copied_.empty() ? copied_.back().raw.address : position.frame;
+    if (copied_.empty()) return walk_from(position.frame);
+    if (!is_on_data_stack) {
+        // It is a generator's, which the copy does not show; or it marked a call from C, and may have gone.
+        Scratch scratch;
+        const Bytes bytes = remote_.structure(position.frame, layout_.frame.size, scratch);
+        if (!bytes.empty() && parse(position.frame, bytes).owner == by_generator)
+            return walk_from(position.frame);
+    }
+    return walk_from(copied_.back().raw.address);
+}
 
+Walk FrameWalker::walk_from(Address address) {
     Walk walk;
     std::vector<Address> seen;
     Address expected = 0;
@@ -151,21 +161,27 @@ Walk FrameWalker::walk(const Position& position) {
     bool callee_is_brief = false;
     bool callers_are_steady = false;
     bool is_live = true;
-    while (address != 0) {
+    while ((address != 0 || expected != 0) && seen.size() <= 4 * most_frames) {
         const KnownFrame* copied = in_copy(address);
-        if (!copied && std::ranges::find(seen, address) != seen.end()) break;
-        const auto frame = copied ? *copied : read_live(address, walk.frames.empty());
-        if (!frame || seen.size() > 4 * most_frames) break;
+        const bool is_lost = address == 0 || (!copied && std::ranges::find(seen, address) != seen.end());
+        const auto frame = copied    ? *copied
+                           : is_lost ? std::nullopt
+                                     : read_live(address, walk.frames.empty());
         seen.push_back(address);
+        // A frame whose variables are being freed is no longer a caller, though it may run their `__del__`.
+        const bool is_astray = frame && frame->is_shown() && expected != 0 && frame->raw.owner == by_thread &&
+                               address != expected && address != shown_below(in_copy(expected));
+        if (!frame || is_astray) {
+            if (expected == 0) break;
+            // A call through C has returned since the copy, which still has the callers but for generators.
+            address = expected;
+            continue;
+        }
         is_live = copied || frame->is_live;
         if (!frame->is_shown()) {
             address = frame->raw.caller;
             continue;
         }
-        // A frame whose variables are being freed is no longer a caller, though it may run their `__del__`.
-        if (expected != 0 && frame->raw.owner == by_thread && address != expected &&
-            address != shown_below(in_copy(expected)))
-            break;
         if (walk.frames.size() == most_frames) {
             walk.is_too_deep = true;
             return walk;

@@ -62,6 +62,7 @@ private:
     const KnownFrame* in_copy(Address address) const;
     Address shown_below(const KnownFrame* copied) const;
     std::optional<KnownFrame> read_live(Address address, bool is_innermost);
+    Walk walk_from(Address address);
     bool stays_put(const KnownFrame& frame, int reads) const;
 
     const Remote& remote_;
