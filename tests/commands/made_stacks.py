@@ -2,7 +2,7 @@
 
 from journal_codec import FRAME_KINDS, FRAME_ORIGINS, Frame, _leb128
 
-PROGRAM = Frame("app", "", "", 0, "program", "library")
+PROGRAM = Frame("app", "", "", 0, "program", "own")
 KERNEL = Frame("(kernel)", "", "", 0, "kernel", "system")
 
 
@@ -23,7 +23,7 @@ def _numbers(values):
     return b"".join(map(_leb128, values)).decode(errors="surrogateescape")
 
 
-def stack_records(*windows, per_second=50):
+def stack_records(*windows, per_second=50, program=PROGRAM):
     """For recorder(more=...). A window is (from, to, {frames, outermost first: CPU seconds})."""
     strings, frames, stacks, records = [""], [None], [()], []
 
@@ -44,7 +44,7 @@ def stack_records(*windows, per_second=50):
 
     for start, end, spent in windows:
         values, last = [], 0
-        for number, seconds in sorted((number_of((PROGRAM, *one)), value) for one, value in spent.items()):
+        for number, seconds in sorted((number_of((program, *one)), value) for one, value in spent.items()):
             values += [number - last, round(per_second * seconds), round(1000 * seconds)]
             last = number
         records.append(

@@ -13,7 +13,7 @@ from export_support import delete_table, export, query
 from harness import BINARY, DATA, environment, need_parquet, need_tool, sextant, sextant_csv, sextant_json
 from journal_codec import REFUSED
 from made_recordings import in_slurm, ranks, recorder, save
-from made_stacks import KERNEL, compiled, own, python, stack_records
+from made_stacks import KERNEL, PROGRAM, compiled, own, python, stack_records
 
 MAIN = own("main", 30)
 SOLVE = (MAIN, own("solve", 12), own("damp", 4, "inlined"))
@@ -235,6 +235,10 @@ def test_hints_say_what_hides_the_time():
         {(python("f", 1), compiled("sort", "_multiarray_umath.so")): 60},
     ):
         assert "-g" not in hints(quiet)
+    installed = stack_records(
+        (0, 60, {(compiled("deflate", "gzip"),): 60}), program=PROGRAM._replace(origin="library")
+    )
+    assert sextant_json("job", save(recorder(more=installed)))["hints"] == []
     generated = (compiled("(generated code)", "", kind="unnamed"),)
     for library, words in [
         ("libR.so", "no R f"),

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "sextant/analysis/stacks/summary.hpp"
+#include "sextant/analysis/stacks/unseen.hpp"
 #include "sextant/base/error.hpp"
 #include "sextant/import/export/jobstats_text.hpp"
 #include "sextant/import/export/profile_layout.hpp"
@@ -23,6 +25,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         for (const profile::Profile& run : layout.runs) {
             for (const profile::SeriesRef& one : select(run))
                 notes[one.series] = layout.notes.at(one.series->table);
+            if (!run.recording) continue;
+            // These trust every index of the stacks.
+            analysis::unseen_in_stacks(*run.recording);
+            analysis::summarise_places(analysis::choose_stacks(&*run.recording));
         }
         written = archive::layout_text(layout.runs, notes);
         series = notes.size();

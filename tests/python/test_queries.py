@@ -96,13 +96,26 @@ def test_an_answer_equals_the_commands_json(name, inputs, options, flags):
 
 
 def test_every_command_that_prints_is_compared():
-    assert set(command_names()) - {query[0] for query in QUERIES} == {"merge", "export"}
+    assert set(command_names()) - {query[0] for query in QUERIES} == {"merge", "export", "stacks"}
+
+
+def test_stacks_and_functions_of_a_recording(tmp_path):
+    folder = str(ROOT / "tests/data/recording-stacks")
+    assert sextant.stacks(folder, from_=1) == command("stacks", folder, "--from", 1)
+    assert sextant.job(folder, table="functions").to_dicts()[0]["function"] == "relax"
+    sextant.stacks(folder, output=tmp_path / "cpu.pb.gz")
+    assert (tmp_path / "cpu.pb.gz").read_bytes().startswith(b"\x1f\x8b")
+    with pytest.raises(sextant.UsageError, match="name a file"):
+        sextant.stacks(folder, format="pprof")
 
 
 @pytest.mark.parametrize("name", command_names())
 def test_the_signature_its_types_and_its_docstring_have_every_flag(name):
     flags = re.findall(r"^  (?:-\w, )?--([\w-]+)", command(name, "--help"), re.MULTILINE)
-    expected = {flag.replace("-", "_") for flag in flags} - {"verbose", "quiet"}
+    expected = {"from_" if flag == "from" else flag.replace("-", "_") for flag in flags} - {
+        "verbose",
+        "quiet",
+    }
     if "raw_csv" in expected:
         expected -= PRINTING
     function = getattr(sextant, name)

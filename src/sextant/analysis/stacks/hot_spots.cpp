@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 #include <span>
 #include <string_view>
 #include <tuple>
+#include <unordered_map>
 
 #include "sextant/analysis/stacks/sites.hpp"
 
@@ -21,6 +21,10 @@ constexpr double notable_part = 0.05;
 constexpr double much_inlined = 1.0 / 3;
 constexpr std::size_t most_workers = 4;
 
+constexpr std::uint64_t pair_key(std::uint32_t first, std::uint32_t second) {
+    return (std::uint64_t{first} << 32U) | second;
+}
+
 /// A compiled function, or one of the user's that is inlined there.
 struct InlineNode {
     std::uint32_t parent = no_frame;
@@ -33,7 +37,7 @@ struct InlineNode {
 };
 
 struct RowTally : Weight {
-    using ByFrame = std::map<std::uint32_t, double>;
+    using ByFrame = std::vector<std::pair<std::uint32_t, double>>;  ///< A frame may occur many times.
 
     ByFrame lines;
     ByFrame inlined;
@@ -52,18 +56,26 @@ public:
     std::vector<HotSpot> find() {
         weigh_inlined_functions();
         if (grouping_ == Grouping::places) find_lines_that_stand_alone();
-        std::map<std::pair<std::uint32_t, std::uint32_t>, RowTally> rows;
+        // A row is numbered as its function or, after those, as its line.
+        std::unordered_map<std::size_t, RowTally> rows;
+        std::vector<std::pair<std::uint32_t, std::uint32_t>> frames_of_sites(sites_.sites.size(),
+                                                                             {no_frame, no_frame});
         for (const SiteUse& use : sites_.uses) {
             if (const std::uint32_t line = lone_line_of(use); line != no_frame) {
-                add(rows[{id_of(line), line}], use, sites_.sites[use.site].frame, no_frame);
-            } else {
-                const auto [frame, inlined] = row_and_inlined(use.site);
-                add(rows[{id_of(frame), no_frame}], use, frame, inlined);
+                add(rows[frames_.size() + line], use, sites_.sites[use.site].frame, no_frame);
+                continue;
             }
+            auto& frames = frames_of_sites[use.site];
+            if (frames.first == no_frame) frames = row_and_inlined(use.site);
+            add(rows[id_of(frames.first)], use, frames.first, frames.second);
         }
         std::vector<HotSpot> spots;
         spots.reserve(rows.size());
-        for (const auto& [key, row] : rows) spots.push_back(finish(row));
+        for (auto& [number, row] : rows) {
+            for (RowTally::ByFrame* values : {&row.lines, &row.inlined, &row.called, &row.workers})
+                add_up(*values);
+            spots.push_back(finish(row));
+        }
         std::ranges::sort(spots, [](const HotSpot& a, const HotSpot& b) {
             return std::tie(b.value, a.frame.function, a.frame.file, a.frame.line, a.frame.library) <
                    std::tie(a.value, b.frame.function, b.frame.file, b.frame.line, b.frame.library);
@@ -89,21 +101,23 @@ private:
     }
 
     std::uint32_t node_of(std::uint32_t parent, std::uint32_t frame) {
-        const auto [node, is_new] = node_ids_.try_emplace({parent, id_of(frame)}, nodes_.size());
+        const auto [node, is_new] = node_ids_.try_emplace(pair_key(parent, id_of(frame)), nodes_.size());
         if (is_new) nodes_.push_back({parent, frame});
         return node->second;
     }
 
     /// At -O2 static functions vanish into their callers, which would leave one row: main.
     void weigh_inlined_functions() {
-        for (const SiteUse& use : sites_.uses) {
-            if (frames_[sites_.sites[use.site].frame].line == 0) continue;
+        std::vector<double> values(sites_.sites.size());
+        for (const SiteUse& use : sites_.uses) values[use.site] += use.value;
+        for (std::uint32_t site = 0; site < values.size(); ++site) {
+            if (values[site] == 0 || frames_[sites_.sites[site].frame].line == 0) continue;
             std::uint32_t node = no_frame;
-            for (const std::uint32_t frame : chain_of(use.site)) {
+            for (const std::uint32_t frame : chain_of(site)) {
                 node = node_of(node, frame);
-                nodes_[node].with_lines += use.value;
+                nodes_[node].with_lines += values[site];
             }
-            nodes_[node].itself += use.value;
+            nodes_[node].itself += values[site];
         }
         for (std::size_t index = nodes_.size(); index-- > 0;) {
             InlineNode& node = nodes_[index];
@@ -129,24 +143,24 @@ private:
 
     /// A script's top level is no function to its author, so there any heavy line does.
     void find_lines_that_stand_alone() {
-        std::map<std::uint32_t, std::pair<double, double>> all_and_called;
+        std::vector<std::pair<double, double>> all_and_called(frames_.size());
         for (const SiteUse& use : sites_.uses) {
-            const std::uint32_t frame = sites_.sites[use.site].frame;
-            if (!is_own(frame) || frames_[frame].line == 0) continue;
-            auto& [all, called] = all_and_called[frame];
+            auto& [all, called] = all_and_called[sites_.sites[use.site].frame];
             all += use.value;
             if (use.entry != no_frame) called += use.value;
         }
-        for (const auto& [frame, time] : all_and_called) {
-            if (time.first >= notable_part * total_ &&
-                (time.second > time.first / 2 || frames_[frame].function == "<module>"))
-                lone_lines_.insert(frame);
+        std::vector<bool> has_lone_line(frames_.size());
+        for (std::uint32_t frame = 0; frame < frames_.size(); ++frame) {
+            const auto [all, called] = all_and_called[frame];
+            if (all >= notable_part * total_ && is_own(frame) && frames_[frame].line != 0 &&
+                (called > all / 2 || frames_[frame].function == "<module>"))
+                has_lone_line[id_of(frame)] = stands_alone_[frame] = true;
         }
         for (const SiteUse& use : sites_.uses) {
             const std::uint32_t frame = sites_.sites[use.site].frame;
-            if (use.entry == no_frame || !is_own(frame) || frames_[frame].line == 0) continue;
+            if (use.entry == no_frame || !has_lone_line[id_of(frame)] || frames_[frame].line == 0) continue;
             std::uint32_t& line =
-                calling_lines_.try_emplace({id_of(frame), id_of(use.entry)}, frame).first->second;
+                calling_lines_.try_emplace(pair_key(id_of(frame), id_of(use.entry)), frame).first->second;
             if (line != frame) line = no_frame;
         }
     }
@@ -155,19 +169,35 @@ private:
     [[nodiscard]] std::uint32_t lone_line_of(const SiteUse& use) const {
         std::uint32_t frame = sites_.sites[use.site].frame;
         if (frames_[frame].line == 0 && use.entry != no_frame) {
-            const auto known = calling_lines_.find({id_of(frame), id_of(use.entry)});
+            const auto known = calling_lines_.find(pair_key(id_of(frame), id_of(use.entry)));
             if (known != calling_lines_.end()) frame = known->second;
         }
-        return lone_lines_.contains(frame) ? frame : no_frame;
+        return frame != no_frame && stands_alone_[frame] ? frame : no_frame;
     }
 
     void add(RowTally& row, const SiteUse& use, std::uint32_t frame, std::uint32_t inlined) const {
         row += use;
-        row.lines[frame] += use.value;
-        if (inlined != no_frame) row.inlined[inlined] += use.value;
+        row.lines.emplace_back(frame, use.value);
+        if (inlined != no_frame) row.inlined.emplace_back(inlined, use.value);
         if (use.entry == no_frame) return;
-        row.called[frames_[use.entry].kind == FrameKind::python ? use.entry : use.worker] += use.value;
-        row.workers[use.worker] += use.value;
+        row.called.emplace_back(frames_[use.entry].kind == FrameKind::python ? use.entry : use.worker,
+                                use.value);
+        row.workers.emplace_back(use.worker, use.value);
+    }
+
+    /// Leaves each frame once, and those of one function together.
+    void add_up(RowTally::ByFrame& values) const {
+        std::ranges::stable_sort(values, {},
+                                 [this](const auto& one) { return pair_key(id_of(one.first), one.first); });
+        std::size_t kept = 0;
+        for (const auto& one : values) {
+            if (kept > 0 && values[kept - 1].first == one.first) {
+                values[kept - 1].second += one.second;
+            } else {
+                values[kept++] = one;
+            }
+        }
+        values.resize(kept);
     }
 
     /// Each function once, heaviest first.
@@ -178,16 +208,14 @@ private:
             std::pair<bool, double> hottest{false, -1};
             std::uint32_t frame = 0;
         };
-        std::map<std::uint32_t, Sum> by_id;
+        std::vector<Sum> sums;
         for (const auto& [frame, value] : values) {
-            Sum& sum = by_id[id_of(frame)];
+            if (sums.empty() || id_of(sums.back().frame) != id_of(frame)) sums.emplace_back();
+            Sum& sum = sums.back();
             sum.value += value;
             if (const std::pair heat(frames_[frame].line != 0, value); heat > sum.hottest)
                 sum = {sum.value, heat, frame};
         }
-        std::vector<Sum> sums;
-        sums.reserve(by_id.size());
-        for (const auto& [id, sum] : by_id) sums.push_back(sum);
         std::ranges::stable_sort(sums, std::greater(), &Sum::value);
         std::vector<HotPart> parts;
         for (const Sum& sum : std::span(sums).first(std::min(most, sums.size())))
@@ -206,7 +234,7 @@ private:
             if (value <= row.value / 2) continue;
             RowTally::ByFrame within;
             for (const auto& one : row.called)
-                if (library_of(one.first) == library) within.insert(one);
+                if (library_of(one.first) == library) within.push_back(one);
             return HotPart{by_function(within, row.value, 1).front().frame, value / row.value};
         }
         return std::nullopt;
@@ -236,10 +264,10 @@ private:
     double total_;
     Sites sites_;
     std::vector<InlineNode> nodes_;  ///< Parents first.
-    std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> node_ids_;
-    std::set<std::uint32_t> lone_lines_;  ///< Frames that are rows.
+    std::unordered_map<std::uint64_t, std::uint32_t> node_ids_;
+    std::vector<bool> stands_alone_ = std::vector<bool>(frames_.size());
     /// By the function and the one that it calls; no frame if there are several.
-    std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> calling_lines_;
+    std::unordered_map<std::uint64_t, std::uint32_t> calling_lines_;
 };
 
 }  // namespace

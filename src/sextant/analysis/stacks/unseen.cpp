@@ -91,7 +91,10 @@ std::vector<std::string> unseen_in_stacks(const profile::Recording& recording) {
         auto& [runtime, value] = programs.try_emplace(sight.program, runtimes.size(), 0).first->second;
         runtime = std::min(runtime, sight.runtime);
         value += one.value;
-        if (!sight.has_own_line && sight.compiled != profile::Stack::none && sight.runtime == runtimes.size())
+        const bool is_users =
+            sight.program != profile::Stack::none && stacks.frames[sight.program].origin == FrameOrigin::own;
+        if (is_users && !sight.has_own_line && sight.compiled != profile::Stack::none &&
+            sight.runtime == runtimes.size())
             without_lines[sight.compiled] += one.value;
     }
 
@@ -117,9 +120,11 @@ std::vector<std::string> unseen_in_stacks(const profile::Recording& recording) {
         if (time.first < much * all.value) continue;
         hints.push_back(
             time.second > time.first / 2
-                ? fmt::format("{} has no symbols. If you build it, add -g and do not strip it.", file)
-                : fmt::format("{} has no line numbers. If you build it, add -g, which does not slow it.",
-                              file));
+                ? fmt::format(
+                      "{} has no symbols. To see its functions, build it with -g and do not strip it.", file)
+                : fmt::format(
+                      "{} has no line numbers. To see them, build it with -g, which does not slow it.",
+                      file));
     }
     return hints;
 }

@@ -59,7 +59,7 @@ private:
     }
 
     [[nodiscard]] std::string source_of(const Frame& frame) const {
-        if (frame.line == 0) return {};
+        if (frame.line == 0 || frame.origin == FrameOrigin::system) return {};
         const std::string line = fmt::format(":{}", frame.line);
         const std::size_t width = std::max(room_ * 2 / 5, line.size() + 4) - line.size();
         return shorten(for_terminal(source_name(frame), terminal_), width) + line;
@@ -108,7 +108,7 @@ private:
         };
         const std::vector<HotPart> workers = workers_to_list(spot);
         std::string line = padded(name_of(spot), name_width_);
-        if (spot.frame.line != 0) line += padded(source_of(spot.frame), source_width_);
+        if (!source_of(spot.frame).empty()) line += padded(source_of(spot.frame), source_width_);
         std::string detail = detail_of(spot, !workers.empty(), room_ - 2);
         if (display_width(line + detail) <= room_) line += std::exchange(detail, {});
         add_line(fmt::format("{:4.0f}%  {}", 100 * spot.share, line));
