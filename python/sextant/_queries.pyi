@@ -81,11 +81,12 @@ class _CompareOptions(TypedDict, total=False):
     delimiter: Values | None
     log_version: Value | None
     benchmark_path: Values | None
+    table: Literal["figures", "runs", "functions"] | None
     tz: str | tzinfo | None
     threads: int | None
 
 def compare(*inputs: Input, **options: Unpack[_CompareOptions]) -> Report:
-    """Put two jobs side by side: time, cost, efficiency, memory and energy."""
+    """Put two jobs side by side, or say from three or more how many CPUs to use."""
 
 class _ExtractOptions(TypedDict, total=False):
     series: Value | None
