@@ -7,9 +7,8 @@
 namespace sextant::recorder {
 namespace {
 
-// The recorder takes three to six, so at most a tenth of what is left.
+// The recorder takes three to eight, so at most an eighth of what is left.
 constexpr Count least_free_processes = 64;
-constexpr Count least_locked_bytes = Count{1} << 20;
 
 Count soft_limit(int resource) {
     rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
@@ -42,8 +41,7 @@ bool is_short_of_processes() {
 
 Count spare_locked_bytes() {
     // The job's own perf buffers, io_uring rings and zero-copy sends draw on the same account.
-    static const Count limit = soft_limit(RLIMIT_MEMLOCK);
-    static const Count spare = limit < least_locked_bytes ? 0 : limit / 2 / ranks_on_node();
+    static const Count spare = soft_limit(RLIMIT_MEMLOCK) / 2 / ranks_on_node();
     return spare;
 }
 

@@ -105,8 +105,11 @@ def need_perf():
 
 def need_perf_buffers():
     need_perf()
-    if 0 <= resource.getrlimit(resource.RLIMIT_MEMLOCK)[0] < 1 << 20:
-        pytest.skip("skipped: the kernel allows under 1 MiB of locked memory (ulimit -l)")
+    if 0 <= resource.getrlimit(resource.RLIMIT_MEMLOCK)[0] < 8 << 20:
+        try:
+            resource.setrlimit(resource.RLIMIT_MEMLOCK, (8 << 20, 8 << 20))
+        except ValueError:
+            pytest.skip("skipped: the kernel refuses perf's buffers 8 MiB of locked memory (ulimit -l)")
 
 
 def forbid_perf():

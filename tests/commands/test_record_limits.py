@@ -10,7 +10,15 @@ import pytest
 
 from harness import SANITIZED, environment, sextant
 from journal_codec import REFUSED, writers_in
-from record_support import RECORDER, build, need_perf_buffers, sampler_of, start, started_writer, wait_until
+from record_support import (
+    RECORDER,
+    build,
+    need_perf_buffers,
+    processes_below,
+    start,
+    started_writer,
+    wait_until,
+)
 
 UNUSED_UID = 54321
 KIB = 1024
@@ -42,7 +50,7 @@ def test_a_job_near_its_limit_on_processes_runs_as_it_would_bare(limit, is_recor
         assert ("limit on processes (ulimit -u)" in text) != is_recorded
 
 
-@pytest.mark.parametrize(("limit_kib", "ranks", "most_kib"), [(1024, 1, 512), (1024, 8, 64), (64, 1, 0)])
+@pytest.mark.parametrize(("limit_kib", "ranks", "most_kib"), [(1024, 1, 512), (1024, 8, 64), (64, 1, 32)])
 def test_perf_buffers_leave_the_job_its_locked_memory(limit_kib, ranks, most_kib):
     need_perf_buffers()
     how = {
@@ -53,13 +61,14 @@ def test_perf_buffers_leave_the_job_its_locked_memory(limit_kib, ranks, most_kib
     with start(build("omp_imbalance.c", "-fopenmp"), 10_000, 1_000_000, 1, **how) as run:
         try:
             wait_until(lambda: len(started_writer().latest("thread", "tid")) == 8)
-            maps = Path(f"/proc/{sampler_of(run.pid)}/maps").read_text().splitlines()
+            helpers = [pid for pid, name in processes_below(run.pid).items() if name.startswith("sextant-s")]
+            maps = [line for pid in helpers for line in Path(f"/proc/{pid}/maps").read_text().splitlines()]
         finally:
             run.terminate()
     buffers = [[int(end, 16) for end in line.split()[0].split("-")] for line in maps if "perf_event" in line]
     assert sum(last - first for first, last in buffers) <= most_kib * KIB
     perf = started_writer().latest("source", "name")["perf"]
     if most_kib == 512:
-        assert len(buffers) == 8
+        assert len(buffers) == 2 * 8 and perf["state"] != REFUSED
     else:
         assert perf["state"] == REFUSED and "locked memory (ulimit -l)" in perf["reason"]

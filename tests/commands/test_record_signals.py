@@ -11,7 +11,16 @@ import pytest
 
 from harness import environment, need_tool
 from journal_codec import writers_in
-from record_support import RECORD, processes_below, sampler_of, start, started_writer, state_of, wait_until
+from record_support import (
+    RECORD,
+    processes_below,
+    record,
+    sampler_of,
+    start,
+    started_writer,
+    state_of,
+    wait_until,
+)
 
 # Prints each signal that it gets. Real-time signals queue, so a duplicate cannot hide.
 LISTENER = [
@@ -162,3 +171,17 @@ def test_kill_9_leaves_what_it_would_have_and_a_journal_without_an_end(job, whol
     wait_until(lambda: state_of(child) in ("gone", "Z"))
     (writer,) = writers_in("out")
     assert writer.start["command"] == "sh" and writer["end"] == []
+
+
+def test_an_orphan_sees_its_parent_change_and_is_let_go_with_the_command():
+    orphan = """import os, time
+first = os.getpid()
+if os.fork() == 0:
+    while os.getppid() == first: time.sleep(0.01)
+    adopter = os.getppid()
+    open("adopted", "w").close()
+    while os.getppid() == adopter: time.sleep(0.01)
+    print("let go")"""
+    waits = "until [ -e adopted ]; do sleep 0.02; done"
+    result, _ = record("sh", "-c", f'"$0" -c "$1"; {waits}', sys.executable, orphan)
+    assert result.stdout == "let go\n"

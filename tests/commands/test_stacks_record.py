@@ -1,16 +1,19 @@
 """The stacks that the recorder takes of compiled programs, read straight from the journal."""
 
+import json
 import os
 import re
+import resource
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
 import pytest
 
-from harness import DATA, SANITIZED, environment, need_tool, sextant
+from harness import DATA, SANITIZED, environment, need_tool, sextant, sextant_json
 from journal_codec import FAILED, REFUSED, writers_in
 from record_support import (
     OPEN_MPI,
@@ -37,6 +40,8 @@ PYTHON_LOOP = """import time
 def count():
     while time.process_time() < {}: sum(i for i in range(50_000))
 count()"""
+
+KNOWN = json.loads((DATA / "profiled-programs/truth.json").read_text())["programs"]
 
 
 @pytest.fixture(autouse=True)
@@ -81,6 +86,43 @@ def quadrature():
     ]
     subprocess.run(command, check=True)
     return "./libq.so"
+
+
+@pytest.mark.parametrize("known", KNOWN, ids=lambda known: known["name"])
+def test_programs_with_known_answers_get_their_functions_and_lines(known):
+    shutil.copytree(DATA / "profiled-programs", ".", dirs_exist_ok=True)
+    if known["build"]:
+        need_tool(known["build"].split()[0])
+        subprocess.run(known["build"].split(), check=True)
+    record(*known["run"].replace("python3", "/usr/bin/python3").split(), 4)
+    rows = {row["function"]: row for row in sextant_json("job", "out")["functions"]}
+    for hot in known["expect"]["hot"]:
+        row = rows[hot["function"]]
+        assert (row["file"], row["line"]) == (hot["file"], hot["line"])
+        # On a busy machine there are under 200 samples. The benchmark has longer runs, and a tighter bound.
+        assert row["share"] == pytest.approx(hot["share"], abs=0.15)
+        for part in {"inlined", "native"} & hot.keys():
+            assert all(row[f"{part}_{key}"] == hot[part][key] for key in ("function", "file", "line"))
+
+
+def test_the_smallest_usual_limit_on_locked_memory_is_enough_for_one_thread():
+    limit = (64 << 10,) * 2
+    _, writer = record(
+        shapes("-g"), "plain", 0.6, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, limit)
+    )
+    assert names(heaviest(writer)) == ["shapes", "main", "spin"]
+
+
+def test_a_librarys_own_threads_work_for_the_python_line_that_called_it():
+    script = """import numpy, time
+def multiply(matrix):
+    while time.process_time() < 3: matrix @ matrix
+multiply(numpy.ones((900, 900)))"""
+    _, writer = record(sys.executable, "-c", script, env={"OPENBLAS_NUM_THREADS": "2"})
+    spent = {stack: ms for stack, ms in writer.stacks().items() if "gemm" in stack[-1].function}
+    if not any("openblas" in stack[-1].library for stack in spent):
+        pytest.skip("skipped: this NumPy does not use OpenBLAS")
+    assert sum(ms for stack, ms in spent.items() if "multiply" in names(stack)) > 0.7 * sum(spent.values())
 
 
 @pytest.mark.parametrize(

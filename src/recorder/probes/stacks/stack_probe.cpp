@@ -156,8 +156,8 @@ void StackProbe::watch_waiting(Count now_ms) {
         std::max(std::clamp(std::bit_floor(share), least_ring_bytes, most_ring_bytes), page_bytes());
     for (Followed* followed : waiting_) {
         const bool has_room = room() >= bytes + page_bytes();
-        // Without any ring, Python is still read, and the lack is reported.
-        if (!has_room && locked_bytes_ > 0) break;
+        // Without a ring, Python is still read, and the lack is reported. But so many threads are enough.
+        if (!has_room && locked_bytes_ > all_rings_bytes / 2) break;
         followed->order.ring_bytes = has_room ? bytes : 0;
         if (!send(followed->order)) break;
         followed->is_watched = true;

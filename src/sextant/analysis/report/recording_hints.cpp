@@ -14,7 +14,7 @@ namespace {
 std::string_view unknown_without(std::string_view source) {
     if (source == "perf") return "Compiled functions and time spent waiting in MPI and OpenMP are unknown";
     if (source == "python") return "Python's functions and lines are unknown";
-    if (source == "stacks") return "Where the time went is unknown";
+    if (source == "stacks") return "Some or all stacks are missing";
     if (source == "lines") return "Source lines and inlined functions are unknown";
     if (source == "pss") return "Shared pages may count more than once";
     if (source == "io") return "Some I/O was not seen";
