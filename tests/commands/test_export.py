@@ -374,7 +374,7 @@ def test_any_table_can_be_parquet(command):
 
 def test_a_build_without_parquet_says_how_to_get_one():
     Path("bin").mkdir()
-    shutil.copy(BINARY, "bin")
+    shutil.copy(PROGRAM, "bin/sextant")
     for arguments in (["export", DUMP, "-o", "lake"], ["jobs", DUMP, "-o", "jobs.parquet"]):
         result = subprocess.run(["bin/sextant", *arguments], capture_output=True, text=True)
         assert (result.returncode, "Parquet" in result.stderr) == (1, True)

@@ -189,8 +189,11 @@ void name_extra_work(Finding& finding, const JobReport& report, const StepTimeli
 void name_serial_work(Finding& finding, const JobReport& report, const StepTimeline& step,
                       const RankTrack& track) {
     if (stacks_in(report) == nullptr) return;
-    if (const auto launch = launch_of_track(report, step, track))
-        name_work_in_phase(finding, report, only_rank(track.rank, launch), {}, 1);
+    const auto launch = launch_of_track(report, step, track);
+    // In a large job only all ranks together have fine windows. The others wait then, which is left out.
+    const bool is_pooled = !stacks_in(report)->pooled.empty();
+    if (launch)
+        name_work_in_phase(finding, report, is_pooled ? OwnerTest() : only_rank(track.rank, launch), {}, 1);
 }
 
 void name_serial_work(Finding& finding, const JobReport& report, const profile::ThreadTeam& team) {
