@@ -122,6 +122,13 @@ def test_a_line_that_only_calls_a_large_library_lists_its_functions():
     assert shown(job_of(spent))[1:] == ["100% main app.c:30 in liblammps", "70% pair", "30% build"]
 
 
+def test_a_system_call_is_named_and_a_librarys_source_is_not():
+    write = compiled("write", "libc.so.6", "system")
+    fmod = compiled("fmod", "libm.so.6")._replace(file="w_fmod.c", line=28)
+    lines = shown(job_of({(MAIN, write, KERNEL): 30, (MAIN, KERNEL): 15, (fmod,): 15}))
+    assert lines[1:] == ["75% main app.c:30 in libc (write)", "25% fmod in libm"]
+
+
 def test_long_names_lose_their_least_telling_parts():
     deep = (
         "mesh::Solver<std::vector<std::pair<double, double>, std::allocator<std::pair<double, double> > >, 3>"

@@ -15,13 +15,16 @@ std::string without_arguments(std::string_view name, int depth) {
         if (name.substr(0, index).ends_with("operator")) {
             const std::size_t end = std::min(name.find_first_not_of("<>=-", index), name.size());
             if (open < depth) kept += name.substr(index, end - index);
-            if ((index = end) == name.size()) break;
+            index = end;
+            if (index == name.size()) break;
         }
         if (name[index] == '>' && open > 0) --open;
         if (open < depth) kept += name[index];
         // Python's <lambda> and <module> follow no name.
         const bool follows_name = index > 0 && name[index - 1] != '.' && name[index - 1] != ':';
-        if (name[index] == '<' && (follows_name || open > 0) && ++open == depth) kept += "...";
+        if (name[index] != '<' || (!follows_name && open == 0)) continue;
+        ++open;
+        if (open == depth) kept += "...";
     }
     return kept;
 }

@@ -25,7 +25,9 @@ std::vector<HotPart> workers_to_list(const HotSpot& spot) {
     // The insides of a Python package seldom help the one who calls it.
     const double least_share = spot.called->frame.kind == FrameKind::python ? 0.25 : 0.08;
     std::vector<HotPart> workers = spot.workers;
-    std::erase_if(workers, [&](const HotPart& worker) { return worker.share * spot.share < least_share; });
+    std::erase_if(workers, [&](const HotPart& worker) {
+        return worker.share * spot.share < least_share || worker.frame.kind == FrameKind::kernel;
+    });
     if (workers.size() == 1 && workers.front().frame.function == spot.called->frame.function) return {};
     return workers;
 }
@@ -59,7 +61,9 @@ private:
     }
 
     [[nodiscard]] std::string source_of(const Frame& frame) const {
-        if (frame.line == 0 || frame.origin == FrameOrigin::system) return {};
+        // The sources of an installed compiled library are seldom at hand.
+        if (frame.line == 0 || (frame.origin != FrameOrigin::own && frame.kind != FrameKind::python))
+            return {};
         const std::string line = fmt::format(":{}", frame.line);
         const std::size_t width = std::max(room_ * 2 / 5, line.size() + 4) - line.size();
         return shorten(for_terminal(source_name(frame), terminal_), width) + line;
