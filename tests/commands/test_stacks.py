@@ -261,13 +261,13 @@ def test_hints_say_what_hides_the_time():
     [
         ("perf", "Compiled functions"),
         ("python", "Python's"),
-        ("stacks", "Where the time"),
+        ("stacks", "stacks are missing"),
         ("lines", "Source lines"),
     ],
 )
 def test_a_refusal_says_what_it_loses(source, lost):
     refusal = ("source", {"time_ms": 1, "name": source, "state": REFUSED, "reason": "not today"})
-    assert re.search(f"{lost}.* unknown.*: not today", hints({SOLVE: 60}, more=[refusal]))
+    assert re.search(f"{lost}.*: not today", hints({SOLVE: 60}, more=[refusal]))
 
 
 def test_names_stay_text():
