@@ -21,9 +21,9 @@ using journal::Start;
 
 // Looks may take 0.15% of a core. Sharing, records and waking up have the rest of 0.5%.
 constexpr Count look_budget_ns_per_ms = 1500;
-// While processes come and go, looks are frequent, to catch their names and peaks.
+// While processes come and go, looks are frequent, to catch their names and peaks. Then the pause is a
+// twentieth of the time for which nothing has changed.
 constexpr Count lively_pause_ms = 100;
-constexpr Count lively_for_ms = 20'000;
 constexpr Count steady_pause_ms = 1000;
 
 std::vector<Reaped> read_reaped(int pipe) {
@@ -109,8 +109,9 @@ Count Sampler::interval_ms(Count now_ms) const {
 Count Sampler::pause_ms(Count now_ms) {
     // With --interval it is the user's choice, except that new threads' perf buffers fill fast.
     const bool keeps_to_interval = options_.interval_ms && tree_.whole().waits.watched_ns == 0;
-    const bool is_lively = now_ms < (keeps_to_interval ? 500 : changed_ms_ + lively_for_ms);
-    const Count wanted_ms = is_lively ? std::clamp<Count>(now_ms / 2, 10, lively_pause_ms) : steady_pause_ms;
+    const Count quiet_ms = keeps_to_interval && now_ms >= 500 ? UINT64_MAX : now_ms - changed_ms_;
+    const Count wanted_ms =
+        std::clamp(quiet_ms / 20, std::clamp<Count>(now_ms / 2, 10, lively_pause_ms), steady_pause_ms);
     // Starting up costs the most, and is when ranks and their libraries must be found.
     const Count allowed_ms = look_cost_ns_ / look_budget_ns_per_ms;
     return std::max(wanted_ms, std::min(allowed_ms, now_ms));
