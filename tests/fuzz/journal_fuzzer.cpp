@@ -41,7 +41,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         const profile::Profile opened = reader.latest_run(diagnostics);
         const auto explained =
             analysis::explain_job(nullptr, analysis::digest_profile(opened, nullptr, context));
-        render::job_screen(explained, {});
+        render::job_screen(explained, {}, {});
         render::job_page(explained, {}, context.zone);
     } catch (const Error&) {
         return 0;

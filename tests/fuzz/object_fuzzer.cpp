@@ -1,5 +1,6 @@
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "recorder/probes/stacks/profiler/function_names.hpp"

@@ -43,7 +43,6 @@ TEST_F(HotSpots, RanksAreSelected) {
     begin_window({}, 0, 10);
     add(10, {native("poll", "mpirun")});
     EXPECT_THAT(functions({only_rank(0)}), ElementsAre("100 slow:1"));
-    EXPECT_THAT(functions({other_ranks(0)}), ElementsAre("100 wait:1"));
     EXPECT_THAT(functions({only_rank(0, 2)}), ElementsAre());
     EXPECT_THAT(functions(), ElementsAre("50 wait:1", "25 poll:0", "25 slow:1"));
 }

@@ -26,12 +26,6 @@ OwnerTest only_rank(std::int64_t rank, std::optional<std::int64_t> launch) {
     };
 }
 
-OwnerTest other_ranks(std::int64_t rank, std::optional<std::int64_t> launch) {
-    return [=](const profile::StackOwner& owner) {
-        return owner.rank && owner.rank != rank && owner.launch == launch.value_or(owner.launch);
-    };
-}
-
 void visit_windows(const profile::Stacks& stacks, const StackFilter& filter,
                    const std::function<void(const profile::StackWindow&, double)>& visit) {
     for (const profile::StackWindow& window : filter.owners ? stacks.windows : stacks.of_all()) {

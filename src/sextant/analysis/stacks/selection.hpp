@@ -13,8 +13,6 @@ using OwnerTest = std::function<bool(const profile::StackOwner&)>;
 
 /// Without `launch`, in every srun or mpirun.
 OwnerTest only_rank(std::int64_t rank, std::optional<std::int64_t> launch = {});
-/// What is no rank is not among them.
-OwnerTest other_ranks(std::int64_t rank, std::optional<std::int64_t> launch = {});
 
 /// Whose stacks, and when. An empty member selects all.
 struct StackFilter {
