@@ -12,6 +12,7 @@ dependencies:
   - fmt
   - simdjson
   - libdeflate
+  - bzip2  # libdw, which scripts/setup.sh adds, loads it.
   - zlib
   - zstd
   - liblzma-devel
