@@ -113,11 +113,10 @@ def measure_agreement(bench: Bench, lab: Lab) -> None:
     """The peer watches the same run."""
     melt = Path("/usr/share/lammps/examples/melt/in.melt").read_text()
     (lab.folder / "in.melt").write_text(re.sub(r"(?m)^run.*", "run 20000", melt))
-    perf: Words = ["perf", "record", "-q", "-e", "cpu-clock:u", "-F", 997, "-m", 16, "--"]
+    perf: Words = ["perf", "record", "-q", "-e", "cpu-clock:u", "-F", 997, "-m", 16, "-o", "perf", "--"]
     output_of(lab, [*lab.ours(), *perf, "lmp", "-in", "in.melt", "-log", "none"])
-    report = output_of(
-        lab, ["perf", "report", "--stdio", "--comms", "lmp", "--sort", "symbol", "--percentage", "relative"]
-    )
+    by_symbol = ["--stdio", "--comms", "lmp", "--sort", "symbol", "--percentage", "relative"]
+    report = output_of(lab, ["perf", "report", "-i", "perf", *by_symbol])
     theirs = {name: float(share) / 100 for share, name in re.findall(r"([\d.]+)% +\[\.\] (\S+)", report)[:3]}
     ours = shares_in(our_stacks(bench, lab), lambda stack: stack[-1:] if stack[0] == "lmp" else [])
     shares_row(bench, "The three hottest functions of LAMMPS", ours, "perf", theirs)
