@@ -63,13 +63,14 @@ def _take_leb128(data, at):
 def encode(kind, writer, **fields):
     """One record, such as encode("sample", 7, time_ms=1000, cpu_ms=990). A field of None is left out."""
     payload = b""
-    for name, value in fields.items():
+    for name, given in fields.items():
         tag = 2 * (KEYS[kind].index(name) + 1)
-        if isinstance(value, str):
-            text = value.encode(errors="surrogateescape")
-            payload += _leb128(tag + 1) + _leb128(len(text)) + text
-        elif value is not None:
-            payload += _leb128(tag) + _leb128(value)
+        for value in given if isinstance(given, list) else [given]:
+            if isinstance(value, str):
+                text = value.encode(errors="surrogateescape")
+                payload += _leb128(tag + 1) + _leb128(len(text)) + text
+            elif value is not None:
+                payload += _leb128(tag) + _leb128(value)
     record = MARKER + struct.pack("<BBHI", 1, TYPES.index(kind) + 1, len(payload), writer) + payload
     return record + struct.pack("<I", zlib.crc32(record))
 
