@@ -34,7 +34,7 @@ void send_answer(const Descriptor& socket, const journal::Fields<Answer>& fields
         [[maybe_unused]]
         const ssize_t written = ::write(score.get(), "1000", 4);
     const rlim_t data_bytes = (own_kib("VmData:") + limits.kib) * 1024;
-    const rlimit data{data_bytes, data_bytes};
+    [[maybe_unused]] const rlimit data{data_bytes, data_bytes};
     // AddressSanitizer's own tables count as data.
 #ifndef __SANITIZE_ADDRESS__
     ::setrlimit(RLIMIT_DATA, &data);
