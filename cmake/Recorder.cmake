@@ -4,7 +4,7 @@
 find_package(Threads REQUIRED)
 file(GLOB_RECURSE recorder_files CONFIGURE_DEPENDS src/recorder/*.cpp)
 set(profiler_pattern "/probes/(python|stacks/profiler)/")
-set(common_pattern "/src/recorder/(system|libraries|perf_ring|memory_door)\\.cpp")
+set(common_pattern "/src/recorder/(system|libraries|perf_ring|memory_door|program_name|open_files)\\.cpp")
 foreach(part profiler common)
   set(${part}_files ${recorder_files})
   list(FILTER ${part}_files INCLUDE REGEX ${${part}_pattern})

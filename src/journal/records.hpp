@@ -25,7 +25,12 @@ enum class Type : std::uint8_t {
     stage,
     summary,
     names,
-    stacks
+    stacks,
+    wait,
+    gil,
+    calls,
+    growth,
+    file
 };
 
 struct TypeRule {
@@ -52,6 +57,11 @@ inline constexpr std::array type_rules{
     TypeRule{.type = Type::summary, .has_time = false, .is_detail = true},
     TypeRule{.type = Type::names, .has_time = false, .is_detail = true},
     TypeRule{.type = Type::stacks, .is_detail = true},
+    TypeRule{.type = Type::wait, .is_detail = true},
+    TypeRule{.type = Type::gil, .is_detail = true},
+    TypeRule{.type = Type::calls, .is_detail = true},
+    TypeRule{.type = Type::growth, .is_detail = true},
+    TypeRule{.type = Type::file, .is_detail = true},
 };
 
 /// Null for a type of a later release.
@@ -125,7 +135,8 @@ enum class Sample : std::uint8_t {
     next_ms,
     rank,
     signal,
-    mem_is_rss
+    mem_is_rss,
+    blocked_ms
 };
 
 enum class Program : std::uint8_t {
@@ -216,5 +227,33 @@ enum class Summary : std::uint8_t { bytes = 1, counts_shared_pages_again, record
 enum class Names : std::uint8_t { first_string = 1, string, first_frame, frames, first_stack, stacks };
 
 enum class Stacks : std::uint8_t { time_ms = 1, from_ms, rank, values };
+
+/// How each of the next four types begins. A note is something seen at one stack.
+enum class Note : std::uint8_t { time_ms = 1, from_ms, rank, stack };
+
+enum class Wait : std::uint8_t {
+    pid = 5,
+    tid,
+    on,
+    medium,
+    path,
+    variable,
+    holder_pid,
+    holder_tid,
+    holder_name,
+    unbroken,
+    ended
+};
+/// What a call reads, writes or opens.
+enum class Medium : std::uint8_t { none, file, pipe, socket, device };
+
+enum class Gil : std::uint8_t { pid = 5, looks, contended, waiters, threads };
+
+enum class Calls : std::uint8_t { kind = 5, call, path, bytes, error, samples, kernel_ms, per_s };
+enum class CallKind : std::uint8_t { other, small_read, small_write, metadata };
+
+enum class Growth : std::uint8_t { kib = 5, samples, from_kib, to_kib };
+
+enum class File : std::uint8_t { time_ms = 1, index, path, read_bytes, write_bytes, position, size };
 
 }  // namespace sextant::journal

@@ -1,7 +1,6 @@
 #include "recorder/libraries.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 namespace sextant::recorder {
 namespace {
@@ -12,12 +11,6 @@ bool starts_with_any(std::string_view name, std::initializer_list<std::string_vi
 
 bool is_mpi_itself(std::string_view name) {
     return starts_with_any(name, {"libmpi.", "libmpi_", "libmpi-", "libmpich", "libmpifort", "libmpicxx"});
-}
-
-Count hexadecimal(std::string_view text) {
-    Count value = 0;
-    std::from_chars(text.data(), text.data() + text.size(), value, 16);
-    return value;
 }
 
 }  // namespace

@@ -10,6 +10,13 @@
 namespace sextant::recorder {
 namespace {
 
+struct Request {
+    pid_t pid = 0;
+    pid_t thread = 0;  ///< Asks for its system call, and not for the memory.
+
+    bool operator==(const Request&) const = default;
+};
+
 /// An answer, with room for the descriptor.
 struct Parcel {
     Parcel() = default;
@@ -17,8 +24,9 @@ struct Parcel {
     Parcel& operator=(const Parcel&) = delete;
 
     struct {
-        pid_t pid = 0;
+        Request request;
         int error = 0;
+        std::array<char, 192> text{};
     } answer;
     iovec piece{&answer, sizeof answer};
     alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
@@ -30,31 +38,55 @@ Descriptor open_directly(pid_t pid) {
     return Descriptor(::open(proc_path(pid, "mem").c_str(), O_RDONLY | O_CLOEXEC));
 }
 
-}  // namespace
+Count yama_scope() {
+    static const Count scope = leading_number(read_text("/proc/sys/kernel/yama/ptrace_scope")).value_or(0);
+    return scope;
+}
 
-Descriptor open_memory(pid_t pid, const Descriptor& door) {
-    if (!door) return open_directly(pid);
+Descriptor knock(const Descriptor& door, const Request& request, std::string& text) {
     constexpr Count patience_ms = 1000;  // The stand-in stops when the command does.
-    for (bool is_asked = send_message(door, pid); is_asked && wait_readable(door.get(), patience_ms);) {
+    for (bool is_asked = send_message(door, request); is_asked && wait_readable(door.get(), patience_ms);) {
         Parcel parcel;
         if (::recvmsg(door.get(), &parcel.message, MSG_CMSG_CLOEXEC) <= 0) break;
         int number = -1;
         if (const cmsghdr* header = CMSG_FIRSTHDR(&parcel.message))
             std::memcpy(&number, CMSG_DATA(header), sizeof number);
         Descriptor memory(number);
+        if (parcel.answer.request != request) continue;
+        text = parcel.answer.text.data();
         errno = parcel.answer.error;
-        if (parcel.answer.pid == pid) return memory;
+        return memory;
     }
     errno = EAGAIN;
     return {};
 }
 
+}  // namespace
+
+Descriptor open_memory(pid_t pid, const Descriptor& door) {
+    std::string unused;
+    return door ? knock(door, {pid}, unused) : open_directly(pid);
+}
+
+std::string read_system_call(pid_t pid, pid_t thread, const Descriptor& door) {
+    if (!door || yama_scope() == 0) return read_text(task_path(pid, thread, "syscall"));
+    std::string text;
+    knock(door, {pid, thread}, text);
+    return text;
+}
+
+bool is_all_memory_closed(const Descriptor& door) {
+    return yama_scope() > (door ? 1 : 0);
+}
+
 bool answer_door(const Descriptor& door) {
-    const std::optional<pid_t> pid = receive_message<pid_t>(door);
-    if (!pid) return false;
-    const Descriptor memory = open_directly(*pid);
+    const std::optional<Request> request = receive_message<Request>(door);
+    if (!request) return false;
+    const Descriptor memory = request->thread == 0 ? open_directly(request->pid) : Descriptor();
     Parcel parcel;
-    parcel.answer = {*pid, memory ? 0 : errno};
+    parcel.answer = {*request, memory ? 0 : errno};
+    if (auto& text = parcel.answer.text; request->thread != 0)
+        read_text(task_path(request->pid, request->thread, "syscall")).copy(text.data(), text.size() - 1);
     if (const int number = memory.get(); memory) {
         cmsghdr* header = CMSG_FIRSTHDR(&parcel.message);
         *header = {.cmsg_len = CMSG_LEN(sizeof number), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
@@ -67,7 +99,7 @@ bool answer_door(const Descriptor& door) {
 }
 
 std::string memory_refusal(int error) {
-    const Count scope = leading_number(read_text("/proc/sys/kernel/yama/ptrace_scope")).value_or(0);
+    const Count scope = yama_scope();
     return "its memory cannot be read: " +
            (scope > 0 ? "kernel.yama.ptrace_scope is " + std::to_string(scope) : std::strerror(error));
 }

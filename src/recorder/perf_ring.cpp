@@ -11,7 +11,7 @@
 namespace sextant::recorder {
 
 Descriptor open_event(perf_event_attr attributes, pid_t thread) {
-    attributes.type = PERF_TYPE_SOFTWARE;
+    if (attributes.type != PERF_TYPE_BREAKPOINT) attributes.type = PERF_TYPE_SOFTWARE;
     attributes.size = sizeof attributes;
     attributes.exclude_kernel = 1;
     attributes.exclude_hv = 1;
@@ -27,7 +27,6 @@ std::string perf_refusal(int error) {
 }
 
 std::unique_ptr<PerfRing> PerfRing::open(perf_event_attr attributes, pid_t thread, Count bytes) {
-    attributes.config = PERF_COUNT_SW_CPU_CLOCK;
     Descriptor event = open_event(attributes, thread);
     if (!event) return nullptr;
     const std::size_t size = page_bytes() + bytes;

@@ -11,13 +11,13 @@
 
 namespace sextant::recorder {
 
-/// A software event on one thread. Sets errno if it is refused.
+/// A software event or a breakpoint on one thread. Sets errno if it is refused.
 Descriptor open_event(perf_event_attr attributes, pid_t thread);
 
 /// Why perf_event_open or mapping its buffer failed with this errno, for the user.
 std::string perf_refusal(int error);
 
-/// The samples of a thread's CPU clock.
+/// The samples of an event on a thread: by default, of its CPU clock.
 class PerfRing {
 public:
     /// `bytes` is a power of two; a page more is locked. Null, with errno set, if it is refused.

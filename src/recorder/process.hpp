@@ -69,6 +69,11 @@ struct Thread {
     bool is_sampling_refused = false;
     bool has_ended = false;
 
+    // Kept by BlockedClock.
+    std::optional<ProcFile> state;
+    Count state_demand_ns = 0;
+    bool is_blocked = false;
+
     // Kept by ThreadLog.
     CpuSet affinity;
     Count placed_ns = 0;
@@ -83,6 +88,7 @@ struct Process {
     ProcFile stat_file, io_file, status_file;
     Stat stat;
     std::string name;
+    bool awaits_name = false;  ///< It was caught in the middle of an exec.
     MaybeCount rank;
     bool is_in_other_recording = false;
     bool was_running = false;  ///< Before we joined.
@@ -100,6 +106,12 @@ struct Process {
 
     Libraries libraries;
     Count libraries_cpu_ns = 0, libraries_virtual_kib = 0;  ///< When they were read.
+
+    // Kept by FileLog.
+    Count files_read_bytes = 0, files_write_bytes = 0, files_ms = 0;
+
+    // Kept by StackProbe: its anonymous memory when growth was last looked for.
+    Count traced_kib = 0;
 
     // Kept by Programs.
     Program* program = nullptr;

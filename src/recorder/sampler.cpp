@@ -45,6 +45,7 @@ std::string consequence_of(const std::string& source, bool could_wait) {
         return could_wait ? "time in MPI and OpenMP was not measured"
                           : "compiled functions were not recorded";
     if (source == "python") return "Python's functions were not recorded";
+    if (source == "waits") return "where blocked threads wait was not recorded";
     if (source == "stacks") return "functions were not fully recorded";
     if (source == "lines") return "some lines were not looked up";
     if (source == "nvml" || source == "amdgpu") return "GPUs were not fully recorded";
@@ -198,7 +199,7 @@ std::vector<std::string> Sampler::messages(bool is_at_terminal) {
     const bool shows_functions = (is_at_terminal || needs_pointer) && identity_.rank_count <= Count{1};
     for (const auto& [source, reason] : journal_.missed_sources()) {
         const bool costs_only_functions = source == "python" || source == "stacks" || source == "lines" ||
-                                          (source == "perf" && !could_wait);
+                                          source == "waits" || (source == "perf" && !could_wait);
         if (shows_functions || !costs_only_functions)
             lines.push_back(consequence_of(source, could_wait) + ": " + reason);
     }

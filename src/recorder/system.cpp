@@ -85,6 +85,13 @@ MaybeCount leading_number(std::string_view text) {
     return value;
 }
 
+Count hexadecimal(std::string_view text) {
+    if (text.starts_with("0x")) text.remove_prefix(2);
+    Count value = 0;
+    std::from_chars(text.data(), text.data() + text.size(), value, 16);
+    return value;
+}
+
 MaybeCount labelled_number(std::string_view text, std::string_view label) {
     for (std::size_t at = text.find(label); at != std::string_view::npos; at = text.find(label, at + 1)) {
         if (at == 0 || text[at - 1] == '\n') return leading_number(text.substr(at + label.size()));
@@ -101,6 +108,11 @@ std::string_view take_word(std::string_view& text, char separator) {
 
 std::string_view base_name(std::string_view path) {
     return path.substr(path.rfind('/') + 1);
+}
+
+std::string_view without_deleted_mark(std::string_view path) {
+    constexpr std::string_view mark = " (deleted)";
+    return path.ends_with(mark) ? path.substr(0, path.size() - mark.size()) : path;
 }
 
 std::string proc_path(pid_t pid, std::string_view file) {
@@ -196,6 +208,7 @@ std::optional<Stat> parse_stat(std::string_view text) {
                 .is_fork = (field[9] & forked_without_exec) != 0,
                 .is_running = text.substr(close).starts_with(") R"),
                 .is_stopped = text.substr(close).starts_with(") T"),
+                .is_blocked = text.substr(close).starts_with(") D"),
                 .ignores_children = (field[33] >> (SIGCHLD - 1) & 1) != 0,
                 .faults = field[10] + field[12],
                 .major_faults = field[12],
@@ -213,12 +226,6 @@ std::optional<Stat> parse_stat(std::string_view text) {
 
 std::optional<Stat> read_stat(pid_t pid) {
     return parse_stat(read_text(proc_path(pid, "stat")));
-}
-
-std::string full_name(pid_t pid, const std::string& name) {
-    if (name.size() < 15) return name;
-    const std::string program(base_name(read_link(proc_path(pid, "exe"))));
-    return program.starts_with(name) ? program : name;
 }
 
 std::vector<pid_t> threads_of(pid_t pid) {

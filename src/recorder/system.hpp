@@ -48,11 +48,15 @@ std::string_view variable_in(std::string_view environment, std::string_view name
 
 /// The number that `text` begins with, after any blanks.
 MaybeCount leading_number(std::string_view text);
+/// With or without 0x; 0 if there is none.
+Count hexadecimal(std::string_view text);
 /// The number after `label` on the line that begins with it.
 MaybeCount labelled_number(std::string_view text, std::string_view label);
 /// Removes and returns the text up to the next separator, skipping separators at the start.
 std::string_view take_word(std::string_view& text, char separator = ' ');
 std::string_view base_name(std::string_view path);
+/// Without the mark that /proc puts after a deleted file's path.
+std::string_view without_deleted_mark(std::string_view path);
 
 std::string proc_path(pid_t pid, std::string_view file);
 std::string task_path(pid_t pid, pid_t thread, std::string_view file);
@@ -88,6 +92,7 @@ struct Stat {
     bool is_fork = false;  ///< It has not called exec, so it may share anonymous pages with its parent.
     bool is_running = false;
     bool is_stopped = false;
+    bool is_blocked = false;  ///< In state D, which nearly always means storage.
     bool ignores_children = false;
     Count faults = 0, major_faults = 0, child_faults = 0, child_major_faults = 0;
     Count user_ns = 0, system_ns = 0, child_user_ns = 0, child_system_ns = 0;
@@ -95,8 +100,6 @@ struct Stat {
 };
 std::optional<Stat> parse_stat(std::string_view text);
 std::optional<Stat> read_stat(pid_t pid);
-/// The kernel keeps only 15 bytes of a name.
-std::string full_name(pid_t pid, const std::string& name);
 std::vector<pid_t> threads_of(pid_t pid);
 std::vector<pid_t> children_of(pid_t pid);
 

@@ -4,6 +4,7 @@
 #include <ctime>
 
 #include "recorder/identity.hpp"
+#include "recorder/program_name.hpp"
 
 namespace sextant::recorder {
 namespace {
@@ -229,8 +230,9 @@ bool Tree::update(Process& process, Count now_ms, bool is_thorough) {
         static_cast<double>(excess(*cpu_ns, process.own_cpu_ns)) / std::max(elapsed_ns, ns_per_ms);
     process.seen_ms = now_ms;
     const Count ran_ns = excess(*cpu_ns, std::exchange(process.own_cpu_ns, *cpu_ns));
-    const bool is_new_program =
-        is_new || stat->name != process.stat.name || stat->is_fork != process.stat.is_fork;
+    const bool is_new_program = is_new || stat->name != process.stat.name ||
+                                stat->is_fork != process.stat.is_fork ||
+                                (process.awaits_name && stat->virtual_kib > 0);
     // A change of name alone may be a program's own doing; a fork's exec certainly replaces its memory.
     if (process.stat.is_fork && !stat->is_fork) process.memory.is_known = false;
     const bool has_reaped = stat->child_faults != process.stat.child_faults;
@@ -263,7 +265,9 @@ bool Tree::update(Process& process, Count now_ms, bool is_thorough) {
 
 void Tree::identify(Process& process) {
     has_changed_ = true;
-    process.name = process.stat.name.empty() ? "?" : full_name(process.pid, process.stat.name);
+    const std::optional<std::string> name = program_name(process.live_thread, process.stat.name);
+    process.name = process.stat.name.empty() ? "?" : name.value_or(process.stat.name);
+    process.awaits_name = !name;
     process.libraries_cpu_ns = process.libraries_virtual_kib = 0;
     Process* parent = find(process.stat.parent);
     if (parent != nullptr) parent->has_had_children = true;

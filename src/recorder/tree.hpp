@@ -15,6 +15,7 @@ struct Account {
     Usage departed;  ///< Of ended processes whose counters passed to none that belongs here.
     Usage earlier;   ///< Left out: from before we joined, or counted by another recorder.
     Count queued_ns = 0;
+    Count blocked_ms = 0;  ///< Only of the whole tree. Kept by BlockedClock.
     Waits waits;
     bool has_mpi = false, has_openmp = false;
 };

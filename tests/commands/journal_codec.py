@@ -8,7 +8,8 @@ from pathlib import Path
 MARKER = b"\x89SXJ"
 SAMPLE = """time_ms cpu_ms system_ms queued_ms mem_kib mem_peak_kib rss_kib file_kib swap_kib virtual_kib
     read_bytes write_bytes disk_read_bytes disk_write_bytes major_faults processes threads watched_ms mpi_ms
-    openmp_ms next_ms rank signal mem_is_rss"""
+    openmp_ms next_ms rank signal mem_is_rss blocked_ms"""
+NOTE = "time_ms from_ms rank stack "
 # Types and keys are numbered from 1.
 LAYOUT = {
     "start": """wall_ms recorder_version launch node command pid uid attached outer_pid interval_ms rank
@@ -35,6 +36,11 @@ LAYOUT = {
     "summary": "bytes counts_shared_pages_again record",
     "names": "first_string string first_frame frames first_stack stacks",
     "stacks": "time_ms from_ms rank values",
+    "wait": NOTE + "pid tid on medium path variable holder_pid holder_tid holder_name unbroken ended",
+    "gil": NOTE + "pid looks contended waiters threads",
+    "calls": NOTE + "kind call path bytes error samples kernel_ms per_s",
+    "growth": NOTE + "kib samples from_kib to_kib",
+    "file": "time_ms index path read_bytes write_bytes position size",
 }
 TYPES = list(LAYOUT)
 KEYS = {kind: names.split() for kind, names in LAYOUT.items()}

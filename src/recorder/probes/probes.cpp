@@ -1,3 +1,5 @@
+#include "recorder/probes/files/blocked_clock.hpp"
+#include "recorder/probes/files/file_log.hpp"
 #include "recorder/probes/gpus/gpu_log.hpp"
 #include "recorder/probes/memory/memory.hpp"
 #include "recorder/probes/node/node_log.hpp"
@@ -22,7 +24,8 @@ std::vector<std::unique_ptr<Probe>> make_each(const Scene& scene) {
 
 std::vector<std::unique_ptr<Probe>> make_probes(const Scene& scene) {
     return make_each<MemoryMeter,  // The next two add up what it finds.
-                     SampleLog, Programs, ThreadLog, NodeLog, GpuLog, Pipeline, StackProbe>(scene);
+                     SampleLog, Programs, ThreadLog, NodeLog, GpuLog, Pipeline, BlockedClock, FileLog,
+                     StackProbe>(scene);
 }
 
 }  // namespace sextant::recorder

@@ -71,6 +71,7 @@ void SampleLog::sample(const Moment& moment) {
     highest_logged_kib_ = std::max(highest_logged_kib_, whole_.peak_kib);
     journal_.add(journal::Type::sample, describe(tree_, tree_.whole(), whole_, has_peers_)
                                             .number(Sample::time_ms, moment.now_ms)
+                                            .number(Sample::blocked_ms, tree_.whole().blocked_ms)
                                             .number(Sample::next_ms, moment.next_ms)
                                             .number(Sample::signal, moment.signal));
     for (auto& [rank, series] : ranks_) {

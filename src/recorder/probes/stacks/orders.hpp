@@ -18,11 +18,15 @@ struct Order {
         watch,  ///< Also for a thread that is watched already, whose process has changed.
         drop,
         pace,
+        inspect,       ///< Find out what a quiet thread waits for.
+        wake,          ///< It works again, or has ended.
+        trace_growth,  ///< Find out where a process touches new memory.
         save,          ///< Write what there is, if that has not been asked too often.
         save_at_once,  ///< The job may be about to be killed.
         end
     };
     Kind kind = Kind::watch;
+    Count origin_ms = 0;  ///< The journal's, on the monotonic clock.
 
     pid_t pid = 0, thread = 0;
     Count named_ms = 0;  ///< Changes when the process may have become another program.
@@ -30,8 +34,12 @@ struct Order {
     Count ring_bytes = 0;  ///< 0 if no memory may be locked for it.
     double weight = 1;     ///< Above 1 for a thread that is watched only part of the time.
 
+    // Of `inspect`.
+    Count quiet_from_ms = 0;    ///< Since when it has done no work.
+    Count still_from_ms = 0;    ///< Since when it has not run at all.
+    bool is_tree_idle = false;  ///< This may be the hang, so it is worth the last bytes.
+
     // Of `pace`, which comes first.
-    Count origin_ms = 0;  ///< The journal's, on the monotonic clock.
     Count period_ns = 0;
     Count crowding = 1;  ///< A second of CPU time takes the threads at least so many.
     Count ranks_on_node = 1;

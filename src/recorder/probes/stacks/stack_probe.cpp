@@ -33,7 +33,6 @@ bool differs_by_a_quarter(Count first, Count second) {
 
 StackProbe::StackProbe(const Scene& scene)
     : journal_(scene.journal), tree_(scene.tree), door_(scene.door), job_kib_(scene.identity.job_mem_kib) {
-    pace_.origin_ms = journal_.origin_ms();
     pace_.ranks_on_node = ranks_on_node();
 }
 
@@ -56,7 +55,8 @@ void StackProbe::start_profiler() {
     ::_exit(127);
 }
 
-bool StackProbe::send(const Order& order) {
+bool StackProbe::send(Order order) {
+    order.origin_ms = journal_.origin_ms();
     return socket_ && send_message(socket_, order, MSG_DONTWAIT);
 }
 
@@ -108,7 +108,11 @@ void StackProbe::review(const Process& process, pid_t id, const Thread& thread, 
     auto found = threads_.find(id);
     if (found == threads_.end()) {
         const Budget switches(0, switches_per_ms, INT32_MAX, looked_ms_);
-        found = threads_.emplace(id, Followed{.switches = switches, .order = {.thread = id}}).first;
+        found =
+            threads_
+                .emplace(
+                    id, Followed{.switches = switches, .quiet = QuietThread(now_ms), .order = {.thread = id}})
+                .first;
     }
     Followed& followed = found->second;
     const Count elapsed_ms = std::max<Count>(now_ms - looked_ms_, 1);
@@ -116,6 +120,9 @@ void StackProbe::review(const Process& process, pid_t id, const Thread& thread, 
     const Count wanted_ms = excess(demand_ns, std::exchange(followed.demand_ns, demand_ns)) / ns_per_ms;
     const Count slices = excess(thread.slices, std::exchange(followed.slices, thread.slices));
     followed.seen_ms = now_ms;
+    if (const auto order = followed.quiet.review(process, id, thread, now_ms, idle_.idle_from_ms());
+        order && process.is_alive() && !process.is_in_other_recording)
+        quiet_orders_.emplace_back(&followed, *order);
     const bool is_busy = thread.cpu_ns >= 5 * ns_per_ms && wanted_ms >= std::max<Count>(5, elapsed_ms / 50);
     if (is_busy) followed.busy_ms = now_ms;
 
@@ -136,6 +143,40 @@ void StackProbe::review(const Process& process, pid_t id, const Thread& thread, 
         order.named_ms != followed.order.named_ms || order.weight != followed.order.weight;
     if (!followed.is_watched || (has_changed && send(order))) followed.order = order;
     if (!followed.is_watched && is_busy) waiting_.push_back(&followed);
+}
+
+void StackProbe::ask_about_quiet() {
+    // The socket must keep room for the orders that cannot wait for the next look.
+    constexpr std::size_t most_at_once = 128;
+    for (const auto& [followed, order] :
+         std::span(quiet_orders_).first(std::min(quiet_orders_.size(), most_at_once))) {
+        if (send(order)) followed->quiet.note_sent(order);
+    }
+}
+
+// One process at a time: that which has grown most since the last time.
+void StackProbe::trace_growth(Count now_ms) {
+    if (now_ms < next_growth_ms_) return;
+    next_growth_ms_ = now_ms + std::clamp<Count>(now_ms / 4, 1000, 1'200'000);
+    Order order{.kind = Order::Kind::trace_growth};
+    Count most_kib = kib_per_mib;
+    for (Process& process : tree_.processes()) {
+        const Count kib = process.memory.resident.anonymous_kib;
+        const Count before_kib = std::exchange(process.traced_kib, kib);
+        if (before_kib == 0 || excess(kib, before_kib) < most_kib) continue;
+        most_kib = kib - before_kib;
+        order = {.kind = order.kind, .pid = process.pid, .named_ms = process.named_ms, .rank = process.rank};
+    }
+    const bool was_tracing = std::exchange(growth_ring_, {}).size() > 0;
+    if (order.pid != 0 && LockedBytes::left() >= 2 * most_ring_bytes) {
+        order.ring_bytes = most_ring_bytes;
+        growth_ring_ = LockedBytes(most_ring_bytes + page_bytes());
+    }
+    if (order.ring_bytes > 0 && profiler_ == 0) {
+        start_profiler();
+        set_pace(now_ms);
+    }
+    if (was_tracing || order.ring_bytes > 0) send(order);
 }
 
 void StackProbe::watch_waiting(Count now_ms) {
@@ -195,6 +236,8 @@ void StackProbe::look(const Moment& moment) {
     if (socket_) take_answers();
     if (moment.is_last || (profiler_ != 0 && !socket_)) return;
     waiting_.clear();
+    quiet_orders_.clear();
+    idle_.look(tree_.whole(), moment.now_ms);
     for (const Process& process : tree_.processes()) {
         for (const auto& [id, thread] : process.threads) {
             if (!thread.has_ended) review(process, id, thread, moment.now_ms);
@@ -203,12 +246,16 @@ void StackProbe::look(const Moment& moment) {
     for (auto entry = threads_.begin(); entry != threads_.end();) {
         const bool has_ended = entry->second.seen_ms != moment.now_ms;
         if (has_ended || moment.now_ms > entry->second.busy_ms + 60'000) drop(entry->second);
+        if (has_ended && entry->second.quiet.is_inspected())
+            send({.kind = Order::Kind::wake, .thread = entry->first, .quiet_from_ms = moment.now_ms});
         entry = has_ended ? threads_.erase(entry) : std::next(entry);
     }
-    if (profiler_ == 0 && !waiting_.empty()) start_profiler();
+    if (profiler_ == 0 && !(waiting_.empty() && quiet_orders_.empty())) start_profiler();
     set_pace(moment.now_ms);
     looked_ms_ = moment.now_ms;
     if (!waiting_.empty()) watch_waiting(moment.now_ms);
+    ask_about_quiet();
+    trace_growth(moment.now_ms);
     if (moment.signal)
         send({.kind = moment.signal == Count{SIGTERM} ? Order::Kind::save_at_once : Order::Kind::save});
 }

@@ -5,7 +5,7 @@
 #include "recorder/budget.hpp"
 #include "recorder/job_limits.hpp"
 #include "recorder/probes/probe.hpp"
-#include "recorder/probes/stacks/orders.hpp"
+#include "recorder/probes/stacks/quiet_thread.hpp"
 
 namespace sextant::recorder {
 
@@ -21,6 +21,7 @@ public:
 private:
     struct Followed {
         Budget switches;
+        QuietThread quiet;
         Count demand_ns = 0, slices = 0;  ///< At the look before.
         Count busy_ms = 0, seen_ms = 0;
         bool is_watched = false;
@@ -29,10 +30,12 @@ private:
     };
 
     void review(const Process& process, pid_t id, const Thread& thread, Count now_ms);
+    void ask_about_quiet();
+    void trace_growth(Count now_ms);
     void watch_waiting(Count now_ms);
     void drop(Followed& followed);
     void set_pace(Count now_ms);
-    bool send(const Order& order);
+    bool send(Order order);
     void start_profiler();
     void take_answers();
     void take(journal::Type type, std::string_view payload);
@@ -46,6 +49,10 @@ private:
     Order pace_{.kind = Order::Kind::pace};
     std::unordered_map<pid_t, Followed> threads_;
     std::vector<Followed*> waiting_;
+    std::vector<std::pair<Followed*, Order>> quiet_orders_;
+    IdleClock idle_;
+    LockedBytes growth_ring_;
+    Count next_growth_ms_ = 1000;
     Count watched_ = 0, locked_bytes_ = 0;
     Count looked_ms_ = 0, queued_ns_ = 0;
     Count profiler_cpu_ns_ = 0, profiler_kib_ = 0;

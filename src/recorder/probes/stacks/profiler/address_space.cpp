@@ -8,7 +8,6 @@
 namespace sextant::recorder {
 namespace {
 
-constexpr std::string_view deleted_mark = " (deleted)";
 constexpr std::size_t most_objects = 4096;
 
 // Every 64-bit process has the same one.
@@ -18,10 +17,6 @@ Descriptor copy_of_vdso(Count size, struct stat& status) {
     const auto* image = reinterpret_cast<const void*>(::getauxval(AT_SYSINFO_EHDR));
     const bool is_copied = file && ::write(file.get(), image, size) > 0 && ::fstat(file.get(), &status) == 0;
     return is_copied ? std::move(file) : Descriptor();
-}
-
-std::string_view without_mark(std::string_view path) {
-    return path.ends_with(deleted_mark) ? path.substr(0, path.size() - deleted_mark.size()) : path;
 }
 
 }  // namespace
@@ -38,7 +33,7 @@ void AddressSpace::read(pid_t thread) {
     thread_ = thread;
     std::vector<Mapping> found = read_mappings();
     if (found.empty()) return;
-    program_ = without_mark(read_link(proc_path(thread_, "exe")));
+    program_ = without_deleted_mark(read_link(proc_path(thread_, "exe")));
     for (Mapping& mapping : found) {
         const auto known = std::ranges::lower_bound(mappings_, mapping.begin, {}, &Mapping::begin);
         if (known != mappings_.end() && known->begin == mapping.begin && known->inode == mapping.inode) {
@@ -53,7 +48,7 @@ void AddressSpace::read(pid_t thread) {
 Descriptor AddressSpace::open_mapped(const Mapping& mapping, struct stat& status, std::string& by) const {
     if (mapping.path == "[vdso]") return copy_of_vdso(mapping.end - mapping.begin, status);
     // The first outlives a rebuild, and the second looks into a container.
-    const bool is_program = without_mark(mapping.path) == program_;
+    const bool is_program = without_deleted_mark(mapping.path) == program_;
     for (const std::string& path : {is_program ? proc_path(thread_, "exe") : std::string(),
                                     proc_path(thread_, "root") + mapping.path, mapping.path}) {
         Descriptor file = open_file(path, status);
@@ -77,7 +72,7 @@ Object* AddressSpace::object_of(Mapping& mapping) {
     struct stat status{};
     std::string by;
     Descriptor file = open_mapped(mapping, status, by);
-    const std::string path(without_mark(mapping.path));
+    const std::string path(without_deleted_mark(mapping.path));
     const auto known = std::ranges::find_if(objects_, [&](const Object& one) {
         return one.path() == path && (is_vdso || one.is_same_file(status));
     });
@@ -100,7 +95,8 @@ std::optional<AddressSpace::Spot> AddressSpace::at(Count address) {
 
 void AddressSpace::find(std::string_view library, const std::function<bool(Object&, Count)>& visit) {
     for (Mapping& mapping : mappings_) {
-        if (without_mark(mapping.path) != program_ && !base_name(mapping.path).starts_with(library)) continue;
+        if (without_deleted_mark(mapping.path) != program_ && !base_name(mapping.path).starts_with(library))
+            continue;
         // Its first page may hold what comes before the code.
         const Count inside = std::min(mapping.begin + page_bytes(), mapping.end) - 1;
         const std::optional<Spot> spot = at(inside);

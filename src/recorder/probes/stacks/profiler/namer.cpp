@@ -93,6 +93,12 @@ void set_places(Locations& locations, Location& location, const std::vector<Sour
 
 }  // namespace
 
+void name_functions(Locations& locations, std::span<Location* const> wanted) {
+    for (Location* location : wanted) {
+        if (location->naming == Naming::none) add_functions(locations, *location->object, {location});
+    }
+}
+
 // 0.2% and 0.05% of a core.
 Namer::Namer() : own_ns_(200 * ns_per_ms, 2000, 2 * ns_per_s), installed_ns_(20 * ns_per_ms, 500, ns_per_s) {}
 

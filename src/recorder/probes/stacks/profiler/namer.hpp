@@ -6,6 +6,9 @@
 
 namespace sextant::recorder {
 
+/// Gives these addresses their functions now, which is quick. Their lines can follow.
+void name_functions(Locations& locations, std::span<Location* const> wanted);
+
 /// Gives addresses their functions, and as far as its budgets of time and memory go, their lines.
 class Namer {
 public:

@@ -12,6 +12,9 @@
 namespace sextant::recorder {
 namespace {
 
+// Other events are known by their thread, and orders by 0.
+constexpr pid_t from_growth = -1;
+
 // A shorter phase is not told apart.
 Count slice_length_ms(Count age_ms) {
     return std::max<Count>(window_length_ms(age_ms) / 8, 1000);
@@ -34,14 +37,20 @@ void Profiler::serve(pid_t thread, ThreadWatch& watch) {
     if (watch.attach(period_ns())) listen_to(events_, watch.descriptor(), thread);
 }
 
-void Profiler::watch(const Order& order) {
+std::shared_ptr<WatchedProcess> Profiler::process_of(const Order& order) {
     std::shared_ptr<WatchedProcess> process = processes_[order.pid].lock();
     if (!process) {
         process = std::make_shared<WatchedProcess>(
             WatchedProcess{Subject(objects_, locations_, door_), order.named_ms});
         processes_[order.pid] = process;
     }
-    ThreadWatch& watch = threads_.try_emplace(order.thread, order, process, locations_, tally_).first->second;
+    return process;
+}
+
+void Profiler::watch(const Order& order) {
+    const std::shared_ptr<WatchedProcess> process = process_of(order);
+    ThreadWatch& watch =
+        threads_.try_emplace(order.thread, order, process, locations_, tally_, notes_).first->second;
     watch.update(order);
     // perf tells of an exec itself, and in order with the samples.
     if (std::exchange(process->named_ms, order.named_ms) != order.named_ms && watch.descriptor() < 0)
@@ -49,12 +58,42 @@ void Profiler::watch(const Order& order) {
     serve(order.thread, watch);
 }
 
+void Profiler::inspect(const Order& order) {
+    const std::shared_ptr<WatchedProcess> process = process_of(order);
+    if (process->named_ms != order.named_ms) process->subject.forget_program();
+    if (inspected_.empty() || inspected_.back() != process) inspected_.push_back(process);
+    if (const auto watched = threads_.find(order.thread); watched != threads_.end()) {
+        serve(watched->first, watched->second);
+        watched->second.fall_quiet(order.quiet_from_ms);
+    }
+    waits_.inspect(order, process->subject, now_ms());
+}
+
+void Profiler::trace_growth(const Order& order) {
+    growth_.begin(order, order.ring_bytes > 0 ? process_of(order) : nullptr, now_ms());
+    if (growth_.descriptor() >= 0) listen_to(events_, growth_.descriptor(), from_growth);
+}
+
 void Profiler::drop(pid_t thread) {
     const auto found = threads_.find(thread);
     if (found == threads_.end()) return;
-    found->second.take_samples(period_ns());
-    found->second.catch_up();
+    ThreadWatch& watch = found->second;
+    watch.take_samples(period_ns());
+    watch.catch_up();
+    watch.end(now_ms());
+    if (watch.process().gil.has_no_threads()) watch.process().gil.end_window(notes_, now_ms());
     threads_.erase(found);
+    close_unused_objects();
+}
+
+void Profiler::write_notes() {
+    if (!notes_.empty()) namer_.name(locations_, now_ms(), [](const Object&) { return true; });
+    notes_.write(writer_);
+    inspected_.clear();
+    close_unused_objects();
+}
+
+void Profiler::close_unused_objects() {
     if (std::erase_if(processes_, [](const auto& entry) { return entry.second.expired(); }) == 0) return;
     // The job may now rebuild or delete its files, or unmount their file system.
     std::set<const Object*> unused;
@@ -71,11 +110,9 @@ void Profiler::drop(pid_t thread) {
 void Profiler::write_window(Count to_ms, bool is_regular) {
     namer_.name(locations_, now_ms(), [](const Object&) { return true; });
     tally_.take_window([this](MaybeCount rank, const Path& path, const Weight& weight) {
-        WindowWriter::Stack stack;
-        for (const Location* location : path)
-            stack.insert(stack.end(), location->frames.begin(), location->frames.end());
-        writer_.add(rank, std::move(stack), weight);
+        writer_.add(rank, frames_in(path), weight);
     });
+    notes_.write(writer_);
     writer_.end_window(std::exchange(window_from_ms_, to_ms), to_ms, is_regular);
 }
 
@@ -84,6 +121,7 @@ void Profiler::end_slice(bool ends_window) {
         serve(thread, watch);
         const Count patience_ns = period_ns() * pace_.crowding;
         if (clock_ns(CLOCK_MONOTONIC) > watch.expected_ns() + patience_ns) watch.catch_up();
+        watch.end_slice(now_ms());
     }
     const Count now = now_ms();
     if (early_windows_left_ > 0 &&
@@ -97,12 +135,19 @@ void Profiler::end_slice(bool ends_window) {
     for (Object& object : objects_) object.rest();
     const bool is_regular = now >= window_due_ms_;
     if (!is_regular && !ends_window) return;
+    for (auto& [thread, watch] : threads_) {
+        watch.end_window();
+        watch.process().gil.end_window(notes_, now);
+    }
+    const bool starts_afresh = locations_.is_nearly_full();
+    if (starts_afresh) growth_.end(now);
     write_window(now, is_regular);
     if (is_regular) {
         ++early_windows_left_;
         window_due_ms_ = now + window_length_ms(now);
     }
-    if (locations_.is_nearly_full()) {
+    if (starts_afresh) {
+        write_notes();
         for (auto& [thread, watch] : threads_) watch.forget_locations();
         locations_ = {};
     }
@@ -123,6 +168,8 @@ void Profiler::keep_to_budget() {
 Count Profiler::do_what_is_due() {
     if (pace_.period_ns == 0) return UINT64_MAX;
     keep_to_budget();
+    // Orders come in batches, which are named together.
+    if ((!notes_.empty() || !inspected_.empty()) && !wait_readable(STDIN_FILENO, 0)) write_notes();
     const Count now_ns = clock_ns(CLOCK_MONOTONIC);
     Count next_ns = UINT64_MAX;
     Count nap_ns = 3600 * ns_per_s;
@@ -165,8 +212,15 @@ bool Profiler::obey(const Order& order) {
         watch(order);
     } else if (order.kind == Kind::drop) {
         drop(order.thread);
+    } else if (order.kind == Kind::inspect) {
+        inspect(order);
+    } else if (order.kind == Kind::wake) {
+        waits_.wake(order.thread, order.quiet_from_ms);
+    } else if (order.kind == Kind::trace_growth) {
+        trace_growth(order);
     } else if (order.kind != Kind::save || early_windows_left_ > 0) {
         early_windows_left_ -= order.kind == Kind::save ? 1 : 0;
+        if (order.kind != Kind::save) growth_.end(now_ms());
         end_slice(true);
     }
     return order.kind != Kind::end;
@@ -183,6 +237,9 @@ void Profiler::run() {
             if (event.data.fd == 0) {
                 const std::optional<Order> order = receive_message<Order>(orders);
                 goes_on = goes_on && order && obey(*order);
+            } else if (event.data.fd == from_growth) {
+                growth_.take_faults(now_ms());
+                if ((event.events & EPOLLHUP) != 0) growth_.stop(now_ms());
             } else if ((event.events & EPOLLHUP) != 0) {
                 drop(event.data.fd);
             } else if (const auto found = threads_.find(event.data.fd); found != threads_.end()) {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "recorder/probes/stacks/profiler/namer.hpp"
+#include "recorder/probes/stacks/profiler/growth_trace.hpp"
 #include "recorder/probes/stacks/profiler/thread_watch.hpp"
-#include "recorder/probes/stacks/profiler/window_writer.hpp"
+#include "recorder/probes/stacks/profiler/wait_log.hpp"
 
 namespace sextant::recorder {
 
@@ -17,8 +17,13 @@ public:
 private:
     /// False at the end.
     bool obey(const Order& order);
+    std::shared_ptr<WatchedProcess> process_of(const Order& order);
     void watch(const Order& order);
+    void inspect(const Order& order);
+    void trace_growth(const Order& order);
     void drop(pid_t thread);
+    void close_unused_objects();
+    void write_notes();
     void serve(pid_t thread, ThreadWatch& watch);
     /// Returns when to do so again, on the monotonic clock.
     Count do_what_is_due();
@@ -38,8 +43,12 @@ private:
     Tally tally_;
     Namer namer_;
     WindowWriter writer_;
+    Notes notes_;
+    WaitLog waits_{notes_};
+    GrowthTrace growth_{notes_};
     std::map<pid_t, std::weak_ptr<WatchedProcess>> processes_;
     std::map<pid_t, ThreadWatch> threads_;
+    std::vector<std::shared_ptr<WatchedProcess>> inspected_;  ///< Until their notes are written.
 
     Budget cpu_ns_{80 * ns_per_ms, 6000, 80 * ns_per_ms};  ///< 0.6% of a core.
     Count charged_ms_ = 0, charged_ns_ = 0;

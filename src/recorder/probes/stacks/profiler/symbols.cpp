@@ -175,6 +175,16 @@ std::vector<std::string> symbols_at(Object& object, std::span<const Count> addre
     return symbols_in(table, object, addresses);
 }
 
+std::string variable_at(Object& object, Count address) {
+    const SymbolTable table(object.file(), object.elf(), SHT_SYMTAB);
+    std::string name;
+    table.for_each([&](const Elf64_Sym& symbol) {
+        if (symbol.st_value == address && ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT)
+            name = table.name_of(symbol);
+    });
+    return name;
+}
+
 std::map<std::string, Extent, std::less<>> symbols_named(Object& object,
                                                          std::initializer_list<std::string_view> prefixes,
                                                          bool are_exported) {

@@ -16,6 +16,9 @@ bool has_section(Elf* elf, std::string_view name);
 /// The symbol of the function around each of these sorted addresses; empty where there is none.
 std::vector<std::string> symbols_at(Object& object, std::span<const Count> addresses);
 
+/// The global variable that begins there; empty if there is none.
+std::string variable_at(Object& object, Count address);
+
 struct Extent {
     Count begin = 0, end = 0;
 };

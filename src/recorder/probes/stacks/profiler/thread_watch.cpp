@@ -1,7 +1,6 @@
 #include "recorder/probes/stacks/profiler/thread_watch.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cerrno>
 #include <ctime>
 #include <random>
@@ -25,14 +24,6 @@ Count varied(Count period_ns) {
                                                 period_ns + (period_ns / 16))(random);
 }
 
-pid_t inner_id_of(pid_t thread) {
-    const std::string status = read_text(proc_path(thread, "status"));
-    const std::size_t line = status.find("\nNSpid:");
-    if (line == std::string::npos) return thread;
-    const std::size_t last = status.rfind('\t', status.find('\n', line + 1));
-    return static_cast<pid_t>(leading_number(std::string_view(status).substr(last)).value_or(thread));
-}
-
 const Location* innermost_python(const Path& path) {
     const auto found =
         std::find_if(path.rbegin(), path.rend(), [](const Location* one) { return one->python != nullptr; });
@@ -42,7 +33,7 @@ const Location* innermost_python(const Path& path) {
 }  // namespace
 
 ThreadWatch::ThreadWatch(const Order& order, std::shared_ptr<WatchedProcess> process, Locations& locations,
-                         Tally& tally)
+                         Tally& tally, Notes& notes)
     : order_(order),
       process_(std::move(process)),
       locations_(locations),
@@ -50,7 +41,17 @@ ThreadWatch::ThreadWatch(const Order& order, std::shared_ptr<WatchedProcess> pro
       inner_id_(inner_id_of(order.thread)),
       stat_(task_path(order.pid, order.thread, "stat")),
       times_(task_path(order.pid, order.thread, "schedstat")),
-      kernel_ns_(read_state().value_or(Stat{}).system_ns) {}
+      standstill_(notes),
+      calls_(locations, notes),
+      kernel_ns_(read_state().value_or(Stat{}).system_ns) {
+    process_->gil.add_thread(order.thread);
+}
+
+void ThreadWatch::end(Count now_ms) {
+    end_window();
+    standstill_.end(order_, now_ms);
+    process_->gil.remove_thread(order_.thread);
+}
 
 bool ThreadWatch::attach(Count period_ns) {
     process_->subject.refresh(order_.pid, order_.thread);
@@ -98,6 +99,7 @@ MaybeCount ThreadWatch::fills_in_ns() const {
 
 void ThreadWatch::forget_locations() {
     recent_.clear();
+    standstill_.forget_locations();
     process_->call = {};
     process_->subject.forget_locations();
 }
@@ -113,9 +115,10 @@ void ThreadWatch::count(const Path& path, Count ns, Count samples) {
         tally_.add(order_.rank, {path.front(), locations_.word(FrameKind::omitted, "(other)")}, weight);
 }
 
-// Which function was in the kernel is unknown. Those that were on the stack before and after very likely
-// were.
+// Which function was in the kernel is unknown. One that has just been caught after a system call very likely
+// was, and else those that were on the stack before and after.
 Path ThreadWatch::sure_callers() const {
+    if (samples_since_call_ < recent_.size()) return recent_[recent_.size() - 1 - samples_since_call_];
     if (recent_.empty()) return {process_->subject.program()};
     Path callers = recent_.back();
     for (const Path& path : recent_) callers.erase(std::ranges::mismatch(callers, path).in1, callers.end());
@@ -135,6 +138,7 @@ Count ThreadWatch::believable_kernel_ns(Count missed_ns, const std::optional<Sta
 void ThreadWatch::count_kernel(Path callers, Count ns) {
     if (ns < period_ns_ / 2) return;
     kernel_ns_ += ns;
+    calls_.add_time(ns, true);
     samples_since_kernel_ = 0;
     callers.push_back(locations_.word(FrameKind::kernel, "(kernel)"));
     count(callers, ns, (ns + (period_ns_ / 2)) / period_ns_);
@@ -179,17 +183,19 @@ Path ThreadWatch::python_sample(const Snapshot& snapshot, Count time_ns, Count s
 }
 
 void ThreadWatch::take_sample(std::span<const Count> words) {
-    // The time, the clock, whether registers follow, those, the stack's size, the stack, and how much was
-    // copied.
-    const std::size_t registers = std::popcount(sampled_registers_mask());
-    if (words.size() < 5 + registers || words[2] == PERF_SAMPLE_REGS_ABI_NONE) return;
-    const std::span<const Count> room = words.subspan(4 + registers, words.size() - 5 - registers);
-    Snapshot snapshot{registers_from(words.subspan(3))};
-    snapshot.stack = {snapshot.registers.sp,
-                      room.first(std::min<Count>(words.back() / sizeof(Count), room.size()))};
-
+    // The time and the thread's clock come first.
+    const std::optional<Snapshot> found = words.size() > 2 ? snapshot_in(words.subspan(2)) : std::nullopt;
+    if (!found) return;
+    const Snapshot& snapshot = *found;
     Subject& subject = process_->subject;
     subject.refresh(order_.pid, order_.thread);
+    if (const FileCall* call = calls_.counted_call_at(words[1])) {
+        const python::ThreadStack stack =
+            subject.reads_python() ? subject.python_stack(inner_id_) : python::ThreadStack();
+        return calls_.take_sample(
+            order_, subject, snapshot,
+            stack.state == State::read ? subject.python_path(stack) : subject.native_path(snapshot), call);
+    }
     Path path =
         subject.reads_python() ? python_sample(snapshot, words[0], words[1]) : subject.native_path(snapshot);
     const Count gap_ns = excess(words[1], std::exchange(clock_ns_, std::max(clock_ns_, words[1])));
@@ -201,8 +207,14 @@ void ThreadWatch::take_sample(std::span<const Count> words) {
     due_ns_ = words[0] + (samples_since_kernel_ < 8 ? 1 : 8) * period_ns_ + paired_within_ns;
     if (path.empty()) return;
     count(path, period_ns_, 1);
+    const Count time_ms = excess(words[0] / ns_per_ms, order_.origin_ms);
+    standstill_.take_sample(order_, subject, snapshot, path, time_ms);
+    calls_.add_time(period_ns_, false);
+    calls_.take_sample(order_, subject, snapshot, path, nullptr);
+    if (innermost_python(path) != nullptr) process_->gil.take_sample(order_, subject, path, time_ms);
     if (recent_.size() == recent_paths) recent_.pop_front();
     recent_.push_back(std::move(path));
+    samples_since_call_ = snapshot.follows_system_call() ? 0 : samples_since_call_ + 1;
     if (has_missed) count_kernel(sure_callers(), believable_kernel_ns(gap_ns - period_ns_, read_state()));
 }
 
@@ -217,9 +229,11 @@ void ThreadWatch::take_samples(Count period_ns) {
         if (header.type == PERF_RECORD_COMM && (header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) {
             process_->subject.forget_program();
             recent_.clear();
+            end_window();
         }
         follows_loss_ |= header.type == PERF_RECORD_LOST;
     });
+    calls_.go_on(order_, process_->subject, *ring_);
     const bool is_off_pace = std::max(period_ns, period_ns_) > std::min(period_ns, period_ns_) / 4 * 5;
     if (samples_ < 32 && !is_off_pace) return;
     samples_ = 0;
@@ -240,7 +254,11 @@ void ThreadWatch::catch_up() {
     if (missed_ns == 0 || (subject.reads_python() && !is_read)) return;
     clock_ns_ += missed_ns;
     const python::ThreadStack stack = is_read ? subject.python_stack(inner_id_) : python::ThreadStack();
-    if (!ring_) return count(subject.python_path(stack), missed_ns, 1);
+    if (!ring_) {
+        const Path path = subject.python_path(stack);
+        process_->gil.take_sample(order_, subject, path, monotonic_ms() - order_.origin_ms);
+        return count(path, missed_ns, 1);
+    }
     if (follows_loss_) return;
     count_kernel(stack.state == State::read ? subject.python_path(stack) : sure_callers(),
                  believable_kernel_ns(missed_ns, stat));

@@ -2,7 +2,9 @@
 
 #include "recorder/perf_ring.hpp"
 #include "recorder/probes/stacks/orders.hpp"
-#include "recorder/probes/stacks/profiler/subject.hpp"
+#include "recorder/probes/stacks/profiler/call_watch.hpp"
+#include "recorder/probes/stacks/profiler/gil_watch.hpp"
+#include "recorder/probes/stacks/profiler/standstill.hpp"
 #include "recorder/probes/stacks/profiler/tally.hpp"
 
 namespace sextant::recorder {
@@ -20,6 +22,7 @@ struct WatchedProcess {
     Subject subject;
     Count named_ms = 0;
     PythonCall call;
+    GilWatch gil;
 };
 
 /// Takes one thread's stacks.
@@ -29,7 +32,7 @@ struct WatchedProcess {
 class ThreadWatch {
 public:
     ThreadWatch(const Order& order, std::shared_ptr<WatchedProcess> process, Locations& locations,
-                Tally& tally);
+                Tally& tally, Notes& notes);
 
     /// Opens its ring, or opens it anew if Python has come or gone. True if its new descriptor is to be
     /// waited on.
@@ -38,6 +41,12 @@ public:
     void take_samples(Count period_ns);
     /// Counts the ticks that have given no sample. Python's stack can be read then too.
     void catch_up();
+    void end_slice(Count now_ms) { standstill_.check(order_, now_ms); }
+    /// It no longer spins.
+    void fall_quiet(Count time_ms) { standstill_.end(order_, time_ms); }
+    void end_window() { calls_.end_window(order_); }
+    /// It is no longer watched.
+    void end(Count now_ms);
     void forget_locations();
 
     /// When catch_up() is next worth a call, on the monotonic clock; for Python alone.
@@ -65,10 +74,12 @@ private:
     std::shared_ptr<WatchedProcess> process_;
     Locations& locations_;
     Tally& tally_;
-    pid_t inner_id_;  ///< In a container with ids of its own, the one that the process knows.
+    pid_t inner_id_;
     ProcFile stat_, times_;
     std::unique_ptr<PerfRing> ring_;
     std::optional<bool> is_for_python_;
+    Standstill standstill_;
+    CallWatch calls_;
 
     Count capacity_ = 0;  ///< Of the ring, in samples.
     Count period_ns_ = 0;
@@ -76,6 +87,7 @@ private:
     Count kernel_ns_ = 0;  ///< The thread's system time when watching began, and what has been counted since.
     Count due_ns_ = 0, pause_ns_ = 0;
     Count samples_ = 0, samples_since_kernel_ = 0;
+    Count samples_since_call_ = UINT32_MAX;
     bool follows_loss_ = false;
     std::deque<Path> recent_;
 };

@@ -38,6 +38,17 @@ constexpr RegisterNumbers in_dwarf{2, 8, 1, 1};
 constexpr Count address_bits = ~Count{0};
 #endif
 
+#if defined(__x86_64__)
+constexpr Count call_registers_mask = 1U << PERF_REG_X86_AX | 1U << PERF_REG_X86_CX | 1U << PERF_REG_X86_DX |
+                                      1U << PERF_REG_X86_SI | 1U << PERF_REG_X86_DI;
+#else
+constexpr Count call_registers_mask = 0;
+#endif
+
+Count register_in(std::span<const Count> values, Count number) {
+    return values[std::popcount(sampled_registers_mask() & ((Count{1} << number) - 1))];
+}
+
 Base base_of(Count number) {
     if (number == in_dwarf.sp) return Base::sp;
     if (number == in_dwarf.fp) return Base::fp;
@@ -93,15 +104,25 @@ MaybeCount value_of(const Term& term, const Registers& registers, Count callers_
 }  // namespace
 
 Count sampled_registers_mask() {
-    return Count{1} << in_perf.sp | Count{1} << in_perf.fp | Count{1} << in_perf.link |
+    return call_registers_mask | Count{1} << in_perf.sp | Count{1} << in_perf.fp | Count{1} << in_perf.link |
            Count{1} << in_perf.pc;
 }
 
 Registers registers_from(std::span<const Count> values) {
-    const auto value = [&](Count number) {
-        return values[std::popcount(sampled_registers_mask() & ((Count{1} << number) - 1))];
-    };
+    const auto value = [&](Count number) { return register_in(values, number); };
     return {value(in_perf.pc), value(in_perf.sp), value(in_perf.fp), value(in_perf.link)};
+}
+
+std::optional<CallRegisters> call_registers_from([[maybe_unused]] std::span<const Count> values) {
+#if defined(__x86_64__)
+    const auto value = [&](Count number) { return register_in(values, number); };
+    CallRegisters call{{value(PERF_REG_X86_DI), value(PERF_REG_X86_SI), value(PERF_REG_X86_DX)}};
+    if (value(PERF_REG_X86_CX) == value(PERF_REG_X86_IP))
+        call.result = static_cast<std::int64_t>(value(PERF_REG_X86_AX));
+    return call;
+#else
+    return std::nullopt;
+#endif
 }
 
 MaybeCount StackCopy::at(Count address) const {

@@ -3,6 +3,7 @@
 // Finds a function's caller from the unwind tables that every x86-64 and Arm program has, with or without
 // frame pointers. libdw reads the tables. Each address's rule is then kept, as applying it takes nanoseconds.
 
+#include <array>
 #include <span>
 
 #include "recorder/probes/stacks/profiler/object.hpp"
@@ -17,6 +18,14 @@ struct Registers {
 /// For perf_event_attr::sample_regs_user, and back from the values that a sample then has.
 Count sampled_registers_mask();
 Registers registers_from(std::span<const Count> values);
+
+/// At a function's start they hold its arguments. Just after a system call they still hold that call's.
+struct CallRegisters {
+    std::array<Count, 3> arguments{};
+    std::optional<std::int64_t> result;  ///< Only just after a system call, whose number is gone.
+};
+/// Only on x86-64, where a system call leaves its return address in a register.
+std::optional<CallRegisters> call_registers_from(std::span<const Count> values);
 
 /// The top of a thread's stack, as a sample copied it.
 struct StackCopy {

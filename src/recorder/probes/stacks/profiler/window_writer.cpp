@@ -117,6 +117,16 @@ void WindowWriter::add(MaybeCount rank, Stack stack, const Weight& weight) {
     by_rank_[rank][std::move(stack)].add(weight);
 }
 
+std::uint32_t WindowWriter::define(Stack stack, Budget& bytes) {
+    if (stack.size() > 1) trim(stack, pool_);
+    constexpr std::size_t dearest_bytes = 1024;
+    if (table_.bytes_to_add(stack) > dearest_bytes) stack = without_callers(stack, pool_);
+    bytes.spend(table_.bytes_to_add(stack));
+    const std::uint32_t number = table_.add(stack);
+    for (const std::string& payload : table_.take_records()) write_(journal::Type::names, payload);
+    return number;
+}
+
 journal::List WindowWriter::choose(Weights weights, std::int64_t& allowance) {
     double total_ns = 1;
     for (const auto& [stack, weight] : weights) total_ns += static_cast<double>(weight.ns);

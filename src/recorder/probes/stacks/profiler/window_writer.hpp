@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "recorder/budget.hpp"
 #include "recorder/probes/stacks/profiler/frame_pool.hpp"
 
 namespace sextant::recorder {
@@ -23,6 +24,8 @@ public:
     WindowWriter(FramePool& pool, Write write) : pool_(pool), write_(std::move(write)) {}
 
     void add(MaybeCount rank, Stack stack, const Weight& weight);
+    /// The number of a whole stack, for a record that follows. What that adds is taken from `bytes`.
+    std::uint32_t define(Stack stack, Budget& bytes);
     /// Only a regular window adds to the allowance.
     void end_window(Count from_ms, Count to_ms, bool is_regular);
 
