@@ -43,6 +43,8 @@ def job(
         "commands",
         "processes",
         "ranks",
+        "waits",
+        "files",
     ],
     **options: Unpack[_JobOptions],
 ) -> Table:

@@ -23,8 +23,13 @@ def _numbers(values):
     return b"".join(map(_leb128, values)).decode(errors="surrogateescape")
 
 
-def stack_records(*windows, per_second=50, program=PROGRAM):
-    """For recorder(more=...). A window is (from, to, {frames, outermost first: CPU seconds})."""
+def noted(*notes, windows=()):
+    return stack_records(*windows, notes=notes)
+
+
+def stack_records(*windows, per_second=50, program=PROGRAM, notes=()):
+    """For recorder(more=...). A window is (from, to, {frames, outermost first: CPU seconds}), and a note
+    (type, frames, fields)."""
     strings, frames, stacks, records = [""], [None], [()], []
 
     def define(known, item, **fields):
@@ -50,4 +55,7 @@ def stack_records(*windows, per_second=50, program=PROGRAM):
         records.append(
             ("stacks", {"time_ms": end * 1000, "from_ms": start * 1000, "values": _numbers(values)})
         )
+    for kind, stack, fields in notes:
+        number = number_of((program, *stack))
+        records.append((kind, {**fields, "stack": number}))
     return records

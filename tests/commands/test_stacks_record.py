@@ -1,6 +1,5 @@
 """The stacks that the recorder takes of compiled programs, read straight from the journal."""
 
-import json
 import os
 import re
 import resource
@@ -13,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from cause_support import TRUTH
 from harness import DATA, SANITIZED, environment, need_tool, sextant, sextant_json
 from journal_codec import FAILED, REFUSED, writers_in
 from record_support import (
@@ -41,7 +41,7 @@ def count():
     while time.process_time() < {}: sum(i for i in range(50_000))
 count()"""
 
-KNOWN = json.loads((DATA / "profiled-programs/truth.json").read_text())["programs"]
+KNOWN = [one for one in TRUTH.values() if "hot" in one["expect"]]
 
 
 @pytest.fixture(autouse=True)

@@ -41,6 +41,7 @@ struct Measured {
     std::optional<Memory> memory;  ///< Unknown also if the record shows a higher peak that was not sampled.
     std::optional<Failure> failure;
     std::optional<double> queued_share;  ///< Of the time that threads were ready to run.
+    std::optional<double> input_left_s;  ///< At its end, for its main input to be read to the end.
     std::int64_t most_ranks = 0;         ///< Of any one recorded srun or mpirun.
     bool is_recording = false;
     bool has_gaps = false;  ///< Part of the job is known to be missing.

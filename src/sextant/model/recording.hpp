@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sextant/model/stacks.hpp"
+#include "sextant/model/recorded_notes.hpp"
 #include "sextant/model/step_id.hpp"
 
 // What a recording knows beside its series. Times are Unix times, sizes bytes.
@@ -58,7 +58,9 @@ struct RecordedNode {
     Closure closure = Closure::ended;
     std::int64_t cpus = 0;  ///< Allocated, or else within the commands' affinity. 0 if unknown.
     double cpu_s = 0;
-    std::optional<double> queued_s;  ///< Threads were ready to run, but had no CPU.
+    std::optional<double> queued_s;   ///< Threads were ready to run, but had no CPU.
+    double system_s = 0;              ///< The part of `cpu_s` in the kernel.
+    std::optional<double> blocked_s;  ///< Threads waited for storage; an estimate.
     Crowding crowding;
     std::optional<double> requested_bytes;
     std::optional<double> cgroup_limit_bytes;
@@ -147,6 +149,11 @@ struct Recording {
     std::vector<RecordedCommand> commands;   ///< In order of their start.
     /// In CPU seconds. Null if none were taken.
     std::shared_ptr<const Stacks> cpu_stacks;
+    std::vector<RecordedWait> waits;
+    std::vector<GilContention> gil;
+    std::vector<CallStorm> storms;
+    std::vector<TracedGrowth> growth;
+    std::vector<RecordedFile> files;  ///< Most bytes first.
 
     /// It has ended, and is not known to lack any part of the job.
     [[nodiscard]] bool is_whole() const { return closure == Closure::ended && shortfalls.empty(); }

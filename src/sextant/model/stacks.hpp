@@ -48,6 +48,8 @@ struct StackOwner {
     std::string node;
     std::optional<std::int64_t> rank;
     std::int64_t launch = 0;  ///< As in RecordedRank; 0 for no rank.
+
+    auto operator<=>(const StackOwner&) const = default;
 };
 
 /// When in its period each value arose is unknown.

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "sextant/analysis/figures/measure.hpp"
 #include "sextant/analysis/findings/rule.hpp"
 #include "sextant/analysis/report/recording_hints.hpp"
 #include "sextant/analysis/timeline/phases.hpp"
@@ -175,6 +176,26 @@ std::vector<Tile> efficiency_tiles(const JobReport& report) {
             tone_from_findings(report, Resource::gpu, run.gpu_utilization)));
     }
     return tiles;
+}
+
+std::optional<Tile> kernel_tile(const JobReport& report) {
+    constexpr double notable_share = 0.5;
+    const accounting::Run& run = report.run();
+    const analysis::KernelTime time =
+        report.recording() != nullptr
+            ? analysis::kernel_time(report.recording()->nodes)
+            : analysis::KernelTime{run.cpu_s.value_or(0), run.system_cpu_s.value_or(0)};
+    // The kernel tells its share only to within a tick.
+    const bool is_told = report.recording() != nullptr
+                             ? time.cpu_s >= 0.1 || time.blocked_s >= 1.0
+                             : time.cpu_s >= 10 && time.system_s >= notable_share * time.cpu_s;
+    if (!is_told || report.array) return std::nullopt;
+    std::string detail = "of the CPU time";
+    if (time.blocked_s)
+        detail += *time.blocked_s >= 0.5 ? fmt::format("; blocked on I/O for about {}",
+                                                       format_duration(std::round(*time.blocked_s)))
+                                         : "; not blocked on I/O";
+    return Tile{"Kernel", format_percent(std::min(1.0, time.system_s / std::max(time.cpu_s, 0.01))), detail};
 }
 
 std::vector<Tile> amount_tiles(const JobReport& report) {

@@ -19,6 +19,8 @@ std::vector<std::string> job_outline(const analysis::JobReport& report, const Zo
 std::vector<Tile> efficiency_tiles(const analysis::JobReport& report);
 /// I/O, network and energy, as far as they are known.
 std::vector<Tile> amount_tiles(const analysis::JobReport& report);
+/// Time in the kernel and blocked on I/O. Without a recording, only where accounting shows much of the first.
+std::optional<Tile> kernel_tile(const analysis::JobReport& report);
 Tone tone_of(analysis::Severity severity);
 /// "#SBATCH --mem=500M   # why", aligned.
 std::vector<std::string> request_lines(const analysis::Advice& advice);

@@ -51,6 +51,7 @@ void Evidence::learn_time(const Need& need) {
         if (time_.whole_since_kill >= convincing_runs) time_.killed_at = 0;
         if (time_.whole_since_unfinished > convincing_runs) time_.unfinished = 0;
     } else if (time.at_least && time.timed_out) {
+        if (*time.at_least >= time_.killed_at) projected_s_ = time.projected;
         time_.add_kill(*time.at_least);
     } else if (time.at_least) {
         time_.add_unfinished(*time.at_least);

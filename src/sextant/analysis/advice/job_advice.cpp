@@ -5,6 +5,7 @@
 
 #include "sextant/analysis/advice/rounding.hpp"
 #include "sextant/analysis/advice/rule.hpp"
+#include "sextant/analysis/findings/common.hpp"
 #include "sextant/analysis/report/job_report.hpp"
 #include "sextant/analysis/report/recording_hints.hpp"
 #include "sextant/base/text/strings.hpp"
@@ -23,6 +24,8 @@ std::string explain_amount(const Recommendation& advice, const std::string& used
     switch (advice.basis) {
         case Basis::retry:
             return fmt::format("{} ran out; a guess of {:g} times that", limit, thresholds.retry_factor);
+        case Basis::progress:
+            return "to read all its input, with a margin";
         case Basis::floor:
             return used + "; a cautious first cut";
         case Basis::few_samples:
@@ -100,12 +103,22 @@ void add_cpus_of_ranks(const JobReport& report, Advice& advice) {
     }
 }
 
-void add_cpu_lines(const JobReport& report, const Recommendation& cpus, Advice& advice) {
+/// Threads that wake to ask for the GIL seem to wait for CPUs, so only what they used counts.
+bool needs_one_cpu(const JobReport& report, const Thresholds& thresholds) {
+    const double elapsed_s = report.last_run.elapsed_s.value_or(0);
+    return report.finding("serial_program") != nullptr ||
+           (report.finding("gil_bound") != nullptr && elapsed_s >= thresholds.min_elapsed_s &&
+            !report.run().uses_gpu() &&
+            ran_serially(report, std::max(0.8, report.last_run.cpu_s.value_or(HUGE_VAL) / elapsed_s)));
+}
+
+void add_cpu_lines(const JobReport& report, const Recommendation& cpus, const Thresholds& thresholds,
+                   Advice& advice) {
     const CpuNeed& cpu = report.need.cpu;
     if (cpu.launcher) return;
     const bool one_task = has_one_task(report.run(), report.need);
     const double nodes = report.run().nodes.value_or(1);
-    if (report.finding("serial_program") != nullptr && (one_task || report.run().only_batch_step)) {
+    if (needs_one_cpu(report, thresholds) && (one_task || report.run().only_batch_step)) {
         if (nodes > 1) advice.requests.push_back(count_request("nodes", 1, "the program is serial"));
         advice.requests.push_back(count_request("ntasks", 1, "about one CPU was busy"));
         advice.requests.push_back(count_request("cpus-per-task", 1, "about one CPU was busy"));
@@ -169,7 +182,7 @@ Advice advise_job(const JobReport& report, const Thresholds& thresholds) {
         report.finding("low_cpu") != nullptr || report.finding("serial_program") != nullptr;
     const Recommendations rule = evidence.advise(asked, thresholds, 0);
 
-    if (need.ran_to_end && need.seen_whole) add_cpu_lines(report, rule.cpus, advice);
+    if (need.ran_to_end && need.seen_whole) add_cpu_lines(report, rule.cpus, thresholds, advice);
     add_memory_line(report, rule.memory, thresholds, advice);
     add_time_line(report, rule.time, thresholds, advice);
     add_replaced_options(run, advice);

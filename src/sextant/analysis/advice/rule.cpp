@@ -105,9 +105,10 @@ Recommendation Evidence::advise_time(const Asked& asked, const Thresholds& thres
     if (time_.runs < min_runs) return advice;
     advice.is_lower_bound = time_.has_open_kill();
     if (should_retry_time(asked)) {
-        advice.basis = Basis::retry;
-        advice.amount =
-            round_up_time(time_.killed_at * std::max(thresholds.retry_factor, thresholds.time_margin));
+        advice.basis = projected_s_ ? Basis::progress : Basis::retry;
+        advice.amount = round_up_time(
+            projected_s_ ? *projected_s_ * thresholds.time_margin
+                         : time_.killed_at * std::max(thresholds.retry_factor, thresholds.time_margin));
         return advice;
     }
     advice.basis = time_.whole_runs == 0 ? Basis::no_whole_run : Basis::margin;

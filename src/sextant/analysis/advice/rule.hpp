@@ -49,6 +49,7 @@ enum class Basis : std::uint8_t {
     own_request,
     own_commands,  ///< A floor of `Asked` held the cut back.
     retry,
+    progress,  ///< The pace at which a run that timed out read its input.
 };
 
 /// The advice for one resource.
@@ -108,6 +109,7 @@ private:
     std::string_view time_doubt_;
     std::string_view memory_doubt_;
     std::string_view cpu_doubt_;
+    std::optional<double> projected_s_;  ///< Of the longest run that timed out.
     bool ran_jvm_ = false;
     std::size_t cpu_runs_ = 0;
     double max_busy_ = 0;

@@ -152,7 +152,10 @@ void add_what_ran(const Recording& recording, FineInstant origin, Measured& meas
     std::map<std::int64_t, std::int64_t> ranks;
     for (const profile::RecordedRank& rank : recording.ranks)
         measured.most_ranks = std::max(measured.most_ranks, ++ranks[rank.launch]);
-    measured.ran_jvm = std::ranges::count(recording.programs, "java", &profile::RecordedProgram::command) > 0;
+    measured.ran_jvm = std::ranges::any_of(recording.programs, [](const profile::RecordedProgram& one) {
+        return one.command == "java" || one.command.starts_with("java ");
+    });
+    if (const profile::RecordedFile* input = main_input(recording)) measured.input_left_s = input->left_s;
     for (const profile::RecordedCommand& command : recording.commands) {
         const double at_s = command.period.to - origin;
         if (has_failed(command) && (!measured.failure || at_s < measured.failure->at_s))
@@ -190,6 +193,28 @@ Measured measure_step(const SampledRun& job, const StepReport& step) {
             .counts_shared_pages_again = recorded && job.recording()->counts_shared_pages_again};
     }
     return measured;
+}
+
+KernelTime kernel_time(std::span<const profile::RecordedNode> nodes) {
+    KernelTime time;
+    for (const profile::RecordedNode& node : nodes) {
+        time.cpu_s += node.cpu_s;
+        time.system_s += node.system_s;
+        if (node.blocked_s) time.blocked_s = time.blocked_s.value_or(0) + *node.blocked_s;
+    }
+    return time;
+}
+
+const profile::RecordedFile* main_input(const profile::Recording& recording) {
+    const double length_s = recording.period.length();
+    const profile::RecordedFile* input = nullptr;
+    for (const profile::RecordedFile& file : recording.files) {
+        const bool is_current = file.period.to >= recording.period.to - std::max(3.0, length_s / 8);
+        if (file.left_s > 0.0 && is_current && file.period.length() >= length_s / 2 &&
+            (input == nullptr || file.left_s > input->left_s))
+            input = &file;
+    }
+    return input;
 }
 
 std::optional<double> queued_share(std::span<const profile::RecordedNode> nodes) {

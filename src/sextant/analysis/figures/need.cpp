@@ -120,6 +120,8 @@ Need need_of(const Run& run, const Figures& figures, const Sources& sources) {
     if (time.timed_out && time.limit) time.at_least = time.limit;
     if (need.ran_to_end && need.seen_whole) time.at_most = time.at_least;
     time.hung = measured != nullptr && measured->hung;
+    if (time.timed_out && time.at_least && measured != nullptr && measured->input_left_s)
+        time.projected = *time.at_least + *measured->input_left_s;
     return need;
 }
 

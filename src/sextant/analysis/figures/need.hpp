@@ -30,8 +30,9 @@ struct TimeNeed {
     std::optional<double> at_least;
     std::optional<double> at_most;
     bool timed_out = false;
-    bool hung =
-        false;  ///< Before that, as its samples show. So its time says nothing of how long the work takes.
+    /// Before that, as its samples show. So its time says nothing of how long the work takes.
+    bool hung = false;
+    std::optional<double> projected;  ///< Of one that timed out: when it would have read all its main input.
 };
 
 struct CpuNeed {

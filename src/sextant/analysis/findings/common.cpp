@@ -2,6 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
+
+#include "sextant/analysis/figures/measure.hpp"
+#include "sextant/analysis/waits/words.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/units.hpp"
 
@@ -64,6 +69,18 @@ std::string after_elapsed(const accounting::Run& run) {
     return run.elapsed_s ? " after " + format_duration(*run.elapsed_s) : "";
 }
 
+std::optional<double> add_progress(Finding& finding, const JobReport& report) {
+    const profile::RecordedFile* input =
+        report.recording() != nullptr ? main_input(*report.recording()) : nullptr;
+    if (input == nullptr) return std::nullopt;
+    finding.message += fmt::format(" It {} read {:.0f}% of {}, and at that pace the rest takes about {}.",
+                                   is_active(report.run().state) ? "has" : "had",
+                                   std::floor(100 * input->progress.value_or(0)), describe_path(input->path),
+                                   format_duration(std::ceil(input->left_s.value_or(0))));
+    finding.where.push_back({.path = input->path});
+    return input->left_s;
+}
+
 Severity severity_of_waste(double unused_core_s, const Thresholds& thresholds) {
     return unused_core_s >= thresholds.waste_core_hours * 3600 ? Severity::warning : Severity::note;
 }
@@ -75,6 +92,26 @@ std::optional<CpuUse> cpu_use(const JobReport& report, const Thresholds& thresho
         return std::nullopt;
     const double unused_s = (*cpu.usable - *cpu.busy) * report.last_run.elapsed_s.value_or(0);
     return CpuUse{*cpu.usable, *cpu.busy, severity_of_waste(unused_s, thresholds)};
+}
+
+bool ran_serially(const JobReport& report, double cores) {
+    if (cores < 0.8 || cores > 1.05) return false;
+    if (!report.profile) {
+        return std::all_of(report.steps.begin(), report.steps.end(), [](const StepReport& step) {
+            return step.id.kind == StepId::Kind::external || step.tasks.value_or(1) == 1;
+        });
+    }
+    const auto& timeline = report.profile->timeline;
+    const auto parallel = std::count_if(timeline["cpu_s"].mean.begin(), timeline["cpu_s"].mean.end(),
+                                        [](double busy) { return busy > 1.5; });
+    if (static_cast<std::size_t>(parallel) * 20 > timeline["cpu_s"].mean.size()) return false;
+    // Many ranks that each do a little can also add up to one core.
+    return std::all_of(timeline.steps.begin(), timeline.steps.end(), [](const StepTimeline& step) {
+        double serial_s = 0;
+        for (const auto& phase : step.phases)
+            serial_s += phase.activity == Activity::serial ? phase.span.length() : 0;
+        return !step.launched() || step.ranks.size() <= 1 || serial_s >= 0.8 * step.span.length();
+    });
 }
 
 std::optional<std::string> remedy_for_unasked_cpus(const accounting::Run& run, const CpuUse& use) {

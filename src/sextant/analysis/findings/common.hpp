@@ -30,6 +30,9 @@ std::string describe_price(const Finding& finding, std::string_view what_ends, b
 /// " after 3m00s", or nothing.
 std::string after_elapsed(const accounting::Run& run);
 
+/// Adds how far the job has read its main input, and how long the rest takes. Returns that time.
+std::optional<double> add_progress(Finding& finding, const JobReport& report);
+
 Severity severity_of_waste(double unused_core_s, const Thresholds& thresholds);
 
 struct CpuUse {
@@ -40,6 +43,8 @@ struct CpuUse {
 
 /// Nothing where unused CPUs cannot be judged.
 std::optional<CpuUse> cpu_use(const JobReport& report, const Thresholds& thresholds);
+/// About one core was busy on average, and never much more at once.
+bool ran_serially(const JobReport& report, double cores);
 /// Asking for fewer does not help a job that was given more than it asked for. Nothing for any other job.
 std::optional<std::string> remedy_for_unasked_cpus(const accounting::Run& run, const CpuUse& use);
 

@@ -36,7 +36,7 @@ const table::Fields<Finding>& finding_fields() {
         {{"to_s", Type::real, Unit::seconds, "When it ended, since the job started"},
          [](Row row) { return row.to_s; }},
         {{"amount", Type::real, Unit::none, "Its size, in amount_unit"}, [](Row row) { return row.amount; }},
-        {{"amount_unit", Type::text, Unit::none, "bytes_per_s, bytes, s, fraction, ratio or count"},
+        {{"amount_unit", Type::text, Unit::none, "bytes_per_s, per_s, bytes, s, fraction, ratio or count"},
          [](Row row) { return row.amount ? Cell(row.amount_unit) : Cell(); }},
         {{"lost_s", Type::real, Unit::seconds, "About how much sooner the work could have ended"},
          [](Row row) { return row.lost_s; }},
@@ -48,6 +48,8 @@ const table::Fields<Finding>& finding_fields() {
          [](Row row) { return table::unless_empty(std::string_view(likeliest_place(row).file)); }},
         {{"line", Type::integer, Unit::none, "Its hottest line"},
          [](Row row) { return likeliest_place(row).line; }},
+        {{"path", Type::text, Unit::none, "The file or folder that it concerns"},
+         [](Row row) { return table::unless_empty(std::string_view(likeliest_place(row).path)); }},
     };
     return fields;
 }

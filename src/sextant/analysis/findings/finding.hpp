@@ -36,7 +36,7 @@ struct Finding {
     std::optional<double> from_s;  ///< Since the job started.
     std::optional<double> to_s;
     std::optional<double> amount;
-    std::string_view amount_unit;         ///< "bytes_per_s", "bytes", "s", "fraction", "ratio" or "count".
+    std::string_view amount_unit;         ///< finding_fields() lists them.
     bool is_guess = false;                ///< So it holds back no advice.
     std::vector<Place> where;             ///< The likeliest first.
     std::optional<double> lost_s;         ///< How much sooner the job could have ended without it.

@@ -2,6 +2,8 @@
 
 #include "sextant/analysis/findings/common.hpp"
 #include "sextant/analysis/findings/rule.hpp"
+#include "sextant/analysis/waits/explanation.hpp"
+#include "sextant/analysis/waits/words.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/units.hpp"
 
@@ -25,7 +27,14 @@ Findings find(const JobReport& report, const Thresholds& thresholds) {
     if (use->cpus > 1)
         remedy = remedy_for_unasked_cpus(report.run(), *use)
                      .value_or("Ask for fewer CPUs, or find out what the program waits for.");
-    return {ratio_finding(use->severity, ratio, message + ".", remedy)};
+    Finding finding = ratio_finding(use->severity, ratio, message + ".", remedy);
+    if (const auto groups = long_waits(report.recording()); !groups.empty()) {
+        const profile::RecordedWait& wait = groups.front().first();
+        finding.message += fmt::format(" For {} it was {}.", format_duration(groups.front().wait_s),
+                                       describe_wait(groups.front()));
+        finding.where.push_back(place_of(wait.site, wait.path));
+    }
+    return {finding};
 }
 
 }  // namespace
@@ -34,7 +43,7 @@ extern const Rule rule{
     .code = "low_cpu",
     .title = "Low CPU use",
     .needs = {.ended = true},
-    .yields_to = {"serial_program", "missing_data", "hang"},
+    .yields_to = {"serial_program", "gil_bound", "missing_data", "hang"},
     .thresholds = {&low_use},
     .about = Resource::cpu,
     .find = find,

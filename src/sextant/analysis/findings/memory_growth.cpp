@@ -8,6 +8,7 @@
 #include <span>
 
 #include "sextant/analysis/findings/common.hpp"
+#include "sextant/analysis/findings/places.hpp"
 #include "sextant/analysis/findings/rule.hpp"
 #include "sextant/analysis/robust.hpp"
 #include "sextant/base/text/strings.hpp"
@@ -268,6 +269,7 @@ Findings find_growth(const JobReport& report, const StepTimeline& step, const Th
             finding.message += describe_outlook(growth, outlook, *limit, is_active(report.run().state));
         }
         if (!growth.to_the_end) finding.message += " Then it stopped growing.";
+        name_growth(finding, report, step, *growth.track);
         findings.push_back(std::move(finding));
     }
     if (findings.empty() || growths.size() <= max_ranks_named) return findings;

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "sextant/analysis/stacks/function_use.hpp"
+#include "sextant/analysis/waits/words.hpp"
 #include "sextant/base/text/units.hpp"
 
 namespace sextant::analysis {
@@ -211,6 +212,54 @@ void name_team_work(Finding& finding, const JobReport& report, const profile::Th
     const StackSelection all = select_stacks(*stacks, {owner_of_team(team), {team.period}});
     name_shares(finding, function_uses(*stacks, of_program(*stacks, all, team.command)), "the threads' work",
                 least_share);
+}
+
+void name_work_of(Finding& finding, const JobReport& report, const StackOwner& owner,
+                  std::string_view program, Period period) {
+    const profile::Stacks* stacks = stacks_in(report);
+    if (stacks == nullptr) return;
+    const StackSelection all =
+        select_stacks(*stacks, {[&](const StackOwner& one) { return one == owner; }, {period}});
+    name_shares(finding, function_uses(*stacks, of_program(*stacks, all, program)), "their work",
+                least_place_share);
+}
+
+void name_growth(Finding& finding, const JobReport& report, const StepTimeline& step,
+                 const RankTrack& track) {
+    constexpr std::int64_t least_growth_samples = 6;
+    constexpr double least_growth_share = 0.1;
+    if (report.recording() == nullptr) return;
+    const auto launch = step.launched() ? launch_of_track(report, step, track) : std::nullopt;
+    const auto& traced = report.recording()->growth;
+    const auto growth = std::ranges::find_if(traced, [&](const profile::TracedGrowth& one) {
+        const StackOwner& owner = one.owner;
+        return owner.node == track.node && (launch ? owner.launch == launch && owner.rank == track.rank
+                                                   : !owner.rank && owner.step == step.id);
+    });
+    if (growth == traced.end()) return;
+    double all_bytes = 0;
+    for (const profile::GrowthSite& one : growth->sites) all_bytes += one.bytes;
+    all_bytes = std::max(all_bytes, growth->grown_bytes);
+    double explained = 0;
+    for (const auto& [site, bytes, samples] : growth->sites) {
+        const double share = bytes / all_bytes;
+        if (site.function.empty() || samples < least_growth_samples || !(share >= least_growth_share))
+            continue;
+        // So few samples tell no more than tenths.
+        const double percent = 10 * std::round(10 * share);
+        const std::string part = percent >= 100 ? "Nearly all" : fmt::format("About {:.0f}%", percent);
+        finding.message += explained == 0
+                               ? fmt::format(" {} of that was first touched{}", part, at_site(site))
+                               : fmt::format(", {:.0f}%{}", percent, at_site(site));
+        finding.where.push_back(place_of(site));
+        explained += percent;
+    }
+    if (explained == 0) {
+        finding.message += " Where it was first touched is unknown.";
+    } else {
+        finding.message += explained >= 100 ? "; under 10% is unexplained."
+                                            : fmt::format("; about {:.0f}% is unexplained.", 100 - explained);
+    }
 }
 
 void name_hot_spot(Finding& finding, const JobReport& report) {

@@ -24,6 +24,13 @@ void name_serial_work(Finding& finding, const JobReport& report, const profile::
 /// slowest thread.
 void name_team_work(Finding& finding, const JobReport& report, const profile::ThreadTeam& team);
 
+/// The functions with much of one program's time.
+void name_work_of(Finding& finding, const JobReport& report, const profile::StackOwner& owner,
+                  std::string_view program, profile::Period period);
+
+/// Where a rank first touched the memory by which it grew, and how much of that is unexplained.
+void name_growth(Finding& finding, const JobReport& report, const StepTimeline& step, const RankTrack& track);
+
 /// The function with most of the job's time.
 void name_hot_spot(Finding& finding, const JobReport& report);
 

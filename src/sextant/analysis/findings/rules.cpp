@@ -22,6 +22,9 @@
     RULE(memory_near_limit) \
     RULE(shared_memory) \
     RULE(oversubscribed) \
+    RULE(gil_bound) \
+    RULE(small_io) \
+    RULE(metadata_storm) \
     RULE(imbalance) \
     RULE(serial_phase) \
     RULE(idle_gpu) \

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "sextant/analysis/findings/common.hpp"
 #include "sextant/analysis/findings/rule.hpp"
 #include "sextant/base/text/units.hpp"
 
@@ -12,14 +13,19 @@ constexpr Threshold high_use{"high_time", 0.8, 0, 10,
 Findings find(const JobReport& report, const Thresholds& thresholds) {
     const auto left_s = report.time_left_s();
     const auto limit_s = report.need.time.limit;
-    if (!left_s || !limit_s || *limit_s - *left_s < thresholds[high_use] * *limit_s) return {};
-    return {{.message = fmt::format("Only {} of its {} limit is left.", format_duration(*left_s),
-                                    format_duration(*limit_s)),
-             .remedy =
-                 "If it will not finish, have it write a checkpoint now, or ask an administrator for more "
-                 "time.",
-             .amount = left_s,
-             .amount_unit = "s"}};
+    if (!left_s || !limit_s) return {};
+    const bool is_late = *limit_s - *left_s >= thresholds[high_use] * *limit_s;
+    Finding finding{
+        .message = fmt::format("{}{} of its {} limit is left.", is_late ? "Only " : "",
+                               format_duration(*left_s), format_duration(*limit_s)),
+        .remedy =
+            "If it will not finish, have it write a checkpoint now, or ask an administrator for more time.",
+        .amount = left_s,
+        .amount_unit = "s"};
+    // A pace is not known to within a tenth.
+    const bool overruns = add_progress(finding, report) > 1.1 * *left_s;
+    if (overruns) finding.message += " So it will probably not end in time.";
+    return is_late || overruns ? Findings{finding} : Findings();
 }
 
 }  // namespace

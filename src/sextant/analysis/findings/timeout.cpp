@@ -16,17 +16,20 @@ Findings find(const JobReport& report, const Thresholds& /*thresholds*/) {
                  .remedy = "Give a later --deadline, or a shorter --time, which is easier to fit in."}};
     }
     if (!report.need.time.timed_out) return {};
-    return {
-        {.severity = Severity::critical,
-         .message = fmt::format("The job was stopped {} its time limit{}.",
-                                run.state == accounting::State::timeout ? "at" : "by a signal just before",
-                                after_elapsed(run)),
-         .remedy =
-             report.has_hung()
-                 ? "Find the cause of the hang before you ask for more time."
-                 : "Ask for more time, or write checkpoints. If it should have been done, look for a hang.",
-         .amount = run.limit_s.get(),
-         .amount_unit = "s"}};
+    Finding finding{
+        .severity = Severity::critical,
+        .message = fmt::format("The job was stopped {} its time limit{}.",
+                               run.state == accounting::State::timeout ? "at" : "by a signal just before",
+                               after_elapsed(run)),
+        .remedy =
+            report.has_hung()
+                ? "Find the cause of the hang before you ask for more time."
+                : "Ask for more time, or write checkpoints. If it should have been done, look for a hang.",
+        .amount = run.limit_s.get(),
+        .amount_unit = "s"};
+    if (!report.has_hung() && add_progress(finding, report))
+        finding.remedy = "Ask for more time, or split the input among several jobs.";
+    return {finding};
 }
 
 }  // namespace

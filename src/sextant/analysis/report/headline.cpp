@@ -40,6 +40,9 @@ constexpr auto finding_clauses = std::to_array<std::pair<std::string_view, std::
     {"imbalance", "its ranks had unequal work"},
     {"serial_phase", "one rank worked alone for a time"},
     {"oversubscribed", "it ran more threads than it had CPUs"},
+    {"gil_bound", "its threads took turns at Python's GIL"},
+    {"small_io", "it read or wrote in tiny pieces"},
+    {"metadata_storm", "it spent much of its time on file operations"},
     {"idle_gpu", "it made little use of its GPUs"},
     {"idle_node", "it left nodes idle"},
     {"serial_program", "it kept only one CPU busy"},
@@ -65,6 +68,8 @@ std::string reservations_of(const JobReport& report) {
         std::string clause = listed != finding_clauses.end()
                                  ? std::string(listed->second)
                                  : fmt::format("it has the finding \"{}\"", finding.rule->title);
+        if (finding.rule->code == "time_near_limit" && !finding.where.empty())
+            clause = "it may not end in time";
         if (!clause.empty() && clauses.size() < 2 && std::ranges::count(clauses, clause) == 0)
             clauses.push_back(std::move(clause));
     }
@@ -149,7 +154,9 @@ std::string job_outcome(const JobReport& report) {
                                             : " after ";
         text += format_duration(*elapsed_s) + (active ? " so far" : "");
     }
-    if (state == State::failed) return text + why_it_failed(report);
+    const bool names_cause =
+        report.circumstances.output && report.circumstances.output->cause != accounting::OutputCause::none;
+    if (state == State::failed && (names_cause || !report.has_hung())) return text + why_it_failed(report);
     if (active && report.finding("out_of_memory") != nullptr) return text + ", but a step ran out of memory";
     if (state == State::completed && report.finding("failed") != nullptr)
         return text + ", but part of it failed" + why_it_failed(report);

@@ -14,6 +14,7 @@ namespace {
 std::string_view unknown_without(std::string_view source) {
     if (source == "perf") return "Compiled functions and time spent waiting in MPI and OpenMP are unknown";
     if (source == "python") return "Python's functions and lines are unknown";
+    if (source == "waits") return "Where blocked threads wait is unknown";
     if (source == "stacks") return "Some or all stacks are missing";
     if (source == "lines") return "Source lines and inlined functions are unknown";
     if (source == "pss") return "Shared pages may count more than once";
@@ -26,7 +27,7 @@ std::string_view unknown_without(std::string_view source) {
 
 /// Most sources are named as an administrator knows them. These are only Sextant's words.
 std::string cause_of_refusal(std::string_view source) {
-    if (source == "python" || source == "stacks" || source == "lines") return {};
+    if (source == "python" || source == "stacks" || source == "lines" || source == "waits") return {};
     return fmt::format(", as {} could not be used", source);
 }
 
@@ -65,7 +66,9 @@ void add_recording_hints(JobReport& report) {
     const auto waited_long = [](const profile::RecordedNode& node) {
         return node.queued_s >= std::max(1.0, 0.1 * node.period.length());
     };
-    if (share >= notable_queued_share && std::ranges::all_of(recording->nodes, had_enough) &&
+    // Threads that wake to ask for the GIL queue behind the one that has it.
+    if (share >= notable_queued_share && recording->gil.empty() &&
+        std::ranges::all_of(recording->nodes, had_enough) &&
         std::ranges::any_of(recording->nodes, waited_long)) {
         report.hints.push_back(
             fmt::format("Its threads waited for a CPU {} of the time, though it had enough for them: it "

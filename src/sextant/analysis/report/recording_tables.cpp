@@ -1,6 +1,7 @@
 #include "sextant/analysis/report/recording_tables.hpp"
 
 #include "sextant/analysis/stacks/hot_spots.hpp"
+#include "sextant/analysis/waits/groups.hpp"
 #include "sextant/model/series_columns.hpp"
 
 namespace sextant::analysis {
@@ -104,6 +105,57 @@ table::Fields<HotSpot> hot_spot_fields(bool by_place) {
     return fields;
 }
 
+table::Fields<WaitGroup> wait_fields() {
+    using table::Cell, table::Type, table::Unit, table::unless_empty;
+    using Row = const WaitGroup&;
+    return {
+        {{"program", Type::text, Unit::none, "The name of the waiting process", "Program"},
+         [](Row row) { return unless_empty(row.first().site.program); }},
+        {{"function", Type::text, Unit::none, "Your innermost function, or else a library's", "Function"},
+         [](Row row) { return unless_empty(row.first().site.function); }},
+        {{"file", Type::text, Unit::none, "That function's source file", "File"},
+         [](Row row) { return unless_empty(row.first().site.file); }},
+        {{"line", Type::integer, Unit::none, "The line on which it waits", "Line"},
+         [](Row row) { return row.first().site.line > 0 ? Cell(row.first().site.line) : Cell(); }},
+        {{"call", Type::text, Unit::none, "What it calls there", "Call"},
+         [](Row row) { return unless_empty(row.first().site.call); }},
+        {{"on", Type::text, Unit::none, "What it waits for, such as mutex, read, flock or mpi", "On"},
+         [](Row row) { return row.first().on; }},
+        {{"path", Type::text, Unit::none, "The file that it waits for", "Path"},
+         [](Row row) { return unless_empty(row.first().path); }},
+        {{"object", Type::text, Unit::none, "A global mutex's name", "Object"},
+         [](Row row) { return unless_empty(row.first().variable); }},
+        {{"holder", Type::text, Unit::none, "Who holds the lock or the pipe's other end, or is to be joined",
+          "Holder"},
+         [](Row row) { return unless_empty(row.holder); }},
+        {{"ranks", Type::text, Unit::none, "Those that wait so, such as 0,2-63", "Ranks"},
+         [](Row row) { return row.first().owner.rank ? Cell(row.ranks()) : Cell(); }},
+        {{"threads", Type::integer, Unit::count, "How many wait so", "Threads"},
+         [](Row row) { return row.members.size(); }},
+        {{"wait_s", Type::real, Unit::seconds, "The most that one of them waited there", "Waited"},
+         [](Row row) { return row.wait_s; }},
+    };
+}
+
+table::Fields<profile::RecordedFile> file_fields() {
+    using table::Type, table::Unit;
+    using Row = const profile::RecordedFile&;
+    return {
+        {{"path", Type::text, Unit::none, "As the job's node names it", "Path"},
+         [](Row row) { return row.path; }},
+        {{"read_bytes", Type::integer, Unit::bytes, "Seen to be read; a lower bound", "Read"},
+         [](Row row) { return row.read_bytes; }},
+        {{"write_bytes", Type::integer, Unit::bytes, "Seen to be written; a lower bound", "Written"},
+         [](Row row) { return row.write_bytes; }},
+        {{"progress", Type::real, Unit::fraction, "How far it has been read, if it is read in order",
+          "Progress"},
+         [](Row row) { return row.progress; }},
+        {{"left_s", Type::real, Unit::seconds, "About how long the rest takes to read, if its pace is steady",
+          "Left"},
+         [](Row row) { return row.left_s; }},
+    };
+}
+
 template <typename Record>
 TableRows table_rows(const table::Fields<Record>& fields, const std::vector<Record>& records) {
     return {schema_of(fields), batch_of(fields, records)};
@@ -160,6 +212,14 @@ TableRows function_rows(const JobReport& /*report*/, const ChosenStacks& stacks)
 
 TableRows place_rows(const JobReport& /*report*/, const ChosenStacks& stacks) {
     return table_rows(hot_spot_fields(true), hot_places(*stacks.stacks, stacks.selection));
+}
+
+TableRows wait_rows(const JobReport& report, const ChosenStacks& /*stacks*/) {
+    return table_rows(wait_fields(), group_waits(all_waits(report.recording())));
+}
+
+TableRows file_rows(const JobReport& report, const ChosenStacks& /*stacks*/) {
+    return table_rows(file_fields(), recording_or_blank(report).files);
 }
 
 ChosenStacks choose_stacks(const JobReport& report, const StackChoice& choice) {

@@ -16,7 +16,7 @@ struct TableRows {
 
 /// Gives the columns, and no rows, for a job that was not recorded.
 using MakeRows = TableRows(const JobReport& report, const ChosenStacks& stacks);
-MakeRows command_rows, process_rows, rank_rows, function_rows, place_rows;
+MakeRows command_rows, process_rows, rank_rows, function_rows, place_rows, wait_rows, file_rows;
 
 struct RecordingTable {
     std::string_view name;
@@ -36,6 +36,8 @@ inline constexpr std::array recording_tables{
     RecordingTable{"commands", "Programs", "Recorded commands", command_rows},
     RecordingTable{"processes", "Programs", "Processes by name", process_rows},
     RecordingTable{"ranks", "Ranks", "Ranks", rank_rows, 2},
+    RecordingTable{"waits", "Waits", "Long waits, the likeliest causes of a hang first", wait_rows, 1, 15},
+    RecordingTable{"files", "Files", "Files that were seen to be read or written", file_rows, 1, 15},
 };
 
 /// Throws Error if the job has no such part.

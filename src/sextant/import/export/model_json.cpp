@@ -49,6 +49,8 @@ void each_member(Is<profile::RecordedNode> auto& of, auto visit) {
     SEXTANT_STORED(cpus);
     SEXTANT_STORED(cpu_s);
     SEXTANT_STORED(queued_s);
+    SEXTANT_STORED(system_s);
+    SEXTANT_STORED(blocked_s);
     SEXTANT_STORED(crowding);
     SEXTANT_STORED(requested_bytes);
     SEXTANT_STORED(cgroup_limit_bytes);
@@ -107,6 +109,79 @@ void each_member(Is<profile::RecordedJob> auto& of, auto visit) {
     SEXTANT_STORED(enforces_summed_rss);
     SEXTANT_STORED(run_id);
 }
+void each_member(Is<profile::StackOwner> auto& of, auto visit) {
+    SEXTANT_STORED(step);
+    SEXTANT_STORED(node);
+    SEXTANT_STORED(rank);
+    SEXTANT_STORED(launch);
+}
+void each_member(Is<profile::CodeSite> auto& of, auto visit) {
+    SEXTANT_STORED(program);
+    SEXTANT_STORED(function);
+    SEXTANT_STORED(file);
+    SEXTANT_STORED(line);
+    SEXTANT_STORED(library);
+    SEXTANT_STORED(call);
+    SEXTANT_STORED(is_own);
+}
+void each_member(Is<profile::RecordedWait> auto& of, auto visit) {
+    SEXTANT_STORED(owner);
+    SEXTANT_STORED(pid);
+    SEXTANT_STORED(tid);
+    SEXTANT_STORED(site);
+    SEXTANT_STORED(on);
+    SEXTANT_STORED(medium);
+    SEXTANT_STORED(path);
+    SEXTANT_STORED(variable);
+    SEXTANT_STORED(holder_pid);
+    SEXTANT_STORED(holder_tid);
+    SEXTANT_STORED(holder_name);
+    SEXTANT_STORED(period);
+    SEXTANT_STORED(wait_s);
+    SEXTANT_STORED(is_unbroken);
+}
+void each_member(Is<profile::GilContention> auto& of, auto visit) {
+    SEXTANT_STORED(owner);
+    SEXTANT_STORED(program);
+    SEXTANT_STORED(period);
+    SEXTANT_STORED(contended_s);
+    SEXTANT_STORED(waiting_s);
+    SEXTANT_STORED(threads);
+}
+void each_member(Is<profile::CallSite> auto& of, auto visit) {
+    SEXTANT_STORED(site);
+    SEXTANT_STORED(call);
+    SEXTANT_STORED(path);
+    SEXTANT_STORED(bytes);
+    SEXTANT_STORED(error);
+    SEXTANT_STORED(samples);
+}
+void each_member(Is<profile::CallStorm> auto& of, auto visit) {
+    SEXTANT_STORED(kind);
+    SEXTANT_STORED(period);
+    SEXTANT_STORED(samples);
+    SEXTANT_STORED(kernel_s);
+    SEXTANT_STORED(per_s);
+    SEXTANT_STORED(sites);
+}
+void each_member(Is<profile::GrowthSite> auto& of, auto visit) {
+    SEXTANT_STORED(site);
+    SEXTANT_STORED(bytes);
+    SEXTANT_STORED(samples);
+}
+void each_member(Is<profile::TracedGrowth> auto& of, auto visit) {
+    SEXTANT_STORED(owner);
+    SEXTANT_STORED(grown_bytes);
+    SEXTANT_STORED(sites);
+}
+void each_member(Is<profile::RecordedFile> auto& of, auto visit) {
+    SEXTANT_STORED(path);
+    SEXTANT_STORED(read_bytes);
+    SEXTANT_STORED(write_bytes);
+    SEXTANT_STORED(progress);
+    SEXTANT_STORED(period);
+    SEXTANT_STORED(left_s);
+}
 void each_member(Is<profile::Recording> auto& of, auto visit) {
     SEXTANT_STORED(job);
     SEXTANT_STORED(period);
@@ -121,6 +196,11 @@ void each_member(Is<profile::Recording> auto& of, auto visit) {
     SEXTANT_STORED(counts_shared_pages_again);
     SEXTANT_STORED(commands);
     SEXTANT_STORED(cpu_stacks);
+    SEXTANT_STORED(waits);
+    SEXTANT_STORED(gil);
+    SEXTANT_STORED(storms);
+    SEXTANT_STORED(growth);
+    SEXTANT_STORED(files);
 }
 void each_member(Is<accounting::Measured::Total> auto& of, auto visit) {
     SEXTANT_STORED(value);
@@ -151,6 +231,7 @@ void each_member(Is<accounting::Measured> auto& of, auto visit) {
     SEXTANT_STORED(memory);
     SEXTANT_STORED(failure);
     SEXTANT_STORED(queued_share);
+    SEXTANT_STORED(input_left_s);
     SEXTANT_STORED(most_ranks);
     SEXTANT_STORED(is_recording);
     SEXTANT_STORED(has_gaps);

@@ -161,6 +161,8 @@ profile::RecordedNode node_in(const Writers& writers) {
     for (const Writer* writer : writers) {
         const Numbers<journal::Sample> last(writer->samples.last());
         node.cpu_s += last.or_zero(journal::Sample::cpu_ms) / 1000;
+        node.system_s += last.or_zero(journal::Sample::system_ms) / 1000;
+        add_if_known(node.blocked_s, last.scaled(journal::Sample::blocked_ms, 1e-3));
         add_if_known(node.queued_s, last.scaled(journal::Sample::queued_ms, 1e-3));
         if (writer->start[Start::job_mem_on_node_kib] > 0)
             node.requested_bytes =
@@ -213,7 +215,8 @@ profile::Recording describe_run(const RecordedRun& run) {
                              [](const auto& one) { return std::pair(one.launch, one.rank); });
     recording.commands = commands_in(run.all);
     recording.programs = programs_of(run.counted);
-    recording.cpu_stacks = stacks_of(run);
+    add_stacks(run, recording);
+    recording.files = files_of(run.counted);
     recording.teams = teams_of(run.counted);
     std::map<std::string, std::string> refusals;
     for (const Writer* writer : run.counted) {

@@ -110,7 +110,8 @@ bool take_record(Writer& writer, const journal::Record& record) {
     const double time_ms = rule->has_time ? numbers[journal::Sample::time_ms] : 0;
     if (!numbers.well_formed() || std::isnan(time_ms) || time_ms > longest_recording_ms) return false;
     // The last window is named, and so dated, after the command has ended.
-    if (record.type != Type::stacks) writer.last_ms = std::max(writer.last_ms, time_ms);
+    const bool is_note = record.type >= Type::wait && record.type <= Type::growth;
+    if (record.type != Type::stacks && !is_note) writer.last_ms = std::max(writer.last_ms, time_ms);
     switch (record.type) {
         case Type::sample:
         case Type::rank_sample:
@@ -147,11 +148,15 @@ bool take_record(Writer& writer, const journal::Record& record) {
         case Type::stacks:
             writer.stacks.add(record.payload, time_ms);
             break;
+        case Type::file:
+            writer.files.add(record.payload, time_ms);
+            break;
         case Type::end:
             writer.end = Numbers<journal::End>(record.payload);
             writer.has_end = true;
             break;
         default:
+            if (is_note) writer.notes[record.type].add(record.payload, time_ms);
             break;
     }
     return true;

@@ -140,6 +140,8 @@ struct Writer {
     std::map<std::int64_t, std::string> stages;  ///< The rest of its pipeline: the latest, by pid.
     std::vector<Placement> placements;
     Log names, stacks;
+    std::map<journal::Type, Log> notes;
+    Log files;
     std::map<std::int64_t, Device> devices;
     std::map<std::string, std::string, std::less<>> refusals;
     std::optional<double> cgroup_limit_bytes;

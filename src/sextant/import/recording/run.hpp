@@ -42,8 +42,10 @@ profile::Crowding crowding_on(const Writers& writers, profile::Period period);
 std::vector<profile::RecordedProgram> programs_of(const Writers& writers);
 std::vector<profile::ThreadTeam> teams_of(const Writers& writers);
 
-/// Null if none were taken.
-std::shared_ptr<const profile::Stacks> stacks_of(const RecordedRun& run);
+/// Fills in the CPU stacks, and all that was noted at a stack.
+void add_stacks(const RecordedRun& run, profile::Recording& recording);
+
+std::vector<profile::RecordedFile> files_of(const Writers& writers);
 
 /// The CPUs that the job has on the node of these recorders: as allocated, or else by their affinity.
 std::int64_t cpus_of(const Writers& writers);

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "journal/stack_table.hpp"
+#include "sextant/import/recording/notes.hpp"
 #include "sextant/import/recording/run.hpp"
 
 namespace sextant::recording {
@@ -171,7 +172,7 @@ private:
 
 class StackGatherer {
 public:
-    explicit StackGatherer(const RecordedRun& run) {
+    StackGatherer(const RecordedRun& run, NoteGatherer& notes) {
         std::size_t bytes = 0;
         for (const auto& [key, strands] : run.tasks) {
             const auto owner = static_cast<std::uint32_t>(stacks_.owners.size());
@@ -189,7 +190,7 @@ public:
         }
         // A value takes three bytes or more.
         join_ = (bytes / 4 / most_values) + 1;
-        for (const Writer* writer : run.counted) add(*writer);
+        for (const Writer* writer : run.counted) add(*writer, notes);
     }
 
     profile::Stacks finish() && {
@@ -211,20 +212,24 @@ private:
         sum.merge_if_grown(places_);
     }
 
-    void add(const Writer& writer) {
-        if (writer.stacks.count == 0) return;
+    std::uint32_t owner_of(const Writer& writer, std::optional<std::int64_t> rank) const {
+        const auto owner = owners_.find({&writer, rank});
+        // A rank's first sample may come after its first stacks.
+        return owner != owners_.end() ? owner->second : owners_.at({&writer, std::nullopt});
+    }
+
+    void add(const Writer& writer, NoteGatherer& notes) {
         const std::vector<std::uint32_t> shared = shared_.stacks_of(writer);
+        notes.add({writer, stacks_, shared,
+                   [&](std::optional<std::int64_t> rank) { return stacks_.owners[owner_of(writer, rank)]; }});
         places_.resize(stacks_.stacks.size());
         std::map<std::uint32_t, std::pair<WindowSum, std::size_t>> joined;
         writer.stacks.for_each([&](std::string_view payload) {
             using Key = journal::Stacks;
             const Numbers<Key> record(payload);
-            auto owner = owners_.find({&writer, record.whole(Key::rank)});
-            // A rank's first sample may come after its first stacks.
-            if (owner == owners_.end()) owner = owners_.find({&writer, std::nullopt});
             const double to_ms = std::min(record[Key::time_ms], writer.last_ms);
             StackWindow window{
-                owner->second,
+                owner_of(writer, record.whole(Key::rank)),
                 {writer.instant(std::min(record.or_zero(Key::from_ms), to_ms)), writer.instant(to_ms)}};
             std::uint64_t number = 0;
             journal::read_rows<3>(
@@ -257,10 +262,17 @@ private:
 
 }  // namespace
 
-std::shared_ptr<const profile::Stacks> stacks_of(const RecordedRun& run) {
-    if (std::ranges::all_of(run.counted, [](const Writer* writer) { return writer->stacks.count == 0; }))
-        return nullptr;
-    return std::make_shared<const profile::Stacks>(StackGatherer(run).finish());
+void add_stacks(const RecordedRun& run, profile::Recording& recording) {
+    const auto lacks_stacks = [](const Writer* writer) { return writer->stacks.count == 0; };
+    const auto lacks_both = [&](const Writer* writer) {
+        return lacks_stacks(writer) && writer->notes.empty();
+    };
+    if (std::ranges::all_of(run.counted, lacks_both)) return;
+    NoteGatherer notes(run.counted.size());
+    profile::Stacks stacks = StackGatherer(run, notes).finish();
+    std::move(notes).finish(recording);
+    if (!std::ranges::all_of(run.counted, lacks_stacks))
+        recording.cpu_stacks = std::make_shared<const profile::Stacks>(std::move(stacks));
 }
 
 }  // namespace sextant::recording

@@ -19,6 +19,8 @@ void add_recording_json(table::JsonBuilder& json, const analysis::JobReport& rep
     json.member("state", closures.at(static_cast<std::size_t>(recording->closure)));
     json.key("partial").value(report.lacks_part_of_recording(), table::Type::boolean);
     json.member("queued_share", analysis::queued_share(recording->nodes));
+    const analysis::KernelTime time = analysis::kernel_time(recording->nodes);
+    json.member("system_s", time.system_s).member("blocked_s", time.blocked_s);
     json.key("refused").begin_array();
     for (const auto& [source, reason] : recording->refusals)
         json.begin_object().member("source", source).member("reason", reason).end_object();

@@ -17,6 +17,7 @@ namespace {
 void add_figure_tiles(Page& page, const analysis::JobReport& report) {
     auto tiles = efficiency_tiles(report);
     for (auto& tile : amount_tiles(report)) tiles.push_back(std::move(tile));
+    if (auto tile = kernel_tile(report)) tiles.push_back(std::move(*tile));
     page.tiles(tiles);
     const auto has_mark = [](const Tile& tile) {
         return tile.value.find_first_of("<>") != std::string::npos;

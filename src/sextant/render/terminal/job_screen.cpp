@@ -16,6 +16,7 @@
 #include "sextant/render/terminal/array_screen.hpp"
 #include "sextant/render/terminal/hot_places.hpp"
 #include "sextant/render/terminal/text_chart.hpp"
+#include "sextant/render/terminal/waits_and_files.hpp"
 #include "sextant/table/text_writer.hpp"
 
 namespace sextant::render {
@@ -68,6 +69,7 @@ public:
         text_ += recording_screen(report_, options_);
         add_legend();
         add_hot_places();
+        text_ += waits_and_files_block(report_, terminal_, screen_width);
         add_findings();
         add_output();
         add_advice();
@@ -145,6 +147,8 @@ private:
                 tile.fraction ? gauge(*tile.fraction, gauge_width, tile.tone, terminal_) + "  " : "";
             row(tile.label, fmt::format("{}  {}{}", value, bar, tile.detail));
         }
+        if (const auto tile = kernel_tile(report_))
+            row(tile->label, fmt::format("{:>9}  {}", tile->value, tile->detail));
         if (amounts.empty()) return;
         std::string rest = fmt::format("{:>9}", amounts.front().value);
         for (const auto& tile : std::span(amounts).subspan(1))

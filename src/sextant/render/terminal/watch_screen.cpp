@@ -13,6 +13,7 @@
 #include "sextant/render/job_view.hpp"
 #include "sextant/render/terminal/hot_places.hpp"
 #include "sextant/render/terminal/text_chart.hpp"
+#include "sextant/render/terminal/waits_and_files.hpp"
 #include "sextant/render/terminal/watch_tables.hpp"
 
 namespace sextant::render {
@@ -91,6 +92,10 @@ public:
                 return room() - count_lines(watch_tables(frame_, now_, terminal_, room() / 3 * thirds));
             };
             text += findings(*frame_.report, beside_tables(1), beside_tables(2));
+        }
+        if (frame_.report) {
+            const std::string block = waits_and_files_block(*frame_.report, terminal_, terminal_.width);
+            if (count_lines(block) <= room() / 2) text += block;
         }
         text += places(room() / 2);
         const std::string notes = remarks(height.has_value());
