@@ -66,7 +66,7 @@ def _take_leb128(data, at):
     return value | data[at] << shift, at + 1
 
 
-def encode(kind, writer, **fields):
+def encode(kind, writer, /, **fields):
     """One record, such as encode("sample", 7, time_ms=1000, cpu_ms=990). A field of None is left out."""
     payload = b""
     for name, given in fields.items():
