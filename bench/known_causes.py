@@ -29,6 +29,7 @@ EXPECTED = {
     "leak": "memory_growth",
 }
 AT_ONCE = 3
+OFTEN = ("--interval", "0.2")  # Growth is judged from 20 samples on.
 Json = dict[str, Any]
 
 
@@ -102,9 +103,10 @@ def count_known(scratch: Path, path: str, runs: int, mpi_folders: list[str]) -> 
     def try_once(case: tuple[str, Json, Path, str]) -> tuple[str, bool]:
         name, program, built, own_path = case
         folder = Path(shutil.copytree(built, tempfile.mkdtemp(dir=scratch), dirs_exist_ok=True))
-        # A job that completes is never said to hang, so each is made to fail. Growth needs 20 samples.
-        options = ["--interval", "0.2"] if "leak" in program["expect"] else []
-        report = report_of(f"{program['run']}; exit 1", folder, own_path, *options)
+        # A job that completes is never said to hang, so the healthy twins are made to fail.
+        ending = "" if "waits_s" in program["expect"] else "; exit 1"
+        options = OFTEN if "leak" in program["expect"] else ()
+        report = report_of(program["run"] + ending, folder, own_path, *options)
         right = is_right(report, program["expect"])
         if right:
             shutil.rmtree(folder)
@@ -125,7 +127,7 @@ def count_healthy(scratch: Path, path: str) -> bool:
     commands = (scratch / "commands.txt").read_text().splitlines()
 
     def try_once(command: str) -> bool:
-        report = report_of(f"({command}) > /dev/null; exit $(($? + 100))", scratch, path)
+        report = report_of(f"({command}) > /dev/null; exit $(($? + 100))", scratch, path, *OFTEN)
         found = [one["message"] for one in report["findings"] if one["code"] in CAUSES]
         has_run = report["commands"][0]["exit_code"] == 100
         print(

@@ -39,7 +39,8 @@ Descriptor open_directly(pid_t pid) {
 }
 
 Count yama_scope() {
-    static const Count scope = leading_number(read_text("/proc/sys/kernel/yama/ptrace_scope")).value_or(0);
+    static const Count scope =
+        leading_number(read_text(kernel_path("/proc/sys/kernel/yama/ptrace_scope"))).value_or(0);
     return scope;
 }
 

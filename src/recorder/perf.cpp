@@ -60,14 +60,25 @@ Code caller_of_system_call(const Libraries& libraries, const StackTop& stack) {
     return caller;
 }
 
+Code nearest_caller(const Libraries& libraries, const StackTop& stack) {
+    for (const Count word : std::span(stack).first(8)) {
+        if (const Code code = libraries.at(word); code != Code::unmapped) return code;
+    }
+    return Code::program;
+}
+
 WaitSampler::Place locate(const Libraries& libraries, Count address, Count register_value,
-                          const StackTop& stack) {
+                          const StackTop& stack, Code previous) {
     const Code code = libraries.at(address);
     if (code != Code::system) return {code, false};
-    // Searching deeper from just anywhere in the C library would put a working rank in MPI.
     const Code caller = libraries.at(has_link_register ? register_value : stack.front());
     if (has_link_register) return {caller, true};
-    if (address - register_value >= 64) return {caller, false};
+    if (address - register_value >= 64) {
+        // A threaded MPI spins through the C library's locks, which have small frames. But searching deeper
+        // from just anywhere would put a working rank in MPI.
+        const bool searches = caller == Code::unmapped && is_wait(previous);
+        return {searches ? nearest_caller(libraries, stack) : caller, false};
+    }
     return {is_wait(caller) ? caller : caller_of_system_call(libraries, stack), true};
 }
 
@@ -163,7 +174,7 @@ Waits WaitSampler::read_samples(const Libraries& libraries) {
                         stack.begin());
         const Count gap_ns = was_lost ? period_ns_ : excess(words[1], clock_ns_);
         clock_ns_ = words[1];
-        add_sample(waits, locate(libraries, words[0], has_state ? words[3] : 0, stack), gap_ns);
+        add_sample(waits, locate(libraries, words[0], has_state ? words[3] : 0, stack, previous_), gap_ns);
     });
     return waits;
 }

@@ -24,8 +24,12 @@ def submit(options, script):
     return shell(f"sbatch --parsable -t 10 -o explained-%j.out {options} explained.sh").stdout.strip()
 
 
-def report_when_ended(job):
-    wait_until(lambda: set(shell(f"sacct -nPj {job} -o State").stdout.split()) == {"COMPLETED"}, every=1)
+def report_when_ended(job, states=("COMPLETED",)):
+    def has_ended():
+        now = shell(f"sacct -nPj {job} -o State").stdout.split()
+        return now[:1] == [states[0]] and set(now) <= set(states)
+
+    wait_until(has_ended, every=1)
     return json.loads(shell(f"sextant job {job} --format json").stdout)
 
 
@@ -45,6 +49,23 @@ def test_a_slow_rank_is_watched_and_named():
     (slow,) = report["findings"]
     assert (slow["code"], slow["rank"], slow["node"]) == ("imbalance", 0, report["ranks"][0]["node"])
     assert slow["amount"] == pytest.approx(3, rel=0.35)
+
+
+def test_a_deadlock_on_three_nodes_is_explained_while_it_runs_and_after_its_timeout():
+    subprocess.run(["mpicc", "-O2", "-g", PROGRAMS / "mpi_stalls.c", "-o", HOME / "mpi_stalls"], check=True)
+    job = submit("-N3 -n3 --mem=200M -t 1", "mpirun sextant record -- ./mpi_stalls mismatch")
+    words = "Rank 0 is in MPI_Ssend from rebalance (mpi_stalls.c:8); ranks 1-2 are in MPI_Allreduce from main"
+
+    def screen():
+        return " ".join(shell(f"sextant watch {job} --once", status=None).stdout.split())
+
+    wait_until(lambda: words in screen(), every=3)
+    assert "RUNNING" in screen()
+    report = report_when_ended(job, ("TIMEOUT", "CANCELLED", "FAILED", "COMPLETED"))
+    (hang,) = (one for one in report["findings"] if one["code"] == "hang")
+    assert report["state"] == "TIMEOUT" and words in hang["message"]
+    assert len({rank["node"] for rank in report["ranks"]}) == 3
+    assert "time" not in [line["option"] for line in report["advice"]["requests"]]
 
 
 def test_a_balanced_job_gets_no_finding():

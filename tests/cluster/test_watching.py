@@ -22,7 +22,9 @@ def test_a_job_is_watched_by_its_recording_or_else_by_sstat_until_it_ends():
 
     try:
         wait_until(lambda: shows(plain, r"left\..*^0 +\S+ +>2\d\d MiB +2 .*sstat"), every=2)
-        wait_until(lambda: shows(recorded, r"left\..*^Rank \(2\).*python3 +\S+ +2\d\d MiB +2"), every=2)
+        wait_until(
+            lambda: shows(recorded, r"left\..*^Rank \(2\).*python3 hold.py +\S+ +2\d\d MiB +2"), every=2
+        )
         log = shell(f"(sleep 3; touch watched.done) & sextant watch {recorded}", status=None).stdout
     finally:
         (HOME / "watched.done").touch()

@@ -262,3 +262,12 @@ def test_where_perf_is_forbidden_waits_are_unknown_and_the_rest_is_recorded():
     used = sum(truth["cpu_s"] for truth in accounts(result.stdout))
     assert writer.total["cpu_ms"] / 1000 == pytest.approx(used, abs=0.1)
     assert record("true", preexec_fn=forbid_perf)[0].stderr == ""
+
+
+def test_time_in_the_c_librarys_locks_under_mpi_is_time_in_mpi():
+    need_perf_buffers()
+    library = build(
+        "locking_mpi.c", "-DLIBRARY", "-D_GNU_SOURCE", "-shared", "-fPIC", name="locking/libmpi.so"
+    )
+    total = record(build("locking_mpi.c", str(library)))[1].total
+    assert total["mpi_ms"] > 0.9 * total["watched_ms"]

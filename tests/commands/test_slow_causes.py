@@ -174,5 +174,16 @@ def test_growth_has_its_line_and_says_how_much_is_unexplained(mode, unexplained)
     )
 
 
+def test_a_leak_of_small_python_objects_is_not_put_on_the_line_that_takes_the_time():
+    need_perf_buffers()
+    text = """import time
+def work(): return sum(range(4000))
+def remember(step): cache[step] = [str(number) for number in range(step, step + 20)]
+cache, end = {}, time.monotonic() + 10
+while time.monotonic() < end: work(), remember(len(cache))"""
+    growth = finding(python_report(text, options=OFTEN), "memory_growth")
+    assert {where["line"] for where in growth["where"]} == {3}
+
+
 def test_a_cache_that_fills_and_levels_off_is_no_leak():
     assert causes(report_of(stalls(), "cache", 6, options=OFTEN)) == set()

@@ -14,7 +14,7 @@ from harness import need_tool, sextant, sextant_json
 from journal_codec import writers_in
 from made_recordings import accounting, advised, finding, ranks, recorder, save
 from made_stacks import compiled, noted, own
-from record_support import build, forbid_perf, need_perf_buffers, start, wait_until
+from record_support import build, forbid_perf, need_perf_buffers, start, wait_until, write_files
 
 
 @pytest.mark.parametrize("name", ["deadlock", "fifo", "filelock"])
@@ -91,6 +91,13 @@ def test_python_is_placed_by_its_own_line_and_told_in_watch_and_after_a_kill():
         job.wait()
         os.close(holder)
     assert words in finding(sextant_json("job", "out", *impatient()), "hang")["message"]
+
+
+def test_under_yama_the_stand_in_reads_the_system_call():
+    write_files("root", {"proc/sys/kernel/yama/ptrace_scope": 1})
+    env = {"SEXTANT_RECORD_SYSROOT": os.path.abspath("root")}
+    sextant("record", "-o", "out", "--", stalls(), "record_lock", 4, env=env, status=1)
+    assert place(sextant_json("job", "out")["waits"][0]) == marked("record_lock")
 
 
 def test_asking_wakes_no_call_that_a_stop_would_interrupt():

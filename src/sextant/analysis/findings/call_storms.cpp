@@ -14,7 +14,7 @@ namespace sextant::analysis {
 namespace {
 
 constexpr std::int64_t least_storm_samples = 6;
-constexpr double least_storm_s = 1;
+constexpr double least_storm_s = 0.5;
 constexpr double least_calls_per_s = 500;
 
 /// That with over half of the samples that have one; empty if there is none.

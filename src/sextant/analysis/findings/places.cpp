@@ -243,7 +243,8 @@ void name_growth(Finding& finding, const JobReport& report, const StepTimeline& 
     double explained = 0;
     for (const auto& [site, bytes, samples] : growth->sites) {
         const double share = bytes / all_bytes;
-        if (site.function.empty() || samples < least_growth_samples || !(share >= least_growth_share))
+        if (site.function.empty() || samples < least_growth_samples ||
+            !(share >= (explained == 0 ? least_growth_share : least_place_share)))
             continue;
         // So few samples tell no more than tenths.
         const double percent = 10 * std::round(10 * share);

@@ -41,7 +41,8 @@ NotedStack stack_of_note(const NoteSource& source, const Numbers<Note>& note) {
     const auto claim = [](const profile::Frame* frame) {
         const int python = frame->kind == FrameKind::python ? 1 : 0;
         if (frame->origin == FrameOrigin::own) return 4 + python;
-        return frame->origin == FrameOrigin::library && frame->kind != FrameKind::unnamed ? 1 + python : 0;
+        const bool is_named = frame->kind == FrameKind::native || frame->kind == FrameKind::python;
+        return frame->origin == FrameOrigin::library && is_named ? 1 + python : 0;
     };
     const auto best = std::ranges::max_element(frames, {}, claim);
     if (best == frames.end()) return noted;
@@ -200,7 +201,9 @@ void NoteGatherer::add_growth(const NoteSource& source, const Log& log) {
         const Numbers<Key> numbers(payload);
         if (numbers.as<Note>().or_zero(Note::from_ms) < start_up_share * log.last_ms) return;
         const profile::StackOwner owner = source.owner_of(numbers.as<Note>().whole(Note::rank));
-        profile::TracedGrowth& growth = growth_[owner];
+        auto& [growth, bursts, bursts_by_site] = growth_[owner];
+        const FineInstant burst = period_of_note(source.writer, numbers.as<Note>()).from;
+        bursts.insert(burst);
         growth.owner = owner;
         growth.grown_bytes += 1024 * (numbers.or_zero(Key::to_kib) - numbers.or_zero(Key::from_kib));
         if (!numbers.has(Key::kib)) return;
@@ -209,6 +212,7 @@ void NoteGatherer::add_growth(const NoteSource& source, const Log& log) {
         auto site = std::ranges::find(growth.sites, place, &profile::GrowthSite::site);
         if (site == growth.sites.end() && growth.sites.size() >= most_storm_sites) return;
         if (site == growth.sites.end()) site = growth.sites.insert(site, {std::move(place)});
+        bursts_by_site[site->site].insert(burst);
         site->bytes += 1024 * numbers[Key::kib];
         site->samples += static_cast<std::int64_t>(std::min(numbers.or_zero(Key::samples), 1e9));
     });
@@ -238,7 +242,14 @@ void NoteGatherer::finish(profile::Recording& recording) && {
         keep_largest(storm.sum.sites, &profile::CallSite::samples);
         recording.storms.push_back(std::move(storm.sum));
     }
-    for (auto& [owner, growth] : growth_) {
+    for (auto& [owner, traced] : growth_) {
+        // A large buffer that comes and goes is now and then resident at every check.
+        const std::size_t fewest =
+            std::min(traced.bursts.size(), std::max<std::size_t>(2, traced.bursts.size() / 3));
+        const auto& bursts = traced.bursts_by_site;
+        profile::TracedGrowth& growth = traced.sum;
+        std::erase_if(growth.sites,
+                      [&](const profile::GrowthSite& one) { return bursts.at(one.site).size() < fewest; });
         keep_largest(growth.sites, &profile::GrowthSite::bytes);
         recording.growth.push_back(std::move(growth));
     }

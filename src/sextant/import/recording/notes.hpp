@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <span>
 
 #include "sextant/import/recording/journal.hpp"
@@ -31,6 +32,12 @@ private:
         double calls = 0;
     };
 
+    struct Growth {
+        profile::TracedGrowth sum;
+        std::set<FineInstant> bursts;
+        std::map<profile::CodeSite, std::set<FineInstant>> bursts_by_site;
+    };
+
     void add_waits(const NoteSource& source, const Log& log);
     void add_gil(const NoteSource& source, const Log& log);
     void add_calls(const NoteSource& source, const Log& log);
@@ -40,7 +47,7 @@ private:
     std::vector<profile::RecordedWait> waits_;
     std::vector<profile::GilContention> gil_;
     std::map<profile::CallKind, Storm> storms_;
-    std::map<profile::StackOwner, profile::TracedGrowth> growth_;
+    std::map<profile::StackOwner, Growth> growth_;
 };
 
 }  // namespace sextant::recording

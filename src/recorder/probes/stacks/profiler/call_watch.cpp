@@ -52,17 +52,16 @@ void CallWatch::add_time(Count ns, bool is_in_kernel) {
 }
 
 void CallWatch::go_on(const Order& thread, Subject& subject, const PerfRing& ring) {
-    if (windows_to_skip_ > 0 ||
-        (!window_.start && window_.kernel_ns < std::max(100 * ns_per_ms, window_.sampled_ns / 4)))
-        return;
+    const bool is_much = window_.kernel_ns >= std::max(50 * ns_per_ms, window_.sampled_ns / 4);
+    if (windows_to_skip_ > 0 || (!window_.start && !is_much)) return;
     const Count now_ms = monotonic_ms() - thread.origin_ms;
     if (now_ms >= window_.latest.time_ms + std::max<Count>(200, now_ms / 500)) {
         const std::optional<Counters> counters = read_counters(thread);
         if (!counters) return;
         window_.latest = *counters;
-        if (!window_.start) census_.begin(subject);
         window_.start = window_.start.value_or(*counters);
     }
+    if (!std::exchange(window_.has_census, true)) census_.begin(subject);
     census_.go_on(thread.thread, ring, now_ms);
 }
 
@@ -169,12 +168,11 @@ void CallWatch::end_window(const Order& thread) {
                        own_ns / ns_per_ms, is_counted ? MaybeCount(per_s) : std::nullopt);
         }
         // A thread that is in the kernel for other reasons is counted ever less often.
-        windows_to_skip_ = pause_windows_;
+        windows_to_skip_ = has_found ? 0 : pause_windows_;
         pause_windows_ = has_found ? 0 : std::min<Count>(pause_windows_ + 1, 4);
     }
-    if (has_found) windows_to_skip_ = 0;
     census_.stop();
-    window_ = {};
+    window_ = has_found ? Window{.start = end, .latest = end} : Window();
 }
 
 }  // namespace sextant::recorder

@@ -39,6 +39,7 @@ private:
         Count sampled_ns = 0, kernel_ns = 0;
         std::optional<Counters> start;  ///< From when it was much in the kernel.
         Counters latest;
+        bool has_census = false;
         std::map<Site, Count> samples;
         std::map<journal::CallKind, Count> seen, harmless;  ///< Samples; the second are large, or of no file.
     };

@@ -56,7 +56,8 @@ void GrowthTrace::begin(const Order& order, std::shared_ptr<WatchedProcess> proc
     attributes.clockid = CLOCK_MONOTONIC;
     every_fault_ = open_event(attributes, thread);
     attributes.sample_period = burst_.period;
-    attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | sample_data_page_size;
+    attributes.sample_type |=
+        PERF_SAMPLE_CPU | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | sample_data_page_size;
     attributes.sample_regs_user = sampled_registers_mask();
     attributes.sample_stack_user = 4096;
     attributes.wakeup_events = 1;
@@ -74,18 +75,39 @@ void GrowthTrace::begin(const Order& order, std::shared_ptr<WatchedProcess> proc
     burst_.from_kib = anonymous_kib_of(thread);
 }
 
+// Python's frames are not in the sample, and a moment later they are those of whichever line takes most time.
+// So we move to the thread's CPU, where our waking holds it up just after the fault.
+bool GrowthTrace::has_stayed_at_fault(int cpu, Count time_ns) {
+    constexpr Count woken_within_ns = 200'000;
+    if (::sched_getcpu() == cpu) {
+        return clock_ns(CLOCK_MONOTONIC) < time_ns + woken_within_ns &&
+               parse_stat(read_text(task_path(burst_.order.pid, burst_.order.thread, "stat")))
+                   .value_or(Stat{})
+                   .is_running;
+    }
+    cpu_set_t only{};
+    if (!usual_cpus_ && ::sched_getaffinity(0, sizeof only, &only) == 0) usual_cpus_ = only;
+    CPU_ZERO(&only);
+    CPU_SET(cpu, &only);
+    if (usual_cpus_) ::sched_setaffinity(0, sizeof only, &only);
+    return false;
+}
+
 void GrowthTrace::take_stack(std::span<const Count> words) {
+    // The time, the address and the CPU come first.
     const std::optional<Snapshot> snapshot =
-        snapshot_in(words.subspan(2, words.size() - (has_page_sizes_ ? 3 : 2)));
+        snapshot_in(words.subspan(3, words.size() - (has_page_sizes_ ? 4 : 3)));
     if (!snapshot) return;
     Subject& subject = process_->subject;
     subject.refresh(burst_.order.pid, burst_.order.thread);
     Touch touch{.bytes = burst_.period * std::max(has_page_sizes_ ? words.back() : 0, page_bytes())};
+    const bool has_stayed =
+        subject.reads_python() && has_stayed_at_fault(static_cast<int>(words[2]), words[0]);
     const python::ThreadStack python =
         subject.reads_python() ? subject.python_stack(inner_id_) : python::ThreadStack();
     if (!subject.reads_python() || python.state == python::ThreadStack::State::no_python) {
         touch.path = subject.native_path(*snapshot);
-    } else if (clock_ns(CLOCK_MONOTONIC) < words[0] + (ns_per_ms / 2)) {  // Python has hardly moved on.
+    } else if (has_stayed) {
         touch.path = subject.python_path(python);
     }
     ++burst_.samples;
@@ -112,6 +134,7 @@ void GrowthTrace::stop(Count now_ms) {
     ring_.reset();
     every_fault_ = {};
     process_.reset();
+    if (const auto cpus = std::exchange(usual_cpus_, {})) ::sched_setaffinity(0, sizeof *cpus, &*cpus);
     burst_.to_ms = now_ms;
     burst_.to_kib = anonymous_kib_of(burst_.order.thread);
     check_residence(burst_);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sched.h>
+
 #include <unordered_map>
 
 #include "recorder/perf_ring.hpp"
@@ -38,6 +40,7 @@ private:
     };
 
     pid_t choose_thread(pid_t pid, Count& period);
+    bool has_stayed_at_fault(int cpu, Count time_ns);
     void take_stack(std::span<const Count> words);
     static Count kib_of(const Burst& burst);
     static void check_residence(Burst& burst);
@@ -50,6 +53,7 @@ private:
     Descriptor every_fault_;
     Burst burst_, earlier_;
     pid_t inner_id_ = 0;
+    std::optional<cpu_set_t> usual_cpus_;
     bool has_page_sizes_ = true;
     std::map<pid_t, Count> faults_by_thread_;
     Count turn_ = 0, last_page_ = 0;
