@@ -12,7 +12,7 @@
 
 struct MadeRecord {
     std::uint64_t time_ms = 0;
-    sextant::journal::Type type{};
+    sextant::journal::Type type = sextant::journal::Type::stacks;
     std::string payload;
 };
 
@@ -30,6 +30,7 @@ inline const std::vector<MadeRecord>& made_stacks(std::uint64_t variant, std::ui
         return pool.keep({function, "src/" + function.substr(0, function.find(':')) + ".cpp", "solver", line,
                           FrameKind::native, FrameOrigin::own});
     };
+    // NOLINTNEXTLINE(bugprone-random-generator-seed): every run must be the same.
     std::minstd_rand shared(1);
     std::vector<WindowWriter::Stack> stacks{
         {pool.keep({.function = "solver", .kind = FrameKind::program}), frame("main", 10)}};

@@ -63,7 +63,7 @@ def running(lab: Lab, command: Words) -> Iterator[int]:
 
 
 def processes_below(pid: int) -> dict[int, str]:
-    found = {}
+    found: dict[int, str] = {}
     for children in Path(f"/proc/{pid}/task").glob("*/children"):
         with contextlib.suppress(OSError):
             for child in map(int, children.read_text().split()):

@@ -7,7 +7,8 @@ import numpy as np
 
 
 def match(matrix: np.ndarray) -> np.ndarray:
-    return matrix @ matrix
+    result: np.ndarray = matrix @ matrix
+    return result
 
 
 def spectrum(signal: np.ndarray) -> np.ndarray:

@@ -25,10 +25,11 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         for (const profile::Profile& run : layout.runs) {
             for (const profile::SeriesRef& one : select(run))
                 notes[one.series] = layout.notes.at(one.series->table);
-            if (!run.recording) continue;
+            const auto& recording = run.recording;
+            if (!recording) continue;
             // These trust every index of the stacks.
-            analysis::unseen_in_stacks(*run.recording);
-            analysis::summarise_places(analysis::choose_stacks(&*run.recording));
+            analysis::unseen_in_stacks(*recording);
+            analysis::summarise_places(analysis::choose_stacks(&*recording));
         }
         written = archive::layout_text(layout.runs, notes);
         series = notes.size();

@@ -60,6 +60,7 @@ TEST_P(EachPython, RecoversFromWrongMemory) {
     const Found found = memory.find_interpreter();
     const auto pieces = memory.pieces;
     const pid_t thread = memory.thread();
+    // NOLINTNEXTLINE(bugprone-random-generator-seed): every run must be the same.
     std::mt19937 random(24);
     int spoiled = 0;
     for (int sample = 0; sample < 200; ++sample) {

@@ -86,6 +86,7 @@ TEST(WindowWriter, KeepsADayOfEverNewStacksSmallAndEachFunctionsShareRight) {
         functions.push_back(
             pool.keep({"a_function_with_a_long_name_" + std::to_string(number), "a.c", "cc", 1}));
     const Frame* program = pool.keep({.function = "cc", .kind = FrameKind::program});
+    // NOLINTNEXTLINE(bugprone-random-generator-seed): every run must be the same.
     std::minstd_rand random(1);
     constexpr Count day_ms = 86'400'000;
     std::map<std::string, Count> truth;
@@ -110,6 +111,7 @@ TEST(WindowWriter, KeepsADayOfEverNewStacksSmallAndEachFunctionsShareRight) {
 
 TEST(Tally, TellsAChangeOfWorkFromChance) {
     Locations locations;
+    // NOLINTNEXTLINE(bugprone-random-generator-seed): every run must be the same.
     std::minstd_rand random(1);
     const auto slice_of = [&](Tally& tally, int first_function) {
         for (int sample = 0; sample < 49; ++sample) {

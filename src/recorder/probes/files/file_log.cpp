@@ -87,7 +87,7 @@ void FileLog::look_at(Process& process, Count now_ms) {
         if (cursor.read_per_ms > 0) {
             File& file = files_[path];
             if (file.size < *position) file.size = describe_open_file(pid, number).size;
-            file.position = *position;
+            file.position = position;
         }
         cursors_[process.pid][number] = std::move(cursor);
     }

@@ -66,11 +66,11 @@ std::string waits_and_files_block(const analysis::JobReport& report, const Termi
     std::string text;
     const auto add = [&](std::string_view heading, const BlockRows& rows) {
         if (!rows.empty()) text += '\n' + terminal.paint(heading, Tone::strong) + '\n';
-        std::size_t figure_width = 0;
-        for (const auto& [figure, words] : rows) figure_width = std::max(figure_width, figure.size());
+        std::size_t first_width = 0;
+        for (const auto& [figure, words] : rows) first_width = std::max(first_width, figure.size());
         for (const auto& [figure, words] : rows)
-            text += wrap(for_terminal(words, terminal), fmt::format("  {:>{}}  ", figure, figure_width),
-                         figure_width + 4, width);
+            text += wrap(for_terminal(words, terminal), fmt::format("  {:>{}}  ", figure, first_width),
+                         first_width + 4, width);
     };
     add("Where it waited", long_wait_rows(report));
     add("Busiest files", busy_file_rows(report));

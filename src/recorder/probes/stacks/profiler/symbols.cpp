@@ -42,7 +42,8 @@ public:
     }
 
     [[nodiscard]] std::string name_of(const Elf64_Sym& symbol) const {
-        return text_at(symbol.st_name, longest_symbol).c_str();
+        const std::string text = text_at(symbol.st_name, longest_symbol);
+        return text.substr(0, text.find('\0'));
     }
 
     /// By their place among the names. That is far cheaper than reading each symbol's.
