@@ -153,6 +153,7 @@ void WaitSampler::add_sample(Waits& waits, Place place, Count gap_ns) {
         is_within_wait ? kernel_ns
                        : std::min(static_cast<Count>(kernel_ns * waits_share_of_calls_), explained_ns_);
     explained_ns_ = excess(explained_ns_, waiting_ns);
+    work_seen_ns_ += is_waiting ? 0 : gap_ns - kernel_ns;
     charge(waits, place.code, gap_ns - kernel_ns);
     charge(waits, is_within_wait ? place.code : calling_wait_, waiting_ns);
     charge(waits, Code::program, kernel_ns - waiting_ns);
@@ -186,6 +187,8 @@ Waits WaitSampler::take(const Libraries& libraries, MaybeCount cpu_ns) {
         period_ns_ = later_period_ns;
         ring_->set_period(period_ns_);
     }
+    // Samples err, most where a rank yields. But the news that its call has returned may be a look late.
+    if (std::exchange(work_seen_ns_, 0) < *cpu_ns / 4 && is_standing_) return {*cpu_ns, *cpu_ns};
     if (sampled.watched_ns > 0) latest_ = sampled;
     if (latest_.watched_ns == 0) return {};
     return {*cpu_ns, share_of(*cpu_ns, latest_.mpi_ns, latest_.watched_ns),

@@ -54,6 +54,8 @@ public:
     /// Divides the CPU time used since the last call as the new samples do. For a thread that has ended, that
     /// time is unknown, and the samples give it.
     Waits take(const Libraries& libraries, MaybeCount cpu_ns);
+    /// The thread is known to stay in one call of MPI, or no longer.
+    void set_standing(bool is_standing) { is_standing_ = is_standing; }
 
 private:
     void add_sample(Waits& waits, Place place, Count gap_ns);
@@ -69,6 +71,8 @@ private:
     double waits_share_of_calls_ = 0;
     Count explained_ns_ = 0;  ///< Kernel time that recent calls from a wait can still account for.
     Waits latest_;
+    bool is_standing_ = false;
+    Count work_seen_ns_ = 0;  ///< Since the last take(), and not counting the kernel.
 };
 
 }  // namespace sextant::recorder

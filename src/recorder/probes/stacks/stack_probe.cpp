@@ -60,6 +60,17 @@ bool StackProbe::send(Order order) {
     return socket_ && send_message(socket_, order, MSG_DONTWAIT);
 }
 
+void StackProbe::note_standing(std::string_view wait) {
+    using Key = journal::Wait;
+    const auto id = static_cast<pid_t>(journal::number_in(wait, Key::tid));
+    const auto followed = threads_.find(id);
+    Process* process = followed != threads_.end() ? tree_.find(followed->second.order.pid) : nullptr;
+    if (process == nullptr || !process->threads.contains(id)) return;
+    if (const auto& sampler = process->threads.at(id).sampler)
+        sampler->set_standing(journal::text_in(wait, Key::on) == "mpi" &&
+                              journal::number_in(wait, Key::unbroken) != 0);
+}
+
 void StackProbe::take(journal::Type type, std::string_view payload) {
     if (type == journal::Type::source) {
         using Key = journal::Source;
@@ -70,6 +81,7 @@ void StackProbe::take(journal::Type type, std::string_view payload) {
         profiler_cpu_ns_ = 1000 * journal::number_in(payload, journal::End::recorder_cpu_us);
         profiler_kib_ = journal::number_in(payload, journal::End::recorder_mem_kib);
     } else {
+        if (type == journal::Type::wait) note_standing(payload);
         journal_.add_payload(type, payload);
     }
 }

@@ -38,6 +38,7 @@ private:
     bool send(Order order);
     void start_profiler();
     void take_answers();
+    void note_standing(std::string_view wait);
     void take(journal::Type type, std::string_view payload);
 
     JournalWriter& journal_;

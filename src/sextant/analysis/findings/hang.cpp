@@ -49,6 +49,10 @@ bool all_sampled_after(const JobReport& report, const ProfileDigest& digest, dou
     return digest.gaps.empty() && std::ranges::all_of(report.steps, [&](const StepReport& step) {
                if (step.id.kind == StepId::Kind::external || (step.sampled && step.sampled->from_earlier_run))
                    return true;
+               // mpirun's ranks are recorded in the batch step, and not in that of its daemons.
+               if (step.record != nullptr && is_launcher(*step.record) && report.recording() != nullptr &&
+                   std::ssize(report.recording()->nodes) >= report.run().nodes.value_or(1))
+                   return true;
                if (step.start_s && step.figures.elapsed_s &&
                    *step.start_s + *step.figures.elapsed_s <= from_s)
                    return true;
@@ -57,42 +61,20 @@ bool all_sampled_after(const JobReport& report, const ProfileDigest& digest, dou
            });
 }
 
-/// Cores at work, on a step's grid. Waiting is told from work by samples, which err a little. So a rank that
-/// is known to stay in one call of MPI did none, unless much.
-std::vector<float> work_of(const Timeline& timeline, const StepTimeline& step, const RankTrack& track,
-                           const WaitList& standing) {
-    constexpr float most_error = 0.25;
-    std::vector<float> work = track.work();
-    const auto wait = std::ranges::find_if(standing, [&](const profile::RecordedWait* one) {
-        return one->owner.rank == track.rank && one->owner.node == track.node;
-    });
-    if (wait == standing.end() || !step.launched()) return work;
-    const double from_s = (*wait)->period.from - timeline.origin;
-    for (std::size_t index = 0; index < work.size(); ++index) {
-        if (step.grid.edge(index) >= from_s && work[index] < most_error) work[index] = 0;
-    }
-    return work;
-}
-
 /// The intervals before `until_s` in which any task or GPU worked, in order of their start.
-std::vector<TimeSpan> working_spans(const Timeline& timeline, const WaitList& standing, double until_s,
-                                    const Thresholds& thresholds) {
+std::vector<TimeSpan> working_spans(const Timeline& timeline, double until_s, const Thresholds& thresholds) {
     std::vector<TimeSpan> spans;
     const auto add = [&](const Grid& grid, std::size_t index) {
         if (grid.edge(index) < until_s) spans.push_back({grid.edge(index), grid.edge(index + 1)});
     };
     for (const auto& step : timeline.steps) {
-        std::vector<bool> works(step.grid.count);
-        for (const RankTrack& track : step.ranks) {
-            const std::vector<float> cores = work_of(timeline, step, track, standing);
-            for (std::size_t index = 0; index < step.grid.count; ++index) {
-                works[index] = works[index] || cores[index] >= thresholds.busy_cores ||
-                               track["read_bytes"][index] > quiet_bytes_per_s ||
-                               track["write_bytes"][index] > quiet_bytes_per_s;
-            }
-        }
         for (std::size_t index = 0; index < step.grid.count; ++index) {
-            if (works[index]) add(step.grid, index);
+            const auto works = [&](const RankTrack& track) {
+                return track.work()[index] >= thresholds.busy_cores ||
+                       track["read_bytes"][index] > quiet_bytes_per_s ||
+                       track["write_bytes"][index] > quiet_bytes_per_s;
+            };
+            if (std::ranges::any_of(step.ranks, works)) add(step.grid, index);
         }
     }
     const auto& gpus = timeline["gpu_utilization"].peak;
@@ -104,16 +86,14 @@ std::vector<TimeSpan> working_spans(const Timeline& timeline, const WaitList& st
 }
 
 /// For how much of `silence` a task was sampled; 0 if any kept working slowly.
-double observed_silence_s(const Timeline& timeline, const WaitList& standing, TimeSpan silence,
-                          const Thresholds& thresholds) {
+double observed_silence_s(const Timeline& timeline, TimeSpan silence, const Thresholds& thresholds) {
     double observed_s = 0;
     for (const auto& step : timeline.steps) {
         for (const auto& track : step.ranks) {
-            const std::vector<float> work = work_of(timeline, step, track, standing);
             double cpu_s = 0;
             double sampled_s = 0;
             for (std::size_t index = 0; index < step.grid.count; ++index) {
-                const double cores = work[index];
+                const double cores = track.work()[index];
                 if (step.grid.edge(index) < silence.from || step.grid.edge(index) >= silence.to ||
                     std::isnan(cores))
                     continue;
@@ -226,12 +206,7 @@ Findings find_deadlock(const JobReport& report, const Timeline& timeline) {
 Findings find_in_profile(const JobReport& report, const ProfileDigest& digest, const Thresholds& thresholds) {
     const Timeline& timeline = digest.timeline;
     const double until_s = last_undisturbed_s(report, timeline);
-    const FineInstant until = timeline.origin + until_s;
-    const WaitList last_waits = waits_throughout(report.recording(), {until, until});
-    WaitList standing = last_waits;
-    std::erase_if(standing,
-                  [](const profile::RecordedWait* wait) { return wait->on != "mpi" || !wait->is_unbroken; });
-    const auto working = working_spans(timeline, standing, until_s, thresholds);
+    const auto working = working_spans(timeline, until_s, thresholds);
     // Without a record, it may have been meant to sleep.
     if (working.empty() && !report.job) return {};
     double from_s = 0;
@@ -246,7 +221,7 @@ Findings find_in_profile(const JobReport& report, const ProfileDigest& digest, c
         std::max({thresholds[min_s], std::min(thresholds[min_share] * timeline.length_s, 3600.0),
                   2 * longest_pause_s});
     if (until_s - from_s < needed_s ||
-        observed_silence_s(timeline, standing, {from_s, until_s}, thresholds) < needed_s ||
+        observed_silence_s(timeline, {from_s, until_s}, thresholds) < needed_s ||
         !all_sampled_after(report, digest, from_s)) {
         return {};
     }
@@ -254,6 +229,7 @@ Findings find_in_profile(const JobReport& report, const ProfileDigest& digest, c
     const bool spun =
         cpu_seconds_in(timeline, {from_s, until_s}, false) > thresholds.busy_cores * (until_s - from_s);
     if (spun && !spins_in_vain(report, timeline, {from_s, until_s}, thresholds)) return {};
+    const FineInstant until = timeline.origin + until_s;
     const std::string from = from_s == 0 ? "the start" : format_duration(from_s);
     return {hang_finding(report, {from_s, timeline.length_s},
                          spun ? fmt::format("From {} to the end, {} later, its tasks only waited in MPI or "
@@ -261,7 +237,7 @@ Findings find_in_profile(const JobReport& report, const ProfileDigest& digest, c
                                             from, format_duration(length_s))
                               : fmt::format("No task used CPU or did I/O from {} to the end, {} later.", from,
                                             format_duration(length_s)),
-                         explain_waits(last_waits))};
+                         explain_waits(waits_throughout(report.recording(), {until, until})))};
 }
 
 /// Totals do not say when the work was done, so they show only a job that hung almost from its start.

@@ -98,6 +98,7 @@ extern const Rule rule{
     .code = "idle_node",
     .title = "Idle node",
     .needs = {.ended = true},
+    .yields_to = {"hang"},
     .reads = {"missing_data"},
     .find = find,
 };
