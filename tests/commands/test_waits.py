@@ -164,6 +164,21 @@ def test_a_deadlock_needs_every_rank_to_stand_and_gets_no_more_time():
         assert advised(healthy, "time") > 3600
 
 
+def test_calls_that_did_not_return_date_a_silence_that_samples_blur():
+    def hangs(**more):
+        wait = {"time_ms": 3000, "from_ms": 1100, "pid": 5, "tid": 5, "on": "flock", **more}
+        records = noted(("wait", (own("claim", 3),), wait))
+        made = recorder(32, cores=lambda second: 0.1 * (second <= 2), end=(("signal", 9),), more=records)
+        return "hang" in causes(sextant_json("job", save(made)))
+
+    assert hangs(unbroken=1) and not hangs()
+
+
+def test_the_last_of_the_work_does_not_hide_a_brief_silence():
+    made = recorder(8, cores=lambda second: {1: 1, 2: 0.04}.get(second, 0), end=(("signal", 9),))
+    assert causes(sextant_json("job", save(made), *impatient())) == {"hang"}
+
+
 def test_a_file_system_that_does_not_answer_is_named_and_its_path_stays_text():
     path = "/nfs/<img src=x>\x1b[31m',--"
     wait = {"time_ms": 9000, "from_ms": 1000, "pid": 5, "tid": 5, "on": "open", "medium": 1, "path": path}

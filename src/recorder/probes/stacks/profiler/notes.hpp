@@ -14,7 +14,7 @@ struct Note {
     std::string other_fields;
 };
 
-/// Holds notes until their stacks can be named together, and keeps them to about 100 kB a day for each rank.
+/// Holds notes until their stacks can be named together, and keeps them to about 150 kB a day for each rank.
 class Notes {
 public:
     /// Half of the allowance is kept for those that may be the last.
