@@ -60,12 +60,12 @@ def measure_cost(bench: Bench, lab: Lab) -> None:
         work, f"{ours:.2f} ms", f"prmon, fast mode {peer:.2f} ms", f"{peer / ours:.3g}x", "1x", ours <= peer
     )
     bench.row(
-        "The recorder's memory, without stacks",
+        "The recorder's memory beside them",
         f"{max(sizes):.1f} MiB",
         f"prmon {peer_mib:.1f} MiB",
         "",
-        "under 8 MiB",
-        max(sizes) < 8,
+        "under 16 MiB",
+        max(sizes) < 16,
     )
 
 

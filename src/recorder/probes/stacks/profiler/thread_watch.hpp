@@ -42,8 +42,10 @@ public:
     /// Counts the ticks that have given no sample. Python's stack can be read then too.
     void catch_up();
     void end_slice(Count now_ms) { standstill_.check(order_, now_ms); }
-    /// It no longer spins.
-    void fall_quiet(Count time_ms) { standstill_.end(order_, time_ms); }
+    /// It has used next to no CPU since then. It no longer spins, unless it has only been kept from a CPU.
+    void fall_quiet(Count time_ms) {
+        if (!read_state().value_or(Stat{}).is_running) standstill_.end(order_, time_ms);
+    }
     void end_window() { calls_.end_window(order_); }
     /// It is no longer watched.
     void end(Count now_ms);
