@@ -38,6 +38,11 @@ endforeach()
 # It also serves libdw, whose own libraries lie beside zlib.
 target_link_options(sextant-stacks PRIVATE LINKER:--disable-new-dtags)
 target_link_libraries(sextant-stacks PRIVATE system::z)
+# CMake leaves out a library's folder that lies in the checkout, as libdw's does after scripts/setup.sh.
+get_filename_component(dw_folder ${dw_LIBRARY} DIRECTORY)
+if(NOT dw_folder IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
+  set_property(TARGET sextant-stacks APPEND PROPERTY INSTALL_RPATH ${dw_folder})
+endif()
 
 configure_file(cmake/FinishInstall.cmake.in FinishInstall.cmake @ONLY)
 install(SCRIPT ${PROJECT_BINARY_DIR}/FinishInstall.cmake)

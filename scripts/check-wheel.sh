@@ -18,7 +18,7 @@ source "$checkout/scripts/check-common.sh"
 prepare() {
     mkdir -p "$home" "$scratch/old"
     cp "$package" "$home/"
-    (cd "$checkout" && cp -R --parents $data tests/python examples/notebook README.md docs/python.md "$home/")
+    (cd "$checkout" && cp -R --parents $data tests/data/recording-stacks tests/python examples/notebook README.md docs/python.md "$home/")
     [ "$(id -u)" != 0 ] || chown -R 65534:65534 "$home"
     # The oldest system that the wheel's tag promises: glibc 2.28 and GCC 7's libstdc++.
     cp -L "$("$CC" -print-sysroot)"/lib64/{ld-linux*,lib{c,m,dl,rt,pthread,util}.so.?} "$SEXTANT_OLD_LIBSTDCXX" \
