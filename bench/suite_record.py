@@ -27,7 +27,7 @@ def watch_monitor(lab: Lab, monitor: Words, kind: str) -> tuple[float, float]:
     """Its CPU milliseconds a second beside 64 processes once they have started, and its peak MiB."""
     command = [*monitor, "./tree", kind, 64, 100]
     with subprocess.Popen(list(map(str, command)), process_group=0, **lab.user) as run:
-        time.sleep(2.5)
+        time.sleep(5)
         before = monitor_cpu_ms(run.pid)
         time.sleep(WINDOW_S)
         used = monitor_cpu_ms(run.pid) - before

@@ -41,7 +41,7 @@ std::optional<Order> QuietThread::review(const Process& process, pid_t id, const
 void QuietThread::note_sent(const Order& order) {
     const bool inspects = order.kind == Order::Kind::inspect;
     inspected_ms_ = inspects ? MaybeCount(looked_ms_) : std::nullopt;
-    pause_ms_ = inspects ? std::clamp<Count>(2 * pause_ms_, 1000, std::max<Count>(looked_ms_ / 8, 1000)) : 0;
+    pause_ms_ = inspects ? std::clamp<Count>(2 * pause_ms_, 2000, std::max<Count>(looked_ms_ / 4, 8000)) : 0;
     was_tree_idle_ = order.is_tree_idle;
 }
 

@@ -25,7 +25,11 @@ public:
     std::optional<Order> review(const Process& process, pid_t id, const Thread& thread, Count now_ms,
                                 Count idle_from_ms);
     void note_sent(const Order& order);
-    [[nodiscard]] bool is_inspected() const { return inspected_ms_.has_value(); }
+    [[nodiscard]] MaybeCount inspected_ms() const { return inspected_ms_; }
+    /// It only asks again, of a thread that has stirred.
+    [[nodiscard]] bool is_routine(const Order& order) const {
+        return order.kind == Order::Kind::inspect && inspected_ms_ && (was_tree_idle_ || !order.is_tree_idle);
+    }
 
 private:
     Count quiet_from_ms_, still_from_ms_, looked_ms_;

@@ -157,12 +157,17 @@ void StackProbe::review(const Process& process, pid_t id, const Thread& thread, 
     if (!followed.is_watched && is_busy) waiting_.push_back(&followed);
 }
 
-void StackProbe::ask_about_quiet() {
+void StackProbe::ask_about_quiet(Count now_ms) {
     // The socket must keep room for the orders that cannot wait for the next look.
     constexpr std::size_t most_at_once = 128;
-    for (const auto& [followed, order] :
-         std::span(quiet_orders_).first(std::min(quiet_orders_.size(), most_at_once))) {
-        if (send(order)) followed->quiet.note_sent(order);
+    std::ranges::sort(quiet_orders_, {}, [](const auto& one) { return one.first->quiet.inspected_ms(); });
+    std::size_t sent = 0;
+    for (const auto& [followed, order] : quiet_orders_) {
+        const bool is_routine = followed->quiet.is_routine(order);
+        if (sent == most_at_once || (is_routine && routine_asks_.left(now_ms) <= 0) || !send(order)) continue;
+        followed->quiet.note_sent(order);
+        routine_asks_.spend(is_routine ? 1 : 0);
+        ++sent;
     }
 }
 
@@ -258,7 +263,7 @@ void StackProbe::look(const Moment& moment) {
     for (auto entry = threads_.begin(); entry != threads_.end();) {
         const bool has_ended = entry->second.seen_ms != moment.now_ms;
         if (has_ended || moment.now_ms > entry->second.busy_ms + 60'000) drop(entry->second);
-        if (has_ended && entry->second.quiet.is_inspected())
+        if (has_ended && entry->second.quiet.inspected_ms())
             send({.kind = Order::Kind::wake, .thread = entry->first, .quiet_from_ms = moment.now_ms});
         entry = has_ended ? threads_.erase(entry) : std::next(entry);
     }
@@ -266,7 +271,7 @@ void StackProbe::look(const Moment& moment) {
     set_pace(moment.now_ms);
     looked_ms_ = moment.now_ms;
     if (!waiting_.empty()) watch_waiting(moment.now_ms);
-    ask_about_quiet();
+    ask_about_quiet(moment.now_ms);
     trace_growth(moment.now_ms);
     if (moment.signal)
         send({.kind = moment.signal == Count{SIGTERM} ? Order::Kind::save_at_once : Order::Kind::save});

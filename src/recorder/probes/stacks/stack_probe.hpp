@@ -30,7 +30,7 @@ private:
     };
 
     void review(const Process& process, pid_t id, const Thread& thread, Count now_ms);
-    void ask_about_quiet();
+    void ask_about_quiet(Count now_ms);
     void trace_growth(Count now_ms);
     void watch_waiting(Count now_ms);
     void drop(Followed& followed);
@@ -52,6 +52,7 @@ private:
     std::vector<Followed*> waiting_;
     std::vector<std::pair<Followed*, Order>> quiet_orders_;
     IdleClock idle_;
+    Budget routine_asks_{8, 0.002, 8};
     LockedBytes growth_ring_;
     Count next_growth_ms_ = 1000;
     Count watched_ = 0, locked_bytes_ = 0;

@@ -59,6 +59,7 @@ void Profiler::watch(const Order& order) {
 }
 
 void Profiler::inspect(const Order& order) {
+    if (waits_.repeats(order, door_)) return;
     const std::shared_ptr<WatchedProcess> process = process_of(order);
     if (process->named_ms != order.named_ms) process->subject.forget_program();
     if (inspected_.empty() || inspected_.back() != process) inspected_.push_back(process);

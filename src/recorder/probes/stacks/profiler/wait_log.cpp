@@ -1,9 +1,15 @@
 #include "recorder/probes/stacks/profiler/wait_log.hpp"
 
+#include "recorder/memory_door.hpp"
 #include "recorder/program_name.hpp"
 
 namespace sextant::recorder {
 namespace {
+
+// A thread may poll or sleep again and again in one place. One that had a lock or data in between got on.
+bool may_repeat(const Blockage& blockage) {
+    return blockage.holder.pid == 0 && blockage.medium == journal::Medium::none;
+}
 
 std::string wait_fields(const Order& order, const Blockage& blockage, bool is_unbroken) {
     using Key = journal::Wait;
@@ -26,6 +32,13 @@ std::string wait_fields(const Order& order, const Blockage& blockage, bool is_un
 }
 
 }  // namespace
+
+bool WaitLog::repeats(const Order& order, const Descriptor& door) const {
+    const auto known = open_.find(order.thread);
+    if (known == open_.end() || known->second.pc == 0 || !may_repeat(known->second.blockage)) return false;
+    const std::optional<SystemCall> call = parse_system_call(read_system_call(order.pid, order.thread, door));
+    return call && call->sp == known->second.sp && call->pc == known->second.pc;
+}
 
 void WaitLog::wake(pid_t thread, Count now_ms) {
     using Key = journal::Wait;
@@ -71,20 +84,19 @@ void WaitLog::look(const Order& order, Subject& subject, Count now_ms) {
              order.quiet_from_ms,
              now_ms};
 
-    // A thread may poll or sleep again and again in one place. One that had a lock or data in between got on.
-    const bool may_repeat = now.blockage.holder.pid == 0 && now.blockage.medium == journal::Medium::none;
-    if (!may_repeat || known != open_.end()) now.from_ms = order.still_from_ms;
+    const bool is_one_call = !may_repeat(now.blockage);
+    if (is_one_call || known != open_.end()) now.from_ms = order.still_from_ms;
     if (known != open_.end()) {
         Open& before = known->second;
         const bool is_same = before.blockage == now.blockage && before.sp == now.sp && before.pc == now.pc &&
-                             (may_repeat || order.still_from_ms <= before.seen_ms);
+                             (!is_one_call || order.still_from_ms <= before.seen_ms);
         before.seen_ms = now_ms;
         if (is_same) return;
         wake(order.thread, now.from_ms);
         if (!notes_.has_room(order.rank, now_ms, order.is_tree_idle)) return;
     }
     Note note{journal::Type::wait, now.from_ms, now_ms,
-              order.rank,          {},          wait_fields(order, now.blockage, !may_repeat)};
+              order.rank,          {},          wait_fields(order, now.blockage, is_one_call)};
     // The program's own files may lie on the file system that does not answer.
     if (state->is_blocked) write_at_once(note);
     note.path = call ? subject.blocked_path(order.thread, call->pc, call->sp) : Path{subject.program()};

@@ -11,6 +11,8 @@ class WaitLog {
 public:
     explicit WaitLog(Notes& notes) : notes_(notes) {}
 
+    /// Whether it still sleeps or polls where it did, which is far cheaper to tell than to inspect it.
+    [[nodiscard]] bool repeats(const Order& order, const Descriptor& door) const;
     void inspect(const Order& order, Subject& subject, Count now_ms);
     void wake(pid_t thread, Count now_ms);
 
