@@ -130,7 +130,7 @@ def measure_agreement(bench: Bench, lab: Lab) -> None:
         spied = shares_in(
             (lab.folder / "spied").read_text(), lambda stack: [one.split(" ")[0] for one in stack]
         )
-        ours = shares_in(our_stacks(bench, lab), lambda stack: stack if stack[0] == "python" else [])
+        ours = shares_in(our_stacks(bench, lab), lambda stack: stack if stack[0].startswith("python") else [])
         shares_row(
             bench,
             f"The functions of a {library} script",
