@@ -123,7 +123,8 @@ def measure_agreement(bench: Bench, lab: Lab) -> None:
 
     scripts = {"frames": ["load", "enrich", "summarise", "tidy"], "arrays": ["match", "spectrum", "rank"]}
     for (script, names), library in zip(scripts.items(), ("pandas", "NumPy"), strict=True):
-        spy: Words = [lab.peers / "bin/py-spy", "record", "-f", "raw", "-o", "spied", "--nonblocking", "--"]
+        # With --nonblocking, py-spy drops a third of its samples, and more in some functions than in others.
+        spy: Words = [lab.peers / "bin/py-spy", "record", "-f", "raw", "-o", "spied", "--"]
         program: Words = [lab.peers / "bin/python", f"{script}.py", SECONDS]
         # py-spy now and then fails to reap the program, once it has written its file.
         subprocess.run(list(map(str, [*lab.ours(), *spy, *program])), capture_output=True, **lab.user)
