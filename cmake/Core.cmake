@@ -9,7 +9,8 @@ set(hot_sources
   "hdf5/direct/"
   "table/(batch|csv_writer|json|number_text|packed)"
   "model/"
-  "import/(records|sacct|text_log)/"
+  "import/records/"
+  "scheduler/(slurm/(sacct|text_log)/|([a-z]+/)?(log|record_text|values)\\.cpp)"
   "import/recording/(identity|journal|processes|reader|recent_use|rows|stacks|summaries|tail)"
   "import/export/(jobs|ledger|members|runs)\\.cpp"
   "store/export/(report_rows|sample_rows|write_jobs)"
@@ -23,17 +24,17 @@ set(cold_sources
   "(commands|cli)/"
   "render/(terminal/|settings/|svg/|comparison_view|job_view|html/(array_page|job_page|stat_page))"
   "query/(advise|compare|configuration|export|extract|job|job_json|list|merge|outputs|records|stat|usage)\\.cpp"
-  "import/(sacct/live|scontrol/|sstat/)"
+  "scheduler/slurm/(sacct/live|client|live_job|scontrol/|sstat/|waiting)"
   "import/slurm_profile/gather_conf"
-  "input/(job_search|live_job|output_search|profile_search)"
+  "input/(job_search|output_search|profile_search)"
   "analysis/causes/(environment|gpu_and_mpi|harmless|launchers|programs|shortages)"
-  "analysis/(report/(comparison|scaling|waiting|whole_het_job)|thresholds)"
+  "analysis/(report/(comparison|scaling|whole_het_job)|thresholds)"
   "store/merge/(target|turn)"
   "datafile/(chunking|json|stat)\\.cpp"
   "compat/(nu_stat|sacct_options|sh5util_options)")
 
 file(GLOB_RECURSE warm_files CONFIGURE_DEPENDS src/sextant/*.cpp)
-list(FILTER warm_files EXCLUDE REGEX "/src/sextant/(api/|cli/main.cpp)")
+list(FILTER warm_files EXCLUDE REGEX "/src/sextant/(api/|cli/main.cpp|scheduler/.*/in_job.cpp)")
 set(tiers warm)
 if(SEXTANT_TIERED)
   # The linker keeps the first copy of each inline function, which must be the optimised one.
@@ -78,7 +79,7 @@ if(SEXTANT_TIERED)
   foreach(source IN LISTS hot_files warm_files cold_files)
     if(source MATCHES "/src/sextant/(base|hdf5|table|datafile|model)/" AND NOT source IN_LIST cold_files)
       set(group low)
-    elseif(source MATCHES "/src/sextant/(import|input|store)/" AND NOT source IN_LIST cold_files)
+    elseif(source MATCHES "/src/sextant/(import|scheduler|input|store)/" AND NOT source IN_LIST cold_files)
       set(group middle)
     else()
       set(group high)

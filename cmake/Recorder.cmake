@@ -2,7 +2,7 @@
 # rank, so the first needs only the C library and the second also libdw. Both are optimised in every kind of build.
 
 find_package(Threads REQUIRED)
-file(GLOB_RECURSE recorder_files CONFIGURE_DEPENDS src/recorder/*.cpp)
+file(GLOB_RECURSE recorder_files CONFIGURE_DEPENDS src/recorder/*.cpp src/sextant/scheduler/in_job.cpp)
 set(profiler_pattern "/probes/(python|stacks/profiler)/")
 set(common_pattern "/src/recorder/(system|libraries|perf_ring|memory_door|program_name|open_files)\\.cpp")
 foreach(part profiler common)

@@ -11,6 +11,7 @@ LAYERS = [
     "table",
     "model",
     "import",
+    "scheduler",
     "input",
     "datafile",
     "analysis",
@@ -26,9 +27,9 @@ LIBRARY_OWNERS = {"hdf5.h": "hdf5", "H5": "hdf5", "sqlite3.h": "table", "CLI/": 
 # What a folder may not include, though it comes earlier.
 BARRED = {
     "model": {"hdf5"},
-    "analysis": {"hdf5", "import", "input", "datafile"},
-    "query": {"import"},
-    "render": {"hdf5", "import", "input", "store"},
+    "analysis": {"hdf5", "import", "scheduler", "input", "datafile"},
+    "query": {"import", "scheduler"},
+    "render": {"hdf5", "import", "scheduler", "input", "store"},
 }
 INCLUDE = re.compile(r'^#include [<"](.+)[>"]', re.MULTILINE)
 

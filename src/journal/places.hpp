@@ -2,6 +2,7 @@
 
 // Where journals lie, and how they are named.
 
+#include <cstdint>
 #include <cstdlib>
 #include <string>
 #include <string_view>
@@ -24,6 +25,13 @@ inline std::string default_root() {
         return state + "/sextant/recordings";
     const std::string home = variable("HOME");
     return home.empty() ? home : home + "/.local/state/sextant/recordings";
+}
+
+/// Only Slurm gives each task of an array a number of its own, by which its journals go. This stands in for
+/// one. It lies above the ids in use, and differs among all tasks of 2,000 jobs in a row.
+constexpr std::uint32_t number_for_task(std::uint64_t array, std::uint64_t task) {
+    constexpr std::uint64_t half = (std::uint64_t{1} << 31U) - 1;
+    return static_cast<std::uint32_t>(half + (((array * 1'000'003) + task) % half));
 }
 
 /// Whether a folder named JOB or JOB.ARRAY_TASK belongs to `id`: a raw job id, an array's id, or ARRAY_TASK.

@@ -107,7 +107,8 @@ enum class Start : std::uint8_t {
     job_task_count,
     rss_enforced,
     further_outer_pids,
-    joined_after_ms
+    joined_after_ms,
+    scheduler  ///< Its name. Absent for Slurm.
 };
 
 /// Of both Type::sample and Type::rank_sample.

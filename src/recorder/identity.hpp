@@ -1,10 +1,12 @@
 #pragma once
 
-// Which job, step, node and rank this is. The only environment that reaches a journal is read here.
+// Which job, step, node and rank this is. The only environment that reaches a journal is read here,
+// and in each scheduler's in_job.cpp.
 
 #include <string>
 
 #include "journal/codec.hpp"
+#include "recorder/in_job.hpp"
 #include "recorder/options.hpp"
 
 namespace sextant::recorder {
@@ -15,13 +17,11 @@ inline constexpr std::string_view parent_name = "sextant-parent";
 inline constexpr std::string_view sampler_name = "sextant-sample";
 
 struct Identity {
-    MaybeCount job_id;
-    std::string step;
+    std::optional<JobFacts> job;
     std::string node;
     std::string launch;
     MaybeCount rank;
     MaybeCount rank_count;
-    MaybeCount job_mem_kib;        ///< Asked for on this node.
     bool is_mpi_rank = false;      ///< So it starts no ranks of its own.
     bool is_first_on_node = true;  ///< So it speaks for the others.
     bool is_for_site = false;
@@ -29,7 +29,7 @@ struct Identity {
     std::string file_name;
 };
 
-/// Replaces our Slurm, MPI and GPU variables by that process's, which everything below then describes.
+/// Replaces our scheduler's, MPI and GPU variables by that process's, which everything below then describes.
 void take_job_variables_of(pid_t pid);
 
 /// For a recorder that is not the process's ancestor: tells others that the process has one.

@@ -194,7 +194,7 @@ std::vector<std::string> Sampler::messages(bool is_at_terminal) {
     if (identity_.rank > Count{0}) return lines;
     const bool could_wait = tree_.whole().has_mpi || tree_.whole().has_openmp;
     // There is no job id to find it by.
-    const bool needs_pointer = !identity_.job_id && options_.folder.empty() && !launch_.was_running;
+    const bool needs_pointer = !identity_.job && options_.folder.empty() && !launch_.was_running;
     // A job's output, or a script's, is left as it would be.
     const bool shows_functions = (is_at_terminal || needs_pointer) && identity_.rank_count <= Count{1};
     for (const auto& [source, reason] : journal_.missed_sources()) {

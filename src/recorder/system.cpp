@@ -69,6 +69,10 @@ std::string_view variable(const char* name) {
     return value != nullptr ? value : "";
 }
 
+MaybeCount number_variable(const char* name) {
+    return leading_number(variable(name));
+}
+
 std::string_view variable_in(std::string_view environment, std::string_view name) {
     while (!environment.empty()) {
         const std::string_view entry = take_word(environment, '\0');

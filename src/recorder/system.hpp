@@ -43,6 +43,7 @@ Count page_bytes();
 
 /// Empty if it is not set.
 std::string_view variable(const char* name);
+MaybeCount number_variable(const char* name);
 /// The value in the text of /proc/PID/environ; empty if it is not set.
 std::string_view variable_in(std::string_view environment, std::string_view name);
 

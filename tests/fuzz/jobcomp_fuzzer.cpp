@@ -1,5 +1,5 @@
 #include "read_as.hpp"
-#include "sextant/import/jobcomp/reader.hpp"
+#include "sextant/scheduler/slurm/jobcomp/reader.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     read_as(sextant::accounting::jobcomp_format, data, size, {.keep_steps = true});

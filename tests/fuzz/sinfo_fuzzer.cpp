@@ -3,8 +3,8 @@
 #include <string>
 
 #include "sextant/base/error.hpp"
-#include "sextant/import/sinfo/nodes.hpp"
 #include "sextant/query/usage_settings.hpp"
+#include "sextant/scheduler/slurm/sinfo/nodes.hpp"
 
 // sinfo's list of nodes, and the same bytes as the value of --capacity, --rate and --month.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

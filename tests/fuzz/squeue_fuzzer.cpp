@@ -2,7 +2,7 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "sextant/import/squeue/running.hpp"
+#include "sextant/scheduler/slurm/squeue/running.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     using namespace sextant;

@@ -2,7 +2,7 @@
 #include <string_view>
 
 #include "sextant/analysis/report/job_report.hpp"
-#include "sextant/import/sstat/reader.hpp"
+#include "sextant/scheduler/slurm/sstat/reader.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     using namespace sextant;

@@ -65,10 +65,28 @@ std::vector<BoundSetting> settings_of(Thresholds& thresholds) {
     return all;
 }
 
-void apply_setting(std::string_view line, const std::string& place, const std::vector<BoundSetting>& known) {
+/// False if no scheduler has a setting of that name.
+bool apply_to_scheduler(std::string_view name, std::string_view value, const std::string& place,
+                        accounting::SiteSettings& given) {
+    for (const accounting::Scheduler* scheduler : accounting::all_schedulers) {
+        for (const accounting::SiteSetting* setting : scheduler->settings) {
+            if (!equal_ignoring_case(setting->name, name)) continue;
+            const bool is_choice = !setting->choices.empty();
+            if (is_choice && std::ranges::count(split(setting->choices, " "), to_lower(value)) == 0)
+                throw Error(fmt::format("{}: {} must be one of: {}", place, setting->name, setting->choices));
+            given[std::string(setting->name)] = is_choice ? to_lower(value) : std::string(value);
+            return true;
+        }
+    }
+    return false;
+}
+
+void apply_setting(std::string_view line, const std::string& place, const std::vector<BoundSetting>& known,
+                   accounting::SiteSettings& of_schedulers) {
     const auto equals = line.find('=');
     if (equals == std::string_view::npos) throw Error(place + ": expected NAME = NUMBER");
     const auto name = trim(line.substr(0, equals));
+    if (apply_to_scheduler(name, trim(line.substr(equals + 1)), place, of_schedulers)) return;
     const auto setting = std::ranges::find_if(
         known, [&](const BoundSetting& one) { return equal_ignoring_case(one.threshold.name, name); });
     if (setting == known.end()) {
@@ -99,7 +117,7 @@ Thresholds parse_thresholds(std::string_view text, std::string_view source, Thre
         const auto line = trim(whole_line.substr(0, whole_line.find('#')));
         // The site's own settings share the file.
         if (!line.empty() && !line.starts_with("site."))
-            apply_setting(line, fmt::format("{}: line {}", source, number), known);
+            apply_setting(line, fmt::format("{}: line {}", source, number), known, base.of_schedulers);
     }
     return base;
 }
@@ -109,6 +127,7 @@ std::string format_thresholds(Thresholds thresholds) {
     for (const auto& [threshold, value] : settings_of(thresholds))
         text +=
             fmt::format("{:<27} # {}\n", fmt::format("{} = {}", threshold.name, *value), threshold.meaning);
+    for (const auto& [name, value] : thresholds.of_schedulers) text += fmt::format("{} = {}\n", name, value);
     return text;
 }
 

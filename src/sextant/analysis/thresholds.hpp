@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "sextant/model/scheduler.hpp"
+
 namespace sextant::analysis {
 
 /// A number that a site may tune, declared beside the one rule that uses it.
@@ -36,6 +38,7 @@ struct Thresholds {
     double time_margin = 1.5;
     double retry_factor = 2;
 
+    accounting::SiteSettings of_schedulers;
     std::map<const Threshold*, double> configured;  ///< Of single rules.
 
     double operator[](const Threshold& threshold) const;

@@ -18,7 +18,8 @@ std::optional<Instant> moment_of_flag(std::string_view flag, const std::string& 
 
 void add_job_ids(accounting::Filter& filter, const std::string& list) {
     for (const std::string_view text : split(list, ",")) {
-        const auto id = accounting::parse_job_id(trim(text));
+        const auto id = text.find('.') == std::string::npos ? accounting::parse_job_id(trim(text))
+                                                            : std::nullopt;  // It may be a step.
         if (!id) throw UsageError(fmt::format("'{}' is not a job id such as 1025, 1016_3 or 1019+1", text));
         filter.ids.push_back(*id);
     }

@@ -26,7 +26,7 @@ public:
                    "What makes jobs alike: user, group, account, partition, qos, name (default: user,name)");
         flags.integer("--min-runs", "N", min_runs_, 1, 1'000'000,
                       "Give no advice from fewer runs (default: 5)");
-        flags.choice("--emit", {"table", "sbatch", "snakemake", "nextflow"}, emit_,
+        flags.choice("--emit", {"table", "directives", "sbatch", "snakemake", "nextflow"}, emit_,
                      "Print settings to paste");
         flags.toggle("--replay", request_.replay,
                      "Test the rule: judge each run on advice from the runs before it");
@@ -65,8 +65,9 @@ public:
                       : render::corrected_script(result.script, result.script_changes));
         } else if (emit_ == "table") {
             query::write_advice(result, request_, session.tables());
-        } else if (emit_ == "sbatch") {
-            session.output().write(render::sbatch_settings(result.advice));
+        } else if (emit_ == "directives" || emit_ == "sbatch") {
+            session.output().write(render::script_settings(
+                result.advice, emit_ == "sbatch" ? accounting::all_schedulers.front() : nullptr));
         } else if (emit_ == "snakemake") {
             session.output().write(render::snakemake_settings(result.advice, session.diagnostics()));
         } else {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "sextant/import/text_log/jobs.hpp"
+#include "sextant/scheduler/slurm/text_log/jobs.hpp"
 
 namespace sextant::compat {
 

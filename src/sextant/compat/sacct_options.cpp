@@ -10,7 +10,7 @@
 #include "sextant/base/error.hpp"
 #include "sextant/base/io/users.hpp"
 #include "sextant/base/text/strings.hpp"
-#include "sextant/import/text_log/record.hpp"
+#include "sextant/scheduler/slurm/text_log/record.hpp"
 
 // Options are parsed before any thread starts.
 // NOLINTBEGIN(concurrency-mt-unsafe)

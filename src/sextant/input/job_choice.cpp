@@ -10,6 +10,7 @@
 
 #include "sextant/base/error.hpp"
 #include "sextant/base/text/strings.hpp"
+#include "sextant/import/records/filter.hpp"
 
 namespace sextant::input {
 namespace {
@@ -32,11 +33,14 @@ const accounting::Job* choose_job(const accounting::JobSet& set, const std::stri
     const std::string last = set.jobs.back().last().id_text();
     // Several clusters, or one over the years, may have used the only id.
     const std::string& wanted = id.empty() && first == last ? first : id;
+    const auto spelled = accounting::parse_job_id(wanted);
     const accounting::Job* latest = nullptr;
     std::vector<accounting::Job> matches;
     for (const accounting::Job& job : set.jobs) {
         const accounting::Run& run = job.last();
-        if (run.id_text() != wanted && (!run.raw_id || std::to_string(*run.raw_id) != wanted)) continue;
+        if (run.id_text() != wanted && (run.id != spelled || !run.is_scheduled()) &&
+            (!run.raw_id || std::to_string(*run.raw_id) != wanted))
+            continue;
         latest = &job;
         matches.push_back(job);
     }
@@ -50,7 +54,7 @@ const accounting::Job* choose_job(const accounting::JobSet& set, const std::stri
 
 std::vector<accounting::Job> whole_job_numbered(const accounting::JobSet& set, const std::string& id) {
     using IdKind = accounting::JobId::Kind;
-    const std::int64_t number = parse_integer(id).value_or(-1);
+    const std::int64_t number = parse_integer(accounting::common_spelling(id)).value_or(-1);
     std::vector<accounting::Job> members;
     for (const accounting::Job& job : set.jobs) {
         if (job.last().id.number == number) members.push_back(job);

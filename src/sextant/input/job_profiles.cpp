@@ -18,8 +18,8 @@
 #include "sextant/import/export/stored_profile.hpp"
 #include "sextant/import/recording/reader.hpp"
 #include "sextant/import/recording/store_files.hpp"
-#include "sextant/import/sacct/live.hpp"
 #include "sextant/import/slurm_profile/gather_conf.hpp"
+#include "sextant/input/site.hpp"
 #include "sextant/input/site_store.hpp"
 
 namespace sextant::input {
@@ -97,8 +97,8 @@ std::vector<std::string> usual_profile_places(std::span<const Run* const> runs) 
     return places;
 }
 
-std::vector<std::string> recordings_without_slurm() {
-    if (accounting::live_sacct_available() || !is_folder(journal::default_root())) return {};
+std::vector<std::string> recordings_without_site() {
+    if (site_lists_jobs() || !is_folder(journal::default_root())) return {};
     return {journal::default_root()};
 }
 

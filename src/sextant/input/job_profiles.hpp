@@ -19,7 +19,7 @@ bool has_usual_profile_places();
 std::vector<std::string> usual_profile_places(std::span<const accounting::Run* const> runs);
 
 /// The folder of the user's recordings, where there is one and no sacct to ask. Else nothing.
-std::vector<std::string> recordings_without_slurm();
+std::vector<std::string> recordings_without_site();
 
 /// By its name, or else by its first record.
 bool is_recording_file(const std::string& path);

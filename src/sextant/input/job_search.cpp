@@ -17,13 +17,13 @@
 #include "sextant/base/text/strings.hpp"
 #include "sextant/import/recording/identity.hpp"
 #include "sextant/import/recording/reader.hpp"
-#include "sextant/import/sacct/live.hpp"
 #include "sextant/import/slurm_profile/gather_conf.hpp"
 #include "sextant/input/batch_script.hpp"
 #include "sextant/input/job_choice.hpp"
 #include "sextant/input/jobs.hpp"
-#include "sextant/input/live_job.hpp"
 #include "sextant/input/output_search.hpp"
+#include "sextant/input/recognise.hpp"
+#include "sextant/input/site.hpp"
 #include "sextant/input/site_store.hpp"
 #include "sextant/input/watched_journals.hpp"
 
@@ -41,11 +41,23 @@ bool any_is_named(const std::vector<InputFile>& files) {
     return std::ranges::any_of(files, &InputFile::named);
 }
 
+bool is_named_like_data(const std::string& argument) {
+    constexpr auto data_extensions = std::to_array<std::string_view>(
+        {"h5", "txt", "csv", "tsv", "json", "log", "gz", "zst", "xz", "sqlite", "db"});
+    return argument.find('/') != std::string::npos ||
+           std::ranges::count(data_extensions, extension_of(argument)) > 0;
+}
+
+/// "123.server" is one, and a missing "123.log" is not.
+bool is_spelled_as_id(const std::string& argument) {
+    return is_id(argument) && !is_named_like_data(argument);
+}
+
 /// A job is named after its script or program unless it says otherwise. A missing file must not pass for a
 /// name.
 std::optional<std::string> job_name_in(const std::string& argument) {
-    if (argument.empty() || argument == "-" || accounting::parse_job_id(argument) ||
-        recording::is_local_run_id(argument))
+    if (argument.empty() || argument == "-" ||
+        (is_spelled_as_id(argument) && (!is_file(argument) || parse_integer(argument))))
         return std::nullopt;
     if (is_file(argument)) {
         std::ifstream file(argument);
@@ -53,21 +65,18 @@ std::optional<std::string> job_name_in(const std::string& argument) {
         file.read(head.data(), std::ssize(head));
         if (head == "\177ELF") return std::filesystem::path(argument).filename();
         if (!head.starts_with("#!")) return std::nullopt;
-        const sbatch::Script script = read_script(argument);
-        const sbatch::Option* name = script.find("job-name");
+        const batch::Script script = parse_script(read_script(argument), argument, {}, {});
+        const batch::Option* name = script.find("job-name");
         return name != nullptr ? name->value : std::filesystem::path(argument).filename().string();
     }
-    constexpr auto data_extensions = std::to_array<std::string_view>(
-        {"h5", "txt", "csv", "tsv", "json", "log", "gz", "zst", "xz", "sqlite", "db"});
-    const bool is_path = is_present(argument) || argument.find('/') != std::string::npos ||
-                         std::ranges::count(data_extensions, extension_of(argument)) > 0;
-    return is_path ? std::nullopt : std::optional(argument);
+    return is_present(argument) || is_named_like_data(argument) ? std::nullopt : std::optional(argument);
 }
 
 class JobSearch {
 public:
     JobSearch(const JobLocator& locator, accounting::ReadOptions options, const Context& context)
         : id_(locator.id),
+          site_(site_scheduler()),
           name_(locator.name),
           whole_(locator.whole),
           options_(std::move(options)),
@@ -92,6 +101,7 @@ public:
         // A profile that was given names one task or part.
         if (whole_ && !found_.profile) found_.members = whole_job_numbered(found_.records, id_);
         found_.job = found_.members.empty() ? choose_job(found_.records, id_) : found_.members.data();
+        refuse_foreign_spelling();
         if (!found_.profile && found_.members.empty()) found_.profile = profile_of(found_.job);
         for (const accounting::Job& part : found_.members) {
             if (part.last().id.kind == accounting::JobId::Kind::het_part)
@@ -121,8 +131,16 @@ public:
 private:
     [[nodiscard]] bool is_folder_named_like_a_job() const {
         return whole_ && id_.empty() && inputs_.given.size() == 1 && is_folder(inputs_.given.front()) &&
-               inputs_.given.front().find_first_of("/.") == std::string::npos &&
-               accounting::live_sacct_available() && profile::slurm_setting("clustername").has_value();
+               inputs_.given.front().find_first_of("/.") == std::string::npos && site_lists_jobs() &&
+               profile::slurm_setting("clustername").has_value();
+    }
+
+    /// "1016.0" is a task to one scheduler, and a step to another.
+    void refuse_foreign_spelling() const {
+        if (found_.job == nullptr || !accounting::parse_job_id(id_)) return;
+        const accounting::Scheduler& scheduler = scheduler_of(found_.job->last());
+        if (!accounting::parse_job_id(id_, scheduler))
+            throw UsageError(fmt::format("{} is not the id of a job of {}", id_, scheduler.title));
     }
 
     void add_local_recordings() {
@@ -132,8 +150,8 @@ private:
     }
 
     void choose_my_latest() {
-        const bool without_slurm = name_.empty() && !accounting::live_sacct_available();
-        if (const std::string folder = without_slurm ? latest_recording_folder() : ""; !folder.empty()) {
+        const bool by_recordings = name_.empty() && !site_lists_jobs();
+        if (const std::string folder = by_recordings ? latest_recording_folder() : ""; !folder.empty()) {
             inputs_.add({folder});
             nothing_named_ = false;
         } else {
@@ -142,14 +160,14 @@ private:
     }
 
     [[nodiscard]] std::string my_latest_job() const {
-        if (!accounting::live_sacct_available()) {
+        if (!site_lists_jobs()) {
             if (name_.empty())
                 throw UsageError(
                     "there is no sacct here to find your latest job, and no recording in the default place\n"
                     "  Name a job's recording, profile or record.");
             throw Error(name_ + ": there is no such file, and no sacct here to find a job of that name");
         }
-        std::string id = latest_job_id(name_, options_, context_);
+        std::string id = site_->client.latest_job_id(name_, options_, context_);
         if (!id.empty()) return id;
         throw Error(name_.empty() ? "Slurm lists no job of yours in the last 90 days; give a job's id"
                                   : name_ +
@@ -206,9 +224,9 @@ private:
     void read_records() {
         if (records_read_ || recording::is_local_run_id(id_)) return;
         if (const auto id = accounting::parse_job_id(id_)) options_.filter.ids = {*id};
-        found_.from_slurm = on_cluster_ && accounting::live_sacct_available();
-        found_.records = found_.from_slurm ? (whole_ ? ask_about_job : ask_sacct)(options_, context_)
-                                           : read_jobs(inputs_.others, options_, context_);
+        found_.asked = on_cluster_ ? site_ : nullptr;
+        found_.records = found_.asked != nullptr ? site_->client.ask_about_job(options_, context_)
+                                                 : read_jobs(inputs_.others, options_, context_);
     }
 
     void add_usual_places(std::span<const accounting::Run* const> runs) {
@@ -230,7 +248,8 @@ private:
 
     std::optional<profile::JobFiles> profile_of(const accounting::Job* job) {
         std::string raw_id = recording::is_local_run_id(id_) ? id_ : raw_id_of(job, id_);
-        if (raw_id.empty() && on_cluster_) raw_id = recording::raw_id_of_array_task(id_);
+        if (raw_id.empty() && on_cluster_)
+            raw_id = recording::raw_id_of_array_task(accounting::common_spelling(id_));
         if (raw_id.empty()) {
             if (job != nullptr && job->last().started && !inputs_.profiles.empty())
                 context_.diagnostics.warning("the records have no JobIDRaw, which names the profile of " +
@@ -258,9 +277,11 @@ private:
     [[noreturn]] void refuse() const {
         if (id_.empty()) throw Error("the inputs hold no job record and no profile");
         std::string hint;
-        if (on_cluster_ && !accounting::live_sacct_available()) {
+        if (found_.asked != nullptr) {
+            hint = found_.asked->reworded("job_not_found", "");
+        } else if (on_cluster_) {
             hint =
-                "\n  There is no sacct here, so name the files after the id: a profile, sacct's output or "
+                "\n  There is no sacct here, so name the files after the id: a profile, the job's record or "
                 "both";
         } else if (raw_id_of(nullptr, id_).empty() && !any_is_named(inputs_.others) && !on_cluster_) {
             hint = "\n  Profiles are named by raw id. Give that, or add the job's accounting record.";
@@ -269,6 +290,7 @@ private:
     }
 
     std::string id_;
+    const accounting::Scheduler* site_;
     std::string name_;
     bool whole_;
     accounting::ReadOptions options_;
@@ -283,7 +305,7 @@ private:
 }  // namespace
 
 void JobLocator::take_id_or_input(const std::string& argument) {
-    if ((accounting::parse_job_id(argument) || recording::is_local_run_id(argument)) && !is_file(argument)) {
+    if (is_spelled_as_id(argument) && !is_file(argument)) {
         id = argument;
     } else {
         inputs.push_back(argument);

@@ -39,12 +39,12 @@ struct FoundJob {
     std::vector<accounting::Job> members;
     std::vector<std::optional<profile::JobFiles>> part_profiles;
     std::vector<MatchedProfile> task_profiles;
-    std::vector<InputFile> output_files;  ///< Of any jobs, in the folders that were given.
-    bool from_slurm = false;              ///< Slurm was asked, so the records are of this moment.
+    std::vector<InputFile> output_files;           ///< Of any jobs, in the folders that were given.
+    const accounting::Scheduler* asked = nullptr;  ///< If one was, the records are of this moment.
 };
 
-/// Finds a job's record, with its steps, and its profile. With no inputs it asks sacct and looks in Slurm's
-/// profile folder. Throws Error if it finds neither.
+/// Finds a job's record, with its steps, and its profile. With no inputs it asks the scheduler and looks in
+/// the usual places. Throws Error if it finds neither.
 FoundJob find_job(const JobLocator& locator, const accounting::ReadOptions& options, const Context& context);
 
 }  // namespace sextant::input

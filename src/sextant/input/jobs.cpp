@@ -6,9 +6,10 @@
 #include <utility>
 
 #include "sextant/base/error.hpp"
-#include "sextant/import/sacct/layout.hpp"
-#include "sextant/import/sacct/live.hpp"
 #include "sextant/input/recognise.hpp"
+#include "sextant/input/site.hpp"
+#include "sextant/scheduler/slurm/live_job.hpp"
+#include "sextant/scheduler/slurm/sacct/layout.hpp"
 
 namespace sextant::input {
 namespace {
@@ -26,7 +27,7 @@ Error unrecognised(const std::string& name, std::string_view head) {
                                  accounting::max_title_lines)};
     return Error{fmt::format(
         "{}: not job records: expected sacct's text or JSON, a completion or accounting log, "
-        "a Nextflow trace or a Snakemake benchmark\n"
+        "another scheduler's records, a Nextflow trace or a Snakemake benchmark\n"
         "  Text may have {} columns, and no colour codes. Only sacct's messages may stand before the JSON.{}",
         name, accounting::SacctLayout::max_columns,
         lacks_only_header(head) ? "\n  If it has no header, give the list that followed sacct's -o, such as "
@@ -77,7 +78,11 @@ private:
             return true;
         }
         const accounting::Format* format = records_format_of(head, options_);
+        if (format == nullptr && input.size() > head_size) format = records_format_at_end_of(input.name());
         if (format == nullptr) return false;
+        if (format->make_reader == nullptr)
+            throw Error(fmt::format("{}: this is {}, which is not read\n  Give {} instead.", input.name(),
+                                    format->name, format->instead));
         context_.diagnostics.detail(fmt::format("{}: {}", input.name(), format->name));
         records_.read(*format, input);
         return true;
@@ -90,15 +95,14 @@ private:
 
 }  // namespace
 
-accounting::RecordCollector collect_from_sacct(const ReadOptions& options, const Context& context) {
-    ReadOptions live = options;
-    live.columns.clear();
-    live.delimiter.clear();
-    InputReader reader(live, context);
-    query_sacct(live, context, [&](InputStream& output) {
-        if (!output.at_end()) reader.read_required(output);
-    });
-    return std::move(reader).records();
+accounting::RecordCollector collect_from_site(const ReadOptions& options, const Context& context) {
+    if (const accounting::Scheduler* site = site_scheduler(); site != nullptr && !site_lists_jobs()) {
+        throw UsageError(
+            fmt::format("no input is named, and {} is asked only about one job\n"
+                        "  Name its accounting file, or give \"sextant job\" an id.",
+                        site->title));
+    }
+    return slurm::collect_from_sacct(options, context);
 }
 
 accounting::RecordCollector collect_records(std::span<const InputFile> files, const ReadOptions& options,
@@ -106,10 +110,6 @@ accounting::RecordCollector collect_records(std::span<const InputFile> files, co
     InputReader reader(options, context, std::move(taker));
     for (const InputFile& file : files) reader.read_file(file);
     return std::move(reader).records();
-}
-
-JobSet ask_sacct(const ReadOptions& options, const Context& context) {
-    return collect_from_sacct(options, context).take_jobs();
 }
 
 JobSet read_jobs(std::span<const InputFile> files, const ReadOptions& options, const Context& context) {

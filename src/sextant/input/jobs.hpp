@@ -16,14 +16,13 @@ namespace sextant::input {
 accounting::RecordCollector collect_records(std::span<const InputFile> files,
                                             const accounting::ReadOptions& options, const Context& context,
                                             accounting::RecordTaker taker = {});
-accounting::RecordCollector collect_from_sacct(const accounting::ReadOptions& options,
-                                               const Context& context);
+/// From the scheduler of this machine.
+accounting::RecordCollector collect_from_site(const accounting::ReadOptions& options, const Context& context);
 
 /// The same, with all the jobs kept in memory.
 accounting::JobSet read_jobs(std::span<const InputFile> files, const accounting::ReadOptions& options,
                              const Context& context);
 accounting::JobSet read_jobs(InputStream& input, const accounting::ReadOptions& options,
                              const Context& context);
-accounting::JobSet ask_sacct(const accounting::ReadOptions& options, const Context& context);
 
 }  // namespace sextant::input

@@ -17,7 +17,7 @@
 #include "sextant/base/io/users.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/import/job_output/reader.hpp"
-#include "sextant/import/sbatch/script.hpp"
+#include "sextant/scheduler/slurm/sbatch.hpp"
 
 namespace sextant::input {
 namespace {
@@ -105,9 +105,9 @@ struct OutputPatterns {
 
     void fill(std::string_view script_text) {
         try {
-            const sbatch::Script script = sbatch::parse_script(script_text, "");
+            const batch::Script script = slurm::parse_sbatch(script_text, "");
             for (const auto& [name, pattern] : {std::pair("output", &out), std::pair("error", &err)}) {
-                if (const sbatch::Option* option = script.find(name); option != nullptr && pattern->empty())
+                if (const batch::Option* option = script.find(name); option != nullptr && pattern->empty())
                     *pattern = option->value;
             }
         } catch (const Error&) {
@@ -186,8 +186,13 @@ std::vector<accounting::JobOutput> find_output(const accounting::Run& run, std::
 
 bool is_named_as_output(const InputFile& file) {
     const std::string_view name = std::string_view(file.path).substr(file.path.rfind('/') + 1);
-    return !file.named && (name.ends_with(".out") || name.ends_with(".err")) && !name.starts_with("sacct") &&
-           name.find_first_of("0123456789") != std::string_view::npos;
+    if (file.named || name.starts_with("sacct") || name.find_first_of("0123456789") == std::string_view::npos)
+        return false;
+    // Also "job.sh.o123", and "job.sh.e123.4" for an array's task.
+    const std::size_t id_at = name.find_last_not_of("0123456789.-") + 1;
+    const std::string_view stem = name.substr(0, id_at);
+    return name.ends_with(".out") || name.ends_with(".err") ||
+           (id_at < name.size() && (stem.ends_with(".o") || stem.ends_with(".e")));
 }
 
 bool has_named_output(const std::string& pattern, const accounting::Run& run) {

@@ -21,7 +21,7 @@ namespace sextant::input {
 inline constexpr std::size_t full_output_bytes = std::size_t{1} << 20U;
 inline constexpr std::size_t brief_output_bytes = std::size_t{1} << 16U;
 
-/// Files in a folder that end in .out or .err and have a number are what jobs printed.
+/// Files in a folder that have a number, and end in .out, .err, .oID or .eID, are what jobs printed.
 bool is_named_as_output(const InputFile& file);
 
 /// Whether the pattern gives a file that can be read.

@@ -7,8 +7,8 @@
 #include "sextant/base/error.hpp"
 #include "sextant/base/io/paths.hpp"
 #include "sextant/base/text/strings.hpp"
-#include "sextant/import/sacct/live.hpp"
 #include "sextant/input/job_search.hpp"
+#include "sextant/input/site.hpp"
 
 namespace sextant::input {
 
@@ -21,7 +21,7 @@ ProfileLocator ProfileLocator::from(std::vector<std::string> arguments, bool may
                                (step || dot == std::string::npos);
     const bool raw = parse_integer(id).has_value();
     if (!looks_like_id || (!raw && is_present(text))) return {.inputs = std::move(arguments)};
-    if (!raw && !(may_ask_sacct && accounting::parse_job_id(id) && accounting::live_sacct_available())) {
+    if (!raw && !(may_ask_sacct && accounting::parse_job_id(id) && site_lists_jobs())) {
         throw UsageError(
             fmt::format("'{0}' is not one raw job id, by which Slurm names profiles\n"
                         "  To find it, run: sacct -X -j {0} -o JobID,JobIDRaw",

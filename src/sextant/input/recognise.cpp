@@ -5,39 +5,54 @@
 #include <array>
 #include <filesystem>
 #include <fstream>
+#include <ranges>
 
 #include "sextant/base/error.hpp"
 #include "sextant/base/io/input_stream.hpp"
 #include "sextant/base/io/paths.hpp"
 #include "sextant/hdf5/file.hpp"
 #include "sextant/import/export/archive.hpp"
-#include "sextant/import/jobcomp/reader.hpp"
 #include "sextant/import/nextflow/reader.hpp"
 #include "sextant/import/recording/identity.hpp"
 #include "sextant/import/recording/reader.hpp"
-#include "sextant/import/sacct/json.hpp"
-#include "sextant/import/sacct/text.hpp"
 #include "sextant/import/snakemake/reader.hpp"
-#include "sextant/import/text_log/reader.hpp"
 
 namespace sextant::input {
 namespace {
 
 constexpr std::string_view sqlite_signature = "SQLite format 3";
 
-// sacct text comes last, as --columns makes it accept any text.
-const std::array records_formats{
-    &accounting::sacct_json_format, &accounting::jobcomp_format,   &accounting::text_log_format,
-    &accounting::nextflow_format,   &accounting::snakemake_format, &accounting::sacct_text_format,
-};
+/// Slurm's come last, as --columns makes one of them accept any text.
+template <typename Fits>
+const accounting::Format* first_format_that(Fits fits) {
+    for (const accounting::Format* format : {&accounting::nextflow_format, &accounting::snakemake_format}) {
+        if (fits(*format)) return format;
+    }
+    for (const accounting::Scheduler* scheduler : accounting::all_schedulers | std::views::reverse) {
+        for (const accounting::Format* format : scheduler->formats) {
+            if (fits(*format)) return format;
+        }
+    }
+    return nullptr;
+}
 
 }  // namespace
 
 const accounting::Format* records_format_of(std::string_view head, const accounting::ReadOptions& options) {
-    for (const accounting::Format* format : records_formats) {
-        if (format->recognises(head, options)) return format;
-    }
-    return nullptr;
+    return first_format_that(
+        [&](const accounting::Format& format) { return format.recognises(head, options); });
+}
+
+const accounting::Format* records_format_at_end_of(const std::string& path) {
+    // A report quotes the job's script.
+    constexpr std::streamoff tail_size = std::streamoff{1} << 18U;
+    std::ifstream file(path, std::ios::binary | std::ios::ate);
+    file.seekg(std::max<std::streamoff>(0, std::streamoff(file.tellg()) - tail_size));
+    std::string tail(tail_size, '\0');
+    tail.resize(file.read(tail.data(), tail_size).gcount());
+    return first_format_that([&](const accounting::Format& format) {
+        return format.may_follow_text && format.recognises(tail, {});
+    });
 }
 
 bool starts_as_hdf5(std::string_view head) {

@@ -9,11 +9,13 @@
 // The one place that tells what a file is.
 namespace sextant::input {
 
-/// How much of a text is looked at.
-inline constexpr std::size_t head_size = std::size_t{1} << 16U;
+using accounting::head_size;
 
 /// The format of job records that starts so; null if there is none.
 const accounting::Format* records_format_of(std::string_view head, const accounting::ReadOptions& options);
+
+/// The same for a format that may follow other text, from the end of a regular file.
+const accounting::Format* records_format_at_end_of(const std::string& path);
 
 bool starts_as_hdf5(std::string_view head);
 

@@ -13,8 +13,8 @@
 #include "sextant/base/parallel/loops.hpp"
 #include "sextant/import/recording/reader.hpp"
 #include "sextant/import/recording/recent_use.hpp"
-#include "sextant/import/squeue/running.hpp"
 #include "sextant/input/site_store.hpp"
+#include "sextant/scheduler/slurm/squeue/running.hpp"
 
 namespace sextant::input {
 namespace {

@@ -1,17 +1,36 @@
 #include "sextant/input/site.hpp"
 
+#include <fmt/format.h>
+
+#include <cstdlib>
+
+#include "sextant/base/error.hpp"
 #include "sextant/base/io/paths.hpp"
 #include "sextant/base/io/users.hpp"
+#include "sextant/base/text/unicode.hpp"
 #include "sextant/import/recording/reader.hpp"
-#include "sextant/import/sacct/live.hpp"
-#include "sextant/import/sinfo/nodes.hpp"
 #include "sextant/import/slurm_profile/gather_conf.hpp"
 #include "sextant/input/site_store.hpp"
+#include "sextant/scheduler/slurm/sinfo/nodes.hpp"
 
 namespace sextant::input {
 
-bool can_ask_slurm() {
-    return accounting::live_sacct_available();
+const accounting::Scheduler* site_scheduler() {
+    const char* named = std::getenv("SEXTANT_SCHEDULER");
+    const bool is_named = named != nullptr && *named != 0;
+    if (is_named && !accounting::scheduler_named(named))
+        throw UsageError(fmt::format("SEXTANT_SCHEDULER: no scheduler is named '{}'", printable(named)));
+    for (const accounting::Scheduler* scheduler : accounting::all_schedulers) {
+        if ((!is_named || scheduler->name == named) && scheduler->client.is_here != nullptr &&
+            scheduler->client.is_here())
+            return scheduler;
+    }
+    return nullptr;
+}
+
+bool site_lists_jobs() {
+    const accounting::Scheduler* site = site_scheduler();
+    return site != nullptr && site->client.latest_job_id != nullptr;
 }
 
 bool site_has_profiles() {

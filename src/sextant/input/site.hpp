@@ -4,12 +4,16 @@
 #include <vector>
 
 #include "sextant/base/context.hpp"
+#include "sextant/model/scheduler.hpp"
 #include "sextant/model/site_node.hpp"
 
-// What this machine's Slurm says of the site.
+// What this machine's scheduler says of the site.
 namespace sextant::input {
 
-bool can_ask_slurm();
+/// The one that $SEXTANT_SCHEDULER names, else the first whose commands are on PATH. Null if there is none.
+const accounting::Scheduler* site_scheduler();
+/// Whether it can be asked for more than one job by its id.
+bool site_lists_jobs();
 
 /// Whether Slurm is set up to write profiles.
 bool site_has_profiles();

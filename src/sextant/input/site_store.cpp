@@ -152,7 +152,8 @@ StoreKey StoreKey::of(const accounting::Run& run) {
     } else if (run.id.kind == accounting::JobId::Kind::plain) {
         key.raw_id = std::to_string(run.id.number);
     }
-    if (run.id.kind == accounting::JobId::Kind::array_task) key.array_task = run.id_text();
+    if (run.id.kind == accounting::JobId::Kind::array_task)
+        key.array_task = fmt::format("{}_{}", run.id.number, run.id.index);
     return key;
 }
 

@@ -7,6 +7,7 @@
 
 #include "journal/places.hpp"
 #include "sextant/base/io/paths.hpp"
+#include "sextant/import/records/filter.hpp"
 #include "sextant/input/inputs.hpp"
 
 namespace sextant::input {
@@ -46,13 +47,13 @@ std::string latest_recording_folder() {
     return is_folder(root) ? std::filesystem::path(newest_journal({root})).parent_path() : "";
 }
 
-WatchedJournals::WatchedJournals(std::vector<std::string> places, std::string job_id, std::string cluster,
-                                 StoreKey in_store)
+WatchedJournals::WatchedJournals(std::vector<std::string> places, const std::string& job_id,
+                                 std::string cluster, StoreKey in_store)
     : places_(std::move(places)),
       cluster_(std::move(cluster)),
       in_store_(places_.empty() ? std::move(in_store) : StoreKey()),
       reader_({.max_samples = watched_samples}) {
-    if (!job_id.empty()) job_id_ = std::move(job_id);
+    if (!job_id.empty()) job_id_ = accounting::common_spelling(job_id);
 }
 
 void WatchedJournals::choose_newest() {

@@ -19,7 +19,7 @@ class WatchedJournals {
 public:
     /// Without `places`, it looks in the default place, and for `in_store` in the site's. Without `job_id` it
     /// follows the job that was written to last.
-    WatchedJournals(std::vector<std::string> places, std::string job_id, std::string cluster,
+    WatchedJournals(std::vector<std::string> places, const std::string& job_id, std::string cluster,
                     StoreKey in_store = {});
 
     /// Valid until the next call. Nothing while there is no journal. Throws Error.

@@ -7,7 +7,7 @@
 #include "sextant/base/text/units.hpp"
 #include "sextant/base/time/instant.hpp"
 
-namespace sextant::sbatch {
+namespace sextant::batch {
 namespace {
 
 std::optional<double> parse_count(std::string_view text) {
@@ -53,10 +53,4 @@ std::optional<double> parse_memory_bytes(std::string_view value) {
     return *count * std::pow(kib, static_cast<double>(power + 1));
 }
 
-std::optional<double> memory_bytes_of(const Option& option) {
-    // Releases differ on whether a bare number after "#BSUB -M" is KiB or MiB.
-    if (option.dialect == Dialect::bsub && parse_integer(option.value)) return std::nullopt;
-    return parse_memory_bytes(option.value);
-}
-
-}  // namespace sextant::sbatch
+}  // namespace sextant::batch

@@ -7,6 +7,7 @@
 
 #include "sextant/base/error.hpp"
 #include "sextant/base/text/strings.hpp"
+#include "sextant/model/scheduler.hpp"
 
 namespace sextant::accounting {
 namespace {
@@ -55,9 +56,9 @@ std::optional<State> state_named(std::string_view name) {
 }
 
 std::string_view source_name(MemorySource source) {
-    constexpr std::array<std::string_view, 9> names{"",           "max_rss",  "max_rss_x_tasks",
-                                                    "tres_usage", "jobstats", "profile",
-                                                    "limit",      "workflow", "recording"};
+    constexpr auto names = std::to_array<std::string_view>({"", "max_rss", "max_rss_x_tasks", "tres_usage",
+                                                            "jobstats", "profile", "limit", "workflow",
+                                                            "recording", "largest_process", "node_peaks"});
     return names.at(static_cast<std::size_t>(source));
 }
 
@@ -89,6 +90,13 @@ void Submission::fill(const Submission& other) {
     expected_start.fill(other.expected_start);
 }
 
+void OwnRequest::fill(const OwnRequest& other) {
+    text.fill(other.text);
+    for (const auto amount :
+         {&OwnRequest::memory_parts, &OwnRequest::virtual_limit_bytes, &OwnRequest::virtual_peak_bytes})
+        (this->*amount).fill(other.*amount);
+}
+
 std::span<const Step> Run::steps() const {
     return detail ? std::span<const Step>(detail->steps) : std::span<const Step>();
 }
@@ -105,7 +113,7 @@ RunDetail& Run::details() {
 std::string Run::id_text() const {
     switch (id.kind) {
         case JobId::Kind::array_task:
-            return fmt::format("{}_{}", id.number, id.index);
+            return fmt::format(fmt::runtime(scheduler_of(*this).task_id), id.number, id.index);
         case JobId::Kind::het_part:
             return fmt::format("{}+{}", id.number, id.index);
         case JobId::Kind::array_range:

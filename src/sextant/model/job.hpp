@@ -139,10 +139,12 @@ enum class MemorySource : std::uint8_t {
     limit,     ///< It was killed for lack of memory, so it needed more.
     workflow,  ///< A workflow engine's own reading.
     recording,
+    largest_process,  ///< The kernel's high-water mark of one process. A lower bound.
+    node_peaks,       ///< The sum of each node's highest sample.
 };
 
-/// "max_rss", "max_rss_x_tasks", "tres_usage", "jobstats", "profile", "limit", "workflow", "recording"; empty
-/// for none.
+/// "max_rss", "max_rss_x_tasks", "tres_usage", "jobstats", "profile", "limit", "workflow", "recording",
+/// "largest_process", "node_peaks"; empty for none.
 std::string_view source_name(MemorySource source);
 
 struct MemoryPeak {
@@ -182,6 +184,20 @@ struct KilledStep {
     bool reported = false;      ///< Slurm says so. Otherwise it died of signal 9.
 };
 
+/// What it takes to ask again in the same way, where the allocation does not show that.
+struct OwnRequest {
+    Text text;  ///< In the scheduler's words: "select=2:ncpus=8:mem=4gb".
+    /// How often a node gets the memory that is written there: its chunks or slots. Unknown if that depends
+    /// on a setting of the site.
+    Maybe<double> memory_parts;
+    /// Over all nodes. Known only if address space is what limits the job's memory.
+    Maybe<double> virtual_limit_bytes;
+    Maybe<double> virtual_peak_bytes;
+
+    /// Takes what it does not know from `other`.
+    void fill(const OwnRequest& other);
+};
+
 struct Measured;
 
 /// The parts of a run that most runs lack, or that are kept only on request.
@@ -192,9 +208,10 @@ struct RunDetail {
     Text comment;          ///< Kept only with the steps.
     Maybe<double> core_s;  ///< CPUTime, where the record lacks the CPUs or the elapsed time.
     Submission submission;
+    OwnRequest request;
     KilledStep killed_step;
     double energy_share = 1;  ///< Its part of what its nodes drew. See ReadOptions::shares_energy.
-    Text recording_id;        ///< Stands for the id of a run that was recorded outside Slurm.
+    Text recording_id;        ///< Stands for the id of a run that was recorded outside a scheduler.
     std::shared_ptr<const Measured> measured;
     Rebuilt rebuilt = Rebuilt::no;
 };
@@ -202,8 +219,8 @@ struct RunDetail {
 /// Whether a run had its nodes to itself, as recorded.
 enum class Exclusive : std::uint8_t { unknown, no, yes };
 
-/// What wrote a record.
-enum class Origin : std::uint8_t { slurm, nextflow, snakemake };
+/// The workflow engine that wrote a record, if the scheduler did not.
+enum class Engine : std::uint8_t { none, nextflow, snakemake };
 
 struct Run : Record {
     Text user;  ///< The uid, where no name is recorded. Likewise the group.
@@ -239,7 +256,8 @@ struct Run : Record {
     Maybe<std::uint16_t> sample_interval_s;
     MemorySource mem_source = MemorySource::none;
     Exclusive exclusive = Exclusive::unknown;
-    Origin origin = Origin::slurm;
+    Engine engine = Engine::none;
+    std::uint8_t scheduler = 0;  ///< See scheduler_of().
     bool started : 1 = false;
     bool only_batch_step : 1 = true;      ///< No step was launched with srun.
     bool step_out_of_memory : 1 = false;  ///< A step was killed for memory, whatever the run's own state.
@@ -262,6 +280,11 @@ struct Run : Record {
     }
     /// Null without a profile or a recording.
     [[nodiscard]] const Measured* measured() const { return detail ? detail->measured.get() : nullptr; }
+
+    /// False for a command that was recorded outside a scheduler, and so has no request, steps or state.
+    [[nodiscard]] bool is_scheduled() const { return !only_recorded || raw_id; }
+    [[nodiscard]] bool has_virtual_limit() const { return detail && detail->request.virtual_limit_bytes; }
+    [[nodiscard]] OwnRequest request() const { return detail ? detail->request : OwnRequest(); }
 
     [[nodiscard]] bool uses_gpu() const { return gpus.value_or(0) > 0 || shares_gpu; }
     /// It got well over twice the CPUs it asked for, which hardware threads do not explain. Whole nodes do,
@@ -296,7 +319,7 @@ struct Run : Record {
     [[nodiscard]] Submission submission() const { return detail ? detail->submission : Submission(); }
     [[nodiscard]] Rebuilt rebuilt() const { return detail ? detail->rebuilt : Rebuilt::no; }
     RunDetail& details();
-    /// "1025", "1016_3", "1019+1", "1026_[1-20%4]"
+    /// As its scheduler spells it: "1025", "1016_3", "1019+1", "1026_[1-20%4]", "1016[3]".
     [[nodiscard]] std::string id_text() const;
 };
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "sextant/base/text/strings.hpp"
+#include "sextant/model/scheduler.hpp"
 
 namespace sextant::accounting {
 namespace {
@@ -80,6 +81,7 @@ void set_resources(Run& run, const profile::Recording& recording) {
 }
 
 void set_identity(Run& run, const profile::RecordedJob& job, TextPool& pool) {
+    run.scheduler = scheduler_named(job.scheduler).value_or(0);
     run.name = pool.keep(job.name);
     run.user = pool.keep(job.user);
     run.cluster = pool.keep(job.cluster);

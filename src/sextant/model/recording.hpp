@@ -114,7 +114,7 @@ struct Refusal {
     std::string reason;
 };
 
-/// What Slurm told the recorders about the job.
+/// What the scheduler told the recorders about the job.
 struct RecordedJob {
     std::string id;  ///< The raw id; empty outside Slurm.
     std::string name;
@@ -132,6 +132,7 @@ struct RecordedJob {
     std::optional<bool> enforces_summed_rss;
     /// Tells this run from every other. Outside Slurm it serves as the job's id: "20261231-090839-3fa6b2c1".
     std::string run_id;
+    std::string scheduler;  ///< Empty for Slurm, or none.
 };
 
 struct Recording {

@@ -4,16 +4,17 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 // The commands of a batch script in a given job, and the threads, memory and deadlines that they are given.
-namespace sextant::sbatch {
+namespace sextant::batch {
 
 enum class Resource : std::uint8_t { cpus, memory, time };
 
-/// What a job has on one node, from which Slurm sets its variables.
+/// What a job has on one node, from which the scheduler sets its variables.
 struct Allocation {
     double cpus = 1;
     double memory_bytes = 0;
@@ -22,6 +23,7 @@ struct Allocation {
     double nodes = 1;  ///< Of the whole job.
     double gpus = 0;
     std::string_view memory_option = "mem";
+    std::span<const char* const> cpu_variables;  ///< As Script has them.
 
     [[nodiscard]] double& operator[](Resource resource) {
         return resource == Resource::cpus ? cpus : resource == Resource::memory ? memory_bytes : time_s;
@@ -123,4 +125,4 @@ struct ScriptSettings {
     std::vector<ProgramSetting> settings;  ///< In the order of their commands.
 };
 
-}  // namespace sextant::sbatch
+}  // namespace sextant::batch

@@ -39,10 +39,11 @@ analysis::HistoryQuery history_query(const AdviseRequest& request) {
 
 AdviseResult advise(const AdviseRequest& request, const Context& context) {
     AdviseResult result{.query = history_query(request)};
+    std::string script;
     if (!request.script.empty()) {
         if (std::ranges::count(result.query.group_by, analysis::UsageKey::name) == 0)
             throw UsageError("--script finds its runs by name, so --group-by must include name");
-        result.script = input::read_script(request.script);
+        script = input::read_script(request.script);
     }
     RecordsRequest records = request.records;
     records.options.keep_steps = records.options.keep_submission = true;
@@ -51,6 +52,8 @@ AdviseResult advise(const AdviseRequest& request, const Context& context) {
     result.records = source.take_jobs();
     result.recurring = analysis::find_recurring_jobs(result.records.jobs, result.query.group_by);
     if (!request.script.empty()) {
+        result.script = input::parse_script(script, request.script, result.records.jobs,
+                                            result.query.thresholds.of_schedulers);
         const std::string name = analysis::name_pattern(job_name_of(result.script, request.script));
         std::erase_if(result.recurring, [&](const analysis::RecurringJob& job) { return job.name != name; });
     }

@@ -32,8 +32,8 @@ struct AdviseResult {
     std::vector<std::string> output_files;  ///< Of the runs, as far as they were read.
     std::vector<analysis::HistoryAdvice> advice;
     analysis::Replay replay;
-    sbatch::Script script;
-    std::vector<sbatch::OptionChange> script_changes;
+    batch::Script script;
+    std::vector<batch::OptionChange> script_changes;
 };
 
 AdviseResult advise(const AdviseRequest& request, const Context& context);

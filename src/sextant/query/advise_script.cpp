@@ -22,10 +22,9 @@ namespace {
 using analysis::Recommendation;
 using analysis::Recommendations;
 using analysis::RecurringJob;
-using sbatch::Dialect;
-using sbatch::Option;
-using sbatch::Resource;
-using sbatch::Script;
+using batch::Option;
+using batch::Resource;
+using batch::Script;
 
 const RecurringJob* history_of(const std::string& name, const std::vector<RecurringJob>& jobs) {
     const std::string pattern = analysis::name_pattern(name);
@@ -40,20 +39,6 @@ const RecurringJob* history_of(const std::string& name, const std::vector<Recurr
     if (found.size() == 1) return found.front();
     throw UsageError(
         fmt::format("{} groups of jobs are named {}; choose one with --user or --group-by", groups, name));
-}
-
-/// So that the line still suits the scheduler that it was written for.
-std::string time_in(Dialect dialect, double seconds) {
-    const double minutes = std::ceil(seconds / 60);
-    if (dialect == Dialect::pbs)
-        return fmt::format("{:02.0f}:{:02.0f}:00", std::floor(minutes / 60), std::fmod(minutes, 60));
-    return dialect == Dialect::bsub ? fmt::format("{:.0f}", minutes) : analysis::spell_time(seconds);
-}
-
-std::string memory_in(Dialect dialect, double bytes) {
-    const std::string size = analysis::spell_memory(bytes);
-    if (dialect == Dialect::pbs) return to_lower(size) + 'b';
-    return dialect == Dialect::bsub ? size + 'B' : size;
 }
 
 class ScriptAdvisor {
@@ -73,7 +58,7 @@ public:
         }
     }
 
-    std::vector<sbatch::OptionChange> advise() {
+    std::vector<batch::OptionChange> advise() {
         if (const Recommendations advice = recommend();
             std::max(advice.time.runs, advice.memory.runs) < query_.min_runs) {
             diagnostics_.note(fmt::format("nothing is changed: {} has under {} to learn from; see --min-runs",
@@ -125,15 +110,15 @@ private:
         asked.heap_is_known = true;
         const Recommendations free = recommend();
         if (!request_.keep_time.empty() && free.time.amount > asked.time_s) asked.may_lower_cpus = false;
-        sbatch::Allocation held{
-            .cpus = std::max(request_.tasks_on_node, asked.cpus.value_or(1) / asked.nodes),
-            .memory_bytes = asked.mem_bytes.value_or(vast_bytes),
-            .time_s = asked.time_s.value_or(vast_s),
-            .tasks = request_.tasks_on_node,
-            .nodes = asked.nodes,
-            .gpus = request_.gpus_on_node,
-            .memory_option = request_.memory_option};
-        const sbatch::Allocation used{
+        batch::Allocation held{.cpus = std::max(request_.tasks_on_node, asked.cpus.value_or(1) / asked.nodes),
+                               .memory_bytes = asked.mem_bytes.value_or(vast_bytes),
+                               .time_s = asked.time_s.value_or(vast_s),
+                               .tasks = request_.tasks_on_node,
+                               .nodes = asked.nodes,
+                               .gpus = request_.gpus_on_node,
+                               .memory_option = request_.memory_option,
+                               .cpu_variables = script_.cpu_variables};
+        const batch::Allocation used{
             .cpus = free.cpus.amount.value_or(held.cpus),
             .memory_bytes =
                 std::min(free.memory.amount.value_or(held.memory_bytes),
@@ -159,30 +144,22 @@ private:
     }
 
     void change_time(const Recommendation& time) {
-        if (!request_.keep_time.empty()) return leave("time", request_.keep_time, time, analysis::spell_time);
+        if (!request_.keep_time.empty()) return leave("time", request_.keep_time, time);
         if (!time.amount) return leave("time", time.why_withheld());
         double seconds = *time.amount;
-        // The job is told to stop this long before its limit.
-        if (const Option* signal = script_.find("signal")) {
-            const auto parts = split(signal->value, "@");
-            const auto early_s = parts.size() > 1 ? parse_integer(parts.back()).value_or(60) : 60;
-            seconds += std::ceil(static_cast<double>(early_s) / 60) * 60;
-        }
-        if (const Option* shortest = script_.find("time-min"))
-            seconds = std::max(seconds, sbatch::parse_time_s(shortest->value).value_or(0));
+        seconds = std::max(seconds + (std::ceil(script_.warning_s / 60) * 60), script_.least_time_s);
         if (time.amount > time.requested || seconds < time.requested) {
-            change("time", time_in(dialect_of("time"), seconds), time, time_held_by_);
+            change("time", script_.place_for("time")->spell(seconds), time, time_held_by_);
         } else if (!time_held_by_.empty()) {
             leave("time", time_held_by_);
         }
     }
 
     void change_memory(const Recommendation& memory, const Recommendation& cpus) {
-        const std::string& name = request_.memory_option;
-        if (!request_.keep_memory.empty())
-            return leave(name, request_.keep_memory, memory, analysis::spell_memory);
+        const std::string name = request_.memory_name();
+        if (!request_.keep_memory.empty()) return leave(name, request_.keep_memory, memory);
         // On fewer CPUs, each must bring more memory.
-        const bool on_fewer_cpus = name == "mem-per-cpu" && cpus.changes_request();
+        const bool on_fewer_cpus = request_.memory_option == "mem-per-cpu" && cpus.changes_request();
         if (!memory.changes_request() && !on_fewer_cpus) {
             const std::string_view reason = memory_held_by_.empty() ? memory.why_withheld() : memory_held_by_;
             if (!reason.empty()) leave(name, reason);
@@ -191,7 +168,7 @@ private:
         const auto node_bytes = memory.amount ? memory.amount : memory.requested;
         if (!node_bytes) return;
         const double units = on_fewer_cpus ? cpus.amount.value_or(1) : request_.memory_units;
-        change(name, memory_in(dialect_of(name), std::ceil(*node_bytes / units / mib) * mib), memory,
+        change(name, script_.place_for(name)->spell(std::ceil(*node_bytes / units / mib) * mib), memory,
                memory_held_by_);
     }
 
@@ -199,7 +176,7 @@ private:
                 const std::string& held_by) {
         const Option* old = script_.find(name);
         diagnostics_.note(
-            fmt::format("--{}: {} becomes {}, from {}{}{}{}", name,
+            fmt::format("{}: {} becomes {}, from {}{}{}{}", title_of(name),
                         old != nullptr ? old->value : "the default", value, count_of(advice.runs, "run"),
                         advice.is_lower_bound ? "; a run was killed at its limit, so it may need more" : "",
                         held_by.empty() ? "" : "; it goes no lower, as ", held_by));
@@ -207,13 +184,17 @@ private:
     }
 
     void leave(std::string_view name, std::string_view reason) {
-        diagnostics_.note(fmt::format("--{} is left as it is: {}", name, reason));
+        diagnostics_.note(fmt::format("{} is left as it is: {}", title_of(name), reason));
     }
 
     /// Where the script is not the place to raise it, the user must.
-    void leave(std::string_view name, std::string_view reason, const Recommendation& advice,
-               std::string (*spell)(double)) {
+    void leave(std::string_view name, std::string_view reason, const Recommendation& advice) {
         leave(name, reason);
+        const Option* option = script_.place_for(name);
+        const auto spell = [&](double amount) {
+            if (name != "time") return accounting::spell_memory(amount);
+            return option != nullptr ? option->spell(amount) : format_duration(amount);
+        };
         if (advice.amount && advice.requested > 0.0 && advice.amount > advice.requested) {
             diagnostics_.warning(fmt::format("the job needs {}{}, but gets {}", spell(*advice.amount),
                                              name == "time" ? "" : " on each node",
@@ -221,9 +202,11 @@ private:
         }
     }
 
-    [[nodiscard]] Dialect dialect_of(std::string_view name) const {
-        const Option* option = script_.find(name);
-        return option != nullptr ? option->dialect : Dialect::sbatch;
+    [[nodiscard]] std::string_view title_of(std::string_view name) const {
+        const Option* option = script_.place_for(name);
+        return option != nullptr ? std::string_view(option->title)
+               : name == "time"  ? name
+                                 : std::string_view("memory");
     }
 
     const Script& script_;
@@ -237,7 +220,7 @@ private:
     std::string cpus_held_by_;  ///< The settings that hold a cut back; likewise the next two.
     std::string memory_held_by_;
     std::string time_held_by_;
-    std::vector<sbatch::OptionChange> changes_;
+    std::vector<batch::OptionChange> changes_;
 };
 
 }  // namespace
@@ -247,10 +230,10 @@ std::string job_name_of(const Script& script, const std::string& path) {
     return named != nullptr ? named->value : path.substr(path.rfind('/') + 1);
 }
 
-std::vector<sbatch::OptionChange> advise_script(const Script& script, const std::string& path,
-                                                const std::vector<RecurringJob>& jobs,
-                                                const analysis::HistoryQuery& query,
-                                                Diagnostics& diagnostics) {
+std::vector<batch::OptionChange> advise_script(const Script& script, const std::string& path,
+                                               const std::vector<RecurringJob>& jobs,
+                                               const analysis::HistoryQuery& query,
+                                               Diagnostics& diagnostics) {
     if (script.heterogeneous) {
         diagnostics.note(
             "nothing is changed in a heterogeneous job; --emit sbatch gives lines for each part");

@@ -20,8 +20,9 @@ analysis::Thresholds site_thresholds(const std::string& own_file) {
     return thresholds;
 }
 
-accounting::ReadOptions with_site_sampling(accounting::ReadOptions options,
+accounting::ReadOptions with_site_settings(accounting::ReadOptions options,
                                            const analysis::Thresholds& thresholds) {
+    options.site_settings = thresholds.of_schedulers;
     if (thresholds.sampling_interval_s > 0) {
         options.sample_interval_s = static_cast<std::uint16_t>(std::ceil(thresholds.sampling_interval_s));
     } else {

@@ -11,7 +11,7 @@ namespace sextant::query {
 analysis::Thresholds site_thresholds(const std::string& own_file = {});
 
 /// Adds the interval between accounting's samples: as the thresholds set it, else as slurm.conf does.
-accounting::ReadOptions with_site_sampling(accounting::ReadOptions options,
+accounting::ReadOptions with_site_settings(accounting::ReadOptions options,
                                            const analysis::Thresholds& thresholds);
 
 }  // namespace sextant::query

@@ -57,7 +57,7 @@ store::ExportResult export_one_job(const ExportRequest& request, store::ExportTa
     paths.insert(paths.end(), found.records.files.begin(), found.records.files.end());
     if (found.profile) paths.insert(paths.end(), found.profile->paths.begin(), found.profile->paths.end());
     target.access = [&] {
-        return found.from_slurm ? Access() : access_of_inputs(paths).for_output(request.output);
+        return found.asked != nullptr ? Access() : access_of_inputs(paths).for_output(request.output);
     };
     std::vector<accounting::Run> runs;
     for (auto& batch : found.records.run_storage) {
@@ -134,7 +134,7 @@ store::ExportResult export_jobs(const ExportRequest& request, const Context& con
     // A folder may well be named after a year.
     const std::string& first = request.arguments.front();
     const bool by_id = input::is_id(first) && !is_present(first);
-    accounting::ReadOptions options = with_site_sampling(request.options, target.thresholds);
+    accounting::ReadOptions options = with_site_settings(request.options, target.thresholds);
     options.keep_steps = options.keep_submission = options.sizes_as_recorded = true;
     return (by_id ? export_one_job : export_all_jobs)(request, target, options, context);
 }

@@ -8,7 +8,6 @@
 #include "sextant/analysis/report/whole_job.hpp"
 #include "sextant/analysis/timeline/digest.hpp"
 #include "sextant/base/error.hpp"
-#include "sextant/input/live_job.hpp"
 #include "sextant/input/open_profile.hpp"
 #include "sextant/input/output_search.hpp"
 #include "sextant/input/site.hpp"
@@ -30,7 +29,7 @@ public:
           context_(context),
           thresholds_(site_thresholds(request.config)),
           whole_(locator.whole) {
-        accounting::ReadOptions options = with_site_sampling(request.options, thresholds_);
+        accounting::ReadOptions options = with_site_settings(request.options, thresholds_);
         options.keep_submission = whole_;
         found_ = input::find_job(locator, options, context);
         files_ = found_.records.files;
@@ -42,7 +41,7 @@ public:
         if (found_.members.empty()) {
             report = std::move(explain_each({found_.job}, {found_.profile}).front());
         } else if (found_.part_profiles.empty()) {
-            ask_sstat(found_.members);
+            ask_use_so_far(found_.members);
             measure_tasks();
             report = analysis::explain_array(
                 found_.members, thresholds_, [this](const accounting::Job& task, analysis::Look look) {
@@ -69,7 +68,7 @@ private:
             opened.push_back(files && !request_.skip_profile ? open(*files, jobs[index]) : std::nullopt);
             if (!opened.back() && jobs[index] != nullptr) unsampled.push_back(*jobs[index]);
         }
-        ask_sstat(unsampled);
+        ask_use_so_far(unsampled);
         std::vector<analysis::JobReport> reports;
         for (std::size_t index = 0; index < jobs.size(); ++index) {
             const accounting::Job* job = jobs[index];
@@ -96,7 +95,7 @@ private:
     std::optional<profile::Profile> open(const profile::JobFiles& files, const accounting::Job* job) {
         files_.insert(files_.end(), files.paths.begin(), files.paths.end());
         // Slurm keeps a running step's file locked, and those of ended steps are only a part of the job.
-        const bool runs_now = found_.from_slurm && job != nullptr && is_active(job->last().state);
+        const bool runs_now = found_.asked != nullptr && job != nullptr && is_active(job->last().state);
         Diagnostics unheard;
         const Context context{runs_now ? unheard : context_.diagnostics, context_.threads, context_.zone};
         try {
@@ -110,9 +109,10 @@ private:
         return std::nullopt;
     }
 
-    void ask_sstat(std::span<const accounting::Job> jobs) {
-        if (found_.from_slurm && whole_ && !request_.skip_sstat)
-            input::ask_use_so_far(found_.records, jobs, request_.options, context_);
+    void ask_use_so_far(std::span<const accounting::Job> jobs) {
+        if (found_.asked != nullptr && found_.asked->client.ask_use_so_far != nullptr && whole_ &&
+            !request_.skip_sstat)
+            found_.asked->client.ask_use_so_far(found_.records, jobs, request_.options, context_);
     }
 
     /// In an array, one file is taken for the first failed task's, and tasks that went well may have none.
@@ -147,7 +147,7 @@ private:
         analysis::Circumstances circumstances;
         if (job.last().state != accounting::State::pending)
             circumstances.printed = output_of(job.last(), output_bytes);
-        if (!found_.from_slurm) return circumstances;
+        if (found_.asked == nullptr) return circumstances;
         circumstances.now = now();
         circumstances.site_has_profiles = input::site_has_profiles();
         return circumstances;

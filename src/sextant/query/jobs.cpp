@@ -44,7 +44,7 @@ table::Fields<analysis::JobRow> named_job_fields(const std::vector<std::string>&
 
 std::string why_no_jobs(const RecordsRequest& request) {
     const accounting::Filter& filter = request.options.filter;
-    const bool sacct_chose_the_time = request.inputs.empty() && input::recordings_without_slurm().empty() &&
+    const bool sacct_chose_the_time = request.inputs.empty() && input::recordings_without_site().empty() &&
                                       !filter.since && !filter.until && filter.ids.empty();
     return sacct_chose_the_time ? "no jobs since midnight; look further back with --since 7d"
                                 : "no jobs found";

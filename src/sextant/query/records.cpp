@@ -30,24 +30,24 @@ void refuse_profiles_alone(const std::vector<input::MatchedProfile>& profiles,
 
 JobSource::JobSource(const RecordsRequest& request, const Context& context)
     : context_(context), thresholds_(site_thresholds(request.config)) {
-    accounting::ReadOptions options = with_site_sampling(request.options, thresholds_);
+    accounting::ReadOptions options = with_site_settings(request.options, thresholds_);
     const accounting::Filter& filter = options.filter;
     if (filter.since && filter.until && *filter.until <= *filter.since)
         throw UsageError("--until must be later than --since");
 
-    input::Inputs inputs(request.inputs.empty() ? input::recordings_without_slurm() : request.inputs);
+    input::Inputs inputs(request.inputs.empty() ? input::recordings_without_site() : request.inputs);
     inputs.report_skipped(context.diagnostics);
-    const bool from_slurm = inputs.given.empty();
+    const bool from_site = inputs.given.empty();
     std::vector<input::InputFile> exports;
     if (!options.records_only) exports = input::exports_to_measure(inputs, filter, context.threads);
     const bool with_profiles =
         !options.records_only &&
-        (from_slurm ? input::has_usual_profile_places() : !inputs.profiles.empty() || !exports.empty());
+        (from_site ? input::has_usual_profile_places() : !inputs.profiles.empty() || !exports.empty());
     options.stored_recordings_are_jobs = !options.records_only && !with_profiles;
     // What a profile lacks shows only beside the steps on record.
     options.keep_steps |= with_profiles;
-    records_.emplace(from_slurm ? input::collect_from_sacct(options, context)
-                                : input::collect_records(inputs.others, options, context));
+    records_.emplace(from_site ? input::collect_from_site(options, context)
+                               : input::collect_records(inputs.others, options, context));
     files_ = records_->files();
     if (options.keep_submission)
         std::ranges::copy_if(inputs.others, std::back_inserter(output_files_), input::is_named_as_output);
@@ -56,17 +56,17 @@ JobSource::JobSource(const RecordsRequest& request, const Context& context)
 
 void JobSource::add_profiles(input::Inputs inputs, std::vector<input::InputFile> exports,
                              const accounting::Filter& filter) {
-    const bool from_slurm = inputs.given.empty();
+    const bool from_site = inputs.given.empty();
     set_ = take_jobs();
-    if (from_slurm) {
+    if (from_site) {
         inputs.add(input::usual_profile_places(set_.run_order));
         input::add_from_store(inputs, set_.run_order, context_.diagnostics);
     }
     input::learn_raw_ids(set_, inputs);
     profiles_ = input::match_profiles(set_, set_.jobs, inputs, std::move(exports), context_);
     measure_jobs(set_, profiles_, thresholds_, context_);
-    if (!from_slurm) add_recorded_jobs(set_, profiles_, filter, thresholds_, context_);
-    if (!from_slurm && set_.jobs.empty()) refuse_profiles_alone(profiles_, files_);
+    if (!from_site) add_recorded_jobs(set_, profiles_, filter, thresholds_, context_);
+    if (!from_site && set_.jobs.empty()) refuse_profiles_alone(profiles_, files_);
     std::erase_if(profiles_, [](const input::MatchedProfile& one) { return one.run == nullptr; });
     for (const input::MatchedProfile& one : profiles_)
         files_.insert(files_.end(), one.files.paths.begin(), one.files.paths.end());

@@ -15,11 +15,11 @@
 namespace sextant::query {
 namespace {
 
-using sbatch::Allocation;
-using sbatch::Meaning;
-using sbatch::ProgramSetting;
-using sbatch::Resource;
-using sbatch::ScriptSettings;
+using batch::Allocation;
+using batch::Meaning;
+using batch::ProgramSetting;
+using batch::Resource;
+using batch::ScriptSettings;
 
 /// What a request must have for a program that is given so much. An amount that `follows` the request has the
 /// script's own margin, but a JVM's code does not shrink with it.
@@ -88,10 +88,10 @@ private:
         const double value = setting.amount.value.value_or(0);
         const double held = held_[setting.resource];
         // So far above the request, it is no amount of that kind, or a deadline that is meant never to come.
-        const bool may_be_void = setting.sense.doubt == sbatch::Doubt::some ||
+        const bool may_be_void = setting.sense.doubt == batch::Doubt::some ||
                                  (setting.resource == Resource::time && !setting.amount.lacks_unit);
         if (may_be_void && value > 4 * held) return 0;
-        if (setting.sense.doubt == sbatch::Doubt::much && value != held) return 0;
+        if (setting.sense.doubt == batch::Doubt::much && value != held) return 0;
         const double step = setting.resource == Resource::time ? 60 : kib;
         double scale = !setting.amount.lacks_unit ? 1 : setting.resource == Resource::time ? 3600 : gib;
         while (scale > 1 && value * scale > 2 * held) scale /= step;
@@ -114,7 +114,7 @@ private:
 
     void check_calculations(const ScriptSettings& after, const std::vector<double>& slopes) {
         for (std::size_t index = 0; index < slopes.size(); ++index) {
-            const sbatch::Calculation& was = before_.shell.calculations[index];
+            const batch::Calculation& was = before_.shell.calculations[index];
             const std::optional<double> value = after.shell.calculations[index].value;
             if (!was.follows[static_cast<std::size_t>(resource_)]) continue;
             if (!was.value || !value) {
@@ -158,7 +158,7 @@ private:
 
     /// Commands that run side by side share the CPUs and memory. Deadlines may all pass, one after another.
     [[nodiscard]] std::pair<std::size_t, std::size_t> steps_of(const ProgramSetting& setting) const {
-        const sbatch::ShellCommand& command = before_.shell.commands[setting.command];
+        const batch::ShellCommand& command = before_.shell.commands[setting.command];
         if (resource_ == Resource::time) return {0, 0};
         // A variable that is only set runs nothing.
         return {command.first_step, command.words.empty() ? command.first_step : command.last_step};
@@ -198,7 +198,7 @@ private:
         }
     }
 
-    void note(const sbatch::Quote& source, std::string_view verb, std::string_view more = {}) {
+    void note(const batch::Quote& source, std::string_view verb, std::string_view more = {}) {
         constexpr std::size_t longest_quote = 60;
         found_.emplace(source.line,
                        fmt::format("{} {}{}", verb, shorten(printable(source.text), longest_quote), more));

@@ -16,20 +16,20 @@ struct ScriptFloor {
 /// Reads the script again for each amount that it tries, so that whatever follows Slurm's variables does.
 class ScriptFit {
 public:
-    ScriptFit(std::string script, const sbatch::Allocation& held, const sbatch::Allocation& used);
+    ScriptFit(std::string script, const batch::Allocation& held, const batch::Allocation& used);
 
     /// The least amount that fits, if `wanted` does not.
-    [[nodiscard]] ScriptFloor floor_of(sbatch::Resource resource, double wanted) const;
+    [[nodiscard]] ScriptFloor floor_of(batch::Resource resource, double wanted) const;
     /// Whether the script gives a JVM a heap limit.
     [[nodiscard]] bool sets_heap() const;
 
 private:
-    [[nodiscard]] sbatch::ScriptSettings read_with(sbatch::Resource resource, double amount) const;
+    [[nodiscard]] batch::ScriptSettings read_with(batch::Resource resource, double amount) const;
 
     std::string script_;
-    sbatch::Allocation held_;  ///< Before the cut.
-    sbatch::Allocation used_;  ///< By the runs.
-    sbatch::ScriptSettings before_;
+    batch::Allocation held_;  ///< Before the cut.
+    batch::Allocation used_;  ///< By the runs.
+    batch::ScriptSettings before_;
 };
 
 }  // namespace sextant::query

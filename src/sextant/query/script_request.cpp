@@ -10,8 +10,8 @@
 namespace sextant::query {
 namespace {
 
-using sbatch::Option;
-using sbatch::Script;
+using batch::Option;
+using batch::Script;
 
 /// From "2", "a100:2" or a list of them. With a `kind`, only its items count: "gpu:a100:2", "gres/gpu=2".
 std::optional<double> gpus_in(const Option* option, std::string_view kind = {}) {
@@ -61,9 +61,11 @@ double gpus_on_node(const Script& script, const ScriptRequest& request, const ac
 
 void read_time_request(const Script& script, ScriptRequest& request) {
     const Option* option = script.find("time");
+    if (script.place_for("time") == nullptr)
+        request.keep_time = "the script has no directive to put it after";
     if (option == nullptr) return;
     analysis::Asked& asked = request.asked;
-    asked.time_s = sbatch::parse_time_s(option->value);
+    asked.time_s = option->amount;
     request.keep_time = asked.time_s ? option->fixed_by : "its value is not a time";
     if (!asked.time_s) asked.may_lower_cpus = false;
     if (asked.time_s == 0.0) asked.time_s.reset();
@@ -75,18 +77,31 @@ void read_memory_request(const Script& script, ScriptRequest& request) {
     std::string& name = request.memory_option;
     name = request.one_task ? "mem" : "mem-per-cpu";
     for (const Option& option : script.options) {
-        if (option.name == "mem" || option.name == "mem-per-cpu" || option.name == "mem-per-gpu")
-            name = option.name;
+        const bool is_virtual = option.name.starts_with("virtual-");
+        const std::string_view kind =
+            std::string_view(option.name).substr(is_virtual ? option.name.find('-') + 1 : 0);
+        if (kind != "mem" && kind != "mem-per-cpu" && kind != "mem-per-gpu") continue;
+        if (is_virtual == request.limits_address_space) {
+            name = kind;
+        } else if (kind == "mem-per-cpu") {
+            asked.may_lower_cpus = false;  // It would shrink with them.
+        }
     }
     if (name == "mem-per-cpu") request.memory_units = asked.cpus.value_or(0) / asked.nodes;
     if (name == "mem-per-gpu") request.memory_units = request.gpus_on_node;
-    if (const Option* option = script.find(name)) {
-        const auto bytes = sbatch::memory_bytes_of(*option);
+    if (const Option* option = script.find(request.memory_name())) {
+        const auto bytes = option->amount;
         request.keep_memory = bytes ? option->fixed_by : "its value is not a size with a known unit";
         if (bytes == 0.0) request.keep_memory = "the script takes all the memory of its nodes";
         asked.mem_bytes = bytes.value_or(0) * request.memory_units;
     } else if (script.find("exclusive") != nullptr) {
         request.keep_memory = "the script takes whole nodes";
+    } else if (script.place_for(request.memory_name()) == nullptr) {
+        const bool has_virtual =
+            script.find("virtual-mem") != nullptr || script.find("virtual-mem-per-cpu") != nullptr;
+        request.keep_memory = has_virtual ? "a limit on address space is never sized from resident memory"
+                                          : "the script does not ask for it in a way that is known";
+        asked.may_lower_cpus = false;  // The site's default may go with them.
     }
     if (request.memory_units <= 0)
         request.keep_memory = "the records do not say how many CPUs or GPUs it is for";
@@ -100,7 +115,12 @@ ScriptRequest request_of(const Script& script, const accounting::Run& latest) {
     read_cpu_request(script, request);
     request.gpus_on_node = gpus_on_node(script, request, latest);
     read_time_request(script, request);
+    request.limits_address_space = latest.has_virtual_limit();
     read_memory_request(script, request);
+    if (script.counts_chunks && request.asked.nodes != latest.nodes.value_or(0)) {
+        request.keep_memory = "its chunks did not each have a node of their own";
+        request.asked.mem_bytes = analysis::need_of(latest).memory.limit;
+    }
     return request;
 }
 

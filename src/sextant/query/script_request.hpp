@@ -14,11 +14,17 @@ struct ScriptRequest {
     double tasks_on_node = 1;
     double gpus_on_node = 0;
     std::string memory_option;
-    double memory_units = 1;  ///< On a node, what the value of that option is multiplied by.
-    std::string keep_time;    ///< Why it must not be changed; usually empty, as is the next.
+    bool limits_address_space = false;  ///< As its latest run did.
+    double memory_units = 1;            ///< On a node, what the value of that option is multiplied by.
+    std::string keep_time;              ///< Why it must not be changed; usually empty, as is the next.
     std::string keep_memory;
+
+    /// The name of that option among the script's.
+    [[nodiscard]] std::string memory_name() const {
+        return (limits_address_space ? "virtual-" : "") + memory_option;
+    }
 };
 
-ScriptRequest request_of(const sbatch::Script& script, const accounting::Run& latest);
+ScriptRequest request_of(const batch::Script& script, const accounting::Run& latest);
 
 }  // namespace sextant::query

@@ -203,7 +203,7 @@ private:
         if (total.hours_bound != analysis::Bound::exact) {
             diagnostics.warning(
                 "the records lack earlier runs of restarted jobs, so hours and cost are lower bounds\n"
-                "  Give sacct --duplicates.");
+                "  Give sacct --duplicates, or another scheduler's log of the days before.");
         }
         if (total.billing_s.is_partial() || order_.starts_with("billing_hours"))
             report_partial_charge("billing_hours", "the billing TRES", total.billing_s,

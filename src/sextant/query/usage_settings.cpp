@@ -98,7 +98,7 @@ std::vector<analysis::CapacityPool> parse_capacity(std::span<const std::string> 
     for (const std::string& text : settings) {
         const SiteSetting setting("--capacity", text, {"cpu", "gpu", "mem"},
                                   {"cluster", "partition", "node"});
-        const auto bytes = sbatch::parse_memory_bytes(setting.text("mem"));
+        const auto bytes = batch::parse_memory_bytes(setting.text("mem"));
         if (!bytes && !setting.text("mem").empty())
             throw setting.fault("mem is not a size such as 512G or 4T");
         const auto& pool =

@@ -47,7 +47,7 @@ JobWatch::JobWatch(const WatchRequest& request, const Context& context, FineInst
       thresholds_(site_thresholds(request.config)),
       config_(request.config),
       choice_(request.stacks),
-      may_ask_slurm_(input::can_ask_slurm()) {
+      may_ask_slurm_(input::site_scheduler() != nullptr) {
     std::vector<std::string> places = request.arguments;
     std::string id;
     if (!places.empty() && is_id_or_name(places.front())) {

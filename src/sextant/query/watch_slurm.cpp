@@ -41,7 +41,7 @@ bool WatchedRecord::has_ended() const {
 void WatchedRecord::ask(const Context& context, FineInstant now) {
     const RestTimer timer;
     JobResult answer = explain_job(question_, context);
-    if (!answer.report.job) throw Error("Slurm gave no record of job " + answer.report.id);
+    if (!answer.report.job) throw Error("the scheduler gave no record of job " + answer.report.id);
     rest_s_ = timer.rest_s();
     answer_ = std::move(answer);
     answered_at_ = counted_until_ = now;

@@ -97,7 +97,8 @@ std::string allocation_sentence(const JobReport& report) {
     if (run.shares_gpu) parts.emplace_back("a share of a GPU");
     if (run.mem_alloc_bytes) parts.push_back(format_bytes(*run.mem_alloc_bytes));
     if (run.limit_s && (report.array || !run.started)) parts.push_back(format_duration(*run.limit_s));
-    if (!run.partition.empty()) parts.push_back(fmt::format("partition {}", run.partition.view()));
+    if (!run.partition.empty())
+        parts.push_back(fmt::format("{} {}", reworded(run, "queue", "queue"), run.partition.view()));
     if (!run.user.empty()) parts.push_back(fmt::format("user {}", run.user.view()));
     return parts.empty() ? ""
                          : fmt::format("{}{}.", report.array ? "Each task: " : "", fmt::join(parts, ", "));
@@ -111,9 +112,12 @@ const char* memory_wording(const analysis::Figures& figures, const analysis::Mem
     if (figures.mem_source == MemorySource::profile || figures.mem_source == MemorySource::recording)
         return "at once";
     if (figures.mem_source == MemorySource::max_rss) return "in the largest task";
+    if (figures.mem_source == MemorySource::largest_process) return "in the largest process";
     if (!may_be_lower(figures.mem_bound)) return "at its peak";
     if (figures.mem_source == MemorySource::max_rss_times_tasks) return "by the largest task";
-    return figures.mem_source == MemorySource::jobstats ? "in summed node peaks" : "in summed task peaks";
+    const bool by_node =
+        figures.mem_source == MemorySource::jobstats || figures.mem_source == MemorySource::node_peaks;
+    return by_node ? "in summed node peaks" : "in summed task peaks";
 }
 
 std::string marked(analysis::Bound bound, const std::string& value) {
@@ -148,11 +152,7 @@ Tile energy_tile(const JobReport& report, double joules) {
 std::string needs_sentence(const analysis::Advice& advice) {
     std::vector<std::string> needs;
     for (const analysis::Request& request : advice.requests) {
-        const double amount = request.amount.value_or(0);
-        if (request.option == "cpus-per-task") needs.push_back(count_of(std::llround(amount), "CPU"));
-        if (request.option == "nodes") needs.push_back(count_of(std::llround(amount), "node"));
-        if (request.option == "mem") needs.push_back(request.value + " of memory");
-        if (request.option == "time") needs.push_back(format_duration(amount));
+        if (request.of != analysis::Request::Of::tasks) needs.push_back(in_plain_words(request, false));
     }
     return fmt::format("On a cluster, ask for: {}.", fmt::join(needs, ", "));
 }
@@ -191,6 +191,15 @@ std::vector<Tile> efficiency_tiles(const JobReport& report) {
                                    format_bytes(run.mem_alloc_bytes.value_or(0)),
                                    memory_wording(run, report.need.memory),
                                    tone_from_findings(report, Resource::memory, run.mem_efficiency)));
+    }
+    if (const accounting::OwnRequest request = report.run().request();
+        request.virtual_limit_bytes && request.virtual_peak_bytes && !report.array) {
+        const double ratio = *request.virtual_peak_bytes / *request.virtual_limit_bytes;
+        const auto bound = report.need.memory.partial ? analysis::Bound::lower : analysis::Bound::exact;
+        tiles.push_back(ratio_tile("Virtual", ratio, bound,
+                                   marked(bound, format_bytes(*request.virtual_peak_bytes)),
+                                   format_bytes(*request.virtual_limit_bytes), "of address space",
+                                   tone_from_findings(report, Resource::memory, ratio)));
     }
     if (run.time_efficiency && run.elapsed_s) {
         tiles.push_back(
@@ -268,18 +277,21 @@ Tone tone_of(analysis::Severity severity) {
 std::vector<std::string> request_lines(const analysis::Advice& advice) {
     if (!advice.is_for_a_script && !advice.requests.empty()) return {needs_sentence(advice)};
     std::size_t widest = 0;
-    for (const auto& request : advice.requests) widest = std::max(widest, request.line().size());
+    for (const auto& request : advice.requests) widest = std::max(widest, request.line.size());
     std::vector<std::string> lines;
     lines.reserve(advice.requests.size());
     std::int64_t part = 0;
-    for (const auto& request : advice.requests) {
+    for (auto next = advice.requests.begin(); next != advice.requests.end();) {
+        analysis::Request request = *next;
+        while (++next != advice.requests.end() && next->line == request.line && next->part == request.part)
+            request.basis += "; " + next->basis;
         for (; part < request.part.value_or(0); ++part) lines.emplace_back("#SBATCH hetjob");
         constexpr std::size_t line_width = 80;
-        if (std::string line = fmt::format("{:<{}}  # {}", request.line(), widest, request.basis);
+        if (std::string line = fmt::format("{:<{}}  # {}", request.line, widest, request.basis);
             line.size() <= line_width) {
             lines.push_back(std::move(line));
         } else {
-            lines.insert(lines.end(), {"# " + request.basis, request.line()});
+            lines.insert(lines.end(), {"# " + request.basis, request.line});
         }
     }
     return lines;

@@ -5,35 +5,22 @@
 namespace sextant::recorder {
 namespace {
 
-bool names_job(std::string_view folder, std::string_view rest, Count job_id) {
-    // The parts of a heterogeneous job have the ids after their leader's, and tasks are told only that one.
-    constexpr Count most_parts = 128;
-    if (folder.starts_with("job_")) {
-        const MaybeCount id = leading_number(folder.substr(4));
-        return id && *id >= job_id && *id - job_id < most_parts;
-    }
-    // From Slurm 26.05 it is named by the job's SLUID.
-    const std::string_view sluid = variable("SLURM_JOB_SLUID");
-    return sluid.empty() ? folder.size() == 14 && folder.starts_with('s') && rest.starts_with("/step_")
-                         : folder == sluid;
-}
-
 struct CgroupPath {
     std::string job, step;
 };
 
 // Of a path such as /slurm/uid_7/job_12/step_0/task_0. Empty if it is not this job's.
-CgroupPath split_at_job(std::string_view path, Count job_id) {
+CgroupPath split_at_job(std::string_view path, const JobFacts& job) {
     for (std::string_view rest = path, folder; !(folder = take_word(rest, '/')).empty();) {
-        if (!names_job(folder, rest, job_id)) continue;
-        const std::string job = std::string(path.substr(0, path.size() - rest.size())) + '/';
-        return {job, rest.starts_with("/step_") ? std::string(take_word(rest, '/')) + '/' : ""};
+        if (!job.scheduler->names_cgroup(folder, rest, job)) continue;
+        const std::string whole = std::string(path.substr(0, path.size() - rest.size())) + '/';
+        return {whole, rest.starts_with("/step_") ? std::string(take_word(rest, '/')) + '/' : ""};
     }
     return {};
 }
 
 // Enroot mounts a task's folder as the root. But the root of a container that holds Slurm itself is no job's.
-bool holds_only_job(const std::string& folder) {
+bool holds_only_job(const std::string& folder, const char* id_variable) {
     // The host's own root has no such file.
     if (read_text(folder + "memory.events").empty()) return false;
     const std::string list = read_text(folder + "cgroup.procs");
@@ -41,21 +28,22 @@ bool holds_only_job(const std::string& folder) {
         const auto pid = static_cast<pid_t>(leading_number(word).value_or(0));
         const std::string environment = read_text(proc_path(pid, "environ"));
         const bool has_ended = pid > 0 && read_stat(pid).value_or(Stat{}).virtual_kib == 0;
-        if (!has_ended && variable_in(environment, "SLURM_JOB_ID") != variable("SLURM_JOB_ID")) return false;
+        if (!has_ended && variable_in(environment, id_variable) != variable(id_variable)) return false;
     }
     return !list.empty();
 }
 
 }  // namespace
 
-JobCgroup JobCgroup::find(const std::string& list, Count job_id) {
+JobCgroup JobCgroup::find(const std::string& list, const JobFacts& job) {
     const std::string root = kernel_path("/sys/fs/cgroup");
     JobCgroup found;
     for_each_line(kernel_path(list), [&](std::string_view line) {
-        if (line == "0::/" && holds_only_job(root + '/')) found = {.unified = root + '/', .is_part = true};
+        if (line == "0::/" && holds_only_job(root + '/', job.scheduler->id_variable))
+            found = {.unified = root + '/', .is_part = true};
         line.remove_prefix(line.find(':') + 1);
         const std::string controllers = ',' + std::string(line.substr(0, line.find(':'))) + ',';
-        const CgroupPath path = split_at_job(line.substr(line.find(':') + 1), job_id);
+        const CgroupPath path = split_at_job(line.substr(line.find(':') + 1), job);
         const auto take = [&](std::string& folder, const std::string& controller) {
             const std::string whole = root + '/' + controller + path.job;
             if (controllers.find(',' + controller + ',') == std::string::npos ||

@@ -18,10 +18,10 @@ MaybeCount millicpus(MaybeCount quota, MaybeCount period) {
 }  // namespace
 
 NodeLog::NodeLog(const Scene& scene) : journal_(scene.journal) {
-    if (!scene.identity.job_id) return;
+    if (!scene.identity.job) return;
     cgroup_ = JobCgroup::find(
         scene.launch.was_running ? proc_path(scene.launch.command, "cgroup") : "/proc/self/cgroup",
-        *scene.identity.job_id);
+        *scene.identity.job);
     earlier_kills_ = cgroup_.kills().value_or(0);
 }
 

@@ -32,7 +32,10 @@ bool differs_by_a_quarter(Count first, Count second) {
 }  // namespace
 
 StackProbe::StackProbe(const Scene& scene)
-    : journal_(scene.journal), tree_(scene.tree), door_(scene.door), job_kib_(scene.identity.job_mem_kib) {
+    : journal_(scene.journal),
+      tree_(scene.tree),
+      door_(scene.door),
+      job_kib_(scene.identity.job ? scene.identity.job->mem_on_node_kib : std::nullopt) {
     pace_.ranks_on_node = ranks_on_node();
 }
 

@@ -15,7 +15,7 @@ constexpr double shortest_telling_failure_s = 60;
 
 /// A workflow engine checks its tasks' outputs, so a quick success there is real work.
 bool exited_at_once(const accounting::Run& run, const Need& need) {
-    const bool in_workflow = run.origin != accounting::Origin::slurm || run.name.view().starts_with("nf-");
+    const bool in_workflow = run.engine != accounting::Engine::none || run.name.view().starts_with("nf-");
     return need.time.at_least.value_or(shortest_real_run_s) < shortest_real_run_s && !need.memory.killed &&
            !(in_workflow && need.ran_to_end);
 }
@@ -37,7 +37,7 @@ bool Evidence::learn(const accounting::Run& run, const Need& need) {
     max_node_cpus_ =
         std::max(max_node_cpus_, need.cpu.usable.value_or(HUGE_VAL) / std::max(1, run.nodes.value_or(1)));
     learn_time(need);
-    learn_memory(need);
+    learn_memory(run, need);
     learn_cpus(run, need);
     return true;
 }
@@ -60,10 +60,11 @@ void Evidence::learn_time(const Need& need) {
 }
 
 /// No bound on memory fades: a spike that killed one run may fall between the samples of all the others.
-void Evidence::learn_memory(const Need& need) {
+void Evidence::learn_memory(const accounting::Run& run, const Need& need) {
     const MemoryNeed& memory = need.memory;
     if (!memory.peak) return;
-    memory_is_divided_ = memory.divided;
+    divided_memory_ =
+        memory.divided ? reworded(run, "steps_have_own_limits", "its steps have limits of their own") : "";
     if (memory.killed) {
         // A step may have had less than the job, whose request its kill must not lower.
         memory_.add_kill(std::max(*memory.peak, memory.limit.value_or(0)));

@@ -40,7 +40,7 @@ HistoryAdvice advise_recurring_job(const RecurringJob& job, const HistoryQuery& 
         const Need need = need_in_history(job, *run, any_completed, query.thresholds);
         evidence.learn(*run, need);
         asked = asked_by(*run, need);
-        one_task = has_one_task(*run, need) || job.step.engine != accounting::Origin::slurm;
+        one_task = has_one_task(*run, need) || job.step.engine != accounting::Engine::none;
         if (run->state != accounting::State::completed) continue;
         time.add(asked.time_s, run->cpus.value_or(1));
         memory.add(asked.mem_bytes, run->elapsed_s.value_or(0) * asked.nodes);
@@ -76,6 +76,7 @@ bool has_completed_run(const RecurringJob& job) {
 Need need_in_history(const RecurringJob& recurring, const accounting::Run& run, bool others_completed,
                      const Thresholds& thresholds) {
     Need need = recurring.need_of(run);
+    if (need.memory.is_virtual != recurring.runs.back()->has_virtual_limit()) need.memory = {};
     if (need.time.hung) need.time = {.limit = need.time.limit};
     if (!others_completed || run.measured() != nullptr || need.ran_to_end ||
         need.cpu.busy.value_or(1) >= thresholds.busy_cores)

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -14,9 +15,7 @@
 namespace sextant::analysis {
 namespace {
 
-Request count_request(const char* option, double count, std::string basis) {
-    return {option, fmt::format("{:.0f}", count), std::move(basis), count};
-}
+using Of = Request::Of;
 
 /// `used` says what the run took, and `limit` what it was allowed.
 std::string explain_amount(const Recommendation& advice, const std::string& used, const std::string& limit,
@@ -47,8 +46,8 @@ void add_memory_line(const JobReport& report, const Recommendation& memory, cons
     if (!memory.changes_request()) return;
     if (report.run().may_have_whole_nodes() && !memory.is_lower_bound) {
         advice.notes.push_back(
-            fmt::format("On whole nodes unused memory costs nothing. On shared ones, --mem={} would do.",
-                        spell_memory(*memory.amount)));
+            fmt::format("On whole nodes unused memory costs nothing. On shared ones, {}{} would do.",
+                        reworded(report.run(), "memory_lead", ""), accounting::spell_memory(*memory.amount)));
         return;
     }
     const std::string peak = format_bytes(*need.peak);
@@ -56,8 +55,7 @@ void add_memory_line(const JobReport& report, const Recommendation& memory, cons
     const std::string used =
         fmt::format("{} {}{}{}", report.run().nodes.value_or(0) == 1 ? "peak" : "node's peak",
                     bound_words(quoted.bound), format_bytes(quoted.bytes), quoted.remark);
-    advice.requests.push_back({"mem", spell_memory(*memory.amount),
-                               explain_amount(memory, used, peak, thresholds), memory.amount,
+    advice.requests.push_back({Of::memory, *memory.amount, explain_amount(memory, used, peak, thresholds),
                                !report.need.ran_to_end});
     if (report.finding("memory_growth") != nullptr)
         advice.notes.emplace_back("Memory grew during the run, so a longer one will need more.");
@@ -73,8 +71,8 @@ void add_time_line(const JobReport& report, const Recommendation& time, const Th
         const std::string took =
             format_duration(report.need.time.at_most.value_or(report.need.time.at_least.value_or(0)));
         advice.requests.push_back(
-            {"time", spell_time(*time.amount),
-             explain_amount(time, "took " + took + runs_of_time(report), took, thresholds), time.amount,
+            {Of::time, *time.amount,
+             explain_amount(time, "took " + took + runs_of_time(report), took, thresholds),
              time.is_lower_bound});
     }
 }
@@ -100,12 +98,13 @@ void add_cpus_of_ranks(const JobReport& report, Advice& advice) {
     if (*cpu.ranks * per_task * 2 > *cpu.usable) return;
     // On whole nodes it may have asked for just that.
     if (*cpu.ranks * per_task < report.run().requested_cpus.value_or(INT32_MAX))
-        advice.requests.push_back(
-            count_request("cpus-per-task", per_task,
-                          busiest < 1 ? "no task kept a whole core busy"
-                                      : fmt::format("no task kept more than {:.1f} cores busy", busiest)));
+        advice.requests.push_back({Of::cpus, per_task,
+                                   busiest < 1
+                                       ? "no task kept a whole core busy"
+                                       : fmt::format("no task kept more than {:.1f} cores busy", busiest)});
     if (report.run().may_have_whole_nodes()) {
-        advice.notes.push_back(fmt::format("Without --exclusive the job would hold {:.0f} CPUs, not {:.0f}.",
+        advice.notes.push_back(fmt::format("{} the job would hold {:.0f} CPUs, not {:.0f}.",
+                                           reworded(report.run(), "if_shared", "On shared nodes"),
                                            *cpu.ranks * per_task, *cpu.usable));
     }
 }
@@ -128,49 +127,30 @@ void add_cpu_lines(const JobReport& report, const Recommendation& cpus, const Th
                            report.recording()->job.task_count == 1);
     const double nodes = report.run().nodes.value_or(1);
     if (needs_one_cpu(report, thresholds) && (one_task || report.run().only_batch_step)) {
-        if (nodes > 1) advice.requests.push_back(count_request("nodes", 1, "the program is serial"));
-        advice.requests.push_back(count_request("ntasks", 1, "about one CPU was busy"));
-        advice.requests.push_back(count_request("cpus-per-task", 1, "about one CPU was busy"));
+        if (nodes > 1) advice.requests.push_back({Of::nodes, 1, "the program is serial"});
+        advice.requests.push_back({Of::tasks, 1, "about one CPU was busy"});
+        advice.requests.push_back({Of::cpus, 1, "about one CPU was busy"});
         if (!one_task && report.recording() == nullptr)
-            advice.notes.emplace_back("If the script starts ranks with mpirun, keep its --ntasks.");
+            advice.notes.emplace_back(reworded(report.run(), "keep_ranks",
+                                               "If the script starts ranks with mpirun, keep their number."));
         return;
     }
     const Finding* idle_nodes = report.finding("idle_node");
     const double idle = idle_nodes != nullptr ? idle_nodes->amount.value_or(0) : 0;
     if (idle > 0 && nodes > idle) {
-        advice.requests.push_back(count_request(
-            "nodes", nodes - idle, count_of(static_cast<std::uint64_t>(idle), "node") + " did no work"));
+        advice.requests.push_back(
+            {Of::nodes, nodes - idle, count_of(static_cast<std::uint64_t>(idle), "node") + " did no work"});
     }
     if (cpu.ranks > 1 && report.finding("low_cpu") != nullptr) add_cpus_of_ranks(report, advice);
     if (!cpus.amount || !cpus.changes_request()) return;
-    // --cpus-per-task multiplies an --ntasks that the record does not show.
+    // The CPUs of a task are multiplied by a number of tasks that the record does not show.
     if (one_task || *cpus.amount == 1) {
-        advice.requests.push_back(count_request("cpus-per-task", *cpus.amount, "enough for its mean use"));
+        advice.requests.push_back({Of::cpus, *cpus.amount, "enough for its mean use"});
     } else {
         advice.cpus_in_all = cpus.amount;
         advice.notes.push_back(
             fmt::format("{:.0f} CPUs in all would do, in the time given here.", *cpus.amount));
     }
-}
-
-/// The record does not say how the script asked, and sbatch refuses two ways of asking for one thing.
-void add_replaced_options(const accounting::Run& run, Advice& advice) {
-    std::string note;
-    for (Request& request : advice.requests) {
-        std::string_view others;
-        if (request.option == "mem") others = "--mem-per-cpu or --mem-per-gpu";
-        if (request.option == "nodes") others = "--ntasks";
-        if (request.option == "ntasks") others = "--ntasks-per-node";
-        if (request.option == "cpus-per-task") others = "--cpus-per-gpu";
-        request.replaces = fmt::format("--{}{}{}", request.option, others.empty() ? "" : " or ", others);
-        if (request.option == "cpus-per-task" && !run.uses_gpu()) continue;
-        if (request.option == "mem" && !run.uses_gpu()) others = "--mem-per-cpu";
-        if (!others.empty())
-            note +=
-                fmt::format("{}--{} replaces any {}", note.empty() ? "" : ", and ", request.option, others);
-        if (request.option == "nodes") note += " that would no longer fit";
-    }
-    if (!note.empty() && advice.is_for_a_script) advice.notes.insert(advice.notes.begin(), note + ".");
 }
 
 /// What the requests take for granted; empty if only that the next run is like this one.
@@ -191,6 +171,16 @@ std::string caution_about(const JobReport& report, const Thresholds& thresholds)
 
 }  // namespace
 
+std::string words_of(std::span<const Request> requests,
+                     const std::function<bool(const Request&)>& is_wanted) {
+    std::vector<std::string_view> words;
+    for (const Request& request : requests) {
+        if (is_wanted(request) && std::ranges::count(words, request.words) == 0)
+            words.emplace_back(request.words);
+    }
+    return fmt::format("{}", fmt::join(words, " "));
+}
+
 Advice advise_job(const JobReport& report, const Thresholds& thresholds) {
     Advice advice{.is_for_a_script = report.is_scheduled()};
     const auto& run = report.run();
@@ -207,7 +197,8 @@ Advice advise_job(const JobReport& report, const Thresholds& thresholds) {
     if (need.ran_to_end && need.seen_whole) add_cpu_lines(report, rule.cpus, thresholds, advice);
     add_memory_line(report, rule.memory, thresholds, advice);
     add_time_line(report, rule.time, thresholds, advice);
-    add_replaced_options(run, advice);
+    const std::string remark = spell_requests(scheduler_of(run), run, advice.requests, advice.notes);
+    if (!remark.empty() && advice.is_for_a_script) advice.notes.insert(advice.notes.begin(), remark);
     if (need.ran_to_end && !need.seen_whole) {
         advice.notes.emplace_back("Only part of the work was measured, so nothing is lowered.");
     } else if (const std::string caution = caution_about(report, thresholds);

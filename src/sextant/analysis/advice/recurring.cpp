@@ -10,7 +10,7 @@
 namespace sextant::analysis {
 namespace {
 
-using accounting::Origin;
+using accounting::Engine;
 using accounting::Run;
 
 /// The length of the hash or UUID that the text starts with, else 0.
@@ -41,23 +41,23 @@ std::string_view rule_in_name(std::string_view name) {
 
 WorkflowStep workflow_step(const Run& run) {
     const std::string_view name = run.name.view();
-    WorkflowStep step{run.origin, std::string(name)};
-    if (run.origin != Origin::slurm) {
+    WorkflowStep step{run.engine, std::string(name)};
+    if (run.engine != Engine::none) {
         // A record of the engine's own has the name as it is.
     } else if (const std::string_view rule = rule_in_comment(run); !rule.empty()) {
-        step = {Origin::snakemake, std::string(rule)};
+        step = {Engine::snakemake, std::string(rule)};
     } else if (!rule_in_name(name).empty()) {
-        step = {Origin::snakemake, std::string(rule_in_name(name))};
+        step = {Engine::snakemake, std::string(rule_in_name(name))};
         step.has_own_command = name.starts_with("snakejob.");
     } else if (name.starts_with("nf-")) {
-        step = {Origin::nextflow, std::string(name.substr(3, name.find("_(") - 3)), true};
+        step = {Engine::nextflow, std::string(name.substr(3, name.find("_(") - 3)), true};
     }
-    const bool can_be_named = is_word(step.name, step.engine == Origin::nextflow ? "_:" : "_");
-    return step.engine != Origin::slurm && can_be_named ? step : WorkflowStep();
+    const bool can_be_named = is_word(step.name, step.engine == Engine::nextflow ? "_:" : "_");
+    return step.engine != Engine::none && can_be_named ? step : WorkflowStep();
 }
 
 std::string group_name(const Run& run) {
-    if (run.origin != Origin::slurm) return std::string(run.name.view());
+    if (run.engine != Engine::none) return std::string(run.name.view());
     if (const std::string_view rule = rule_in_comment(run); !rule.empty()) return std::string(rule);
     std::string name = name_pattern(run.name.view());
     // Without a name, only an array's own tasks are known to be alike.
@@ -103,7 +103,7 @@ std::string name_pattern(std::string_view name) {
 
 std::vector<RecurringJob> find_recurring_jobs(std::span<const accounting::Job> jobs,
                                               std::span<const UsageKey> group_by) {
-    std::map<std::pair<std::vector<std::string>, Origin>, RecurringJob> groups;
+    std::map<std::tuple<std::vector<std::string>, Engine, std::uint8_t>, RecurringJob> groups;
     std::vector<std::string> keys(group_by.size());
     for (const auto& job : jobs) {
         const Run& last = job.last();
@@ -115,7 +115,7 @@ std::vector<RecurringJob> find_recurring_jobs(std::span<const accounting::Job> j
             name = keys[index] = group_name(last);
             step = workflow_step(last);
         }
-        RecurringJob& group = groups[{keys, step.engine}];
+        RecurringJob& group = groups[{keys, step.engine, last.scheduler}];
         group.name = std::move(name);
         group.step = std::move(step);
         std::ranges::copy_if(job.runs, std::back_inserter(group.runs),
@@ -124,7 +124,7 @@ std::vector<RecurringJob> find_recurring_jobs(std::span<const accounting::Job> j
 
     std::vector<RecurringJob> found;
     for (auto& [identity, group] : groups) {
-        group.keys = identity.first;
+        group.keys = std::get<0>(identity);
         std::ranges::stable_sort(group.runs, {}, [](const Run* run) { return run->end.value_or(0); });
         found.push_back(std::move(group));
     }

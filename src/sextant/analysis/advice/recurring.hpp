@@ -14,8 +14,8 @@ namespace sextant::analysis {
 
 /// A Snakemake rule or a Nextflow process.
 struct WorkflowStep {
-    accounting::Origin engine = accounting::Origin::slurm;  ///< Slurm for a job of no workflow.
-    std::string name;                                       ///< Safe to put into settings.
+    accounting::Engine engine = accounting::Engine::none;
+    std::string name;  ///< Safe to put into settings.
     bool colons_lost =
         false;  ///< In a job's name, Nextflow writes the colons of "FLOW:ALIGN" as underscores.
     bool has_own_command = false;  ///< Snakemake's --cluster submitted it, with the user's own options.

@@ -1,7 +1,5 @@
 #include "sextant/analysis/advice/rounding.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -12,7 +10,6 @@ namespace {
 
 constexpr double minute_s = 60;
 constexpr double hour_s = 60 * minute_s;
-constexpr double day_s = 24 * hour_s;
 
 double round_up_to(double value, double step) {
     return std::max(1.0, std::ceil(value / step - 1e-9)) * step;
@@ -30,19 +27,6 @@ double round_up_time(double seconds) {
     if (seconds <= 10 * minute_s) return round_up_to(seconds, minute_s);
     if (seconds <= hour_s) return round_up_to(seconds, 5 * minute_s);
     return round_up_to(seconds, seconds <= 6 * hour_s ? 15 * minute_s : hour_s);
-}
-
-std::string spell_memory(double bytes) {
-    if (std::fmod(bytes, gib) == 0) return fmt::format("{:.0f}G", bytes / gib);
-    return fmt::format("{:.0f}M", std::ceil(bytes / mib));
-}
-
-std::string spell_time(double seconds) {
-    const double whole = std::ceil(seconds);
-    const auto clock =
-        fmt::format("{:02.0f}:{:02.0f}:{:02.0f}", std::floor(std::fmod(whole, day_s) / hour_s),
-                    std::floor(std::fmod(whole, hour_s) / minute_s), std::fmod(whole, minute_s));
-    return whole < day_s ? clock : fmt::format("{:.0f}-{}", std::floor(whole / day_s), clock);
 }
 
 }  // namespace sextant::analysis

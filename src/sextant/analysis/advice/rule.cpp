@@ -53,6 +53,7 @@ Asked asked_by(const accounting::Run& run, const Need& need) {
 }
 
 bool has_one_task(const accounting::Run& run, const Need& need) {
+    if (!scheduler_of(run).books.has_steps) return true;
     // Several steps of one task each may have run side by side.
     const auto launched = [](const accounting::Step& step) { return step.id.is_launched(); };
     return need.cpu.ranks == 1 && std::ranges::count_if(run.steps(), launched) == 1;
@@ -150,8 +151,8 @@ Recommendation Evidence::advise_memory(const Asked& asked, const Thresholds& thr
     if (memory_.runs < min_runs) return advice;
     advice.is_lower_bound = memory_.has_open_kill();
     advice.basis = Basis::no_whole_run;
-    if (memory_is_divided_) {
-        advice.doubt = "its steps run side by side with limits of their own, which --mem does not set";
+    if (!divided_memory_.empty()) {
+        advice.doubt = divided_memory_;
         return advice;
     }
     if (advice.is_lower_bound) {

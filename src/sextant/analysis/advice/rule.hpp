@@ -32,7 +32,7 @@ struct Asked {
 /// What a run asked for.
 Asked asked_by(const accounting::Run& run, const Need& need);
 
-/// Whether the record shows that the job has one task, so that --cpus-per-task gives its CPUs in all.
+/// Whether the record shows that the job has one task, so that a task's CPUs are the job's.
 bool has_one_task(const accounting::Run& run, const Need& need);
 
 /// What decided an amount, or why there is none.
@@ -87,7 +87,7 @@ public:
 
 private:
     void learn_time(const Need& need);
-    void learn_memory(const Need& need);
+    void learn_memory(const accounting::Run& run, const Need& need);
     void learn_cpus(const accounting::Run& run, const Need& need);
     [[nodiscard]] Recommendation advise_time(const Asked& asked, const Thresholds& thresholds,
                                              std::size_t min_runs) const;
@@ -114,7 +114,7 @@ private:
     std::size_t cpu_runs_ = 0;
     double max_busy_ = 0;
     bool several_tasks_ = false;
-    bool memory_is_divided_ = false;
+    std::string_view divided_memory_;          ///< As a clause, if the latest run's steps divided it.
     std::map<double, double> parallel_cpu_s_;  ///< The most CPU time of any run, by the CPUs that it had.
 };
 

@@ -100,7 +100,7 @@ std::optional<Diagnosis> diagnose(std::span<const JobOutput> files, const accoun
     diagnosis.consequence = chosen->consequence;
     diagnosis.reason = reason_of(*best, error);
     if (const auto* frame = users_frame(*error.passage)) diagnosis.where = place_in_trace(*frame);
-    diagnosis.remedy = remedy_for(*chosen, best->lines[error.line].words, need.memory);
+    diagnosis.remedy = remedy_for(run, *chosen, best->lines[error.line].words, need.memory);
     diagnosis.lines = quote_error(*best, *chosen);
     diagnosis.shows_memory_kill =
         error.cause->bearing == Bearing::certain ||

@@ -115,7 +115,7 @@ const std::initializer_list<Cause> environment_rows{
     {.name = "matlab_pool_size",
      .patterns = {"You requested a minimum of {#} workers", "Too many workers requested"},
      .clause = "MATLAB was asked for more workers than it has CPUs",
-     .remedy = "Size parpool from SLURM_CPUS_PER_TASK."},
+     .remedy = "Size parpool from the number of CPUs that the job has."},
     {.name = "matlab_pool",
      .bearing = Bearing::symptom,
      .patterns = {"Parallel pool failed to start", "Failed to start a parallel pool"},

@@ -18,7 +18,7 @@ const std::initializer_list<Cause> gpu_and_mpi_rows{
     {.name = "gpu_not_requested",
      .patterns = no_gpu_patterns,
      .clause = "it needs a GPU, and the job has none",
-     .remedy = "Ask for one, as with --gres=gpu:1.",
+     .remedy = "Ask for one.",
      .when = When::has_no_gpu},
     {.name = "gpu_not_seen",
      .patterns = no_gpu_patterns,
@@ -32,8 +32,7 @@ const std::initializer_list<Cause> gpu_and_mpi_rows{
     {.name = "wrong_gpu_number",
      .patterns = {"invalid device ordinal", "Duplicate GPU detected"},
      .clause = "a rank chose a GPU that is not its own",
-     .remedy = "Start one rank for each GPU, and choose by the local rank. With --gpus-per-task, each rank "
-               "sees only GPU 0: use --gpus-per-node."},
+     .remedy = "Start one rank for each GPU, and choose by the local rank."},
     {.name = "gpu_too_new",
      .patterns = {"no kernel image is available for execution", "CUDA_ERROR_NO_BINARY_FOR_GPU",
                   "hipErrorNoBinaryForGpu", "error: invalid device function"},
@@ -98,8 +97,8 @@ const std::initializer_list<Cause> gpu_and_mpi_rows{
      .patterns = {"client socket has timed out", "Timed out initializing process group", "clients joined",
                   "RendezvousTimeoutError", "RendezvousConnectionError"},
      .clause = "its ranks did not all find each other at the start",
-     .remedy = "Check that every node starts its ranks, as under srun, and that all have the same "
-               "MASTER_ADDR, port and world size."},
+     .remedy = "Check that every node starts its ranks, and that all have the same MASTER_ADDR, port and "
+               "world size."},
     {.name = "collective_timeout",
      .bearing = Bearing::symptom,
      .patterns = {"Watchdog caught collective operation timeout", "Timed out waiting {#}ms for"},
@@ -110,7 +109,7 @@ const std::initializer_list<Cause> gpu_and_mpi_rows{
      .patterns = {"There are not enough slots available in the system",
                   "All nodes which are allocated for this job are already filled"},
      .clause = "mpirun was to start more ranks than the job has tasks",
-     .remedy = "Ask for one task for each rank, with --ntasks and not --cpus-per-task, or lower -np."},
+     .remedy = "Ask for one slot for each rank, or lower -np."},
     {.name = "step_too_large",
      .patterns = {"Unable to create step for job {}More processors requested than permitted",
                   "Unable to create step for job {}Memory specification can not be satisfied",

@@ -11,7 +11,7 @@ const std::initializer_list<Cause> programs_rows{
      .patterns = {"Illegal instruction", "illegal instruction", "caught illegal operation",
                   "Please verify that both the operating system and the processor support"},
      .clause = "the program used an instruction that this CPU lacks",
-     .remedy = "Build it for these nodes, without -march=native, or choose newer ones with --constraint."},
+     .remedy = "Build it for these nodes, without -march=native, or choose newer ones."},
     {.name = "wrong_architecture",
      .patterns = {"Exec format error"},
      .clause = "a program is not made for this kind of machine",
@@ -94,8 +94,7 @@ const std::initializer_list<Cause> programs_rows{
     {.name = "workflow_too_large",
      .patterns = {"Process requirement exceed"},
      .clause = "a task asks for more than this job has",
-     .remedy =
-         "Have Nextflow submit its tasks (process.executor = 'slurm'), or cap them with resourceLimits."},
+     .remedy = "Have Nextflow submit its tasks (process.executor), or cap them with resourceLimits."},
     {.name = "submission_refused",
      .patterns = {"Batch job submission failed", "Failed to submit process to grid scheduler"},
      .clause = "Slurm refused a job that this one submitted",

@@ -7,6 +7,7 @@
 
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/units.hpp"
+#include "sextant/model/scheduler.hpp"
 
 namespace sextant::analysis {
 namespace {
@@ -55,9 +56,10 @@ std::string memory_was_spare(const MemoryNeed& memory) {
                        format_bytes(*memory.limit));
 }
 
-std::string remedy_for(const ChosenError& chosen, std::string_view words, const MemoryNeed& memory) {
+std::string remedy_for(const accounting::Run& run, const ChosenError& chosen, std::string_view words,
+                       const MemoryNeed& memory) {
     const Cause& cause = *chosen.error.cause;
-    if (cause.remedy_with_memory_spare.empty()) return std::string(cause.remedy);
+    if (cause.remedy_with_memory_spare.empty()) return std::string(reworded(run, cause.name, cause.remedy));
     // The task may have been a job of its own, so this one's memory says nothing.
     if (chosen.in_workflow)
         return fmt::format("{} That is set for the rule or process, in the workflow's settings.",

@@ -15,6 +15,7 @@ bool is_at_limit(const MemoryNeed& memory);
 std::string memory_was_spare(const MemoryNeed& memory);
 
 /// `words` is the line that shows the cause.
-std::string remedy_for(const ChosenError& chosen, std::string_view words, const MemoryNeed& memory);
+std::string remedy_for(const accounting::Run& run, const ChosenError& chosen, std::string_view words,
+                       const MemoryNeed& memory);
 
 }  // namespace sextant::analysis

@@ -6,8 +6,8 @@ namespace {
 
 constexpr std::string_view gpu_memory_clause = "the GPU ran out of memory";
 constexpr std::string_view gpu_memory_remedy =
-    "Use a smaller batch or model, or a larger GPU, and check that no two ranks share one. --mem does not "
-    "help.";
+    "Use a smaller batch or model, or a larger GPU, and check that no two ranks share one. Asking for more "
+    "memory on the node does not help.";
 constexpr std::string_view no_memory_clause = "the program could not allocate memory";
 constexpr std::string_view no_memory_remedy = "Ask for more memory, or hold less data at once.";
 constexpr std::string_view other_limit_remedy =
@@ -48,8 +48,7 @@ const std::initializer_list<Cause> shortages_rows{
      .patterns = {"ibv_{}Cannot allocate memory", "ibv_reg_mr failed", "set max locked memory",
                   "error while trying to allocate some locked memory"},
      .clause = "the network card met the limit on locked memory",
-     .remedy = "Put \"ulimit -l unlimited\" before the program. Slurm copies that limit from your shell, "
-               "unless you submit with --propagate=NONE. The job's memory is not the cause."},
+     .remedy = "Put \"ulimit -l unlimited\" before the program. The job's memory is not the cause."},
     {.name = "too_many_threads",
      .patterns = {"unable to create native thread", "unable to create new native thread",
                   "Cannot create GC thread", "Cannot create worker GC thread", "can't start new thread",
@@ -160,8 +159,7 @@ const std::initializer_list<Cause> shortages_rows{
      .patterns = {"Maximum number of users for {} reached", "License Manager Error -4$",
                   "Licensed number of users already reached"},
      .clause = "all licences were in use",
-     .remedy = "Run fewer such jobs at once, as with --array=1-100%5, or ask for one with --licenses if the "
-               "site counts them."},
+     .remedy = "Run fewer such jobs at once, or ask for a licence if the site counts them."},
     {.name = "no_licence",
      .patterns = {"License Manager Error ", "Cannot connect to license server", "No Gurobi license found"},
      .clause = "it could not get a licence",

@@ -54,11 +54,12 @@ void set_ratios(Figures& figures) {
     figures.time_efficiency = figures.time.ratio();
 }
 
-void take_memory_peak(Figures& figures, const MemoryReading& reading, const MemoryVerdict& verdict) {
+void take_memory_peak(Figures& figures, const accounting::Run& run, const MemoryReading& reading,
+                      const MemoryVerdict& verdict) {
     figures.mem_peak_bytes = reading.bytes;
     figures.mem_source = reading.source;
     figures.mem_bound = verdict.bound_from(reading.bound);
-    if (verdict.killed_at_bytes > figures.mem_peak_bytes) {
+    if (verdict.killed_at_bytes > figures.mem_peak_bytes && scheduler_of(run).books.kills_at_request) {
         figures.mem_peak_bytes = verdict.killed_at_bytes;
         figures.mem_source = accounting::MemorySource::limit;
     } else if (verdict.killed) {
@@ -148,6 +149,12 @@ void choose_gpu_use(Figures& figures, const accounting::Run& run, const accounti
 Figures figures_of(const accounting::Run& run, const Sources& sources) {
     Figures figures = record_figures(run);
     figures.core_s = run.core_s();
+    const accounting::Bookkeeping& books = scheduler_of(run).books;
+    figures.may_exceed_cpus = !books.confines_cpus;
+    if (!books.has_steps && is_active(run.state) && run.cpu_s) {
+        figures.cpu_s = run.cpu_s.get();
+        figures.cpu_bound = Bound::lower;
+    }
     if (!run.started && sources.measured == nullptr) {
         if (figures.elapsed_s) figures.core_s = figures.gpu_s = 0;
         return figures;
@@ -160,15 +167,14 @@ Figures figures_of(const accounting::Run& run, const Sources& sources) {
         figures.cpu_s.reset();
         figures.suspect_runs = 1;
     }
-    if (run.cpu_is_partial || (run.origin != accounting::Origin::slurm && measured_only_launcher(run)))
-        figures.cpu_bound = Bound::lower;
+    if (run.cpu_is_partial || may_lack_work(run)) figures.cpu_bound = Bound::lower;
     if (run.mem_source == accounting::MemorySource::jobstats && !run.jobstats().empty() &&
         run.jobstats().front().cpu_s)
         figures.cpu_source = Source::jobstats;
     figures.energy_bound = bound_of_energy(run);
     if (sources.measured != nullptr) choose_totals(figures, *sources.measured);
     const MemoryReading memory = choose_memory(run, sources.measured);
-    take_memory_peak(figures, memory, judge_memory(run, memory, sources));
+    take_memory_peak(figures, run, memory, judge_memory(run, memory, sources));
     if (!is_active(run.state)) figures.time = ratio_of(run.time_needed_s(), amount_of(run.limit_s));
     choose_gpu_use(figures, run, sources.measured);
     set_ratios(figures);
@@ -205,7 +211,7 @@ Figures figures_of(const accounting::Step& step, const accounting::Run& run,
     MemoryReading memory = choose_memory(step, run, measured);
     // sstat's sum is that of one moment.
     if (was_sampled_live(step) && measured == nullptr) memory.bound = Bound::exact;
-    take_memory_peak(figures, memory, {.partial = memory.has_gaps || memory.samples < enough_samples});
+    take_memory_peak(figures, run, memory, {.partial = memory.has_gaps || memory.samples < enough_samples});
     figures.gpu_bound = bound_of_gpu_peak(figures, run);
     if (figures.gpus.value_or(0) > 0) figures.gpu_mem_bytes = step.gpu_mem_bytes.get();
     figures.gpu = ratio_of(product_of(step.gpu_busy.get(), figures.elapsed_s), figures.gpu_s);
@@ -231,7 +237,8 @@ bool is_launcher(const accounting::Step& step) {
 }
 
 bool is_impossible_cpu_time(double cpu_s, const Figures& figures) {
-    constexpr double max_ratio = 1.1;
+    constexpr double most_cores_of_a_node = 1024;
+    const double max_ratio = figures.may_exceed_cpus ? most_cores_of_a_node : 1.1;
     return figures.core_s && cpu_s > max_ratio * (*figures.core_s + figures.cpus.value_or(1));
 }
 

@@ -71,6 +71,7 @@ struct Figures {
     Bound gpu_bound = Bound::exact;
     Bound energy_bound = Bound::exact;
     Bound io_bound = Bound::exact;
+    bool may_exceed_cpus = false;   ///< Its scheduler need not confine it to those that it was given.
     std::int32_t suspect_runs = 0;  ///< Those with a value that cannot be true, which was left unknown.
 };
 

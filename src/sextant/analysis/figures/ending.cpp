@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "sextant/model/measured.hpp"
+#include "sextant/model/scheduler.hpp"
 
 namespace sextant::analysis {
 
@@ -35,13 +36,31 @@ bool ran_to_end(const accounting::Run& run) {
     });
 }
 
+namespace {
+
 bool measured_only_launcher(const accounting::Run& run) {
     constexpr double shortest_s = 60;
     constexpr double idle_cores = 0.002;
     constexpr double launcher_bytes = 200.0 * 1024 * 1024;
     const double elapsed_s = run.elapsed_s.value_or(0);
-    return run.origin != accounting::Origin::slurm && elapsed_s >= shortest_s && run.cpu_s &&
-           run.cpu_s.value_or(0) < idle_cores * elapsed_s && run.mem_peak_bytes.value_or(0) < launcher_bytes;
+    return elapsed_s >= shortest_s && run.cpu_s && run.cpu_s.value_or(0) < idle_cores * elapsed_s &&
+           run.mem_peak_bytes.value_or(0) < launcher_bytes;
+}
+
+}  // namespace
+
+bool may_lack_other_nodes(const accounting::Run& run) {
+    if (scheduler_of(run).books.has_steps || run.only_recorded) return false;
+    const double cpus = run.cpus.value_or(1);
+    const double cpu_s = run.cpu_s.value_or(0);
+    const double all_cpus_s = cpus * run.elapsed_s.value_or(0);
+    // It may have had any number of nodes, and only nearly all the CPU time shows that none was missed.
+    if (!run.nodes) return cpus > 1 && cpu_s < 0.9 * all_cpus_s;
+    return *run.nodes > 1 && cpu_s <= 1.05 * all_cpus_s / *run.nodes;
+}
+
+bool may_lack_work(const accounting::Run& run) {
+    return run.engine != accounting::Engine::none ? measured_only_launcher(run) : may_lack_other_nodes(run);
 }
 
 }  // namespace sextant::analysis

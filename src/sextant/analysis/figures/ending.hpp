@@ -5,7 +5,7 @@
 // How a run ended, where its state alone does not say.
 namespace sextant::analysis {
 
-/// Slurm stopped it at its limit, or it died of the warning that `sbatch --signal` sends just before.
+/// The scheduler stopped it at its limit, or it died of a warning signal just before.
 bool timed_out(const accounting::Run& run);
 
 /// The "timeout" command ended it, or the first recorded command that failed. `measured` may be null.
@@ -14,7 +14,9 @@ bool ran_into_timeout_command(const accounting::Run& run, const accounting::Meas
 /// Neither it nor a step was cut short. A record without a state is taken to have finished.
 bool ran_to_end(const accounting::Run& run);
 
-/// A workflow engine's figures are those of a launcher, such as a container's client, and not of the work.
-bool measured_only_launcher(const accounting::Run& run);
+/// Its CPU time may be that of its first node alone, as when ranks are started by ssh.
+bool may_lack_other_nodes(const accounting::Run& run);
+/// That, or a workflow engine's figures are those of a launcher, such as a container's client.
+bool may_lack_work(const accounting::Run& run);
 
 }  // namespace sextant::analysis

@@ -31,7 +31,7 @@ double step_node_bound(const Run& run, const Step& step) {
 }
 
 void find_memory_kill(const Run& run, double node_bytes, double limit, MemoryVerdict& verdict) {
-    // Slurm also ends with signal 9 what outlives a time limit or a user's scancel.
+    // A scheduler also ends with signal 9 what outlives its time limit or its cancellation.
     const bool ended_by_itself = run.state == State::failed || run.state == State::completed ||
                                  (run.state == State::cancelled && run.cancelled_by.value_or(1) == 0);
     const auto ended_at = [&](double own_limit, double bytes) {
@@ -122,7 +122,10 @@ Bound bound_of_source(MemorySource source, const accounting::Record& record,
         case MemorySource::max_rss_times_tasks:
         case MemorySource::step_total:
             return one_task ? Bound::exact : Bound::upper;
+        case MemorySource::largest_process:
+            return Bound::lower;
         case MemorySource::jobstats:
+        case MemorySource::node_peaks:
             return record.nodes.value_or(1) == 1 ? Bound::exact : Bound::upper;
         default:
             return Bound::exact;
@@ -130,17 +133,20 @@ Bound bound_of_source(MemorySource source, const accounting::Record& record,
 }
 
 double samples_of(const Run& run) {
-    // A record without its length is taken at its word, and Nextflow reads the kernel's high-water mark.
-    if (!run.elapsed_s || run.origin == accounting::Origin::nextflow) return HUGE_VAL;
+    // A record without its length is taken at its word, and the kernel's high-water mark needs no samples.
+    if (!run.elapsed_s || run.engine == accounting::Engine::nextflow ||
+        run.mem_source == MemorySource::largest_process)
+        return HUGE_VAL;
     const double seconds = *run.elapsed_s;
-    if (run.origin == accounting::Origin::snakemake) {
+    if (run.engine == accounting::Engine::snakemake) {
         constexpr double closely_sampled_s = 15;
         constexpr double later_interval_s = 30;
         return seconds <= closely_sampled_s ? HUGE_VAL
                                             : 1 + ((seconds - closely_sampled_s) / later_interval_s);
     }
     // jobstats does its own sampling, of the whole job.
-    if (run.mem_source == MemorySource::jobstats) return seconds / default_sample_interval_s;
+    constexpr double jobstats_interval_s = 30;
+    if (run.mem_source == MemorySource::jobstats) return seconds / jobstats_interval_s;
     return samples_in(works_in_steps(run.launched_s, seconds) ? run.longest_launched_s : seconds, run);
 }
 
@@ -149,7 +155,8 @@ MemoryReading reading_of_record(const Run& run) {
                           .source = run.mem_source,
                           .bound = bound_of_source(run.mem_source, run, run.tasks),
                           .samples = samples_of(run),
-                          .counts_pages_once = run.mem_source == MemorySource::jobstats};
+                          .counts_pages_once = run.mem_source == MemorySource::jobstats ||
+                                               run.mem_source == MemorySource::largest_process};
     const double largest = run.mem_peak_bytes.value_or(0);
     const auto parts = run.mem_source == MemorySource::max_rss_times_tasks ? run.tasks : run.nodes;
     reading.node_bytes =
@@ -184,7 +191,7 @@ std::optional<MemoryReading> reading_of_samples(const accounting::Measured* meas
 MemoryReading choose_memory(const Run& run, const accounting::Measured* measured) {
     if (const auto sampled = reading_of_samples(measured)) return *sampled;
     MemoryReading reading = reading_of_record(run);
-    reading.has_gaps = run.origin != accounting::Origin::slurm && measured_only_launcher(run);
+    reading.has_gaps = may_lack_work(run) || run.mem_source == MemorySource::largest_process;
     return reading;
 }
 
@@ -202,7 +209,8 @@ MemoryVerdict judge_memory(const Run& run, const MemoryReading& reading, const S
     MemoryVerdict verdict{
         .killed = sources.output_shows_memory_kill,
         .partial = reading.samples < enough_samples || reading.has_gaps || is_active(run.state)};
-    const double limit = node_memory_limit(run).value_or(0);
+    // What such a job was killed for says nothing of its resident memory.
+    const double limit = run.has_virtual_limit() ? 0 : node_memory_limit(run).value_or(0);
     if (run.state != State::completed || run.step_out_of_memory || run.detail || verdict.killed)
         find_memory_kill(run, reading.node_bytes, limit, verdict);
     if (verdict.killed || limit <= 0 || reading.node_bytes < at_limit_ratio * limit ||

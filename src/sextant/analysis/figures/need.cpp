@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "sextant/analysis/figures/ending.hpp"
+#include "sextant/analysis/figures/sampling.hpp"
 #include "sextant/model/measured.hpp"
 
 namespace sextant::analysis {
@@ -25,7 +26,27 @@ std::string_view doubt_about(const MemoryNeed& memory, bool whole_run, bool has_
     return {};
 }
 
+/// Address space bears no relation to resident memory, so only the scheduler's own samples of it count.
+MemoryNeed virtual_memory_need(const Run& run, const Need& need, const Sources& sources) {
+    const accounting::OwnRequest request = run.request();
+    const double nodes = std::max(1, run.nodes.value_or(1));
+    MemoryNeed memory{.limit = *request.virtual_limit_bytes / nodes,
+                      .peak = request.virtual_peak_bytes.get(),
+                      .samples = samples_in(run.elapsed_s.value_or(0), run),
+                      .is_virtual = true};
+    memory.killed = run.state == accounting::State::out_of_memory || sources.output_shows_memory_kill;
+    memory.partial = memory.samples < enough_samples || is_active(run.state);
+    memory.runs_jvm = sources.measured != nullptr && sources.measured->ran_jvm;
+    if (memory.peak) memory.at_least = *memory.peak / nodes;
+    if (memory.killed) memory.peak = memory.at_least = memory.killed_at_bytes = memory.limit;
+    memory.bound = memory.bound_from(nodes > 1 ? Bound::upper : Bound::exact);
+    memory.doubt = doubt_about(memory, need.ran_to_end, may_lack_work(run));
+    if (memory.doubt.empty()) memory.at_most = memory.peak;
+    return memory;
+}
+
 MemoryNeed memory_need(const Run& run, const Need& need, const Sources& sources) {
+    if (run.has_virtual_limit()) return virtual_memory_need(run, need, sources);
     const Measured* measured = sources.measured;
     const Measured::Memory* sampled = measured != nullptr && measured->memory ? &*measured->memory : nullptr;
     const auto fullest = sampled != nullptr ? NodePeak{sampled->node_at_least_bytes,
@@ -49,7 +70,9 @@ MemoryNeed memory_need(const Run& run, const Need& need, const Sources& sources)
     }
     if (memory.killed) memory.peak = memory.at_least = std::max(memory.at_least, memory.killed_at_bytes);
     memory.bound = memory.bound_from(own);
-    memory.doubt = doubt_about(memory, need.ran_to_end, !need.seen_whole);
+    memory.doubt = reading.source == accounting::MemorySource::largest_process && !memory.killed
+                       ? "its peak is only that of its largest process"
+                       : doubt_about(memory, need.ran_to_end, !need.seen_whole);
     if (memory.doubt.empty()) memory.at_most = memory.peak;
     return memory;
 }
@@ -95,6 +118,7 @@ CpuNeed cpu_need(const Run& run, const Figures& figures, const Measured* measure
 }
 
 void raise_memory(MemoryNeed& memory, const MemoryNeed& other) {
+    if (memory.is_virtual != other.is_virtual) return;
     memory.at_least = std::max(memory.at_least, other.at_least);
     if (other.peak <= memory.peak) return;
     memory.peak = other.peak;
@@ -109,7 +133,7 @@ Need need_of(const Run& run, const Figures& figures, const Sources& sources) {
     const Measured* measured = sources.measured;
     Need need{.ran_to_end = ran_to_end(run) && !sources.output_shows_failure &&
                             (measured == nullptr || !measured->failure),
-              .seen_whole = (measured == nullptr || !measured->has_gaps) && !measured_only_launcher(run)};
+              .seen_whole = (measured == nullptr || !measured->has_gaps) && !may_lack_work(run)};
     need.memory = memory_need(run, need, sources);
     need.ran_to_end &= !need.memory.killed;
     need.cpu = cpu_need(run, figures, measured);

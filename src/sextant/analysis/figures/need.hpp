@@ -18,6 +18,7 @@ struct MemoryNeed : MemoryVerdict {
     std::optional<double> at_least;  ///< Only this can show shortage.
     std::optional<double> at_most;   ///< Only this can show waste.
     double samples = 0;
+    bool is_virtual = false;        ///< All these are amounts of address space, as that is what limits it.
     bool runs_jvm = false;          ///< A JVM grows to its heap's limit, whatever it held in this run.
     bool divided = false;           ///< See steps_divide_memory().
     bool from_earlier_run = false;  ///< The peak is.
@@ -40,7 +41,7 @@ struct CpuNeed {
     std::optional<double> usable;  ///< The CPUs held, less hardware threads that came unasked.
     std::optional<double> busy;    ///< On average.
     Bound bound = Bound::exact;    ///< Of `busy`.
-    std::optional<int> ranks;      ///< Only if srun started and counted them.
+    std::optional<int> ranks;      ///< Only if the scheduler started and counted them.
     bool launcher = false;         ///< A step is mpirun's daemons.
     bool counts_waiting = false;   ///< `busy` includes threads that waited for a CPU.
 };

@@ -1,11 +1,8 @@
 #pragma once
 
-#include "sextant/model/job.hpp"
+#include "sextant/model/scheduler.hpp"
 
 namespace sextant::analysis {
-
-/// Slurm's own, for a site whose setting is not known.
-inline constexpr double default_sample_interval_s = 30;
 
 /// With this many, steady growth hides at most a tenth of the peak behind the last one.
 inline constexpr double enough_samples = 10;
@@ -15,7 +12,7 @@ inline constexpr double shortest_real_run_s = 3;
 
 /// How often accounting sampled something of this run that lasted so long.
 inline double samples_in(double seconds, const accounting::Run& run) {
-    if (!run.sample_interval_s) return seconds / default_sample_interval_s;
+    if (!run.sample_interval_s) return seconds / scheduler_of(run).books.sample_interval_s;
     return *run.sample_interval_s == 0 ? 0 : seconds / *run.sample_interval_s;
 }
 

@@ -36,11 +36,13 @@ void guess_unrecorded_steps(const SampledRun& job, const Recording& recording, S
         ++sampled;
         launched = std::max(launched, std::uint64_t{step.id.number} + 1);
     }
-    const auto srun = std::ranges::find(recording.programs, "srun", &profile::RecordedProgram::command);
-    if (srun != recording.programs.end()) launched = std::max<std::uint64_t>(launched, srun->periods.size());
+    const std::string_view launcher = reworded(job.run, "step_launcher", {});
+    const auto calls = std::ranges::find(recording.programs, launcher, &profile::RecordedProgram::command);
+    if (calls != recording.programs.end() && !launcher.empty())
+        launched = std::max<std::uint64_t>(launched, calls->periods.size());
     if (launched <= sampled) return;
-    sentences.push_back(fmt::format("{} that srun launched {} not recorded.",
-                                    count_of(launched - sampled, "step"),
+    sentences.push_back(fmt::format("{} that {} launched {} not recorded.",
+                                    count_of(launched - sampled, "step"), launcher,
                                     launched - sampled == 1 ? "was" : "were"));
 }
 

@@ -63,6 +63,7 @@ QuotedPeak quoted_peak(const JobReport& report) {
     const MemoryNeed& memory = report.need.memory;
     const Figures& gauge = report.last_run;
     const double peak = memory.peak.value_or(0);
+    if (memory.is_virtual) return {peak, memory.bound, " in address space"};
     if (memory.from_earlier_run) return {peak, memory.bound, " in an earlier run"};
     const accounting::Run& run = report.run();
     const bool is_of_array = run.id.kind == accounting::JobId::Kind::array_task && report.id != run.id_text();
@@ -165,7 +166,7 @@ std::optional<std::string> remedy_for_unasked_cpus(const accounting::Run& run, c
         "It asked for {} and was given {:.0f}. {}", count_of(asked, "CPU"), use.cpus,
         run.exclusive == accounting::Exclusive::no
             ? "The site's rules may tie CPUs to memory. Put them to use, or ask for less memory."
-            : "Put them to use, or run on shared nodes, without --exclusive.");
+            : reworded(run, "unasked_cpus", "Put them to use, or run on shared nodes."));
 }
 
 }  // namespace sextant::analysis

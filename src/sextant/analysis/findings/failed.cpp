@@ -35,7 +35,7 @@ std::string what_output_shows(const Diagnosis& output) {
 
 /// From its status or signal alone.
 std::string remedy_by_status(const accounting::Record& record, const JobReport& report) {
-    const FailureWords words = words_for(record);
+    const FailureWords words = words_for(report.run(), record);
     const std::string spare =
         words.remedy_with_memory_spare.empty() ? "" : memory_was_spare(report.need.memory);
     std::vector<std::string> sentences;

@@ -91,16 +91,18 @@ Findings find(const JobReport& report, const Thresholds& thresholds) {
     const auto part_of = [&](std::optional<double> held) {
         return held ? std::optional(share * *held) : held;
     };
-    return {
-        {.message = fmt::format("{} did no work{}{}.", count_of(count, "node"),
-                                report.is_scheduled() ? " that Slurm saw" : "", hosts ? ": " + *hosts : ""),
-         .remedy = report.is_scheduled()
-                       ? "Start the program with srun so that it uses every node, or ask for fewer."
-                       : "Start the program so that it uses every node.",
-         .node = hosts,
-         .amount = static_cast<double>(count),
-         .amount_unit = "count",
-         .cost = {.core_s = part_of(report.last_run.core_s), .gpu_s = part_of(report.last_run.gpu_s)}}};
+    return {{.message = fmt::format(
+                 "{} did no work{}{}.", count_of(count, "node"),
+                 report.is_scheduled() ? fmt::format(" that {} saw", scheduler_of(report.run()).title) : "",
+                 hosts ? ": " + *hosts : ""),
+             .remedy = report.is_scheduled()
+                           ? std::string(reworded(report.run(), "idle_node",
+                                                  "Start the program on every node, or ask for fewer."))
+                           : "Start the program so that it uses every node.",
+             .node = hosts,
+             .amount = static_cast<double>(count),
+             .amount_unit = "count",
+             .cost = {.core_s = part_of(report.last_run.core_s), .gpu_s = part_of(report.last_run.gpu_s)}}};
 }
 
 }  // namespace

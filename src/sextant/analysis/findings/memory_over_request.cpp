@@ -26,7 +26,8 @@ Findings find(const JobReport& report, const Thresholds& thresholds) {
     if (memory.divided) {
         return {fullest_node_finding(
             severity, report,
-            "Lower --mem-per-cpu, or each srun's --mem, towards what the largest step held.")};
+            std::string(reworded(report.run(), "divided_memory",
+                                 "Lower each step's memory towards what the largest held.")))};
     }
     return {fullest_node_finding(severity, report,
                                  "Unused memory keeps other jobs off the node, and yours in the queue.")};

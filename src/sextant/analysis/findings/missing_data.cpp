@@ -13,10 +13,10 @@ Findings find(const JobReport& report, const Thresholds& /*thresholds*/) {
     Findings findings;
     const auto add = [&](std::optional<std::string> step, const std::string& node,
                          const std::string& reason) {
-        Finding finding{
-            Severity::warning,
-            {},
-            "What rests on the profile lacks that part. Slurm writes one only when a step ends cleanly."};
+        Finding finding{Severity::warning,
+                        {},
+                        std::string(reworded(report.run(), "missing_data",
+                                             "What rests on the profile lacks that part."))};
         finding.message = fmt::format("{} has no data{}: {}.", step ? "Step " + *step : "The profile",
                                       node.empty() ? " for a node" : " for " + node, reason);
         finding.step = std::move(step);

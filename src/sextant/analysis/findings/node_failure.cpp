@@ -11,7 +11,8 @@ Findings find(const JobReport& report, const Thresholds& /*thresholds*/) {
     if (run.state != accounting::State::node_fail && run.state != accounting::State::boot_fail) return {};
     Finding finding{.severity = Severity::critical,
                     .message = fmt::format("A node failed{}.", after_elapsed(run)),
-                    .remedy = "This is rarely the job's fault. Submit it again; --requeue lets Slurm do so."};
+                    .remedy = std::string(reworded(report.run(), "node_failure",
+                                                   "This is rarely the job's fault. Submit it again."))};
     if (run.nodes.value_or(0) == 1) finding.node = run.node_list.get();
     return {finding};
 }

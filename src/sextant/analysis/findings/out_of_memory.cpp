@@ -20,19 +20,22 @@ Findings find(const JobReport& report, const Thresholds& /*thresholds*/) {
         report.output && report.output->cause != nullptr && report.output->cause->is_signal_9
             ? "One of its processes"
             : "The job";
-    return {{.severity = Severity::critical,
-             .message = fmt::format("{} was killed {}{}.", step ? "Step " + step->name() : subject,
-                                    reported ? "for lack of memory" : "by signal 9 at its memory limit",
-                                    limit ? ", with " + format_bytes(*limit) + " on each node" : ""),
-             .remedy = own_limit ? "The step had less memory than the job. Raise the --mem or --mem-per-cpu "
-                                   "that srun gives it."
-                       : report.need.cpu.ranks > 1
-                           ? "Ask for more memory, or spread the ranks over more nodes."
-                           : "Ask for more memory.",
-             .step = step ? std::optional(step->name()) : std::nullopt,
-             .amount = limit,
-             .amount_unit = "bytes",
-             .where = where}};
+    return {
+        {.severity = Severity::critical,
+         .message = fmt::format("{} was killed {}{}.", step ? "Step " + step->name() : subject,
+                                reported ? "for lack of memory" : "by signal 9 at its memory limit",
+                                limit ? ", with " + format_bytes(*limit) +
+                                            (memory.is_virtual ? " of address space" : "") +
+                                            (report.run().nodes || !memory.is_virtual ? " on each node" : "")
+                                      : ""),
+         .remedy = own_limit ? std::string(reworded(report.run(), "step_memory",
+                                                    "The step had less memory than the job. Give it more."))
+                   : report.need.cpu.ranks > 1 ? "Ask for more memory, or spread the ranks over more nodes."
+                                               : "Ask for more memory.",
+         .step = step ? std::optional(step->name()) : std::nullopt,
+         .amount = limit,
+         .amount_unit = "bytes",
+         .where = where}};
 }
 
 }  // namespace

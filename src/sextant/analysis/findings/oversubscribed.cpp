@@ -49,7 +49,9 @@ Findings find(const JobReport& report, const Thresholds& thresholds) {
     return {{.message = fmt::format("On {}, {} {}, and waited for one {} of the time.{}", worst.name,
                                     count_of(crowding.threads, "busy thread"), cpus,
                                     format_percent(waited(&worst)), others),
-             .remedy = pinned ? "Check the pinning: --cpu-bind, mpirun's --bind-to, OMP_PROC_BIND or taskset."
+             .remedy = pinned ? std::string(reworded(
+                                    report.run(), "pinning",
+                                    "Check the pinning: mpirun's --bind-to, OMP_PROC_BIND or taskset."))
                               : "Start no more threads and processes than there are CPUs (OMP_NUM_THREADS, "
                                 "-j), or ask for more.",
              .node = worst.name,

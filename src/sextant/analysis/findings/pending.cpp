@@ -1,11 +1,12 @@
 #include <fmt/format.h>
 
 #include "sextant/analysis/findings/rule.hpp"
-#include "sextant/analysis/report/waiting.hpp"
 #include "sextant/base/text/units.hpp"
 
 namespace sextant::analysis::rules::pending {
 namespace {
+
+using accounting::Wait;
 
 Findings find(const JobReport& report, const Thresholds& /*thresholds*/) {
     const auto& run = report.run();
@@ -26,11 +27,12 @@ Findings find(const JobReport& report, const Thresholds& /*thresholds*/) {
     if (!now || wait.outlook != Wait::Outlook::in_time) return {finding};
     if (submission.expected_start && *submission.expected_start > *now) {
         const auto ahead_s = static_cast<double>(*submission.expected_start - *now);
-        finding.message += fmt::format(" Slurm expects to start it in {}.", format_duration(ahead_s));
+        finding.message +=
+            fmt::format(" {} expects to start it in {}.", scheduler_of(run).title, format_duration(ahead_s));
         finding.amount = ahead_s;
         finding.amount_unit = "s";
     } else {
-        finding.message += " Slurm gives no expected start.";
+        finding.message += fmt::format(" {} gives no expected start.", scheduler_of(run).title);
     }
     return {finding};
 }

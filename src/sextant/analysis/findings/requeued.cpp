@@ -44,8 +44,10 @@ Findings find(const JobReport& report, const Thresholds& /*thresholds*/) {
                           });
     if (!recorded && stale.empty() && outlived.empty()) return {};
 
-    Finding finding{Severity::warning, "The job was requeued and started again.",
-                    "Write checkpoints so that a new run can resume, or use --no-requeue."};
+    Finding finding{
+        Severity::warning, "The job was requeued and started again.",
+        std::string(reworded(report.run(), "requeued",
+                             "Write checkpoints so that a new run can resume, or forbid reruns."))};
     if (report.job && recorded) tell_of_earlier_runs(finding, *report.job);
     if (!stale.empty()) {
         finding.step = stale.front();

@@ -15,10 +15,11 @@ Findings find(const JobReport& report, const Thresholds& thresholds) {
         fmt::format("The job kept about one CPU busy, {} {:.0f}.", report.is_scheduled() ? "and held" : "of",
                     report.last_run.cpus.value_or(use->cpus)),
         remedy_for_unasked_cpus(report.run(), *use)
-            .value_or(
+            .value_or(std::string(
                 report.is_scheduled()
-                    ? "Ask for one CPU, or tell the program to use more (threads, or ranks through srun)."
-                    : "To end sooner, tell the program to use more: threads, processes or ranks."));
+                    ? reworded(report.run(), "serial_program",
+                               "Ask for one CPU, or tell the program to use more (threads or ranks).")
+                    : "To end sooner, tell the program to use more: threads, processes or ranks.")));
     finding.cost.core_s = use->unused_s;
     name_hot_spot(finding, report);
     return {finding};

@@ -11,16 +11,18 @@ namespace {
 /// A recording has both counts. The difference matters only where the larger may be enforced.
 Findings find_in_recording(const JobReport& report, const profile::Recording& recording) {
     const auto summed = inflated_rss_bytes(report);
-    if (!summed || !may_enforce_summed_rss({report.run(), report.profile.value(), report.steps})) return {};
-    return {
-        {.severity = Severity::note,
-         .message = fmt::format(
-             "Its processes share pages. Counted once for each, as Slurm does, they come to {} on a node.",
-             format_bytes(*summed)),
-         .remedy = fmt::format("This cluster {} by that sum (OverMemoryKill), so the advice covers it.",
-                               recording.job.enforces_summed_rss ? "kills" : "may kill"),
-         .amount = summed,
-         .amount_unit = "bytes"}};
+    if (!summed || report.need.memory.is_virtual ||
+        !may_enforce_summed_rss({report.run(), report.profile.value(), report.steps}))
+        return {};
+    return {{.severity = Severity::note,
+             .message = fmt::format(
+                 "Its processes share pages. Counted once for each, as {} does, they come to {} on a node.",
+                 scheduler_of(report.run()).title, format_bytes(*summed)),
+             .remedy = fmt::format("This cluster {} by that sum{}, so the advice covers it.",
+                                   recording.job.enforces_summed_rss ? "kills" : "may kill",
+                                   reworded(report.run(), "kills_by_sum", "")),
+             .amount = summed,
+             .amount_unit = "bytes"}};
 }
 
 Findings find(const JobReport& report, const Thresholds& /*thresholds*/) {
@@ -31,8 +33,9 @@ Findings find(const JobReport& report, const Thresholds& /*thresholds*/) {
     auto finding = ratio_finding(Severity::note, *memory.peak / *memory.limit,
                                  fmt::format("Its processes add up to {} on a node that gave it {}, yet it "
                                              "was not killed. Most likely they share "
-                                             "pages, which Slurm counts once for each process.",
-                                             format_bytes(*memory.peak), format_bytes(*memory.limit)),
+                                             "pages, which {} counts once for each process.",
+                                             format_bytes(*memory.peak), format_bytes(*memory.limit),
+                                             scheduler_of(report.run()).title),
                                  "Keep the request: the true peak is unknown. Only if the cluster does not "
                                  "enforce memory limits may the job need more.");
     if (!memory.node.empty()) finding.node = memory.node;

@@ -13,7 +13,9 @@ Findings find(const JobReport& report, const Thresholds& /*thresholds*/) {
                  .message = run.started
                                 ? fmt::format("The job was stopped at its deadline{}.", after_elapsed(run))
                                 : "The job could not start in time for its deadline.",
-                 .remedy = "Give a later --deadline, or a shorter --time, which is easier to fit in."}};
+                 .remedy = std::string(reworded(
+                     report.run(), "missed_deadline",
+                     "Give a later deadline, or a shorter time limit, which is easier to fit in."))}};
     }
     if (!report.need.time.timed_out) return {};
     Finding finding{

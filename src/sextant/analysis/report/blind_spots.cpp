@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "sextant/analysis/figures/ending.hpp"
 #include "sextant/analysis/figures/sampling.hpp"
 #include "sextant/analysis/findings/rule.hpp"
 #include "sextant/analysis/report/failure.hpp"
@@ -30,24 +31,22 @@ void add_missing_inputs(JobReport& report) {
     const auto& run = report.run();
     if (!report.job) {
         report.hints.push_back(
-            fmt::format("A profile holds no outcome or limits. For efficiencies and advice, add the output "
-                        "of: sacct -D -P -o ALL -j {}",
-                        report.id.empty() ? "ID" : report.id));
+            fmt::format("A profile holds no outcome or limits. For efficiencies and advice, add {}",
+                        fmt::format(fmt::runtime(scheduler_of(run).record_of_job),
+                                    report.id.empty() ? "ID" : report.id)));
     } else if (!report.measured && run.started && samples_would_tell_more(report)) {
         const auto has_plugin = report.circumstances.site_has_profiles;
-        report.hints.push_back(fmt::format("For use over time, run it with \"sextant record -- COMMAND\"{}.",
-                                           has_plugin == false ? ""
-                                           : has_plugin ? " or #SBATCH --profile=all"
-                                                        : ", or #SBATCH --profile=all if the site has that"));
+        report.hints.push_back(fmt::format(
+            "For use over time, run it with \"sextant record -- COMMAND\"{}.",
+            has_plugin == false ? "" : reworded(run, has_plugin ? "or_profile" : "or_profile_if_any", "")));
     }
     if (report.job && run.started && run.steps().empty() && !report.last_run.mem_peak_bytes &&
         !report.circumstances.now) {
         report.hints.emplace_back(
-            "The record has no steps, which hold the memory use. Run sacct without -X.");
+            reworded(run, "no_memory_on_record", "The record has no figure for memory."));
     }
     if (report.profile && report.profile->timeline["cpu_s"].mean.empty() && report.recording() == nullptr) {
-        report.hints.emplace_back(
-            "The profile has no task samples. Use --profile=all, and for a short job --acctg-freq=task=1.");
+        report.hints.emplace_back(reworded(run, "no_task_samples", "The profile has no task samples."));
     }
     if (!report.profile || !run.start) return;
     constexpr double clock_slack_s = 600;
@@ -63,14 +62,14 @@ void add_missing_inputs(JobReport& report) {
 void add_memory_blind_spot(JobReport& report) {
     const MemoryNeed& memory = report.need.memory;
     if (memory.killed || memory.shared_pages || !memory.partial || memory.samples >= enough_samples ||
-        report.steps.empty())
+        (report.steps.empty() && (scheduler_of(report.run()).books.has_steps || !memory.peak)))
         return;
     if (report.profile && report.profile->timeline["cpu_s"].mean.empty()) return;
     // It matters only where the peak sizes a request, or may have ended the run.
     const bool did_work =
         report.need.ran_to_end && !(report.last_run.elapsed_s.value_or(HUGE_VAL) < shortest_real_run_s);
     if (!did_work && !died_of_signal_9(report.run())) return;
-    if (report.recording() != nullptr) {
+    if (report.recording() != nullptr && !memory.is_virtual) {
         report.hints.emplace_back(
             "It was too brief to be sampled well, so processes that ran side by side may have held more.");
         return;
@@ -78,9 +77,9 @@ void add_memory_blind_spot(JobReport& report) {
     const auto is_coarse = [](const StepTimeline& step) {
         return !step.ranks.empty() && step.interval_s > 1.5;
     };
-    const char* advice = std::ranges::any_of(report.step_timelines(), is_coarse)
-                             ? " For a short job or step, use --acctg-freq=task=1."
-                             : "";
+    const std::string_view advice = std::ranges::any_of(report.step_timelines(), is_coarse)
+                                        ? reworded(report.run(), "sample_more_often", "")
+                                        : "";
     report.hints.push_back(
         memory.peak ? fmt::format("{}, so the true peak may be higher.{}",
                                   how_memory_is_sampled(report.run(), report.measured.get()), advice)
@@ -90,7 +89,15 @@ void add_memory_blind_spot(JobReport& report) {
 void add_cpu_blind_spots(JobReport& report, const Thresholds& thresholds) {
     const CpuNeed& cpu = report.need.cpu;
     if (cpu.busy && report.run().cpu_is_partial && may_be_higher(cpu.bound) && 2 * *cpu.busy < cpu.usable)
-        report.hints.emplace_back("After a signal, Slurm's CPU time can lack that of child processes.");
+        report.hints.emplace_back(
+            fmt::format("After a signal, {}'s CPU time can lack that of child processes.",
+                        scheduler_of(report.run()).title));
+    if (may_lack_other_nodes(report.run())) {
+        constexpr std::string_view missed =
+            "Ranks that ssh starts on other nodes are not measured, so CPU time and memory are lower bounds.";
+        report.hints.emplace_back(report.run().nodes ? missed
+                                                     : reworded(report.run(), "unknown_nodes", missed));
+    }
     if (cpu.usable && cpu.usable < report.last_run.cpus) {
         report.hints.push_back(
             fmt::format("It asked for {}. The rest are likely hardware threads of the same cores, and are "
@@ -101,8 +108,8 @@ void add_cpu_blind_spots(JobReport& report, const Thresholds& thresholds) {
     const profile::Recording* recording = report.recording();
     if (recording != nullptr && std::ranges::any_of(recording->ranks, in_mpi)) return;
     if (cpu.launcher && (recording == nullptr || recording->ranks.empty()))
-        report.hints.emplace_back(
-            "Slurm sees mpirun's daemons and not its ranks. Start them with srun for findings by rank.");
+        report.hints.emplace_back(reworded(report.run(), "only_daemons",
+                                           "Only mpirun's daemons were measured, and not its ranks."));
     double ranks = cpu.launcher ? std::max(2, report.run().nodes.value_or(0)) : cpu.ranks.value_or(0);
     for (const auto& step : report.step_timelines())
         ranks = std::max(ranks, static_cast<double>(step.ranks.size()));
@@ -121,7 +128,9 @@ void add_gpu_blind_spot(JobReport& report) {
     if (!figures.gpu_utilization) {
         report.hints.emplace_back("GPU use was not measured, so an idle GPU would go unnoticed.");
     } else if (may_be_lower(figures.gpu_bound)) {
-        report.hints.emplace_back("Slurm keeps only the peak of GPU use, so the mean may be far lower.");
+        report.hints.emplace_back(
+            fmt::format("{} keeps only the peak of GPU use, so the mean may be far lower.",
+                        scheduler_of(report.run()).title));
     }
 }
 
@@ -137,8 +146,9 @@ void add_running_blind_spot(JobReport& report) {
     report.hints.insert(
         report.hints.begin(),
         report.last_run.cpu_s
-            ? "Use so far is from Slurm's samples, which lag and miss short-lived programs."
-            : "sstat gave no use so far. It answers only the job's owner, once a step is sampled.");
+            ? fmt::format("Use so far is from {}'s samples, which lag and miss short-lived programs.",
+                          scheduler_of(report.run()).title)
+            : std::string(reworded(report.run(), "no_use_so_far", "The scheduler has no use to show yet.")));
 }
 
 std::string verdict_of(const JobReport& report, const Thresholds& thresholds) {
@@ -168,7 +178,8 @@ std::string how_memory_is_sampled(const accounting::Run& run, const accounting::
     if (measured == nullptr) measured = run.measured();
     if (measured != nullptr && measured->memory) return "Memory was sampled only a few times";
     if (!run.sample_interval_s)
-        return fmt::format("Memory is sampled, by default every {:.0f} s", default_sample_interval_s);
+        return fmt::format("Memory is sampled, by default every {:.0f} s",
+                           scheduler_of(run).books.sample_interval_s);
     return *run.sample_interval_s == 0
                ? "This site samples memory only as a step ends"
                : fmt::format("This site samples memory every {} s", *run.sample_interval_s);

@@ -17,8 +17,7 @@ namespace {
 constexpr std::string_view debug_remedy = "Run it under a debugger, or with a sanitizer, to find the place.";
 constexpr std::string_view command_remedy =
     "Check its spelling, and that the script loads its module or sets PATH.";
-constexpr std::string_view processor_remedy =
-    "Build it for these nodes, or choose newer ones with --constraint.";
+constexpr std::string_view processor_remedy = "Build it for these nodes, or choose newer ones.";
 
 struct SignalWords {
     int number;
@@ -29,10 +28,11 @@ struct SignalWords {
 constexpr FailureWords killed_words{
     "it was killed outright", "That can be a kill for lack of memory, between two samples.",
     "So unless it grew in a moment, look for what else sent the signal: the script, a launcher or the site."};
-constexpr std::string_view sender_remedy = "Find out what sent it: scancel, --signal, or the script itself.";
+constexpr std::string_view sender_remedy =
+    "Find out what sent it: a person, the scheduler, or the script itself.";
 
 constexpr auto signal_words = std::to_array<SignalWords>({
-    {SIGHUP, "SIGHUP", {"its terminal was closed", "Submit long work with sbatch."}},
+    {SIGHUP, "SIGHUP", {"its terminal was closed", "Submit long work as a batch job."}},
     {SIGINT, "SIGINT", {"it was interrupted, as by Ctrl-C", sender_remedy}},
     {SIGILL, "SIGILL", {"it used an instruction that this CPU lacks", processor_remedy}},
     {SIGABRT, "SIGABRT", {"it aborted, as on a failed assertion or an uncaught exception", debug_remedy}},
@@ -50,10 +50,10 @@ constexpr auto signal_words = std::to_array<SignalWords>({
     {SIGTERM, "SIGTERM", {"it was told to end", sender_remedy}},
     {SIGXCPU,
      "SIGXCPU",
-     {"it reached a limit on CPU time", "Check \"ulimit -t\", which Slurm copies from your shell."}},
+     {"it reached a limit on CPU time", "Check \"ulimit -t\", and any limit of the job on CPU time."}},
     {SIGXFSZ,
      "SIGXFSZ",
-     {"a file grew past its limit", "Check \"ulimit -f\", which Slurm copies from your shell."}},
+     {"a file grew past its limit", "Check \"ulimit -f\", and any limit of the job on file size."}},
 });
 
 const SignalWords* signal_numbered(int number) {
@@ -71,14 +71,14 @@ bool step_failed(const accounting::Step& step) {
 
 }  // namespace
 
-FailureWords words_for(const accounting::Record& record) {
-    // The low bits of Slurm's error 4021, which it records in place of a signal.
-    constexpr int no_output_file = 53;
-    if (record.signal.value_or(0) == no_output_file) {
-        return {"Slurm could not open its output file",
-                "Make the folder that --output and --error name, and check that you may write there."};
+FailureWords words_for(const accounting::Run& run, const accounting::Record& record) {
+    if (const FailureWords own = scheduler_of(run).explain_failure(run, record); !own.clause.empty())
+        return own;
+    if (const SignalWords* signal = signal_numbered(ending_signal(record))) {
+        FailureWords words = signal->words;
+        words.remedy = reworded(run, signal->name, words.remedy);
+        return words;
     }
-    if (const SignalWords* signal = signal_numbered(ending_signal(record))) return signal->words;
     switch (record.exit_code.value_or(0)) {
         case 124:
             return {"the \"timeout\" command ended it", "Give that command more time, or take it out."};
@@ -146,8 +146,8 @@ std::string why_it_failed(const JobReport& report) {
     if (output_names_cause(report)) return ": " + report.output.value().clause();
     const Failure failure = first_failure(report).value_or(Failure{report.run()});
     const accounting::Record& record = failure.record;
-    const std::string_view meaning = words_for(record).clause;
-    if (record.exit_code.value_or(0) == 0 && record.signal.value_or(0) == 0) return {};
+    const std::string_view meaning = words_for(report.run(), record).clause;
+    if (meaning.empty() && record.exit_code.value_or(0) == 0 && record.signal.value_or(0) == 0) return {};
     if (!meaning.empty() && !meaning.starts_with("that ")) return fmt::format(": {}", meaning);
     return fmt::format(": {} {}{}{}", failure.brief_subject, how_it_exited(record),
                        meaning.empty() ? "" : ", and ", meaning);

@@ -9,13 +9,10 @@
 // What exit statuses and signals mean.
 namespace sextant::analysis {
 
-struct FailureWords {
-    std::string_view clause;  ///< "a command was not found"; empty if there is nothing to say.
-    std::string_view remedy;
-    std::string_view remedy_with_memory_spare;  ///< As a Cause has it.
-};
+using accounting::FailureWords;
 
-FailureWords words_for(const accounting::Record& record);
+/// `record` is the run itself, or a step or command of it.
+FailureWords words_for(const accounting::Run& run, const accounting::Record& record);
 /// "exited with status 127", "was killed by signal 11 (SIGSEGV)"
 std::string how_it_exited(const accounting::Record& record);
 

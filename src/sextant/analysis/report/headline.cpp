@@ -10,7 +10,6 @@
 #include "sextant/analysis/findings/cost.hpp"
 #include "sextant/analysis/report/failure.hpp"
 #include "sextant/analysis/report/recording_hints.hpp"
-#include "sextant/analysis/report/waiting.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/unicode.hpp"
 #include "sextant/base/text/units.hpp"
@@ -59,14 +58,15 @@ std::string cost_of_failure(const JobReport& report) {
 
 bool answers(const Request& request, const Rule& rule) {
     if (rule.stake == Stake::spare) return true;
-    if (request.option == "mem") return rule.about == Resource::memory;
-    return rule.about == (request.option == "time" ? Resource::time : Resource::cpu);
+    if (request.of == Request::Of::memory) return rule.about == Resource::memory;
+    return rule.about == (request.of == Request::Of::time ? Resource::time : Resource::cpu);
 }
 
 std::string pending_outcome(const accounting::Run& run) {
-    const Wait wait = explain_wait(run);
+    const accounting::Wait wait = explain_wait(run);
     return fmt::format("is pending{}: {}",
-                       wait.outlook == Wait::Outlook::never ? ", and can never start" : "", wait.clause);
+                       wait.outlook == accounting::Wait::Outlook::never ? ", and can never start" : "",
+                       wait.clause);
 }
 
 std::string job_outcome(const JobReport& report) {
@@ -182,13 +182,11 @@ std::string headline_of(const JobReport& report) {
 std::string next_step_of(const JobReport& report) {
     if (report.findings.empty()) return {};
     const Finding& first = report.findings.front();
-    std::string options;
-    for (const Request& request : report.advice.requests) {
-        if (report.advice.is_for_a_script && !request.part && answers(request, *first.rule))
-            options += fmt::format(" --{}={}", request.option, request.value);
-    }
+    const std::string options = words_of(report.advice.requests, [&](const Request& request) {
+        return report.advice.is_for_a_script && !request.part && answers(request, *first.rule);
+    });
     if (options.empty()) return first.remedy;
-    return (first.rule->stake == Stake::spare ? "" : first.remedy + ' ') + "Next time:" + options;
+    return (first.rule->stake == Stake::spare ? "" : first.remedy + ' ') + "Next time: " + options;
 }
 
 }  // namespace sextant::analysis

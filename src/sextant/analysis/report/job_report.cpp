@@ -84,10 +84,6 @@ std::optional<double> JobReport::time_left_s() const {
     return std::max(0.0, *need.time.limit - *used_s);
 }
 
-bool JobReport::is_scheduled() const {
-    return !run().only_recorded || run().raw_id;
-}
-
 bool JobReport::shows_work(const StepTimeline& step) const {
     return step.tracks == Tracks::recorded_ranks || !need.cpu.launcher ||
            std::ranges::none_of(run().steps(), [&](const accounting::Step& record) {
@@ -122,7 +118,7 @@ JobReport judge_job(const accounting::Job* job, std::optional<ProfileDigest> pro
         const accounting::Run& run = job->last();
         report.row.run = &run;
         if (run.detail) report.measured = run.detail->measured;
-        if (!run.only_recorded || run.raw_id) report.id = run.id_text();
+        if (run.is_scheduled()) report.id = run.id_text();
     } else if (report.profile) {
         report.id = report.profile->job_id;
     }

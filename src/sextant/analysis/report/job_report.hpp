@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -14,22 +15,11 @@
 #include "sextant/analysis/report/array_report.hpp"
 #include "sextant/analysis/thresholds.hpp"
 #include "sextant/model/job_output.hpp"
+#include "sextant/model/scheduler.hpp"
 
 namespace sextant::analysis {
 
-/// One line for a job script.
-struct Request {
-    std::string option;                ///< "mem"
-    std::string value;                 ///< "500M"
-    std::string basis;                 ///< What it rests on.
-    std::optional<double> amount;      ///< In bytes, seconds or a count.
-    bool lower_bound = false;          ///< The run was cut short, so more may be needed.
-    std::string replaces;              ///< The script's own options that must go.
-    std::optional<std::int64_t> part;  ///< Of a heterogeneous job.
-
-    /// "#SBATCH --mem=500M"
-    [[nodiscard]] std::string line() const { return "#SBATCH --" + option + "=" + value; }
-};
+using accounting::Request;
 
 struct Advice {
     std::vector<Request> requests;
@@ -94,8 +84,7 @@ struct JobReport {
     }
     /// It was recorded, but not whole or not yet to its end.
     [[nodiscard]] bool lacks_part_of_recording() const { return shortfall != Shortfall::none; }
-    /// False for a command that was recorded outside a scheduler, and so has no request, steps or state.
-    [[nodiscard]] bool is_scheduled() const;
+    [[nodiscard]] bool is_scheduled() const { return run().is_scheduled(); }
     /// False if its tasks are only mpirun's daemons.
     [[nodiscard]] bool shows_work(const StepTimeline& step) const;
     /// The CPUs allocated; failing that those of the widest step, which may be fewer.
@@ -123,6 +112,9 @@ std::shared_ptr<const accounting::Measured> measure_whole_profile(const accounti
                                                                   const profile::Profile& profile,
                                                                   const Thresholds& thresholds,
                                                                   const Context& context);
+
+/// The words of the wanted requests, each once: "--mem=4G --time=01:00:00".
+std::string words_of(std::span<const Request> requests, const std::function<bool(const Request&)>& is_wanted);
 
 /// Needs the findings.
 Advice advise_job(const JobReport& report, const Thresholds& thresholds);

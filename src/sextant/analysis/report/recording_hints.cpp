@@ -67,9 +67,8 @@ void add_recording_hints(JobReport& report) {
     if (report.run().only_recorded && !recording->job.id.empty() && !report.lacks_part_of_recording() &&
         !report.advice.requests.empty()) {
         report.hints.push_back(
-            fmt::format("This assumes that the job ran only what was recorded. To check, add the output of: "
-                        "sacct -D -P -o ALL -j {}",
-                        report.id));
+            fmt::format("This assumes that the job ran only what was recorded. To check, add {}",
+                        fmt::format(fmt::runtime(scheduler_of(report.run()).record_of_job), report.id)));
     }
 }
 

@@ -25,7 +25,7 @@ void add_advice_of_parts(JobReport& whole, const std::vector<JobReport>& parts) 
     const Request* longest = nullptr;
     bool a_part_keeps_its_time = false;
     for (const JobReport& part : parts) {
-        const auto time = std::ranges::find(part.advice.requests, "time", &Request::option);
+        const auto time = std::ranges::find(part.advice.requests, Request::Of::time, &Request::of);
         if (time == part.advice.requests.end() && all_whole) a_part_keeps_its_time = true;
         if (time == part.advice.requests.end() || (!all_whole && part.need.ran_to_end)) continue;
         if (longest == nullptr || time->amount > longest->amount) longest = &*time;
@@ -38,7 +38,7 @@ void add_advice_of_parts(JobReport& whole, const std::vector<JobReport>& parts) 
             requests = part.advice.requests;
             add_new_sentences(whole.advice.notes, part.advice.notes);
         }
-        std::erase_if(requests, [](const Request& request) { return request.option == "time"; });
+        std::erase_if(requests, [](const Request& request) { return request.of == Request::Of::time; });
         if (longest != nullptr) requests.push_back(*longest);
         for (Request& request : requests) {
             request.part = part.run().id.index;

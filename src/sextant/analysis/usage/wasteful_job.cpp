@@ -18,23 +18,20 @@ namespace {
 /// What bears on one kind of waste, as words with a space between.
 struct WasteAnswers {
     std::string_view findings;
-    std::string_view option_parts;
+    std::initializer_list<Request::Of> lessened_by;
 };
-constexpr ByWasteKind<WasteAnswers> waste_answers{{{
-    {"idle_gpu hang", "gpu gres"},
+const ByWasteKind<WasteAnswers> waste_answers{{{
+    {"idle_gpu hang", {}},
     {"hang cpu_wait gil_bound small_io metadata_storm imbalance serial_phase idle_node serial_program "
      "low_cpu",
-     "cpus task nodes"},
-    {"memory_over_request", "mem"},
-    {"out_of_memory hang timeout node_failure failed", "mem time"},
-    {"requeued", ""},
+     {Request::Of::cpus, Request::Of::tasks, Request::Of::nodes}},
+    {"memory_over_request", {Request::Of::memory}},
+    {"out_of_memory hang timeout node_failure failed", {Request::Of::memory, Request::Of::time}},
+    {"requeued", {}},
 }}};
 
-bool option_lessens(std::string_view option, WasteKind kind) {
-    if (option.starts_with("mem")) option = "mem";
-    return std::ranges::any_of(split(waste_answers[kind].option_parts, " "), [&](std::string_view part) {
-        return !part.empty() && option.find(part) != std::string_view::npos;
-    });
+bool lessens(Request::Of asked, std::optional<WasteKind> kind) {
+    return !kind || std::ranges::count(waste_answers[*kind].lessened_by, asked) > 0;
 }
 
 /// The worst alone may be a shortage, which does not explain the waste.
@@ -81,7 +78,7 @@ void WastefulJob::join(const WastefulJob& part) {
     for (const std::string_view title : part.findings) add_finding_title(findings, title);
     std::vector<Request> both;
     for (const Request& request : requests) {
-        const auto other = std::ranges::find(part.requests, request.option, &Request::option);
+        const auto other = std::ranges::find(part.requests, request.of, &Request::of);
         if (other != part.requests.end()) both.push_back(other->amount > request.amount ? *other : request);
     }
     requests = std::move(both);
@@ -104,12 +101,9 @@ std::string WastefulJob::outcome() const {
 }
 
 std::string WastefulJob::options(std::optional<WasteKind> against) const {
-    std::string text;
-    for (const Request& request : requests) {
-        if (!against || option_lessens(request.option, *against))
-            text += (text.empty() ? "--" : " --") + request.option + "=" + request.value;
-    }
-    if (cpus && (!against || option_lessens("cpus", *against)))
+    std::string text =
+        words_of(requests, [&](const Request& request) { return lessens(request.of, against); });
+    if (cpus && lessens(Request::Of::cpus, against))
         text += fmt::format("{}{} in all", text.empty() ? "" : " and ",
                             count_of(static_cast<std::uint64_t>(*cpus), "CPU"));
     return text;

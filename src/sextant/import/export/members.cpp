@@ -18,11 +18,11 @@
 namespace sextant::archive {
 namespace {
 
+using accounting::Engine;
 using accounting::Exclusive;
 using accounting::JobId;
 using accounting::Maybe;
 using accounting::MemorySource;
-using accounting::Origin;
 using accounting::Rebuilt;
 using accounting::Run;
 using accounting::RunDetail;
@@ -210,6 +210,14 @@ std::vector<Member<Run>> request_members() {
                                                           : std::optional(of.exclusive == Exclusive::yes);
             },
             [](Run& of, bool alone) { of.exclusive = alone ? Exclusive::yes : Exclusive::no; }),
+        member<Run>("request", "How it asked for CPUs and memory, in its scheduler's words",
+                    SEXTANT_DETAIL(request.text)),
+        member<Run>("memory_parts", "How often a node gets the memory written there",
+                    SEXTANT_DETAIL(request.memory_parts)),
+        member<Run>("virtual_limit_bytes", "Its limit on address space, if that is what limits its memory",
+                    SEXTANT_DETAIL(request.virtual_limit_bytes)),
+        member<Run>("virtual_peak_bytes", "The peak of that address space",
+                    SEXTANT_DETAIL(request.virtual_peak_bytes)),
         member<Run>("comment", "Its comment", SEXTANT_DETAIL(comment)),
         member<Run>("work_dir", "Its working folder", SEXTANT_DETAIL(submission.work_dir)),
         member<Run>("submit_line", "The command that submitted it", SEXTANT_DETAIL(submission.command)),
@@ -224,7 +232,7 @@ std::vector<Member<Run>> request_members() {
 }
 
 std::vector<Member<Run>> outcome_members() {
-    static constexpr std::array<std::string_view, 3> origins{"", "nextflow", "snakemake"};
+    static constexpr std::array<std::string_view, 3> engines{"", "nextflow", "snakemake"};
     return {
         member<Run>("started", "It got its allocation", SEXTANT_MEMBER(started)),
         member<Run>("cancelled_by", "The uid that cancelled it", SEXTANT_MEMBER(cancelled_by)),
@@ -270,8 +278,14 @@ std::vector<Member<Run>> outcome_members() {
             [](Run& of, std::string_view text) { of.details().jobstats = parse_jobstats_text(text); }),
         member<Run>(
             "workflow", "nextflow or snakemake, if that wrote the record",
-            [](const Run& of) { return origins.at(static_cast<std::size_t>(of.origin)); },
-            [](Run& of, std::string_view name) { of.origin = value_named<Origin>(origins, name); }),
+            [](const Run& of) { return engines.at(static_cast<std::size_t>(of.engine)); },
+            [](Run& of, std::string_view name) { of.engine = value_named<Engine>(engines, name); }),
+        member<Run>(
+            "scheduler", "pbs, lsf or gridengine; null for Slurm",
+            [](const Run& of) { return of.scheduler == 0 ? "" : scheduler_of(of).name; },
+            [](Run& of, std::string_view name) {
+                of.scheduler = accounting::scheduler_named(name).value_or(0);
+            }),
     };
 }
 
@@ -334,7 +348,7 @@ void mix_members(const std::vector<Member<Owner>>& members, const Owner& owner, 
 
 MemorySource memory_source_named(std::string_view name) {
     static const auto names = [] {
-        std::array<std::string_view, static_cast<std::size_t>(MemorySource::recording) + 1> all;
+        std::array<std::string_view, static_cast<std::size_t>(MemorySource::node_peaks) + 1> all;
         for (std::size_t source = 0; source < all.size(); ++source)
             all.at(source) = source_name(static_cast<MemorySource>(source));
         return all;

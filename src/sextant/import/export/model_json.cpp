@@ -109,6 +109,7 @@ void each_member(Is<profile::RecordedJob> auto& of, auto visit) {
     SEXTANT_STORED(enforces_summed_rss);
     SEXTANT_STORED(task_count);
     SEXTANT_STORED(run_id);
+    SEXTANT_STORED(scheduler);
 }
 void each_member(Is<profile::StackOwner> auto& of, auto visit) {
     SEXTANT_STORED(step);

@@ -124,7 +124,7 @@ void fill_trace_times(Run& run, const NamedCells& row, const Zone& zone) {
 Run trace_task(const NamedCells& row, std::uint32_t fallback_id, const Zone& zone, TextPool& pool) {
     RunBuilder builder(false);
     Run& run = builder.run;
-    run.origin = Origin::nextflow;
+    run.engine = Engine::nextflow;
     run.id.number = narrow<std::uint32_t>(row.amount("task_id", parse_real)).value_or(fallback_id);
     const std::string_view name = row["name"];
     run.name = pool.keep(row["process"].empty() ? name.substr(0, name.find(" (")) : row["process"]);

@@ -82,7 +82,8 @@ profile::RecordedJob job_in(const Writers& writers) {
                              .array_task = first.start.whole(Start::array_task_id),
                              .node_count = first.start.whole(Start::job_node_count),
                              .start = first.start.whole(Start::job_start_s),
-                             .deadline = writers.back()->start.whole(Start::job_end_s)};
+                             .deadline = writers.back()->start.whole(Start::job_end_s),
+                             .scheduler = std::string(first.text(Start::scheduler))};
     if (const auto uid = first.start.whole(Start::uid); uid && job.user.empty()) {
         static const std::string own_name = current_user_name();
         job.user = *uid == ::geteuid() ? own_name : std::to_string(*uid);

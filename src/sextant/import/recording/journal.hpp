@@ -55,8 +55,7 @@ public:
 
 private:
     static constexpr std::size_t most_keys = 40;
-    static_assert(static_cast<std::size_t>(journal::Start::joined_after_ms) < most_keys,
-                  "Start has the most");
+    static_assert(static_cast<std::size_t>(journal::Start::scheduler) < most_keys, "Start has the most");
 
     std::array<double, most_keys> values_;
     bool well_formed_;

@@ -13,6 +13,7 @@
 #include "sextant/base/parallel/loops.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/import/recording/run.hpp"
+#include "sextant/model/scheduler.hpp"
 #include "sextant/model/source.hpp"
 
 namespace sextant::recording {
@@ -269,7 +270,7 @@ std::vector<std::string> default_folders(const std::function<bool(std::string_vi
     for (const fs::path& of_cluster : entries_of(journal::default_root())) {
         const std::string name = of_cluster.filename();
         if (name == journal::local_folder ||
-            (!cluster.empty() && name != "slurm" && !equal_ignoring_case(name, cluster)))
+            (!cluster.empty() && !accounting::scheduler_named(name) && !equal_ignoring_case(name, cluster)))
             continue;
         for (const fs::path& folder : entries_of(of_cluster)) {
             if (is_wanted(folder.filename().native())) folders.push_back(folder);

@@ -263,6 +263,7 @@ private:
             if (index + 1 < runs.size() && continues(*runs[index], *runs[index + 1])) {
                 if (follows_directly(*runs[index], *runs[index + 1]))
                     runs[index + 1]->lacks_earlier_runs = false;
+                start_wait_after(*runs[index], *runs[index + 1]);
                 continue;
             }
             const Job job{std::span(runs_).subspan(first)};

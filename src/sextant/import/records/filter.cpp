@@ -107,10 +107,25 @@ std::optional<Instant> parse_moment(const std::string& text, const Zone& zone) {
     return std::nullopt;
 }
 
-std::optional<JobId> parse_job_id(std::string_view text) {
+std::optional<JobId> parse_job_id(std::string_view text, const Scheduler& scheduler) {
     const auto id = parse_record_id(text);
-    if (!id || id->step || id->cut || id->job.kind == JobId::Kind::array_range) return std::nullopt;
-    return id->job;
+    if (id && !id->step && !id->cut && id->job.kind != JobId::Kind::array_range) return id->job;
+    return scheduler.parse_id != nullptr ? scheduler.parse_id(text) : std::nullopt;
+}
+
+std::optional<JobId> parse_job_id(std::string_view text) {
+    for (const Scheduler* scheduler : all_schedulers) {
+        if (const auto id = parse_job_id(text, *scheduler)) return id;
+    }
+    return std::nullopt;
+}
+
+std::string common_spelling(const std::string& id) {
+    const auto parsed = parse_job_id(id);
+    if (!parsed) return id;
+    Run run;
+    run.id = *parsed;
+    return run.id_text();
 }
 
 }  // namespace sextant::accounting

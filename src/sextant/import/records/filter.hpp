@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sextant/model/job.hpp"
+#include "sextant/model/scheduler.hpp"
 
 namespace sextant::accounting {
 
@@ -33,7 +33,11 @@ struct Filter {
 /// "2026-03-01", "2026-03-01T14:30", "today" or an age such as "7d", else nothing.
 std::optional<Instant> parse_moment(const std::string& text, const Zone& zone);
 
-/// "1025", "1016_3" or "1019+1", else nothing.
+/// "1025", "1016_3", "1019+1" or the scheduler's own spelling, else nothing.
+std::optional<JobId> parse_job_id(std::string_view text, const Scheduler& scheduler);
+/// The same for any scheduler.
 std::optional<JobId> parse_job_id(std::string_view text);
+/// "1016_3" for "1016[3].server", as recordings go by it. What is no id stays as it is.
+std::string common_spelling(const std::string& id);
 
 }  // namespace sextant::accounting

@@ -17,8 +17,8 @@ void Reading::add(std::vector<Run> runs) {
     }
     if (options.sample_interval_s) {
         for (Run& run : runs) {
-            if (options.sampled_cluster.empty() || run.cluster.empty() ||
-                equal_ignoring_case(run.cluster.view(), options.sampled_cluster))
+            if (run.scheduler == 0 && (options.sampled_cluster.empty() || run.cluster.empty() ||
+                                       equal_ignoring_case(run.cluster.view(), options.sampled_cluster)))
                 run.sample_interval_s = options.sample_interval_s;
         }
     }

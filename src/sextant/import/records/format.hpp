@@ -12,8 +12,11 @@
 #include "sextant/import/records/options.hpp"
 #include "sextant/import/records/run_builder.hpp"
 
-// What a reader of one format is given. Formats are listed in input/recognise.cpp.
+// What a reader of one format is given. Each scheduler lists its formats, and input/recognise.cpp the rest.
 namespace sextant::accounting {
+
+/// How much of a text is looked at to recognise it.
+inline constexpr std::size_t head_size = std::size_t{1} << 16U;
 
 /// One input being read.
 struct Reading {
@@ -65,9 +68,11 @@ std::unique_ptr<FormatReader> each_input_with() {
 
 struct Format {
     std::string_view name;
-    /// `head` is the first 64 KiB.
+    /// `head` is the first head_size bytes.
     bool (*recognises)(std::string_view head, const ReadOptions& options);
-    std::unique_ptr<FormatReader> (*make_reader)();
+    std::unique_ptr<FormatReader> (*make_reader)() = nullptr;
+    std::string_view instead;      ///< For a format that has no reader: what to give in its place.
+    bool may_follow_text = false;  ///< Of any length, so that the end of a file is tried too.
 };
 
 }  // namespace sextant::accounting

@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <vector>
 
+#include "sextant/model/scheduler.hpp"
+
 namespace sextant::accounting {
 namespace {
 
@@ -19,7 +21,8 @@ bool may_be_equal(Text first, Text second) {
 }
 
 bool same_owner(const Run& first, const Run& second) {
-    return may_be_equal(first.cluster, second.cluster) && may_be_equal(first.user, second.user);
+    return first.scheduler == second.scheduler && may_be_equal(first.cluster, second.cluster) &&
+           may_be_equal(first.user, second.user);
 }
 
 template <typename Number>
@@ -65,7 +68,8 @@ bool same_despite_clocks(const Run& earlier, const Run& later, std::int64_t lag,
 
 // --truncate changes only the start, the end and the elapsed time.
 bool are_pieces(const Run& earlier, const Run& later) {
-    if (!earlier.start || !later.start || !earlier.end) return false;
+    if (!scheduler_of(earlier).books.cuts_runs || !earlier.start || !later.start || !earlier.end)
+        return false;
     if (earlier.state != later.state && !is_active(earlier.state)) return false;
     if (!may_be_near(earlier.submit, later.submit, Instant{0})) return false;
     if (earlier.start == later.start) {
@@ -126,7 +130,7 @@ void find_clock_shifts(std::span<Run* const> records, ClockShifts& shifts) {
     std::vector<const Run*> earlier;
     std::vector<const Run*> later;
     for (const Run* run : records) {
-        if (run->origin != Origin::slurm) continue;
+        if (run->engine != Engine::none) continue;
         if (is_interruption(run->state) || is_active(run->state) || !(run->start || run->submit)) continue;
         if (earlier.empty() || lag_of(*earlier.front(), *run).value_or(0) == 0) {
             earlier.push_back(run);
@@ -152,7 +156,7 @@ void find_clock_shifts(std::span<Run* const> records, ClockShifts& shifts) {
 Relation relation_of(const Run& first, const Run& second, const ClockShifts& shifts) {
     const auto same_if = [](bool same) { return same ? Relation::same_run : Relation::separate; };
     // A workflow numbers its tasks from 1 each time that it runs.
-    if (first.origin != Origin::slurm || second.origin != Origin::slurm)
+    if (first.engine != Engine::none || second.engine != Engine::none)
         return same_if(is_stored_copy(first, second));
     if (!same_owner(first, second)) return Relation::separate;
     if (first.id.kind == JobId::Kind::array_range && first.id_text() != second.id_text())
@@ -174,7 +178,7 @@ bool is_final(const Run& run) {
 
 bool contradict(const Run& first, const Run& second, const ClockShifts& shifts) {
     const Maybe<std::int64_t> lag = lag_of(first, second);
-    if (!lag || !is_final(first) || !is_final(second) || first.origin != Origin::slurm) return false;
+    if (!lag || !is_final(first) || !is_final(second) || first.engine != Engine::none) return false;
     const Relation relation = relation_of(first, second, shifts);
     if (relation == Relation::separate) return false;
     if (relation == Relation::pieces)
@@ -196,14 +200,26 @@ bool contradict(const Run& first, const Run& second, const ClockShifts& shifts) 
 }
 
 bool continues(const Run& previous, const Run& next) {
-    if (previous.origin != Origin::slurm || next.origin != Origin::slurm) return false;
+    if (previous.engine != Engine::none || next.engine != Engine::none) return false;
     if (!same_owner(previous, next) || next.id.kind == JobId::Kind::array_range) return false;
     if (!previous.end || !next.submit) return is_interruption(previous.state);
-    // Slurm submits a requeued job anew as its last run ends.
     const std::int64_t gap = *next.submit - *previous.end;
     if (is_interruption(previous.state)) return gap <= seconds_per_day;
+    if (!scheduler_of(next).books.submits_anew)
+        return gap <= 0 && next.start.value_or(*previous.end) >= *previous.end;
+    // A requeued job is submitted anew as its last run ends.
     const bool overlap = next.start && *next.start < *previous.end;
     return std::abs(gap) <= one_minute && previous.name == next.name && !overlap;
+}
+
+void start_wait_after(const Run& previous, Run& next) {
+    if (scheduler_of(next).books.submits_anew || !previous.end || !next.submit ||
+        *next.submit >= *previous.end)
+        return;
+    if (next.held_s)
+        next.held_s =
+            static_cast<std::int32_t>(std::max<Instant>(0, *next.submit + *next.held_s - *previous.end));
+    next.submit = previous.end;
 }
 
 bool follows_directly(const Run& previous, const Run& next) {

@@ -41,6 +41,8 @@ bool is_final(const Run& run);
 
 /// True if `next` is the same job as `previous`, queued again.
 bool continues(const Run& previous, const Run& next);
+/// Where every run has the job's first submission, a later one has waited only since the one before ended.
+void start_wait_after(const Run& previous, Run& next);
 /// Of two such runs, whether no other lay between them.
 bool follows_directly(const Run& previous, const Run& next);
 /// In a federation each cluster gets a copy of a job, and all but the one that runs it are revoked.

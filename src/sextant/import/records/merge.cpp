@@ -38,6 +38,7 @@ void fill_description(Run& kept, const Run& other) {
     kept.mem_per_cpu |= other.mem_per_cpu;
     if (other.detail && !other.detail->comment.empty()) kept.details().comment.fill(other.detail->comment);
     if (other.detail) kept.details().submission.fill(other.detail->submission);
+    if (other.detail) kept.detail->request.fill(other.detail->request);
     kept.only_stored &= other.only_stored;
     if (other.started != kept.started) return;
     kept.start.fill(other.start);

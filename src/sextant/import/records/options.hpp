@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "sextant/import/records/filter.hpp"
+#include "sextant/model/scheduler.hpp"
 
 namespace sextant::accounting {
 
@@ -23,6 +24,7 @@ struct ReadOptions {
     /// The site's JobAcctGatherFrequency, for the runs of `sampled_cluster`; of any, if either is unnamed.
     Maybe<std::uint16_t> sample_interval_s;
     std::string sampled_cluster;
+    SiteSettings site_settings;
     /// Texts that the caller does not look at, and that an export may therefore leave unknown.
     std::vector<Text Run::*> unread_texts;
     Filter filter;

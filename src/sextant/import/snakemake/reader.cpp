@@ -70,7 +70,7 @@ void fill_benchmark_request(Run& run, std::string_view resources) {
 Run benchmark_run(const NamedCells& row, Text rule) {
     RunBuilder builder(false);
     Run& run = builder.run;
-    run.origin = Origin::snakemake;
+    run.engine = Engine::snakemake;
     run.state = State::completed;  // The file is written only for a job that succeeded.
     run.name = rule;
     run.nodes = run.tasks = 1;

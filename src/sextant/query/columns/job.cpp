@@ -180,7 +180,7 @@ const table::Fields<analysis::Request>& advice_fields() {
         {{"lower_bound", Type::boolean, Unit::none, "The run was cut short, so more may be needed"},
          [](Row row) { return row.lower_bound; }},
         {{"basis", Type::text, Unit::none, "What it rests on"}, [](Row row) { return row.basis; }},
-        {{"line", Type::text, Unit::none, "The line for a job script"}, [](Row row) { return row.line(); }},
+        {{"line", Type::text, Unit::none, "The line for a job script"}, [](Row row) { return row.line; }},
         {{"replaces", Type::text, Unit::none, "The script's own options that must go"},
          [](Row row) { return row.replaces; }},
         {{"part", Type::integer, Unit::none, "The part of a heterogeneous job that it is for"},

@@ -132,8 +132,9 @@ void add_task_outcomes(Page& page, const analysis::JobReport& report, const Arra
     }
     page.tiles(tiles);
     if (const auto& spread = report.row.spread; spread && spread->failed > 0) {
-        page.paragraph("To submit the failed tasks again, give sbatch:");
-        page.code({"--array=" + spread->failed_tasks});
+        const std::string command(reworded(report.run(), "rerun_tasks", ""));
+        page.paragraph(command.empty() ? "The failed tasks:" : "To submit the failed tasks again:");
+        page.code({command + spread->failed_tasks});
     }
 }
 

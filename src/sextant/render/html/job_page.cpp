@@ -83,7 +83,8 @@ std::string job_page(const analysis::JobReport& report, const Sources& sources, 
     Page page(job_title(report), fmt::format("{}", fmt::join(job_outline(report, zone), " ")), sources);
     page.lead(report.headline);
     if (const auto asked = report.circumstances.now; asked && is_active(report.row.state))
-        page.paragraph(fmt::format("This is as Slurm had it at {}.", zone.format_clock(*asked)));
+        page.paragraph(fmt::format("This is as {} had it at {}.", scheduler_of(report.run()).title,
+                                   zone.format_clock(*asked)));
     if (report.array) add_task_outcomes(page, report, *report.array);
     add_figure_tiles(page, report);
     for (const auto& hint : report.hints) page.paragraph(hint);

@@ -13,18 +13,21 @@
 namespace sextant::render {
 namespace {
 
-/// What takes the place of each line. The last #SBATCH may be followed by new ones.
-std::vector<std::string> corrected_lines(const sbatch::Script& script,
-                                         std::span<const sbatch::OptionChange> changes) {
+/// What takes the place of each line. The last directive may be followed by new ones.
+std::vector<std::string> corrected_lines(const batch::Script& script,
+                                         std::span<const batch::OptionChange> changes) {
     std::vector<std::string> lines = script.lines;
-    std::vector<std::pair<const sbatch::Option*, const sbatch::OptionChange*>> edits;
-    std::string& last = lines.at(script.after_directives - 1);
-    for (const sbatch::OptionChange& change : changes) {
-        if (const sbatch::Option* option = script.find(change.name)) {
-            edits.emplace_back(option, &change);
+    std::vector<std::pair<const batch::Option*, const batch::OptionChange*>> edits;
+    for (const batch::OptionChange& change : changes) {
+        if (const batch::Option* option = script.find(change.name)) {
+            for (const batch::Option& each : script.options) {
+                if (&each == option || (each.name == change.name && each.is_repeated))
+                    edits.emplace_back(&each, &change);
+            }
         } else {
-            last += fmt::format("{}#SBATCH --{}={}\n", last.ends_with('\n') ? "" : "\n", change.name,
-                                change.value);
+            std::string& last = lines.at(script.after_directives - 1);
+            last += fmt::format("{}{}{}\n", last.ends_with('\n') ? "" : "\n",
+                                script.place_for(change.name)->lead, change.value);
         }
     }
     // From the right, so that no edit moves the place of the next.
@@ -46,13 +49,13 @@ std::size_t add_marked(std::string& text, char mark, std::string_view lines) {
 
 }  // namespace
 
-std::string corrected_script(const sbatch::Script& script, std::span<const sbatch::OptionChange> changes) {
+std::string corrected_script(const batch::Script& script, std::span<const batch::OptionChange> changes) {
     std::string text;
     for (const std::string& line : corrected_lines(script, changes)) text += line;
     return text;
 }
 
-std::string script_diff(const sbatch::Script& script, std::span<const sbatch::OptionChange> changes,
+std::string script_diff(const batch::Script& script, std::span<const batch::OptionChange> changes,
                         std::string_view path) {
     constexpr std::size_t context_lines = 3;
     const std::vector<std::string>& old = script.lines;

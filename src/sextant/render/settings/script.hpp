@@ -8,10 +8,10 @@
 
 namespace sextant::render {
 
-/// Only the values change. An option that the script lacks gets a line after its last #SBATCH.
-std::string corrected_script(const sbatch::Script& script, std::span<const sbatch::OptionChange> changes);
+/// Only the values change. An option that the script lacks gets a line after its last directive.
+std::string corrected_script(const batch::Script& script, std::span<const batch::OptionChange> changes);
 /// The same as a unified diff, for `patch`. Empty without changes.
-std::string script_diff(const sbatch::Script& script, std::span<const sbatch::OptionChange> changes,
+std::string script_diff(const batch::Script& script, std::span<const batch::OptionChange> changes,
                         std::string_view path);
 
 }  // namespace sextant::render

@@ -15,7 +15,7 @@
 namespace sextant::render {
 namespace {
 
-using accounting::Origin;
+using accounting::Engine;
 using analysis::HistoryAdvice;
 
 /// One setting of a rule or process, which several groups of jobs may share. It must suit them all.
@@ -46,7 +46,7 @@ public:
             // An extended benchmark lists every resource, but accounting seldom shows how memory was asked
             // for.
             const bool had_none =
-                job.step.has_own_command || (run->origin == Origin::snakemake && run->mem_alloc_bytes);
+                job.step.has_own_command || (run->engine == Engine::snakemake && run->mem_alloc_bytes);
             may_be_set_ = may_be_set_ || run->mem_per_cpu || !had_none;
             const double cpus = run->requested_cpus.value_or(run->cpus.value_or(0));
             fewest_cpus_ =
@@ -81,7 +81,7 @@ std::string selector_of(const analysis::WorkflowStep& step) {
     return selector;
 }
 
-std::map<std::string, StepSettings> step_settings(const std::vector<HistoryAdvice>& all, Origin engine,
+std::map<std::string, StepSettings> step_settings(const std::vector<HistoryAdvice>& all, Engine engine,
                                                   Diagnostics& diagnostics) {
     std::map<std::string, StepSettings> steps;
     std::size_t others = 0;
@@ -101,48 +101,62 @@ std::map<std::string, StepSettings> step_settings(const std::vector<HistoryAdvic
     if (others > 0) {
         diagnostics.note(fmt::format("left out {} not known by the name of a {}",
                                      count_of(others, "job group"),
-                                     engine == Origin::nextflow ? "Nextflow process" : "Snakemake rule"));
+                                     engine == Engine::nextflow ? "Nextflow process" : "Snakemake rule"));
     }
     return steps;
 }
 
-std::string sbatch_lines(const HistoryAdvice& advice) {
+std::string directive_lines(const HistoryAdvice& advice, const accounting::Scheduler& scheduler) {
+    using accounting::Request;
+    std::vector<Request> requests;
+    std::vector<std::string> notes;
+    for (const auto& [of, one] :
+         {std::pair(Request::Of::time, &advice.time), std::pair(Request::Of::memory, &advice.memory),
+          std::pair(Request::Of::cpus, &advice.cpus)}) {
+        if (!one->amount || !one->changes_request()) continue;
+        // The CPUs of a task are multiplied by a number of tasks that the records do not show.
+        if (of == Request::Of::cpus && !advice.one_task && *one->amount != 1) {
+            notes.push_back(fmt::format("{:.0f} CPUs in all would do, in that time", *one->amount));
+        } else {
+            requests.push_back({of, *one->amount, "from " + count_of(one->runs, "run")});
+        }
+    }
+    spell_requests(scheduler, *advice.job->runs.back(), requests, notes);
     std::string text;
-    if (advice.time.amount && advice.time.changes_request())
-        text += fmt::format("#SBATCH --time={}\n", analysis::spell_time(*advice.time.amount));
-    if (advice.memory.amount && advice.memory.changes_request())
-        text += fmt::format("#SBATCH --mem={}\n", analysis::spell_memory(*advice.memory.amount));
-    if (!advice.cpus.amount || !advice.cpus.changes_request()) return text;
-    // --cpus-per-task multiplies an --ntasks that the records do not show.
-    const double cpus = *advice.cpus.amount;
-    return text + (advice.one_task || cpus == 1
-                       ? fmt::format("#SBATCH --cpus-per-task={:.0f}\n", cpus)
-                       : fmt::format("# {:.0f} CPUs in all would do, in that time\n", cpus));
+    for (const Request& request : requests) {
+        if (!text.ends_with(request.line + '\n')) text += request.line + '\n';
+    }
+    for (const std::string& note : notes) text += fmt::format("# {}\n", printable(note));
+    return text;
 }
 
 }  // namespace
 
-std::string sbatch_settings(const std::vector<HistoryAdvice>& advice) {
+std::string script_settings(const std::vector<HistoryAdvice>& advice,
+                            const accounting::Scheduler* scheduler) {
     std::string text;
+    std::string_view caveat;
     for (const auto& each : advice) {
+        const accounting::Scheduler& speller =
+            scheduler != nullptr ? *scheduler : scheduler_of(*each.job->runs.back());
         text += text.empty() ? "#" : "\n#";
         for (const auto& key : each.job->keys) text += key.empty() ? "" : ' ' + printable(key);
         const std::string caution = each.caution();
+        const std::string lines = directive_lines(each, speller);
         text += fmt::format(": from {}{}{}\n{}", count_of(each.runs(), "run"), caution.empty() ? "" : "; ",
-                            caution, sbatch_lines(each));
+                            caution, lines);
+        if (lines.starts_with(speller.directive))
+            caveat = speller.reworded("pasting", "\"sextant advise --script\" edits the script for you.");
     }
-    if (text.find("#SBATCH") == std::string::npos) return text;
-    return text +
-           "#\n# Each line replaces the script's own. Take out any --mem-per-cpu, --mem-per-gpu or "
-           "--cpus-per-gpu\n"
-           "# that would stand beside it, or let \"sextant advise --script\" edit the script.\n";
+    return caveat.empty() ? text
+                          : fmt::format("{}#\n# Each line replaces the script's own. {}\n", text, caveat);
 }
 
 // Snakemake 7 reads only lists here. Later releases also read mappings.
 std::string snakemake_settings(const std::vector<HistoryAdvice>& advice, Diagnostics& diagnostics) {
     std::string resources;
     std::string threads;
-    for (const auto& [name, step] : step_settings(advice, Origin::snakemake, diagnostics)) {
+    for (const auto& [name, step] : step_settings(advice, Engine::snakemake, diagnostics)) {
         if (const auto minutes = step.time.in_units_of(60))
             resources += fmt::format("  - {}:runtime={:.0f}\n", name, *minutes);
         if (const auto size = step.memory.in_units_of(mib)) {
@@ -159,7 +173,7 @@ std::string snakemake_settings(const std::vector<HistoryAdvice>& advice, Diagnos
 
 std::string nextflow_settings(const std::vector<HistoryAdvice>& advice, Diagnostics& diagnostics) {
     std::string text = "process {\n";
-    for (const auto& [selector, step] : step_settings(advice, Origin::nextflow, diagnostics)) {
+    for (const auto& [selector, step] : step_settings(advice, Engine::nextflow, diagnostics)) {
         std::string lines;
         if (const auto minutes = step.time.in_units_of(60))
             lines += fmt::format("        time = '{:.0f}m'\n", *minutes);

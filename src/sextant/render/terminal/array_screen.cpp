@@ -16,14 +16,15 @@ namespace {
 constexpr std::size_t array_screen_width = 80;
 
 /// A list that was cut would still be a valid one, so a long one is continued or not shown at all.
-std::string resubmit_lines(const std::string& id, std::string_view tasks) {
+std::string resubmit_lines(const analysis::JobReport& report, std::string_view tasks) {
+    const std::string_view command = reworded(report.run(), "rerun_tasks", "");
     constexpr std::size_t max_shown = 200;
     if (tasks.size() > max_shown)
         return fmt::format(
-            "The failed tasks, for sbatch --array:\n  sextant job {} --format json | jq -r "
-            ".array_failed_tasks\n",
-            id);
-    std::string text = "To submit the failed tasks again: sbatch --array=";
+            "The failed tasks{}{}:\n  sextant job {} --format json | jq -r .array_failed_tasks\n",
+            command.empty() ? "" : ", for ", command.substr(0, command.rfind('=')), report.id);
+    std::string text =
+        command.empty() ? "The failed tasks: " : fmt::format("To submit the failed tasks again: {}", command);
     for (std::size_t room = array_screen_width - 1 - text.size(); tasks.size() > room;
          room = array_screen_width - 1) {
         const std::size_t length = tasks.rfind(',', room - 1) + 1;
@@ -88,7 +89,7 @@ std::string array_section(const analysis::JobReport& report, const analysis::Arr
                         shorten_list(for_terminal(outcome.tasks, terminal), list_width));
     }
     if (const auto& spread = report.row.spread; spread && spread->failed > 0)
-        text += resubmit_lines(report.id, spread->failed_tasks);
+        text += resubmit_lines(report, spread->failed_tasks);
     if (!array.spreads.empty()) text += '\n' + spread_lines(array, terminal) + outlier_lines(array);
     return text;
 }

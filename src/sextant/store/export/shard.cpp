@@ -60,7 +60,7 @@ std::optional<Shard> place_in_array() {
     return checked_shard((*task - first) / step, *count);
 }
 
-Shard shard_from_slurm() {
+Shard shard_from_site() {
     const auto in_array = place_in_array();
     const auto in_step = place_in_step();
     if (!in_array && !in_step) {
@@ -82,7 +82,7 @@ Position position_of(std::uint32_t job_number, std::uint32_t array_index) {
 }
 
 Shard Shard::parse(std::string_view text) {
-    if (text == "auto") return shard_from_slurm();
+    if (text == "auto") return shard_from_site();
     const auto pieces = split(text, "/");
     const auto index = parse_integer(pieces.front());
     const auto count = parse_integer(pieces.back());

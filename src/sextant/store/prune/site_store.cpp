@@ -16,8 +16,8 @@
 #include "sextant/base/text/strings.hpp"
 #include "sextant/import/export/archive.hpp"
 #include "sextant/import/recording/store_files.hpp"
-#include "sextant/import/sacct/live_client.hpp"
-#include "sextant/import/squeue/running.hpp"
+#include "sextant/scheduler/slurm/client.hpp"
+#include "sextant/scheduler/slurm/squeue/running.hpp"
 
 namespace sextant::store {
 namespace {
@@ -164,7 +164,7 @@ private:
         if (!running_) {
             running_.emplace();
             try {
-                if (accounting::find_slurm_client("squeue").empty()) return false;
+                if (accounting::find_client("squeue").empty()) return false;
                 const RunningJobs listed = squeue::ask_for_running({}, context_);
                 for (const RunningJob& one : listed.jobs)
                     running_->emplace(one.run.user.view(), *one.run.raw_id);

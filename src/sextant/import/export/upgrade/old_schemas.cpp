@@ -132,7 +132,7 @@ Run old_description(const OldRow& row, const accounting::RecordId& id) {
     if (const auto hours = row.number("core_hours"); hours && !run.core_s())
         run.detail->core_s = std::round(*hours * 3600);
     if (row.view("mem_source") == source_name(MemorySource::workflow))
-        run.origin = accounting::Origin::nextflow;
+        run.engine = accounting::Engine::nextflow;
     return run;
 }
 
