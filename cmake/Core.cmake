@@ -10,7 +10,7 @@ set(hot_sources
   "table/(batch|csv_writer|json|number_text|packed)"
   "model/"
   "import/records/"
-  "scheduler/(slurm/(sacct|text_log)/|([a-z]+/)?(log|record_text|values)\\.cpp)"
+  "scheduler/(slurm/(sacct|text_log)/|[a-z]+/(log|values)\\.cpp)"
   "import/recording/(identity|journal|processes|reader|recent_use|rows|stacks|summaries|tail)"
   "import/export/(jobs|ledger|members|runs)\\.cpp"
   "store/export/(report_rows|sample_rows|write_jobs)"

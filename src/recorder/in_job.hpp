@@ -42,6 +42,8 @@ struct InJob {
     std::optional<JobFacts> (*find)();
     /// Whether a folder of cgroups, followed by `rest`, is the job's.
     bool (*names_cgroup)(std::string_view folder, std::string_view rest, const JobFacts& job);
+    /// It gives each process the job's limit on address space, and also kills by their sum.
+    bool sums_address_space = false;
 };
 
 std::span<const InJob* const> all_in_job();

@@ -39,6 +39,16 @@ bool is_short_of_processes() {
     return excess(limit, threads_of_user(::getuid())) < least_free_processes;
 }
 
+void spare_address_space() {
+    constexpr Count least_bytes = Count{24} << 20U;
+    const Count limit = soft_limit(RLIMIT_AS);
+    if (limit == RLIM_INFINITY) return;
+    if (const std::optional<JobFacts> job = find_job(); !job || !job->scheduler->sums_address_space) return;
+    const Count bytes = std::min(limit, std::max(least_bytes, limit / 32 / ranks_on_node()));
+    const rlimit lowered{bytes, bytes};
+    ::setrlimit(RLIMIT_AS, &lowered);
+}
+
 Count spare_locked_bytes() {
     // The job's own perf buffers, io_uring rings and zero-copy sends draw on the same account.
     static const Count spare = soft_limit(RLIMIT_MEMLOCK) / 2 / ranks_on_node();

@@ -9,6 +9,10 @@ namespace sextant::recorder {
 /// Whether the limit on processes is so near that the job could miss the recorder's few.
 bool is_short_of_processes();
 
+/// For a helper that maps large files, before it starts: where the job is killed by the sum of its processes'
+/// address space, holds the helper to a small part of that.
+void spare_address_space();
+
 /// The bytes that this recorder's perf buffers may lock.
 Count spare_locked_bytes();
 

@@ -41,7 +41,7 @@ public:
         : options_(options), context_(context), records_(options, context, std::move(taker)) {}
 
     void read_required(InputStream& input) {
-        if (!read(input)) throw unrecognised(input.name(), input.peek(head_size));
+        if (!read(input, true)) throw unrecognised(input.name(), input.peek(head_size));
     }
 
     void read_file(const InputFile& file) {
@@ -50,7 +50,7 @@ public:
             // Of a cut file in a folder, what can be read is kept.
             InputStream input(file.path,
                               file.named ? InputStream::OnDamage::fail : InputStream::OnDamage::end_early);
-            const bool known = read(input);
+            const bool known = read(input, file.named);
             if (!input.damage().empty())
                 throw Error(fmt::format("{}; the lines before were read", input.damage()));
             if (known) return;
@@ -67,7 +67,7 @@ public:
 
 private:
     // False if its format is not known.
-    bool read(InputStream& input) {
+    bool read(InputStream& input, bool is_named) {
         const std::string_view head = input.peek(head_size);
         if (starts_as_hdf5(head)) {
             context_.diagnostics.detail(input.name() + ": an HDF5 file, which holds no job records");
@@ -80,9 +80,14 @@ private:
         const accounting::Format* format = records_format_of(head, options_);
         if (format == nullptr && input.size() > head_size) format = records_format_at_end_of(input.name());
         if (format == nullptr) return false;
-        if (format->make_reader == nullptr)
-            throw Error(fmt::format("{}: this is {}, which is not read\n  Give {} instead.", input.name(),
-                                    format->name, format->instead));
+        if (format->make_reader == nullptr) {
+            const std::string message =
+                fmt::format("{}: this is {}, which is not read\n  In its place, give {}.", input.name(),
+                            format->name, format->instead);
+            if (is_named) throw Error(message);
+            context_.diagnostics.once(Diagnostics::Level::note, std::string(format->name), message);
+            return true;
+        }
         context_.diagnostics.detail(fmt::format("{}: {}", input.name(), format->name));
         records_.read(*format, input);
         return true;

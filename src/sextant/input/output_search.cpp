@@ -17,6 +17,7 @@
 #include "sextant/base/io/users.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/import/job_output/reader.hpp"
+#include "sextant/model/scheduler.hpp"
 #include "sextant/scheduler/slurm/sbatch.hpp"
 
 namespace sextant::input {
@@ -62,7 +63,9 @@ accounting::JobOutput read_end_of(const RegularFile& file, const std::string& pa
     const auto size = std::min(file.status.st_size, static_cast<off_t>(most_bytes));
     // The parts of a heterogeneous job share the leader's file.
     const auto id = run.id.kind == accounting::JobId::Kind::het_part ? std::nullopt : run.raw_id.get();
-    auto output = accounting::read_job_output(file.read(file.status.st_size - size, size), id);
+    std::string text = file.read(file.status.st_size - size, size);
+    if (const auto without_report = scheduler_of(run).without_own_report) text = without_report(text);
+    auto output = accounting::read_job_output(text, id);
     output.path = path;
     return output;
 }
@@ -155,6 +158,7 @@ std::vector<std::string> recorded_paths(const accounting::Run& run) {
 }
 
 std::vector<accounting::JobOutput> find_output(const accounting::Run& run, std::span<const InputFile> files,
+                                               std::span<const std::string> record_files,
                                                std::size_t most_bytes) {
     // A job may write a file for each of its ranks.
     constexpr std::size_t read_in_full = 4;
@@ -172,10 +176,14 @@ std::vector<accounting::JobOutput> find_output(const accounting::Run& run, std::
     // A path that was only worked out is not named unless the file is there.
     const bool is_recorded = !run.submission().std_out.empty();
     for (const std::string& path : recorded_paths(run)) {
-        const auto file = open_owners_file(path, run);
+        // The record itself came from there.
+        const bool was_given = std::ranges::any_of(
+            record_files, [&](const std::string& given) { return same_file(given, path); });
+        const auto file = was_given ? open_regular(path) : open_owners_file(path, run);
         if (!file && !is_recorded) continue;
-        std::string unread =
-            file ? why_not_its_own(*file, path, run) : "no readable file of the job's owner is there";
+        std::string unread = was_given && file ? ""
+                             : file            ? why_not_its_own(*file, path, run)
+                                               : "no readable file of the job's owner is there";
         found.push_back(file && unread.empty() ? read_end_of(*file, path, run, most_bytes)
                                                : accounting::JobOutput{path, std::move(unread)});
     }
@@ -209,7 +217,8 @@ accounting::JobOutput read_named_output(const std::string& path, const accountin
     return read_end_of(*file, name, run, most_bytes);
 }
 
-OutputFinder::OutputFinder(std::span<const InputFile> files) {
+OutputFinder::OutputFinder(std::span<const InputFile> files, std::span<const std::string> record_files)
+    : record_files_(record_files) {
     for (const InputFile& file : files) {
         const std::vector<std::uint64_t> numbers = numbers_in_name(file.path);
         for (std::size_t at = 0; at < numbers.size(); ++at) {
@@ -233,7 +242,10 @@ std::vector<accounting::JobOutput> OutputFinder::find(const accounting::Run& run
     if (is_new) folder->second = is_folder(std::string(folder->first));
     const bool names_files = !submission.std_out.empty() || !submission.std_err.empty();
     if (likely.empty() && !folder->second && !names_files) return {};
-    return find_output(run, likely, most_bytes);
+    return find_output(
+        run, likely,
+        scheduler_of(run).without_own_report != nullptr ? record_files_ : std::span<const std::string>(),
+        most_bytes);
 }
 
 }  // namespace sextant::input

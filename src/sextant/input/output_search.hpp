@@ -32,12 +32,14 @@ accounting::JobOutput read_named_output(const std::string& path, const accountin
 
 class OutputFinder {
 public:
-    explicit OutputFinder(std::span<const InputFile> files);
+    /// A scheduler may write its record into the output, which is then among the `record_files`.
+    explicit OutputFinder(std::span<const InputFile> files, std::span<const std::string> record_files = {});
     /// Looks among the files for one with the job's id in its name, and then where the record points. Nothing
     /// if the record does not say where that is.
     std::vector<accounting::JobOutput> find(const accounting::Run& run, std::size_t most_bytes);
 
 private:
+    std::span<const std::string> record_files_;
     /// By each number in the name, and by each with the next, as for an array's task.
     std::multimap<std::pair<std::uint64_t, std::optional<std::uint64_t>>, const InputFile*> files_;
     std::map<std::string_view, bool> is_folder_here_;

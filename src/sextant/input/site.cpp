@@ -20,12 +20,16 @@ const accounting::Scheduler* site_scheduler() {
     const bool is_named = named != nullptr && *named != 0;
     if (is_named && !accounting::scheduler_named(named))
         throw UsageError(fmt::format("SEXTANT_SCHEDULER: no scheduler is named '{}'", printable(named)));
+    const accounting::Scheduler* best = nullptr;
+    auto most = accounting::Presence::absent;
     for (const accounting::Scheduler* scheduler : accounting::all_schedulers) {
-        if ((!is_named || scheduler->name == named) && scheduler->client.is_here != nullptr &&
-            scheduler->client.is_here())
-            return scheduler;
+        if (scheduler->client.presence == nullptr || (is_named && scheduler->name != named)) continue;
+        if (const accounting::Presence presence = scheduler->client.presence(); presence > most) {
+            best = scheduler;
+            most = presence;
+        }
     }
-    return nullptr;
+    return best;
 }
 
 bool site_lists_jobs() {

@@ -10,7 +10,8 @@
 // What this machine's scheduler says of the site.
 namespace sextant::input {
 
-/// The one that $SEXTANT_SCHEDULER names, else the first whose commands are on PATH. Null if there is none.
+/// The one that $SEXTANT_SCHEDULER names, else one whose commands are on PATH, at best one that is set up.
+/// Null if there is none.
 const accounting::Scheduler* site_scheduler();
 /// Whether it can be asked for more than one job by its id.
 bool site_lists_jobs();

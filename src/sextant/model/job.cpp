@@ -92,6 +92,7 @@ void Submission::fill(const Submission& other) {
 
 void OwnRequest::fill(const OwnRequest& other) {
     text.fill(other.text);
+    if (!virtual_peak_bytes) virtual_peak_may_be_resident = other.virtual_peak_may_be_resident;
     for (const auto amount :
          {&OwnRequest::memory_parts, &OwnRequest::virtual_limit_bytes, &OwnRequest::virtual_peak_bytes})
         (this->*amount).fill(other.*amount);

@@ -193,6 +193,7 @@ struct OwnRequest {
     /// Over all nodes. Known only if address space is what limits the job's memory.
     Maybe<double> virtual_limit_bytes;
     Maybe<double> virtual_peak_bytes;
+    bool virtual_peak_may_be_resident = false;
 
     /// Takes what it does not know from `other`.
     void fill(const OwnRequest& other);

@@ -73,9 +73,12 @@ struct Bookkeeping {
     bool cuts_runs = false;         ///< A dump may hold only the piece of a run that lies in its period.
 };
 
+/// One's commands may be installed where another is in use.
+enum class Presence : std::uint8_t { absent, installed, set_up };
+
 /// Asking the scheduler of this machine. The first two come together, and any may be null.
 struct SchedulerClient {
-    bool (*is_here)() = nullptr;
+    Presence (*presence)() = nullptr;
     /// The records of the one id in the filter.
     JobSet (*ask_about_job)(const ReadOptions&, const Context&) = nullptr;
     /// The job that this user submitted last, of this name if one is given. Empty if there is none.
@@ -109,6 +112,8 @@ struct Scheduler {
     Wait (*explain_wait)(const Run& run) = nullptr;  ///< Null if its records give no reason.
     /// What its own codes say of a failure, beyond the exit status and the signal.
     FailureWords (*explain_failure)(const Run& run, const Record& failed) = nullptr;
+    /// Takes out of a job's output what the scheduler wrote there. Null if that is only a line or two.
+    std::string (*without_own_report)(std::string_view output) = nullptr;
     std::span<const Wording> wordings;
 
     /// The sentence that it has under that key, with its own options and commands; else `plain`.

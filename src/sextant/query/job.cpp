@@ -33,7 +33,7 @@ public:
         options.keep_submission = whole_;
         found_ = input::find_job(locator, options, context);
         files_ = found_.records.files;
-        outputs_.emplace(found_.output_files);
+        outputs_.emplace(found_.output_files, found_.records.files);
     }
 
     JobResult explain() && {

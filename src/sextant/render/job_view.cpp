@@ -195,7 +195,9 @@ std::vector<Tile> efficiency_tiles(const JobReport& report) {
     if (const accounting::OwnRequest request = report.run().request();
         request.virtual_limit_bytes && request.virtual_peak_bytes && !report.array) {
         const double ratio = *request.virtual_peak_bytes / *request.virtual_limit_bytes;
-        const auto bound = report.need.memory.partial ? analysis::Bound::lower : analysis::Bound::exact;
+        const auto bound = report.need.memory.partial || request.virtual_peak_may_be_resident
+                               ? analysis::Bound::lower
+                               : analysis::Bound::exact;
         tiles.push_back(ratio_tile("Virtual", ratio, bound,
                                    marked(bound, format_bytes(*request.virtual_peak_bytes)),
                                    format_bytes(*request.virtual_limit_bytes), "of address space",

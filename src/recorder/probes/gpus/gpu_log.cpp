@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include "recorder/job_limits.hpp"
 
 namespace sextant::recorder {
 namespace {
@@ -65,6 +66,7 @@ void GpuLog::start_reader() {
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     ::dup2(theirs.get(), STDIN_FILENO);
     for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) ::fcntl(stream, F_SETFD, 0);
+    spare_address_space();
     ::execl("/proc/self/exe", gpu_reader_name.data(), ancestor.c_str(), period.c_str(), nullptr);
     ::_exit(127);
 }

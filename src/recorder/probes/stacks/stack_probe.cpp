@@ -6,6 +6,7 @@
 
 #include <bit>
 #include <csignal>
+#include "recorder/job_limits.hpp"
 
 namespace sextant::recorder {
 namespace {
@@ -54,6 +55,7 @@ void StackProbe::start_profiler() {
         ::fcntl(kept, F_SETFD, 0);
     // What the job preloads, such as a tracer, is not meant for us.
     ::unsetenv("LD_PRELOAD");
+    spare_address_space();
     ::execl(program_beside_us(profiler_name).c_str(), profiler_name.data(), nullptr);
     ::_exit(127);
 }

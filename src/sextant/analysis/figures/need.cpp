@@ -38,9 +38,17 @@ MemoryNeed virtual_memory_need(const Run& run, const Need& need, const Sources& 
     memory.partial = memory.samples < enough_samples || is_active(run.state);
     memory.runs_jvm = sources.measured != nullptr && sources.measured->ran_jvm;
     if (memory.peak) memory.at_least = *memory.peak / nodes;
-    if (memory.killed) memory.peak = memory.at_least = memory.killed_at_bytes = memory.limit;
+    if (memory.killed) {
+        memory.killed_at_bytes = memory.limit;
+        memory.peak = memory.at_least = std::max(memory.at_least, memory.limit);
+    }
     memory.bound = memory.bound_from(nodes > 1 ? Bound::upper : Bound::exact);
     memory.doubt = doubt_about(memory, need.ran_to_end, may_lack_work(run));
+    if (request.virtual_peak_may_be_resident && !memory.killed) {
+        memory.bound |= Bound::lower;
+        memory.samples = HUGE_VAL;  // More would not help.
+        memory.doubt = "its limit is on address space, and its peak may count only resident memory";
+    }
     if (memory.doubt.empty()) memory.at_most = memory.peak;
     return memory;
 }
@@ -70,9 +78,13 @@ MemoryNeed memory_need(const Run& run, const Need& need, const Sources& sources)
     }
     if (memory.killed) memory.peak = memory.at_least = std::max(memory.at_least, memory.killed_at_bytes);
     memory.bound = memory.bound_from(own);
+    const bool sums_nodes =
+        reading.source == accounting::MemorySource::node_peaks && run.nodes.value_or(1) > 1;
     memory.doubt = reading.source == accounting::MemorySource::largest_process && !memory.killed
                        ? "its peak is only that of its largest process"
                        : doubt_about(memory, need.ran_to_end, !need.seen_whole);
+    if (memory.doubt.empty() && sums_nodes && !memory.limit)
+        memory.doubt = "its peak is a sum over its nodes";
     if (memory.doubt.empty()) memory.at_most = memory.peak;
     return memory;
 }

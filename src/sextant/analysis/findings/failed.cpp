@@ -45,7 +45,8 @@ std::string remedy_by_status(const accounting::Record& record, const JobReport& 
         sentences.push_back(spare.empty() ? std::string(words.remedy)
                                           : fmt::format("{} {}", spare, words.remedy_with_memory_spare));
     }
-    if (words.clause.empty() || !report.output) sentences.push_back(where_to_look(report));
+    if (words.clause.empty() || (!report.output && !scheduler_names_cause(report.run())))
+        sentences.push_back(where_to_look(report));
     return fmt::format("{}", fmt::join(sentences, " "));
 }
 
@@ -67,7 +68,7 @@ Findings find(const JobReport& report, const Thresholds& /*thresholds*/) {
         finding.to_s = failure->at_s;
         if (failure->step) finding.step = failure->step->name();
     }
-    if (output && output->says_why()) {
+    if (output && output_names_cause(report)) {
         sentences.push_back(what_output_shows(*output));
         if (failure && ending_signal(failure->record) == SIGKILL && output->consequence != nullptr)
             sentences.emplace_back("Signal 9 only ended the rest.");

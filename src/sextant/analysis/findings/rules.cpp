@@ -24,6 +24,7 @@
     RULE(memory_near_limit) \
     RULE(shared_memory) \
     RULE(oversubscribed) \
+    RULE(cpu_overuse) \
     RULE(gil_bound) \
     RULE(cpu_wait) \
     RULE(small_io) \

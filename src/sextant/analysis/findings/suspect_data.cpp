@@ -16,7 +16,8 @@ Findings find(const JobReport& report, const Thresholds& thresholds) {
     const auto& figures = report.last_run;
     const double core_s = figures.core_s.value_or(0);
     const double cpu_ratio = core_s > 0 ? run.cpu_s.value_or(figures.cpu_s.value_or(0)) / core_s : 0;
-    if (cpu_ratio > thresholds[max_cpu] && figures.elapsed_s >= thresholds.min_elapsed_s) {
+    const bool may_be_overuse = figures.may_exceed_cpus && figures.cpu_s;
+    if (cpu_ratio > thresholds[max_cpu] && !may_be_overuse && figures.elapsed_s >= thresholds.min_elapsed_s) {
         findings.push_back(
             ratio_finding(Severity::warning, cpu_ratio,
                           fmt::format("The CPU time is {} of what the allocated CPUs can give. Either it "

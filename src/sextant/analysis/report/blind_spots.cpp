@@ -176,7 +176,8 @@ std::string verdict_of(const JobReport& report, const Thresholds& thresholds) {
 
 std::string how_memory_is_sampled(const accounting::Run& run, const accounting::Measured* measured) {
     if (measured == nullptr) measured = run.measured();
-    if (measured != nullptr && measured->memory) return "Memory was sampled only a few times";
+    if (measured != nullptr && measured->memory && !run.has_virtual_limit())
+        return "Memory was sampled only a few times";
     if (!run.sample_interval_s)
         return fmt::format("Memory is sampled, by default every {:.0f} s",
                            scheduler_of(run).books.sample_interval_s);

@@ -138,8 +138,12 @@ std::optional<Failure> first_failure(const JobReport& report) {
     return failure;
 }
 
+bool scheduler_names_cause(const accounting::Run& run) {
+    return !scheduler_of(run).explain_failure(run, run).clause.empty();
+}
+
 bool output_names_cause(const JobReport& report) {
-    return report.output && report.output->says_why();
+    return report.output && report.output->says_why() && !scheduler_names_cause(report.run());
 }
 
 std::string why_it_failed(const JobReport& report) {

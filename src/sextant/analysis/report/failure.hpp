@@ -29,6 +29,8 @@ struct Failure {
 /// command that did.
 std::optional<Failure> first_failure(const JobReport& report);
 
+/// By a code of its own, which then outranks what the output shows.
+bool scheduler_names_cause(const accounting::Run& run);
 bool output_names_cause(const JobReport& report);
 /// ": a command was not found"; empty if nothing says why.
 std::string why_it_failed(const JobReport& report);

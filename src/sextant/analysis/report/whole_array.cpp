@@ -274,7 +274,7 @@ private:
                             (failed.empty() ? report_.run() : *failed.front()->run).id_text()));
         }
         if (report_.need.ran_to_end && report_.need.memory.peak && report_.need.memory.partial &&
-            !any_active_) {
+            report_.last_run.mem_source != accounting::MemorySource::largest_process && !any_active_) {
             report_.hints.push_back(how_memory_is_sampled(report_.run()) + ", so true peaks may be higher.");
         }
         report_.array = std::move(array_);

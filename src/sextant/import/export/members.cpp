@@ -218,6 +218,12 @@ std::vector<Member<Run>> request_members() {
                     SEXTANT_DETAIL(request.virtual_limit_bytes)),
         member<Run>("virtual_peak_bytes", "The peak of that address space",
                     SEXTANT_DETAIL(request.virtual_peak_bytes)),
+        member<Run>(
+            "virtual_peak_may_be_resident", "The scheduler may have counted only resident memory there",
+            [](const Run& of) {
+                return of.request().virtual_peak_may_be_resident ? std::optional(true) : std::nullopt;
+            },
+            [](Run& of, bool may) { of.details().request.virtual_peak_may_be_resident = may; }),
         member<Run>("comment", "Its comment", SEXTANT_DETAIL(comment)),
         member<Run>("work_dir", "Its working folder", SEXTANT_DETAIL(submission.work_dir)),
         member<Run>("submit_line", "The command that submitted it", SEXTANT_DETAIL(submission.command)),

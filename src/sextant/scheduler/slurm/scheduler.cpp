@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "sextant/import/slurm_profile/gather_conf.hpp"
 #include "sextant/scheduler/slurm/jobcomp/reader.hpp"
 #include "sextant/scheduler/slurm/live_job.hpp"
 #include "sextant/scheduler/slurm/sacct/json.hpp"
@@ -63,6 +64,12 @@ accounting::FailureWords explain_failure(const accounting::Run& /*run*/, const a
             "Make the folder that --output and --error name, and check that you may write there."};
 }
 
+accounting::Presence presence() {
+    if (!accounting::live_sacct_available()) return accounting::Presence::absent;
+    return profile::slurm_setting("clustername") ? accounting::Presence::set_up
+                                                 : accounting::Presence::installed;
+}
+
 // sacct's text comes last, as --columns makes it accept any text.
 constexpr std::array formats{&accounting::sacct_json_format, &accounting::jobcomp_format,
                              &accounting::text_log_format, &accounting::sacct_text_format};
@@ -81,7 +88,7 @@ extern constinit const accounting::Scheduler scheduler{
     .task_id = "{}_{}",
     .formats = formats,
     .record_of_job = "the output of: sacct -D -P -o ALL -j {}",
-    .client = {accounting::live_sacct_available, ask_about_job, latest_job_id, ask_use_so_far},
+    .client = {presence, ask_about_job, latest_job_id, ask_use_so_far},
     .directive = "#SBATCH",
     .parse_script = [](std::string_view text, std::string_view source,
                        const accounting::SiteSettings&) { return parse_sbatch(text, source); },
