@@ -4,5 +4,6 @@
 // recorder, NAME::in_job. Slurm comes first, as its wrappers set the others' variables too.
 // clang-format off
 #define SEXTANT_SCHEDULERS(SCHEDULER) \
-    SCHEDULER(slurm)
+    SCHEDULER(slurm) \
+    SCHEDULER(pbs)
 // clang-format on
