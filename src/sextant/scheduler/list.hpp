@@ -5,5 +5,6 @@
 // clang-format off
 #define SEXTANT_SCHEDULERS(SCHEDULER) \
     SCHEDULER(slurm) \
-    SCHEDULER(pbs)
+    SCHEDULER(pbs) \
+    SCHEDULER(lsf)
 // clang-format on
