@@ -6,5 +6,6 @@
 #define SEXTANT_SCHEDULERS(SCHEDULER) \
     SCHEDULER(slurm) \
     SCHEDULER(pbs) \
-    SCHEDULER(lsf)
+    SCHEDULER(lsf) \
+    SCHEDULER(gridengine)
 // clang-format on
