@@ -171,7 +171,7 @@ Profile open_profile(const JobFiles& files, const Context& context, recording::R
         return open_slurm_profile(of_slurm, context);
     }
     // Slurm's files cannot be read until their steps end.
-    if (of_slurm.paths.empty() || recorded->recording.value().closure == Closure::open)
+    if (of_slurm.paths.empty() || recorded->recording.value().state == RecordingState::open)
         return std::move(*recorded);
     Profile profile{.job_id = files.id};
     try {
@@ -203,7 +203,8 @@ void report_gaps_and_runs(const Profile& profile, Diagnostics& diagnostics) {
     for (const std::string& warning : describe_earlier_runs(profile)) diagnostics.warning(warning);
     if (!profile.recording) return;
     for (const std::string& shortfall : profile.recording->shortfalls) diagnostics.warning(shortfall);
-    if (profile.recording->closure == Closure::open) diagnostics.note("the recording is still being written");
+    if (profile.recording->state == RecordingState::open)
+        diagnostics.note("the recording is still being written");
 }
 
 }  // namespace sextant::profile

@@ -26,15 +26,15 @@ Step record_of_step(const profile::RecordedStep& recorded, TextPool& pool) {
     step.cpus = if_it_fits<std::int32_t>(recorded.cpus);
     step.exit_code = if_it_fits<std::int16_t>(recorded.exit_code);
     step.signal = if_it_fits<std::uint8_t>(recorded.signal);
-    if (recorded.closure == profile::Closure::open) {
+    if (recorded.state == profile::RecordingState::open) {
         step.state = State::running;
         return step;
     }
-    if (recorded.closure == profile::Closure::left) return step;  // How and when it ends is unknown.
+    if (recorded.state == profile::RecordingState::left) return step;  // How and when it ends is unknown.
     step.end = static_cast<Instant>(recorded.period.to);
     if (recorded.signal || recorded.exit_code > 0) {
         step.state = State::failed;
-    } else if (recorded.exit_code && recorded.closure == profile::Closure::ended) {
+    } else if (recorded.exit_code && recorded.state == profile::RecordingState::ended) {
         step.state = State::completed;
     }
     return step;
@@ -49,7 +49,7 @@ void set_outcome(Run& run, const profile::Recording& recording) {
     const Step& decisive = *std::ranges::min_element(steps, {}, precedence);
     run.state = decisive.state;
     if (run.state == State::running) return;
-    if (recording.closure == profile::Closure::left) {
+    if (recording.state == profile::RecordingState::left) {
         run.state = State::unknown;  // A step's failure need not be the job's, which went on.
         return;
     }

@@ -15,7 +15,7 @@
 namespace sextant::profile {
 
 /// Whether the recorders wrote their last record. Of several, `open` counts, then `killed`, then `left`.
-enum class Closure : std::uint8_t {
+enum class RecordingState : std::uint8_t {
     ended,
     killed,
     open,  ///< Still being written, or killed too recently to tell.
@@ -26,7 +26,7 @@ struct RecordedStep {
     StepId id;
     std::string command;
     Period period;
-    Closure closure = Closure::ended;
+    RecordingState state = RecordingState::ended;
     std::optional<std::int64_t> exit_code;  ///< Of the first task that failed.
     std::optional<std::int64_t> signal;
     std::optional<std::int64_t> node_count;  ///< As Slurm said, whether or not they were recorded.
@@ -55,7 +55,7 @@ struct Crowding {
 struct RecordedNode {
     std::string name;
     Period period;  ///< Ends with its newest sample.
-    Closure closure = Closure::ended;
+    RecordingState state = RecordingState::ended;
     std::int64_t cpus = 0;  ///< Allocated, or else within the commands' affinity. 0 if unknown.
     double cpu_s = 0;
     std::optional<double> queued_s;   ///< Threads were ready to run, but had no CPU.
@@ -137,7 +137,7 @@ struct RecordedJob {
 struct Recording {
     RecordedJob job;
     Period period;
-    Closure closure = Closure::ended;
+    RecordingState state = RecordingState::ended;
     std::vector<RecordedStep> steps;        ///< In order of id.
     std::vector<RecordedNode> nodes;        ///< In natural order.
     std::vector<RecordedRank> ranks;        ///< In order of launch and rank.
@@ -162,7 +162,7 @@ struct Recording {
     std::vector<RecordedFile> files;  ///< Most bytes first.
 
     /// It has ended, and is not known to lack any part of the job.
-    [[nodiscard]] bool is_whole() const { return closure == Closure::ended && shortfalls.empty(); }
+    [[nodiscard]] bool is_whole() const { return state == RecordingState::ended && shortfalls.empty(); }
 };
 
 }  // namespace sextant::profile

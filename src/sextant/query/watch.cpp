@@ -33,7 +33,7 @@ bool is_id_or_name(const std::string& argument) {
 
 /// Else it is from before a requeue, or of an older job with the same id.
 bool is_of_this_run(const profile::Recording& recording, const accounting::Run& run) {
-    if (recording.closure == profile::Closure::open) return true;
+    if (recording.state == profile::RecordingState::open) return true;
     return run.started &&
            recording.period.to + watch_clock_skew_s >= static_cast<double>(run.start.value_or(0));
 }
@@ -117,7 +117,7 @@ void JobWatch::join_slurm_to_recording(FineInstant now) {
     const profile::Recording* found = recording();
     if (found == nullptr || !std::exchange(may_ask_slurm_, false)) return;
     const profile::RecordedJob& job = found->job;
-    if (found->closure != profile::Closure::open || job.id.empty()) return;
+    if (found->state != profile::RecordingState::open || job.id.empty()) return;
     find_record(
         job.array_id && job.array_task ? fmt::format("{}_{}", *job.array_id, *job.array_task) : job.id, now);
     if (record_ && (record_->has_ended() || record_->report().row.is_folded() ||
@@ -171,7 +171,7 @@ void JobWatch::make_frame(FineInstant now) {
         frame_.report =
             analysis::explain_job(job, std::move(digest), thresholds_, {.now = static_cast<Instant>(now)});
         frame_.current = analysis::current_use(*profile_, context_);
-        frame_.ended = recorded->closure != profile::Closure::open;
+        frame_.ended = recorded->state != profile::RecordingState::open;
     } else if (record_) {
         frame_.report = record_->report();
     }

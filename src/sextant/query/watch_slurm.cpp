@@ -89,7 +89,7 @@ void WatchedRecord::let_time_pass(FineInstant now) {
 }
 
 void WatchedRecord::update(const profile::Recording* recording, const Context& context, FineInstant now) {
-    const bool is_recording = recording != nullptr && recording->closure == profile::Closure::open;
+    const bool is_recording = recording != nullptr && recording->state == profile::RecordingState::open;
     const bool began = is_recording && !was_recording_ && !report().run().started;
     // A script of many short steps must not hurry us each time.
     const bool stopped = !is_recording && recording != nullptr && (was_recording_ || !question_.skip_sstat) &&

@@ -132,7 +132,7 @@ TEST_F(JournalOnDisk, CutAtEveryLengthGivesWhatItsWholeRecordsHold) {
             archive::stored_recording(archive::StoredJson::parse(parser, stored, "layout"));
         ASSERT_EQ(json_of(recording), stored);
         ASSERT_NEAR(recording.nodes.at(0).cpu_s, journal_cpu_s(bytes.substr(0, length)), 1e-6) << length;
-        ASSERT_EQ(recording.closure == profile::Closure::ended, length == bytes.size()) << length;
+        ASSERT_EQ(recording.state == profile::RecordingState::ended, length == bytes.size()) << length;
     }
     EXPECT_EQ(diagnostics.damage_count(), 0);
 }

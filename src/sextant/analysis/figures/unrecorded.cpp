@@ -129,7 +129,7 @@ std::vector<std::string> unrecorded_parts(const SampledRun& job) {
     } else if (!recording.job.id.empty()) {
         guess_unrecorded_steps(job, recording, sentences);
     }
-    if (recording.closure == profile::Closure::open && !is_active(run.state))
+    if (recording.state == profile::RecordingState::open && !is_active(run.state))
         sentences.emplace_back("The job has ended, but its recording has no end: the recorder was killed.");
     if (sentences.empty() && recording.is_whole() && !is_active(run.state))
         add_unsampled_time(job, recording, sentences);

@@ -120,7 +120,7 @@ Findings find(const JobReport& report, const Thresholds& thresholds) {
     const bool may_hang = ended_by_hang(report) || !report.job || state == State::failed ||
                           state == State::running ||
                           (state == State::unknown && report.recording() != nullptr &&
-                           report.recording()->closure != profile::Closure::ended);
+                           report.recording()->state != profile::RecordingState::ended);
     if (!may_hang) return {};
     if (report.profile) {
         if (Findings deadlock = find_deadlock(report, report.profile->timeline); !deadlock.empty())

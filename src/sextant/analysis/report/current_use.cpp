@@ -44,7 +44,7 @@ void add_latest(Latest& sum, const Latest& part) {
 }  // namespace
 
 CurrentUse current_use(const profile::Profile& profile, const Context& context) {
-    using profile::Closure;
+    using profile::RecordingState;
     if (!profile.recording) return {};
     const profile::Recording& recording = *profile.recording;
     CurrentUse current;
@@ -61,8 +61,8 @@ CurrentUse current_use(const profile::Profile& profile, const Context& context) 
         const auto step = std::ranges::find(recording.steps, where.step->id, &profile::RecordedStep::id);
         const auto node = node_places.find(where.node->name);
         return where.series->kind == profile::SeriesKind::processes || step == recording.steps.end() ||
-               step->closure != Closure::open || node == node_places.end() ||
-               current.nodes[node->second].recorded.closure != Closure::open;
+               step->state != RecordingState::open || node == node_places.end() ||
+               current.nodes[node->second].recorded.state != RecordingState::open;
     });
     std::set<std::pair<std::string_view, std::vector<profile::Label>>> devices;
     const auto add_series = [&](const profile::SeriesRef& where, const profile::Samples& samples) {
@@ -89,7 +89,7 @@ CurrentUse current_use(const profile::Profile& profile, const Context& context) 
         return rank.use["cpu_s"].value_or(0) * (1 - rank.mpi_share.value_or(0));
     });
     std::ranges::stable_sort(current.nodes, std::greater(), [](const CurrentNode& node) {
-        return std::pair(node.recorded.closure == Closure::killed, node.use["rss_bytes"].value_or(-1));
+        return std::pair(node.recorded.state == RecordingState::killed, node.use["rss_bytes"].value_or(-1));
     });
     return current;
 }

@@ -41,14 +41,14 @@ std::optional<double> inflated_rss_bytes(const JobReport& report) {
 }
 
 bool was_left_running(const JobReport& report) {
-    return report.recording() != nullptr && report.recording()->closure == profile::Closure::left &&
+    return report.recording() != nullptr && report.recording()->state == profile::RecordingState::left &&
            report.run().state == accounting::State::unknown;
 }
 
 void add_recording_hints(JobReport& report) {
     const profile::Recording* recording = report.recording();
     if (recording == nullptr) return;
-    if (recording->closure == profile::Closure::open && accounting::is_active(report.run().state)) {
+    if (recording->state == profile::RecordingState::open && accounting::is_active(report.run().state)) {
         report.hints.emplace_back(
             "The recording is still being written, or was killed just now. Its figures are lower bounds.");
     }

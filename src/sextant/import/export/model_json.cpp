@@ -11,7 +11,7 @@ namespace {
 template <typename Given, typename Plain>
 concept Is = std::same_as<const Given, const Plain>;
 
-// Each member is stored under its name, and an enumeration as its number: stored exports depend on both.
+// Stored exports depend on each key, which is mostly the member's name, and on the numbers of enumerations.
 #define SEXTANT_STORED(member) visit(#member, of.member)
 void each_member(Is<profile::Period> auto& of, auto visit) {
     SEXTANT_STORED(from);
@@ -21,7 +21,7 @@ void each_member(Is<profile::RecordedStep> auto& of, auto visit) {
     SEXTANT_STORED(id);
     SEXTANT_STORED(command);
     SEXTANT_STORED(period);
-    SEXTANT_STORED(closure);
+    visit("closure", of.state);
     SEXTANT_STORED(exit_code);
     SEXTANT_STORED(signal);
     SEXTANT_STORED(node_count);
@@ -45,7 +45,7 @@ void each_member(Is<profile::Crowding> auto& of, auto visit) {
 void each_member(Is<profile::RecordedNode> auto& of, auto visit) {
     SEXTANT_STORED(name);
     SEXTANT_STORED(period);
-    SEXTANT_STORED(closure);
+    visit("closure", of.state);
     SEXTANT_STORED(cpus);
     SEXTANT_STORED(cpu_s);
     SEXTANT_STORED(queued_s);
@@ -186,7 +186,7 @@ void each_member(Is<profile::RecordedFile> auto& of, auto visit) {
 void each_member(Is<profile::Recording> auto& of, auto visit) {
     SEXTANT_STORED(job);
     SEXTANT_STORED(period);
-    SEXTANT_STORED(closure);
+    visit("closure", of.state);
     SEXTANT_STORED(steps);
     SEXTANT_STORED(nodes);
     SEXTANT_STORED(ranks);

@@ -28,34 +28,35 @@ bool is_gone_from_this_host(const Writer& writer) {
 
 namespace {
 
-using profile::Closure;
+using profile::RecordingState;
 
-Closure closure_of(const Writer& writer, const Writers& all) {
+RecordingState state_of_recorder(const Writer& writer, const Writers& all) {
     // Allows for a network file system's delay, and for clocks that differ.
     constexpr double late_s = 120;
     if (writer.end.has(journal::End::runs_on)) {
         const auto came_back = [&](const Writer* other) {
             return other->start.has(Start::joined_after_ms) && other->instant(0) > writer.period().to;
         };
-        if (std::ranges::none_of(all, came_back)) return Closure::left;
+        if (std::ranges::none_of(all, came_back)) return RecordingState::left;
     }
-    if (writer.has_end) return Closure::ended;
+    if (writer.has_end) return RecordingState::ended;
     const double due_ms = Numbers<journal::Sample>(writer.samples.last()).or_zero(journal::Sample::next_ms);
     const bool overdue = static_cast<double>(now()) > writer.instant(writer.last_ms + due_ms) + late_s;
-    return overdue || is_gone_from_this_host(writer) ? Closure::killed : Closure::open;
+    return overdue || is_gone_from_this_host(writer) ? RecordingState::killed : RecordingState::open;
 }
 
-/// Gives a step, a node or the whole recording the period and closure of its recorders.
+/// Gives a step, a node or the whole recording the period and state of its recorders.
 template <typename Part>
 void cover(Part& part, const Writers& writers) {
-    const auto weight = [](Closure closure) {
-        constexpr std::array order{Closure::ended, Closure::left, Closure::killed, Closure::open};
-        return std::ranges::find(order, closure) - order.begin();
+    const auto weight = [](RecordingState state) {
+        constexpr std::array order{RecordingState::ended, RecordingState::left, RecordingState::killed,
+                                   RecordingState::open};
+        return std::ranges::find(order, state) - order.begin();
     };
     part.period = writers.front()->period();
     for (const Writer* writer : writers) {
         part.period.to = std::max(part.period.to, writer->period().to);
-        part.closure = std::ranges::max(part.closure, closure_of(*writer, writers), {}, weight);
+        part.state = std::ranges::max(part.state, state_of_recorder(*writer, writers), {}, weight);
     }
 }
 

@@ -91,7 +91,7 @@ void add_missed_time(const RecordedRun& run, const profile::Recording& recording
     }
     sentences.push_back(
         fmt::format("It had already run for {} when the recorder joined it{}.", format_duration(missed_s),
-                    recording.closure == profile::Closure::left ? ", and ran on after it left" : ""));
+                    recording.state == profile::RecordingState::left ? ", and ran on after it left" : ""));
 }
 
 }  // namespace
@@ -100,7 +100,7 @@ std::vector<std::string> shortfalls_of(const RecordedRun& run, const profile::Re
     Sentences sentences;
     std::vector<std::string> killed;
     for (const profile::RecordedNode& node : recording.nodes) {
-        if (node.closure == profile::Closure::killed) killed.push_back(node.name);
+        if (node.state == profile::RecordingState::killed) killed.push_back(node.name);
     }
     add_missed_time(run, recording, sentences);
     add_missing_ranks(run, sentences);

@@ -14,9 +14,9 @@ void add_recording_json(table::JsonBuilder& json, const analysis::JobReport& rep
         add_rows_json(json.key(table.name), table.make(report, stacks));
     const profile::Recording* recording = report.recording();
     if (recording == nullptr) return;
-    constexpr std::array<std::string_view, 4> closures{"ended", "killed", "open", "left"};
+    constexpr std::array<std::string_view, 4> states{"ended", "killed", "open", "left"};
     json.key("recording").begin_object();
-    json.member("state", closures.at(static_cast<std::size_t>(recording->closure)));
+    json.member("state", states.at(static_cast<std::size_t>(recording->state)));
     json.key("partial").value(report.lacks_part_of_recording(), table::Type::boolean);
     json.member("queued_share", analysis::queued_share(recording->nodes));
     const analysis::KernelTime time = analysis::kernel_time(recording->nodes);

@@ -264,7 +264,7 @@ private:
             } else if (report.array) {
                 text += prose(fmt::format("To follow one task: sextant watch {}_TASK", report.id));
             } else if (const auto* recording = report.recording()) {
-                if (recording->closure != profile::Closure::open)
+                if (recording->state != profile::RecordingState::open)
                     text += prose("Nothing is being recorded now.");
             } else if (report.run().started) {
                 text += prose(

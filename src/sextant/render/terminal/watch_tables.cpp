@@ -99,7 +99,7 @@ Listing rank_listing(const std::vector<analysis::CurrentRank>& ranks, bool has_s
 
 Listing program_listing(const profile::Recording& recording) {
     const auto alive = [&](const profile::RecordedProgram* program) {
-        return program->running > 0 && recording.closure == profile::Closure::open;
+        return program->running > 0 && recording.state == profile::RecordingState::open;
     };
     std::vector<const profile::RecordedProgram*> programs;
     programs.reserve(recording.programs.size());
@@ -120,10 +120,10 @@ Listing node_listing(const std::vector<analysis::CurrentNode>& nodes, FineInstan
     Listing listing({"Node", "Age", "Memory", "CPUs"}, nodes.size());
     for (const auto& [node, use] : nodes) {
         if (listing.full()) break;
-        const bool silent = node.closure == profile::Closure::killed;
+        const bool silent = node.state == profile::RecordingState::killed;
         // The node's clock may be ahead of ours.
         std::string age = format_duration(std::floor(std::max(0.0, now - node.period.to)));
-        if (node.closure == profile::Closure::ended) age = "ended";
+        if (node.state == profile::RecordingState::ended) age = "ended";
         listing.add({node.name, silent ? "silent " + age : age, listed(use["rss_bytes"], Unit::bytes),
                      listed(use["cpu_s"], Unit::none)},
                     silent ? Tone::bad : Tone::plain);

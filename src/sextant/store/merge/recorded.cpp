@@ -134,7 +134,7 @@ std::vector<NodeStep> recorded_node_steps(const std::vector<std::string>& journa
         for (const Node& node : step.nodes) {
             const auto convert = [profile, &node, &facts, index = &node - step.nodes.data(),
                                   zone = context.zone] {
-                if (facts.closure == Closure::open)
+                if (facts.state == RecordingState::open)
                     throw Error(node.source->name() +
                                 ": has no end yet, so its step is probably still running");
                 if (node.name == "." || node.name.find_first_of(std::string("/\0", 2)) != std::string::npos)
