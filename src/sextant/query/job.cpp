@@ -44,11 +44,13 @@ public:
         } else if (found_.part_profiles.empty()) {
             ask_sstat(found_.members);
             measure_tasks();
-            report = analysis::explain_array(
-                found_.members, thresholds_, [this](const accounting::Job& task, analysis::Look look) {
-                    return circumstances_of(task, look == analysis::Look::brief ? input::brief_output_bytes
-                                                                                : input::full_output_bytes);
-                });
+            report =
+                analysis::explain_array(found_.members, thresholds_,
+                                        [this](const accounting::Job& task, analysis::OutputDepth depth) {
+                                            return job_context_of(task, depth == analysis::OutputDepth::brief
+                                                                            ? input::brief_output_bytes
+                                                                            : input::full_output_bytes);
+                                        });
         } else {
             std::vector<const accounting::Job*> parts;
             parts.reserve(found_.members.size());
@@ -74,14 +76,14 @@ private:
         for (std::size_t index = 0; index < jobs.size(); ++index) {
             const accounting::Job* job = jobs[index];
             const auto& profile = opened[index];
-            analysis::Circumstances circumstances;
+            analysis::JobContext job_context;
             if (job != nullptr) {
-                circumstances = circumstances_of(*job, input::full_output_bytes);
+                job_context = job_context_of(*job, input::full_output_bytes);
             } else if (!request_.log.empty()) {
-                circumstances.printed = output_of({}, input::full_output_bytes);
+                job_context.printed = output_of({}, input::full_output_bytes);
             }
             reports.push_back(explain_job(job, profile ? &*profile : nullptr, thresholds_, context_,
-                                          std::move(circumstances)));
+                                          std::move(job_context)));
         }
         return reports;
     }
@@ -143,14 +145,14 @@ private:
         return printed;
     }
 
-    analysis::Circumstances circumstances_of(const accounting::Job& job, std::size_t output_bytes) {
-        analysis::Circumstances circumstances;
+    analysis::JobContext job_context_of(const accounting::Job& job, std::size_t output_bytes) {
+        analysis::JobContext job_context;
         if (job.last().state != accounting::State::pending)
-            circumstances.printed = output_of(job.last(), output_bytes);
-        if (!found_.from_slurm) return circumstances;
-        circumstances.now = now();
-        circumstances.site_has_profiles = input::site_has_profiles();
-        return circumstances;
+            job_context.printed = output_of(job.last(), output_bytes);
+        if (!found_.from_slurm) return job_context;
+        job_context.now = now();
+        job_context.site_has_profiles = input::site_has_profiles();
+        return job_context;
     }
 
     const JobRequest& request_;
@@ -184,11 +186,11 @@ JobResult explain_job(const input::JobLocator& locator, const JobRequest& reques
 
 analysis::JobReport explain_job(const accounting::Job* job, const profile::Profile* profile,
                                 const analysis::Thresholds& thresholds, const Context& context,
-                                analysis::Circumstances circumstances) {
+                                analysis::JobContext job_context) {
     std::optional<analysis::ProfileDigest> digest;
     if (profile != nullptr)
         digest = analysis::digest_profile(*profile, job != nullptr ? &job->last() : nullptr, context);
-    return analysis::explain_job(job, std::move(digest), thresholds, std::move(circumstances));
+    return analysis::explain_job(job, std::move(digest), thresholds, std::move(job_context));
 }
 
 std::vector<std::string> job_table_names() {

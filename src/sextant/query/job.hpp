@@ -35,7 +35,7 @@ JobResult explain_job(const input::JobLocator& locator, const JobRequest& reques
 /// For a job and a profile that the caller has already read. Either may be null.
 analysis::JobReport explain_job(const accounting::Job* job, const profile::Profile* profile,
                                 const analysis::Thresholds& thresholds, const Context& context,
-                                analysis::Circumstances circumstances = {});
+                                analysis::JobContext job_context = {});
 
 std::vector<std::string> job_table_names();
 /// `choice` applies to the tables that are made of stacks.

@@ -22,7 +22,7 @@ Findings find(const JobReport& report, const Thresholds& /*thresholds*/) {
     if (wait.is_known) finding.message += fmt::format(" ({})", wait.reason);
     finding.message += '.';
 
-    const auto now = report.circumstances.now;
+    const auto now = report.job_context.now;
     if (!now || wait.outlook != Wait::Outlook::in_time) return {finding};
     if (submission.expected_start && *submission.expected_start > *now) {
         const auto ahead_s = static_cast<double>(*submission.expected_start - *now);

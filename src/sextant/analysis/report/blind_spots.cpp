@@ -34,14 +34,14 @@ void add_missing_inputs(JobReport& report) {
                         "of: sacct -D -P -o ALL -j {}",
                         report.id.empty() ? "ID" : report.id));
     } else if (!report.measured && run.started && samples_would_tell_more(report)) {
-        const auto has_plugin = report.circumstances.site_has_profiles;
+        const auto has_plugin = report.job_context.site_has_profiles;
         report.hints.push_back(fmt::format("For use over time, run it with \"sextant record -- COMMAND\"{}.",
                                            has_plugin == false ? ""
                                            : has_plugin ? " or #SBATCH --profile=all"
                                                         : ", or #SBATCH --profile=all if the site has that"));
     }
     if (report.job && run.started && run.steps().empty() && !report.last_run.mem_peak_bytes &&
-        !report.circumstances.now) {
+        !report.job_context.now) {
         report.hints.emplace_back(
             "The record has no steps, which hold the memory use. Run sacct without -X.");
     }
@@ -133,7 +133,7 @@ void add_array_blind_spot(JobReport& report) {
 }
 
 void add_running_blind_spot(JobReport& report) {
-    if (report.profile || !report.circumstances.now || !report.run().started) return;
+    if (report.profile || !report.job_context.now || !report.run().started) return;
     report.hints.insert(
         report.hints.begin(),
         report.last_run.cpu_s

@@ -51,7 +51,7 @@ void add_figures(JobReport& report) {
     const Sources sources{report.measured.get()};
     JudgedRun judged = judge_run(run, sources);
     report.output =
-        diagnose(std::exchange(report.circumstances.printed, {}), run, judged.need, sources.measured);
+        diagnose(std::exchange(report.job_context.printed, {}), run, judged.need, sources.measured);
     if (report.output && report.output->cause != nullptr)
         judged = judge_run(run, report.output->added_to(sources));
     report.last_run = judged.figures;
@@ -106,11 +106,11 @@ const Finding* JobReport::finding(std::string_view code) const {
 }
 
 JobReport judge_job(const accounting::Job* job, std::optional<ProfileDigest> profile,
-                    const Thresholds& thresholds, Circumstances circumstances) {
+                    const Thresholds& thresholds, JobContext job_context) {
     static const accounting::Run blank_run{};
     JobReport report;
     report.profile = std::move(profile);
-    report.circumstances = std::move(circumstances);
+    report.job_context = std::move(job_context);
     report.row.run = &blank_run;
     if (job == nullptr && report.recording() != nullptr) {
         report.own_record =
@@ -159,8 +159,8 @@ std::shared_ptr<const accounting::Measured> measure_whole_profile(const accounti
 }
 
 JobReport explain_job(const accounting::Job* job, std::optional<ProfileDigest> profile,
-                      const Thresholds& thresholds, Circumstances circumstances) {
-    JobReport report = judge_job(job, std::move(profile), thresholds, std::move(circumstances));
+                      const Thresholds& thresholds, JobContext job_context) {
+    JobReport report = judge_job(job, std::move(profile), thresholds, std::move(job_context));
     report.advice = advise_job(report, thresholds);
     add_blind_spots(report, thresholds);
     report.headline = headline_of(report);

@@ -40,7 +40,7 @@ struct Advice {
 };
 
 /// What is known of a job beside its record and its profile.
-struct Circumstances {
+struct JobContext {
     std::vector<accounting::JobOutput> printed;
     std::optional<Instant> now;             ///< Known if the record is of this moment, and not from a dump.
     std::optional<bool> site_has_profiles;  ///< Slurm's HDF5 plugin is set up.
@@ -71,7 +71,7 @@ struct JobReport {
     std::string verdict;             ///< What to say if there are no findings.
     std::string headline;            ///< The outcome, what matters most, and its cost.
     Shortfall shortfall = Shortfall::none;
-    Circumstances circumstances;
+    JobContext job_context;
     std::optional<Diagnosis> output;
     std::optional<ArrayReport> array;
     std::vector<JobReport> parts;  ///< Of a heterogeneous job.
@@ -109,10 +109,10 @@ struct JobReport {
 /// Joins a job's record and profile; either may be absent, and without a profile what the record has of one
 /// is used. Read the job with ReadOptions::keep_steps.
 JobReport explain_job(const accounting::Job* job, std::optional<ProfileDigest> profile,
-                      const Thresholds& thresholds = {}, Circumstances circumstances = {});
+                      const Thresholds& thresholds = {}, JobContext job_context = {});
 /// The same as far as the figures and findings, which is much quicker.
 JobReport judge_job(const accounting::Job* job, std::optional<ProfileDigest> profile,
-                    const Thresholds& thresholds = {}, Circumstances circumstances = {});
+                    const Thresholds& thresholds = {}, JobContext job_context = {});
 
 /// What judge_job() would take from a run's profile, at a fraction of the cost. It does not look for a hang.
 std::shared_ptr<const accounting::Measured> measure_profile(const accounting::Run& run,

@@ -36,8 +36,8 @@ std::string signature_of(const Diagnosis& output) {
 
 }  // namespace
 
-TaskOutputs::TaskOutputs(std::span<const accounting::Job> tasks, const CircumstancesOf& circumstances_of)
-    : circumstances_of_(circumstances_of) {
+TaskOutputs::TaskOutputs(std::span<const accounting::Job> tasks, const JobContextOf& job_context_of)
+    : job_context_of_(job_context_of) {
     const std::size_t failed = std::ranges::count_if(tasks, [](const accounting::Job& task) {
         return task.last().started && !is_active(task.last().state) && !ran_to_end(task.last());
     });
@@ -63,8 +63,8 @@ bool TaskOutputs::is_wanted(const accounting::Run& run, const Need& need) {
 
 std::shared_ptr<const Diagnosis> TaskOutputs::failure_of(const accounting::Job& task, const Need& need) {
     const accounting::Run& run = task.last();
-    if (!circumstances_of_ || !is_wanted(run, need)) return nullptr;
-    auto output = diagnose(circumstances_of_(task, Look::brief).printed, run, need, run.measured());
+    if (!job_context_of_ || !is_wanted(run, need)) return nullptr;
+    auto output = diagnose(job_context_of_(task, OutputDepth::brief).printed, run, need, run.measured());
     if (need.ran_to_end && (!output || output->cause == nullptr)) {
         ++successes_read_;
         return nullptr;

@@ -17,7 +17,7 @@ using TaskGroup = std::vector<const TaskFigures*>;
 /// Chooses the tasks whose output is read.
 class TaskOutputs {
 public:
-    TaskOutputs(std::span<const accounting::Job> tasks, const CircumstancesOf& circumstances_of);
+    TaskOutputs(std::span<const accounting::Job> tasks, const JobContextOf& job_context_of);
 
     /// Null if it is not read, or shows a success. Ask once for each task, in order.
     std::shared_ptr<const Diagnosis> failure_of(const accounting::Job& task, const Need& need);
@@ -30,7 +30,7 @@ public:
 private:
     bool is_wanted(const accounting::Run& run, const Need& need);
 
-    const CircumstancesOf& circumstances_of_;
+    const JobContextOf& job_context_of_;
     std::size_t stride_ = 1;
     std::map<std::tuple<accounting::State, int, int>, std::size_t> failed_by_status_;
     std::size_t failed_read_ = 0;

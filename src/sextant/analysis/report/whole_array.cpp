@@ -43,11 +43,11 @@ bool succeeded_at_once(const Need& need) {
 class ArrayExplainer {
 public:
     ArrayExplainer(std::span<const accounting::Job> jobs, const Thresholds& thresholds,
-                   const CircumstancesOf& circumstances_of)
+                   const JobContextOf& job_context_of)
         : jobs_(jobs),
           thresholds_(thresholds),
-          circumstances_of_(circumstances_of),
-          outputs_(jobs, circumstances_of) {}
+          job_context_of_(job_context_of),
+          outputs_(jobs, job_context_of) {}
 
     JobReport explain() {
         const std::size_t busiest = measure_tasks();
@@ -104,15 +104,14 @@ private:
     /// Adds the warnings of `example`, as those of its group.
     void explain_group(const TaskGroup& group, const TaskFigures* example) {
         const accounting::Job& job = jobs_[place_of(example)];
-        Circumstances circumstances =
-            circumstances_of_ ? circumstances_of_(job, Look::full) : Circumstances();
+        JobContext job_context = job_context_of_ ? job_context_of_(job, OutputDepth::full) : JobContext();
         // One task's cause is not that of others whose output was not read.
         const bool is_unread =
             example->outcome == accounting::State::failed && !example->output && group.size() > 1;
-        if (is_unread) circumstances.printed.clear();
-        JobReport one = explain_job(&job, std::nullopt, thresholds_, std::move(circumstances));
+        if (is_unread) job_context.printed.clear();
+        JobReport one = explain_job(&job, std::nullopt, thresholds_, std::move(job_context));
         needs_[place_of(example)] = one.need;  // Its output may have shown a kill for memory.
-        report_.circumstances.now = one.circumstances.now;
+        report_.job_context.now = one.job_context.now;
         const bool is_quoted = !report_.output;
         if (is_quoted) report_.output = one.output;
 
@@ -282,7 +281,7 @@ private:
 
     std::span<const accounting::Job> jobs_;
     const Thresholds& thresholds_;
-    const CircumstancesOf& circumstances_of_;
+    const JobContextOf& job_context_of_;
     TaskOutputs outputs_;
     JobReport report_;
     ArrayReport array_;
@@ -296,8 +295,8 @@ private:
 }  // namespace
 
 JobReport explain_array(std::span<const accounting::Job> tasks, const Thresholds& thresholds,
-                        const CircumstancesOf& circumstances_of) {
-    return ArrayExplainer(tasks, thresholds, circumstances_of).explain();
+                        const JobContextOf& job_context_of) {
+    return ArrayExplainer(tasks, thresholds, job_context_of).explain();
 }
 
 }  // namespace sextant::analysis

@@ -54,7 +54,7 @@ JobReport explain_het_job(std::vector<JobReport> parts) {
     JobReport whole{.id = std::to_string(leader.run().id.number), .job = leader.job};
     whole.need = leader.need;
     whole.verdict = leader.verdict;
-    whole.circumstances = leader.circumstances;
+    whole.job_context = leader.job_context;
     whole.output = leader.output;
 
     // The parts' profiles have improved their figures.

@@ -9,12 +9,13 @@
 // One report on several jobs that were submitted as one.
 namespace sextant::analysis {
 
-enum class Look : bool { brief, full };
-using CircumstancesOf = std::function<Circumstances(const accounting::Job&, Look)>;
+/// How much of a job's output file is read.
+enum class OutputDepth : bool { brief, full };
+using JobContextOf = std::function<JobContext(const accounting::Job&, OutputDepth)>;
 
-/// However many tasks there are, `circumstances_of` is asked for a bounded number.
+/// However many tasks there are, `job_context_of` is asked for a bounded number.
 JobReport explain_array(std::span<const accounting::Job> tasks, const Thresholds& thresholds,
-                        const CircumstancesOf& circumstances_of = {});
+                        const JobContextOf& job_context_of = {});
 
 /// From the reports on its parts, in order.
 JobReport explain_het_job(std::vector<JobReport> parts);

@@ -82,7 +82,7 @@ void add_findings(Page& page, const analysis::JobReport& report, bool zoomable) 
 std::string job_page(const analysis::JobReport& report, const Sources& sources, const Zone& zone) {
     Page page(job_title(report), fmt::format("{}", fmt::join(job_outline(report, zone), " ")), sources);
     page.lead(report.headline);
-    if (const auto asked = report.circumstances.now; asked && is_active(report.row.state))
+    if (const auto asked = report.job_context.now; asked && is_active(report.row.state))
         page.paragraph(fmt::format("This is as Slurm had it at {}.", zone.format_clock(*asked)));
     if (report.array) add_task_outcomes(page, report, *report.array);
     add_figure_tiles(page, report);
