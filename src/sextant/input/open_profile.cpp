@@ -202,7 +202,8 @@ void report_gaps_and_runs(const Profile& profile, Diagnostics& diagnostics) {
     }
     for (const std::string& warning : describe_earlier_runs(profile)) diagnostics.warning(warning);
     if (!profile.recording) return;
-    for (const std::string& shortfall : profile.recording->shortfalls) diagnostics.warning(shortfall);
+    for (const std::string& missing_part : profile.recording->missing_parts)
+        diagnostics.warning(missing_part);
     if (profile.recording->state == RecordingState::open)
         diagnostics.note("the recording is still being written");
 }

@@ -145,7 +145,7 @@ struct Recording {
     std::vector<ThreadTeam> teams;
     std::vector<Refusal> refusals;
     /// A sentence for each part of the job that it is known to lack.
-    std::vector<std::string> shortfalls;
+    std::vector<std::string> missing_parts;
     /// A sentence for each limit of its figures that leaves the rest whole.
     std::vector<std::string> caveats;
     /// The end of the last stretch in which the job's own use of a GPU is unknown, if those matter.
@@ -162,7 +162,7 @@ struct Recording {
     std::vector<RecordedFile> files;  ///< Most bytes first.
 
     /// It has ended, and is not known to lack any part of the job.
-    [[nodiscard]] bool is_whole() const { return state == RecordingState::ended && shortfalls.empty(); }
+    [[nodiscard]] bool is_whole() const { return state == RecordingState::ended && missing_parts.empty(); }
 };
 
 }  // namespace sextant::profile

@@ -180,7 +180,7 @@ void add_what_ran(const Recording& recording, FineInstant origin, Measured& meas
 Measured measure_run(const accounting::Run& run, ProfileDigest& digest, std::span<const StepReport> steps) {
     const SampledRun job{run, digest, steps};
     if (digest.recording)
-        std::ranges::move(unrecorded_parts(job), std::back_inserter(digest.recording->shortfalls));
+        std::ranges::move(unrecorded_parts(job), std::back_inserter(digest.recording->missing_parts));
     mark_partial_totals(job, digest.summary.usage);
     Measured measured = totals_of(digest.summary.usage);
     measured.has_gaps = has_gaps(job);

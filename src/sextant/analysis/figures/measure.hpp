@@ -10,7 +10,7 @@
 namespace sextant::analysis {
 
 /// Read the run with ReadOptions::keep_steps. The digest gains what the record shows that it lacks: its
-/// recording's shortfalls, and the marks on its partial totals.
+/// recording's missing parts, and the marks on its partial totals.
 accounting::Measured measure_run(const accounting::Run& run, ProfileDigest& digest,
                                  std::span<const StepReport> steps);
 

@@ -45,8 +45,8 @@ Findings find(const JobReport& report, const Thresholds& /*thresholds*/) {
             add(step, gap.node, gap.reason);
     }
     if (report.recording() == nullptr) return findings;
-    for (const std::string& shortfall : report.recording()->shortfalls) {
-        findings.push_back({Severity::warning, shortfall,
+    for (const std::string& missing_part : report.recording()->missing_parts) {
+        findings.push_back({Severity::warning, missing_part,
                             "What was recorded is only a lower bound. To record all of a job, see: "
                             "sextant record --help"});
     }

@@ -198,7 +198,7 @@ ComparedRuns size_up(std::span<const JobReport* const> reports, std::span<const 
         const bool by_what_ran = is_local || shares_job || same_allocation;
         was_allocated |= !is_local;
         // One of several recordings is not meant to hold the rest of its job.
-        run.lacks_part = shares_job ? run.report->shortfall == Shortfall::within_it
+        run.lacks_part = shares_job ? run.report->missing_part == MissingPart::inside_recording
                                     : run.report->lacks_part_of_recording();
         if (shares_job) run.elapsed_s = recording->period.length();
         run.size = by_what_ran ? size_that_ran(run) : run.cpus;

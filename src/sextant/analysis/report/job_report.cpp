@@ -133,7 +133,8 @@ JobReport judge_job(const accounting::Job* job, std::optional<ProfileDigest> pro
         const bool was_whole = is_whole();
         report.measured = measured =
             std::make_shared<accounting::Measured>(measure_run(report.run(), *report.profile, report.steps));
-        if (!is_whole()) report.shortfall = was_whole ? Shortfall::beside_it : Shortfall::within_it;
+        if (!is_whole())
+            report.missing_part = was_whole ? MissingPart::outside_recording : MissingPart::inside_recording;
     }
     add_figures(report);
     if (report.profile) find_phases(report.profile->timeline, thresholds);

@@ -46,11 +46,11 @@ struct JobContext {
     std::optional<bool> site_has_profiles;  ///< Slurm's HDF5 plugin is set up.
 };
 
-/// Where a recording falls short of its job.
-enum class Shortfall {
+/// Which part of a job its recording lacks.
+enum class MissingPart {
     none,
-    beside_it,  ///< It is whole, but the job did more than was recorded.
-    within_it,
+    outside_recording,  ///< It is whole, but the job did more than was recorded.
+    inside_recording,
 };
 
 /// What a job, a whole array or a heterogeneous job did, what was wrong and what to request next; `row.kind`
@@ -70,7 +70,7 @@ struct JobReport {
     std::vector<std::string> hints;  ///< What could not be told, and how to find out.
     std::string verdict;             ///< What to say if there are no findings.
     std::string headline;            ///< The outcome, what matters most, and its cost.
-    Shortfall shortfall = Shortfall::none;
+    MissingPart missing_part = MissingPart::none;
     JobContext job_context;
     std::optional<Diagnosis> output;
     std::optional<ArrayReport> array;
@@ -93,7 +93,7 @@ struct JobReport {
         return profile && profile->recording ? &*profile->recording : nullptr;
     }
     /// It was recorded, but not whole or not yet to its end.
-    [[nodiscard]] bool lacks_part_of_recording() const { return shortfall != Shortfall::none; }
+    [[nodiscard]] bool lacks_part_of_recording() const { return missing_part != MissingPart::none; }
     /// False for a command that was recorded outside a scheduler, and so has no request, steps or state.
     [[nodiscard]] bool is_scheduled() const;
     /// False if its tasks are only mpirun's daemons.

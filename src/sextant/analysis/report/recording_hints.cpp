@@ -53,7 +53,7 @@ void add_recording_hints(JobReport& report) {
             "The recording is still being written, or was killed just now. Its figures are lower bounds.");
     }
     for (const auto& [source, reason] : recording->refusals) {
-        if (source == "proc") continue;  // That is a shortfall.
+        if (source == "proc") continue;  // That is one of the missing parts.
         report.hints.push_back(fmt::format("{}{}{}{}.", unknown_without(source), cause_of_refusal(source),
                                            reason.empty() ? "" : ": ", reason));
     }

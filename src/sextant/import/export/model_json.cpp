@@ -193,7 +193,7 @@ void each_member(Is<profile::Recording> auto& of, auto visit) {
     SEXTANT_STORED(programs);
     SEXTANT_STORED(teams);
     SEXTANT_STORED(refusals);
-    SEXTANT_STORED(shortfalls);
+    visit("shortfalls", of.missing_parts);
     SEXTANT_STORED(caveats);
     SEXTANT_STORED(gpu_use_unknown_until);
     SEXTANT_STORED(shared_gpu);

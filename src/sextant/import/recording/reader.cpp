@@ -202,10 +202,10 @@ profile::Profile Reader::latest_run(Diagnostics& diagnostics, std::string_view u
 
     const RecordedRun run = latest_run_of(std::move(writers), diagnostics, unless_id);
     profile::Recording recording = describe_run(run);
-    recording.shortfalls = shortfalls_of(run, recording);
+    recording.missing_parts = missing_parts_of(run, recording);
     const bool lost =
         std::ranges::any_of(run.all, [&](const Writer* one) { return homes.at(one)->lost_bytes() > 0; });
-    if (lost || !failures_.empty()) recording.shortfalls.emplace_back("Part of the recording is damaged.");
+    if (lost || !failures_.empty()) recording.missing_parts.emplace_back("Part of the recording is damaged.");
     profile::Profile profile{.job_id = recording.job.id};
     profile.recording = std::move(recording);
     add_steps(run, homes, profile);

@@ -36,7 +36,7 @@ struct RecordedRun {
 /// If an earlier run has `unless_id`, that one is taken.
 RecordedRun latest_run_of(Writers writers, Diagnostics& diagnostics, std::string_view unless_id);
 
-/// Without the shortfalls.
+/// Without the missing parts.
 profile::Recording describe_run(const RecordedRun& run);
 
 /// The three take `counted` recorders: of one node, in the first case.
@@ -53,6 +53,6 @@ std::vector<profile::RecordedFile> files_of(const Writers& writers);
 std::int64_t cpus_of(const Writers& writers);
 
 /// A sentence for each loss that the journals themselves show.
-std::vector<std::string> shortfalls_of(const RecordedRun& run, const profile::Recording& recording);
+std::vector<std::string> missing_parts_of(const RecordedRun& run, const profile::Recording& recording);
 
 }  // namespace sextant::recording

@@ -96,7 +96,7 @@ void add_missed_time(const RecordedRun& run, const profile::Recording& recording
 
 }  // namespace
 
-std::vector<std::string> shortfalls_of(const RecordedRun& run, const profile::Recording& recording) {
+std::vector<std::string> missing_parts_of(const RecordedRun& run, const profile::Recording& recording) {
     Sentences sentences;
     std::vector<std::string> killed;
     for (const profile::RecordedNode& node : recording.nodes) {
