@@ -10,7 +10,8 @@ set -euo pipefail
 
 group=${1:?usage: scripts/setup.sh build|test|lint|conda}
 root=$(cd "$(dirname "$0")/.." && pwd)
-deps=${DEPS_DIR:-$root/build/deps}
+# Resolved, as checkouts that share these through a link would otherwise delete and remake them in turn.
+deps=$(realpath -m "${DEPS_DIR:-$root/build/deps}")
 prefix=$deps/$group
 settings=$deps/$group.sh
 
