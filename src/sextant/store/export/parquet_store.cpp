@@ -12,7 +12,7 @@
 #include "sextant/base/io/progress.hpp"
 #include "sextant/base/parallel/loops.hpp"
 #include "sextant/store/export/lake_change.hpp"
-#include "sextant/store/export/mend.hpp"
+#include "sextant/store/export/rebuild.hpp"
 #include "sextant/store/export/store.hpp"
 
 namespace sextant::store {
@@ -110,7 +110,7 @@ public:
         for (const archive::LakeCommit& commit : folder_.unfinished_commits()) finish_commit(folder_, commit);
         sweep();
         archive_ = archive::read_lake(path, archive::LakeLock::Role::writer);
-        mend(context);
+        rebuild_parts(context);
     }
 
     [[nodiscard]] const std::shared_ptr<archive::Archive>& archive() const override { return archive_; }
@@ -204,7 +204,7 @@ private:
     }
 
     /// Gives each of this shard's parts every table, and every column: queries expect the same in each file.
-    void mend(const Context& context) {
+    void rebuild_parts(const Context& context) {
         std::vector<archive::PartFile> parts = folder_.files_of(Table::ledger);
         std::erase_if(parts, [&](const archive::PartFile& file) {
             return !shard_.owns(file.owner) || file.path != folder_.path_of(Table::ledger, file.part);
@@ -227,7 +227,7 @@ private:
             const auto append = [&](Table table, table::PackedRows& rows) {
                 change.file(table, part).write(rows);
             };
-            if (missing.any()) mend_part(*archive_, part, missing, append, context.diagnostics);
+            if (missing.any()) rebuild_missing_tables(*archive_, part, missing, append, context.diagnostics);
             change.commit();
             progress.advance();
         });

@@ -13,7 +13,7 @@
 #include "sextant/base/io/descriptor.hpp"
 #include "sextant/base/io/paths.hpp"
 #include "sextant/import/export/database.hpp"
-#include "sextant/store/export/mend.hpp"
+#include "sextant/store/export/rebuild.hpp"
 #include "sextant/store/export/store.hpp"
 
 namespace sextant::store {
@@ -78,7 +78,7 @@ public:
             archive::check_schema_version(path, database_->integer("PRAGMA user_version"));
             check_new_names(path);
             archive_ = archive::read_database(path, database_);
-            mend(context.diagnostics);
+            rebuild_parts(context.diagnostics);
         } else if (database_->integer("SELECT count(*) FROM sqlite_master") == 0) {
             database_->execute(fmt::format("PRAGMA application_id = {}", archive::sextant_application_id));
             for (const Table table : all_tables) database_->create_table(name_of(table), schema_of(table));
@@ -174,7 +174,7 @@ private:
     }
 
     /// New rows wait in tables of their own, so that what is missing stays so until every part has been read.
-    void mend(Diagnostics& diagnostics) {
+    void rebuild_parts(Diagnostics& diagnostics) {
         TableSet missing;
         for (const Table table : all_tables) {
             if (!database_->columns_of(name_of(table)).empty() && was_emptied(table))
@@ -191,7 +191,7 @@ private:
             database_->insert(waiting_name(table), schema_of(table), rows);
         };
         for (const archive::Part& part : archive_->parts(1))
-            mend_part(*archive_, part.name, missing, append, diagnostics);
+            rebuild_missing_tables(*archive_, part.name, missing, append, diagnostics);
         // Users' views must neither follow a renamed table nor be checked while one is away.
         database_->execute("PRAGMA legacy_alter_table = ON");
         database_->execute("DROP TABLE _ledger");

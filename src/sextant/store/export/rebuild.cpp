@@ -1,4 +1,4 @@
-#include "sextant/store/export/mend.hpp"
+#include "sextant/store/export/rebuild.hpp"
 
 #include <fmt/format.h>
 
@@ -28,8 +28,8 @@ void report_deleted(const archive::Archive& archive, Table table, Diagnostics& d
 
 }  // namespace
 
-void mend_part(archive::Archive& archive, const std::string& part, TableSet missing, const AppendRows& append,
-               Diagnostics& diagnostics) {
+void rebuild_missing_tables(archive::Archive& archive, const std::string& part, TableSet missing,
+                            const AppendRows& append, Diagnostics& diagnostics) {
     const auto lacks = [&](Table table) { return missing.test(table.index); };
     for (const Table table : archive::job_tables) {
         if (lacks(table) && (table < Table::profiles || !archive.predates_runs(part)))
