@@ -19,9 +19,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     std::string written;
     std::size_t series = 0;
     try {
-        archive::jobstats_text(archive::parse_jobstats_text(text));
-        const archive::ProfileLayout layout = archive::parse_layout(text);
-        std::unordered_map<const profile::Series*, archive::SeriesNotes> notes;
+        exports::jobstats_text(exports::parse_jobstats_text(text));
+        const exports::ProfileLayout layout = exports::parse_layout(text);
+        std::unordered_map<const profile::Series*, exports::SeriesNotes> notes;
         for (const profile::Profile& run : layout.runs) {
             for (const profile::SeriesRef& one : select(run))
                 notes[one.series] = layout.notes.at(one.series->table);
@@ -31,12 +31,12 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
             analysis::unseen_in_stacks(*recording);
             analysis::summarise_places(analysis::choose_stacks(&*recording));
         }
-        written = archive::layout_text(layout.runs, notes);
+        written = exports::layout_text(layout.runs, notes);
         series = notes.size();
     } catch (const Error&) {
         return 0;
     }
     // Whatever was accepted must survive being stored again.
-    if (archive::parse_layout(written).notes.size() != series) std::abort();
+    if (exports::parse_layout(written).notes.size() != series) std::abort();
     return 0;
 }

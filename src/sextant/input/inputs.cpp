@@ -10,7 +10,7 @@
 #include "sextant/base/error.hpp"
 #include "sextant/base/io/paths.hpp"
 #include "sextant/base/text/strings.hpp"
-#include "sextant/import/export/archive.hpp"
+#include "sextant/import/export/reader.hpp"
 #include "sextant/import/recording/reader.hpp"
 #include "sextant/import/slurm_profile/file_names.hpp"
 #include "sextant/input/recognise.hpp"
@@ -43,7 +43,7 @@ void Inputs::add(const std::vector<std::string>& paths) {
         given.push_back(path);
         if (path != "-" && ::access(path.c_str(), F_OK) != 0) throw_system_error(path, "open");
         if (is_export(path)) {
-            others.push_back({path, true, archive::open_archive(path)});
+            others.push_back({path, true, exports::open_export(path)});
             continue;
         }
         if (path == "-" || !is_folder(path)) {

@@ -6,8 +6,8 @@
 
 #include "sextant/base/diagnostics.hpp"
 
-namespace sextant::archive {
-class Archive;
+namespace sextant::exports {
+class ExportReader;
 }
 
 namespace sextant::input {
@@ -15,7 +15,7 @@ namespace sextant::input {
 struct InputFile {
     std::string path;    ///< "-" is standard input.
     bool named = false;  ///< Else it was found in a folder, where a fault in it does not end the work.
-    std::shared_ptr<archive::Archive> archive;  ///< If it is an export, which has both records and profiles.
+    std::shared_ptr<exports::ExportReader> export_reader;  ///< Set for an export, with records and profiles.
 };
 
 /// What a command was given, with each folder listed once: on Lustre that can take longer than the reading.

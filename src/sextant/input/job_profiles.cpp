@@ -125,12 +125,13 @@ void learn_raw_ids(accounting::JobSet& set, const Inputs& inputs) {
 
 std::vector<InputFile> exports_to_measure(const Inputs& inputs, const accounting::Filter& filter,
                                           unsigned threads) {
-    using archive::StoredProfiles;
+    using exports::StoredProfiles;
     const bool is_alone = inputs.others.size() == 1 && inputs.profiles.empty();
     std::vector<InputFile> exports;
     std::ranges::copy_if(inputs.others, std::back_inserter(exports), [&](const InputFile& file) {
-        return file.archive && survey_stored_profiles(*file.archive, filter.since, filter.until, threads) >
-                                   (is_alone ? StoredProfiles::all_measured : StoredProfiles::none);
+        return file.export_reader &&
+               survey_stored_profiles(*file.export_reader, filter.since, filter.until, threads) >
+                   (is_alone ? StoredProfiles::all_measured : StoredProfiles::none);
     });
     return exports;
 }

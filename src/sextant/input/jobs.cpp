@@ -44,7 +44,7 @@ public:
     }
 
     void read_file(const InputFile& file) {
-        if (file.archive) return records_.add_export(file.archive);
+        if (file.export_reader) return records_.add_export(file.export_reader);
         try {
             // Of a cut file in a folder, what can be read is kept.
             InputStream input(file.path,

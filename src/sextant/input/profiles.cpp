@@ -201,7 +201,7 @@ std::vector<JobFiles> find_profiles(Inputs inputs, const std::string& job_id, Di
     for (const InputFile& file : inputs.others) {
         if (file.path == "-")
             throw UsageError("an HDF5 profile cannot be read from standard input; name its file");
-        if (file.named && !file.archive) inputs.profiles.push_back(file);
+        if (file.named && !file.export_reader) inputs.profiles.push_back(file);
     }
     std::vector<JobFiles> jobs = group_profiles(inputs, job_id, diagnostics);
     inputs.report_skipped(diagnostics, !job_id.empty() && !jobs.empty());

@@ -11,7 +11,7 @@
 #include "sextant/input/inputs.hpp"
 #include "sextant/model/job.hpp"
 
-namespace sextant::archive {
+namespace sextant::exports {
 struct StoredProfile;
 }
 
@@ -21,7 +21,7 @@ namespace sextant::profile {
 struct JobFiles {
     std::string id;  ///< The raw id; empty if no file name gives it.
     std::vector<std::string> paths;
-    std::vector<std::shared_ptr<const archive::StoredProfile>> stored;  ///< What exports hold of it.
+    std::vector<std::shared_ptr<const exports::StoredProfile>> stored;  ///< What exports hold of it.
 
     // Of journals, these are known only where group_profiles() was asked for all jobs or for a run's id.
     std::string run_id;  ///< Of its recording, as RecordedJob::run_id. If empty, the latest run is read.

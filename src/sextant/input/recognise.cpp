@@ -10,7 +10,7 @@
 #include "sextant/base/io/input_stream.hpp"
 #include "sextant/base/io/paths.hpp"
 #include "sextant/hdf5/file.hpp"
-#include "sextant/import/export/archive.hpp"
+#include "sextant/import/export/reader.hpp"
 #include "sextant/import/jobcomp/reader.hpp"
 #include "sextant/import/nextflow/reader.hpp"
 #include "sextant/import/recording/identity.hpp"
@@ -65,13 +65,13 @@ bool is_export(const std::string& path) {
         std::ifstream(path, std::ios::binary).read(head.data(), head.size());
         return std::string_view(head.data(), head.size()) == sqlite_signature;
     }
-    if (path == "-" || archive::is_export_folder(path)) return path != "-";
+    if (path == "-" || exports::is_export_folder(path)) return path != "-";
     std::error_code ignored;
     const std::filesystem::path whole = std::filesystem::canonical(path, ignored);
-    for (const archive::Table table : archive::job_tables) {
+    for (const exports::Table table : exports::job_tables) {
         // TABLE, TABLE/MONTH or TABLE/MONTH/PART.
         for (const auto& place : {whole, whole.parent_path(), whole.parent_path().parent_path()}) {
-            if (place.filename() != name_of(table) || !archive::is_export_folder(place.parent_path()))
+            if (place.filename() != name_of(table) || !exports::is_export_folder(place.parent_path()))
                 continue;
             throw UsageError(
                 fmt::format("{}: is part of an export; name all of it, {}, and choose months with "

@@ -35,16 +35,16 @@ std::optional<Instant> first_moment_in(const profile::JobFiles& files) {
 }
 
 /// Each goes with the same job of an earlier input, if there is one.
-void add_all_profiles_of(const std::shared_ptr<archive::Archive>& archive,
+void add_all_profiles_of(const std::shared_ptr<exports::ExportReader>& reader,
                          std::vector<profile::JobFiles>& jobs) {
-    archive::UnmarkedRuns unmarked(local_journals_in(jobs));
+    exports::UnmarkedRuns unmarked(local_journals_in(jobs));
     std::unordered_multimap<std::string, std::size_t> by_id;
     for (std::size_t index = 0; index < jobs.size(); ++index) {
         if (!jobs[index].id.empty()) by_id.emplace(jobs[index].id, index);
     }
-    for (archive::StoredProfile& stored : all_stored_profiles(archive)) {
-        archive::Entry& entry = stored.entry;
-        unmarked.mark(archive, entry);
+    for (exports::StoredProfile& stored : all_stored_profiles(reader)) {
+        exports::Entry& entry = stored.entry;
+        unmarked.mark(reader, entry);
         const auto [first, last] = by_id.equal_range(raw_id_text(entry));
         const auto same = std::find_if(first, last, [&](const auto& known) {
             const profile::JobFiles& job = jobs[known.second];
@@ -58,7 +58,7 @@ void add_all_profiles_of(const std::shared_ptr<archive::Archive>& archive,
             job = {.cluster = entry.cluster, .start = entry.first, .marks = entry.marks};
             (entry.is_outside_slurm() ? job.run_id : job.id) = raw_id_text(entry);
         }
-        job.stored.push_back(std::make_shared<archive::StoredProfile>(std::move(stored)));
+        job.stored.push_back(std::make_shared<exports::StoredProfile>(std::move(stored)));
     }
 }
 
@@ -67,17 +67,17 @@ void add_all_profiles_of(const std::shared_ptr<archive::Archive>& archive,
 void add_stored_profiles(const Inputs& inputs, const std::string& job_id, const accounting::Job* record,
                          std::vector<profile::JobFiles>& jobs, Diagnostics& diagnostics) {
     for (const InputFile& file : inputs.others) {
-        if (!file.archive) continue;
+        if (!file.export_reader) continue;
         if (job_id.empty()) {
-            add_all_profiles_of(file.archive, jobs);
+            add_all_profiles_of(file.export_reader, jobs);
             continue;
         }
         Diagnostics needless;
         auto stored =
-            find_stored_profile(file.archive, job_id, record, jobs.empty() ? diagnostics : needless);
+            find_stored_profile(file.export_reader, job_id, record, jobs.empty() ? diagnostics : needless);
         if (!stored) continue;
         if (jobs.empty()) jobs.push_back({job_id});
-        jobs.front().stored.push_back(std::make_shared<archive::StoredProfile>(std::move(*stored)));
+        jobs.front().stored.push_back(std::make_shared<exports::StoredProfile>(std::move(*stored)));
     }
 }
 

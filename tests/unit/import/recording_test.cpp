@@ -49,7 +49,7 @@ analysis::JobReport report_of_reader(const Reader& reader, const Context& contex
 
 std::string json_of(const std::optional<profile::Recording>& recording) {
     table::JsonBuilder json(Zone::utc());
-    archive::write_recording(json, recording.value_or(profile::Recording()));
+    exports::write_recording(json, recording.value_or(profile::Recording()));
     return json.finish();
 }
 
@@ -127,9 +127,9 @@ TEST_F(JournalOnDisk, CutAtEveryLengthGivesWhatItsWholeRecordsHold) {
         }
         const std::string stored = json_of(fresh.latest_run(diagnostics).recording);
         ASSERT_EQ(stored, json_of(follower.latest_run(diagnostics).recording)) << length;
-        archive::StoredJson::Parser parser;
+        exports::StoredJson::Parser parser;
         const profile::Recording recording =
-            archive::stored_recording(archive::StoredJson::parse(parser, stored, "layout"));
+            exports::stored_recording(exports::StoredJson::parse(parser, stored, "layout"));
         ASSERT_EQ(json_of(recording), stored);
         ASSERT_NEAR(recording.nodes.at(0).cpu_s, journal_cpu_s(bytes.substr(0, length)), 1e-6) << length;
         ASSERT_EQ(recording.state == profile::RecordingState::ended, length == bytes.size()) << length;

@@ -11,9 +11,9 @@
 #include <utility>
 #include <vector>
 
-#include "sextant/import/export/archive.hpp"
 #include "sextant/import/export/jobs.hpp"
 #include "sextant/import/export/members.hpp"
+#include "sextant/import/export/reader.hpp"
 #include "sextant/import/records/collector.hpp"
 #include "sextant/input/jobs.hpp"
 #include "support/files.hpp"
@@ -31,7 +31,7 @@ class NotingSink final : public accounting::JobSink {
 public:
     void prepare(std::span<const Job> batch, unsigned /*worker*/) override {
         for (const Job& job : batch) {
-            jobs.push_back(archive::fingerprint_of(job));
+            jobs.push_back(exports::fingerprint_of(job));
             names += job.last().name.view();
         }
     }
@@ -107,7 +107,7 @@ TEST_F(ExportInRounds, JobsThatNeedNoMergingStreamPastTheSet) {
     const ReadOptions options{.filter = {.users = {"u0", "u1"}}};
     JobSet set = input::collect_records(files({fresh}), options, context).take_records();
     NotingSink sink;
-    add_stored_runs(std::vector<archive::ExportInput>{{archive::open_archive(target), 1}}, options, context,
+    add_stored_runs(std::vector<exports::ExportInput>{{exports::open_export(target), 1}}, options, context,
                     set, &sink, /*most_held=*/0);
     EXPECT_EQ(sink.jobs.size(), 11);  // Those two users' of jobs 1 to 17.
     list_assembled_jobs(set, options, context);
@@ -121,7 +121,7 @@ TEST_F(ExportInRounds, AnUnreadTextIsLeftOutUnlessTheFilterNeedsIt) {
          {std::pair<std::vector<std::string>, std::string>{{}, ""}, {{"m*"}, "md"}}) {
         JobSet set;
         NotingSink sink;
-        add_stored_runs(std::vector<archive::ExportInput>{{archive::open_archive(target), 0}},
+        add_stored_runs(std::vector<exports::ExportInput>{{exports::open_export(target), 0}},
                         {.unread_texts = {&accounting::Run::name}, .filter = {.names = names}}, context, set,
                         &sink, 0);
         EXPECT_EQ(sink.jobs.size(), 1);
@@ -131,7 +131,7 @@ TEST_F(ExportInRounds, AnUnreadTextIsLeftOutUnlessTheFilterNeedsIt) {
 
 /// Gives every column a value of its own, and expects it back from the member that took it.
 template <typename Owner>
-void expect_round_trip(const std::vector<archive::Member<Owner>>& members) {
+void expect_round_trip(const std::vector<exports::Member<Owner>>& members) {
     const std::map<std::string, std::string> words{{"state", "TIMEOUT"},      {"mem_source", "jobstats"},
                                                    {"workflow", "snakemake"}, {"rebuilt", "estimate"},
                                                    {"killed_step", "2"},      {"step", "3+1"}};
@@ -160,8 +160,8 @@ void expect_round_trip(const std::vector<archive::Member<Owner>>& members) {
 }
 
 TEST(ExportMembers, NoTwoColumnsShareAMember) {
-    expect_round_trip(archive::run_members());
-    expect_round_trip(archive::step_members());
+    expect_round_trip(exports::run_members());
+    expect_round_trip(exports::step_members());
 }
 
 }  // namespace

@@ -8,8 +8,8 @@
 namespace sextant::store {
 namespace {
 
-using archive::ProfileStamp;
-using archive::RecordAge;
+using exports::ProfileStamp;
+using exports::RecordAge;
 
 constexpr Instant hour = 3600;
 constexpr Instant day = 24 * hour;
@@ -32,10 +32,10 @@ TEST(Ledger, AnEntryIsReadBackAsItWasWritten) {
         {"east:7_1@100", "7_1", 9, "east", "ada", 100, 200, RecordAge{200, true, 12}, ProfileStamp{4096, 300},
          55, true, false, true, 77},
         {.key = "8", .id = "8", .joined = true}};
-    table::PackedRows rows(archive::ledger_schema());
-    rows.append(table::batch_of(archive::ledger_fields(), entries));
+    table::PackedRows rows(exports::ledger_schema());
+    rows.append(table::batch_of(exports::ledger_fields(), entries));
     for (std::size_t row = 0; row < entries.size(); ++row) {
-        const Entry read = archive::entries_in(rows).at(row);
+        const Entry read = exports::entries_in(rows).at(row);
         const Entry& written = entries[row];
         const auto members = [](const Entry& of) {
             return std::tie(of.key, of.id, of.raw_id, of.cluster, of.user, of.first, of.last, of.record,

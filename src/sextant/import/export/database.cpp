@@ -10,16 +10,16 @@
 #include "sextant/base/error.hpp"
 #include "sextant/base/text/strings.hpp"
 
-namespace sextant::archive {
+namespace sextant::exports {
 namespace {
 
 /// A part is so many row ids of the ledger, and is named by the first.
 constexpr std::int64_t ledger_rows_per_part = 65'536;
 
-class DatabaseArchive final : public Archive {
+class DatabaseReader final : public ExportReader {
 public:
-    DatabaseArchive(const std::string& path, std::shared_ptr<table::Database> database)
-        : Archive(path), database_(std::move(database)) {
+    DatabaseReader(const std::string& path, std::shared_ptr<table::Database> database)
+        : ExportReader(path), database_(std::move(database)) {
         if (database_->columns_of(name_of(Table::ledger)).empty())
             throw Error(path + ": its table _ledger is missing, so its jobs cannot be found");
     }
@@ -139,7 +139,7 @@ private:
 
 }  // namespace
 
-std::shared_ptr<Archive> read_database(const std::string& path) {
+std::shared_ptr<ExportReader> read_database(const std::string& path) {
     auto database = std::make_shared<table::Database>(path, table::Database::Use::read);
     if (database->integer("PRAGMA application_id") != sextant_application_id)
         throw Error(path + ": is a database, but not an export of Sextant's");
@@ -147,8 +147,9 @@ std::shared_ptr<Archive> read_database(const std::string& path) {
     return read_database(path, std::move(database));
 }
 
-std::shared_ptr<Archive> read_database(const std::string& path, std::shared_ptr<table::Database> database) {
-    return std::make_shared<DatabaseArchive>(path, std::move(database));
+std::shared_ptr<ExportReader> read_database(const std::string& path,
+                                            std::shared_ptr<table::Database> database) {
+    return std::make_shared<DatabaseReader>(path, std::move(database));
 }
 
-}  // namespace sextant::archive
+}  // namespace sextant::exports

@@ -10,7 +10,7 @@
 #include "sextant/import/export/runs.hpp"
 #include "sextant/import/records/resize.hpp"
 
-namespace sextant::archive {
+namespace sextant::exports {
 namespace {
 
 using accounting::Filter;
@@ -56,9 +56,9 @@ JobNumbers shared_numbers(const std::vector<ExportInput>& exports, const JobSet&
             if (std::ranges::any_of(earlier, [&](const JobNumbers& other) { return other.has(number); }))
                 shared.push_back(number);
         };
-        for (const Part& part : input.archive->parts(threads)) {
-            input.archive->read(part.name, Table::ledger, number_columns(), nullptr,
-                                [&](const table::PackedRows& rows) { for_each_number(rows, note); });
+        for (const Part& part : input.reader->parts(threads)) {
+            input.reader->read(part.name, Table::ledger, number_columns(), nullptr,
+                               [&](const table::PackedRows& rows) { for_each_number(rows, note); });
         }
         earlier.emplace_back(std::move(own));
     }
@@ -78,7 +78,7 @@ public:
         stored_.runs.reserve(
             static_cast<std::size_t>(std::min<std::int64_t>(part.jobs, JobSink::usual_batch_size)));
         read_runs(
-            *input_.archive, part.name,
+            *input_.reader, part.name,
             {keys, options_.keep_steps, /*job_keys=*/false, unread_columns(options_, merges || !streams_)},
             *pool_, stored_, diagnostics);
         order_.resize(stored_.runs.size());
@@ -145,7 +145,7 @@ void add_jobs_by_id(const ExportInput& input, const ReadOptions& options, const 
     numbers.reserve(options.filter.ids.size());
     for (const accounting::JobId& id : options.filter.ids) numbers.push_back(id.number);
     const JobNumbers wanted(std::move(numbers));
-    const Entries entries = input.archive->find(wanted, context.threads);
+    const Entries entries = input.reader->find(wanted, context.threads);
     std::map<std::string, Keys> by_part;
     for (const Entry& entry : entries) by_part[entry.part].insert(entry.key);
     PartReader reader(input, options, wanted, /*streams=*/false);
@@ -157,7 +157,7 @@ void add_jobs_by_id(const ExportInput& input, const ReadOptions& options, const 
 
 void add_jobs_by_part(const ExportInput& input, const ReadOptions& options, const JobNumbers& shared,
                       const Context& context, JobSet& set, JobSink* sink, std::int64_t most_held) {
-    std::vector<Part> parts = input.archive->parts(context.threads);
+    std::vector<Part> parts = input.reader->parts(context.threads);
     std::erase_if(parts, [&](const Part& part) {
         return part.lies_outside(options.filter.since, options.filter.until) &&
                !shared.has_any(part.lowest_number, part.highest_number);
@@ -197,10 +197,10 @@ void add_stored_runs(const std::vector<ExportInput>& exports, const ReadOptions&
         } else {
             add_jobs_by_part(input, options, shared, context, set, sink, most_held);
         }
-        input.archive->report_faults(context.diagnostics);
+        input.reader->report_faults(context.diagnostics);
     }
     std::ranges::stable_sort(set.run_storage, {},
                              [](const std::vector<Run>& runs) { return runs.front().source; });
 }
 
-}  // namespace sextant::archive
+}  // namespace sextant::exports

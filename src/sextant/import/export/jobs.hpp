@@ -9,12 +9,12 @@
 #include "sextant/model/job_sink.hpp"
 
 // An export as an input of job records.
-namespace sextant::archive {
+namespace sextant::exports {
 
-class Archive;
+class ExportReader;
 
 struct ExportInput {
-    std::shared_ptr<Archive> archive;
+    std::shared_ptr<ExportReader> reader;
     std::uint32_t source = 0;  ///< As Run::source.
 };
 
@@ -25,4 +25,4 @@ void add_stored_runs(const std::vector<ExportInput>& exports, const accounting::
                      const Context& context, accounting::JobSet& set, accounting::JobSink* sink,
                      std::int64_t most_held = accounting::JobSink::usual_batch_size);
 
-}  // namespace sextant::archive
+}  // namespace sextant::exports

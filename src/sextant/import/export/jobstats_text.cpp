@@ -3,7 +3,7 @@
 #include "sextant/import/export/stored_json.hpp"
 #include "sextant/table/json.hpp"
 
-namespace sextant::archive {
+namespace sextant::exports {
 
 std::string jobstats_text(std::span<const accounting::NodeStats> nodes) {
     if (nodes.empty()) return {};
@@ -37,4 +37,4 @@ std::vector<accounting::NodeStats> parse_jobstats_text(std::string_view text) {
     return nodes;
 }
 
-}  // namespace sextant::archive
+}  // namespace sextant::exports

@@ -16,7 +16,7 @@
 #include "sextant/base/io/paths.hpp"
 #include "sextant/base/parallel/loops.hpp"
 
-namespace sextant::archive {
+namespace sextant::exports {
 namespace {
 
 namespace fs = std::filesystem;
@@ -60,9 +60,9 @@ Part describe_part(const std::string& name, const table::ParquetInput& ledger) {
     return part;
 }
 
-class LakeArchive final : public Archive {
+class LakeReader final : public ExportReader {
 public:
-    LakeArchive(const std::string& path, LakeLock::Role role) : Archive(path), folder_(path) {
+    LakeReader(const std::string& path, LakeLock::Role role) : ExportReader(path), folder_(path) {
         if (role == LakeLock::Role::reader) lock_.emplace(folder_.lock(), role);
         unfinished_ = folder_.unfinished_commits();
         check_schema_version(path, folder_.version());
@@ -341,8 +341,8 @@ std::string lost_ledger_message(const LakeFolder& folder, const std::string& par
            "  Restore it, or delete the part's files from every table.";
 }
 
-std::shared_ptr<Archive> read_lake(const std::string& path, LakeLock::Role role) {
-    return std::make_shared<LakeArchive>(path, role);
+std::shared_ptr<ExportReader> read_lake(const std::string& path, LakeLock::Role role) {
+    return std::make_shared<LakeReader>(path, role);
 }
 
-}  // namespace sextant::archive
+}  // namespace sextant::exports

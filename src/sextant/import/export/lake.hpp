@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "sextant/import/export/archive.hpp"
 #include "sextant/import/export/lake_lock.hpp"
+#include "sextant/import/export/reader.hpp"
 
 // An export as a folder of Parquet files, which many shards write at once:
 //
@@ -19,7 +19,7 @@
 // files of a change are first written as .NAME.ID.new. It takes effect when commit-ID appears, which lists
 // the parts, and anyone may then finish it. Other programs see the files take their names one by one. So a
 // job that changes stays in its part if it can, and otherwise leaves that before it shows in another.
-namespace sextant::archive {
+namespace sextant::exports {
 
 /// A file of a part: finished, or still hidden.
 struct PartFile {
@@ -73,6 +73,7 @@ bool is_there(const std::filesystem::path& path);
 std::string lost_ledger_message(const LakeFolder& folder, const std::string& part);
 
 /// A reader keeps changes away until it is closed. A writer sees them.
-std::shared_ptr<Archive> read_lake(const std::string& path, LakeLock::Role role = LakeLock::Role::reader);
+std::shared_ptr<ExportReader> read_lake(const std::string& path,
+                                        LakeLock::Role role = LakeLock::Role::reader);
 
-}  // namespace sextant::archive
+}  // namespace sextant::exports

@@ -8,7 +8,7 @@
 
 #include "sextant/base/stop.hpp"
 
-namespace sextant::archive {
+namespace sextant::exports {
 
 LakeLock::LakeLock(const std::string& path, Role role)
     : file_(::open(path.c_str(), (role == Role::reader ? O_RDONLY : O_RDWR) | O_CLOEXEC | O_NONBLOCK)) {
@@ -34,4 +34,4 @@ LakeLock::LakeLock(const std::string& path, Role role)
     set(F_UNLCK, gate);
 }
 
-}  // namespace sextant::archive
+}  // namespace sextant::exports

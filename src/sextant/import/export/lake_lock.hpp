@@ -4,7 +4,7 @@
 
 #include "sextant/base/io/descriptor.hpp"
 
-namespace sextant::archive {
+namespace sextant::exports {
 
 /// While readers hold it, no change to a folder takes effect. One side waits for the other for a minute at
 /// most, and not at all where the file system has no locks, so a reader must still look for changes.
@@ -22,4 +22,4 @@ private:
     bool is_held_ = false;
 };
 
-}  // namespace sextant::archive
+}  // namespace sextant::exports

@@ -9,7 +9,7 @@
 
 #include "sextant/base/text/strings.hpp"
 
-namespace sextant::archive {
+namespace sextant::exports {
 namespace {
 
 template <typename Whole, typename Part>
@@ -158,4 +158,4 @@ void for_each_number(const table::PackedRows& rows,
     });
 }
 
-}  // namespace sextant::archive
+}  // namespace sextant::exports

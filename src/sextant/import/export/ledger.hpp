@@ -13,7 +13,7 @@
 #include "sextant/table/packed.hpp"
 
 // An export's ledger has one entry for each job, by which the job is found.
-namespace sextant::archive {
+namespace sextant::exports {
 
 /// How much a job's accounting record says.
 struct RecordAge {
@@ -110,4 +110,4 @@ const table::Schema& number_columns();
 void for_each_number(const table::PackedRows& rows,
                      const std::function<void(std::size_t, std::uint32_t)>& visit);
 
-}  // namespace sextant::archive
+}  // namespace sextant::exports

@@ -15,7 +15,7 @@
 #include "sextant/import/export/tables.hpp"
 #include "sextant/import/records/values.hpp"
 
-namespace sextant::archive {
+namespace sextant::exports {
 namespace {
 
 using accounting::Exclusive;
@@ -422,4 +422,4 @@ std::uint64_t fingerprint_of(const accounting::Job& job) {
     return hash;
 }
 
-}  // namespace sextant::archive
+}  // namespace sextant::exports

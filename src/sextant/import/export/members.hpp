@@ -9,7 +9,7 @@
 
 // Every member of a run and of a step, as a column. tests/commands/test_export_model.py fails for one that
 // model/job.hpp has and members.cpp lacks.
-namespace sextant::archive {
+namespace sextant::exports {
 
 template <typename Owner>
 struct Member {
@@ -42,4 +42,4 @@ void add_runs(std::span<const KeyedJob> jobs, table::PackedRows& runs, table::Pa
 /// Equal for jobs that would be stored alike. It is not stored itself.
 std::uint64_t fingerprint_of(const accounting::Job& job);
 
-}  // namespace sextant::archive
+}  // namespace sextant::exports

@@ -5,7 +5,7 @@
 
 #include "sextant/import/export/stacks_json.hpp"
 
-namespace sextant::archive {
+namespace sextant::exports {
 namespace {
 
 template <typename Given, typename Plain>
@@ -320,4 +320,4 @@ std::shared_ptr<const accounting::Measured> parse_measured_text(std::string_view
     return measured;
 }
 
-}  // namespace sextant::archive
+}  // namespace sextant::exports

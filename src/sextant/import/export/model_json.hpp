@@ -9,7 +9,7 @@
 #include "sextant/model/recording.hpp"
 #include "sextant/table/json.hpp"
 
-namespace sextant::archive {
+namespace sextant::exports {
 
 void write_recording(table::JsonBuilder& json, const profile::Recording& recording);
 /// A member that is absent keeps its default. Throws Error for a value that does not fit.
@@ -19,4 +19,4 @@ profile::Recording stored_recording(const StoredJson& json);
 std::string measured_text(const accounting::Measured* measured);
 std::shared_ptr<const accounting::Measured> parse_measured_text(std::string_view text);
 
-}  // namespace sextant::archive
+}  // namespace sextant::exports

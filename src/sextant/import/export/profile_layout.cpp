@@ -15,7 +15,7 @@
 #include "sextant/model/series_columns.hpp"
 #include "sextant/table/json.hpp"
 
-namespace sextant::archive {
+namespace sextant::exports {
 namespace {
 
 using profile::Field;
@@ -256,4 +256,4 @@ void describe_as_clean(FieldList& fields) {
     }
 }
 
-}  // namespace sextant::archive
+}  // namespace sextant::exports

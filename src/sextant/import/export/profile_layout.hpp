@@ -12,7 +12,7 @@
 // All of a profile but its samples, as one JSON text. The samples are stored as cleaned with Repeats::keep,
 // one series after another in the profile's order. tests/commands/test_export_model.py fails for a member of
 // the model that profile_layout.cpp lacks.
-namespace sextant::archive {
+namespace sextant::exports {
 
 /// What cleaning found in a series, and where its rows lie among the job's.
 struct SeriesNotes {
@@ -39,4 +39,4 @@ ProfileLayout parse_layout(std::string_view text);
 /// Makes the list describe values that are stored clean: in base units, and with amounts for counters.
 void describe_as_clean(profile::FieldList& fields);
 
-}  // namespace sextant::archive
+}  // namespace sextant::exports

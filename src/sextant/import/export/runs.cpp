@@ -10,7 +10,7 @@
 #include "sextant/base/parallel/loops.hpp"
 #include "sextant/import/export/upgrade/old_schemas.hpp"
 
-namespace sextant::archive {
+namespace sextant::exports {
 namespace {
 
 /// A column that is not wanted loses its name, and so comes as unknown.
@@ -28,16 +28,16 @@ void read_members(const std::vector<Member<Owner>>& members, const table::Packed
         members[index].read(rows.columns[index + 2], owners, pool);
 }
 
-void require_places(const Archive& archive, Table table, const table::PackedRows& rows, bool with_keys) {
+void require_places(const ExportReader& reader, Table table, const table::PackedRows& rows, bool with_keys) {
     if ((with_keys && rows.columns[0].values() != rows.rows()) || rows.columns[1].values() != rows.rows())
-        throw Error(fmt::format("{}: a row of {} lacks its job_key or run", archive.path(), name_of(table)));
+        throw Error(fmt::format("{}: a row of {} lacks its job_key or run", reader.path(), name_of(table)));
 }
 
-bool read_run_steps(Archive& archive, const std::string& part, const Keys* keys, accounting::TextPool& pool,
-                    StepsByKey& by_key) {
+bool read_run_steps(ExportReader& reader, const std::string& part, const Keys* keys,
+                    accounting::TextPool& pool, StepsByKey& by_key) {
     std::vector<accounting::Step> steps;
-    return archive.read(part, Table::run_steps, run_step_schema(), keys, [&](const table::PackedRows& rows) {
-        require_places(archive, Table::run_steps, rows, true);
+    return reader.read(part, Table::run_steps, run_step_schema(), keys, [&](const table::PackedRows& rows) {
+        require_places(reader, Table::run_steps, rows, true);
         steps.assign(rows.rows(), {});
         read_members(step_members(), rows, steps.data(), pool);
         const table::PackedColumn& key = rows.columns[0];
@@ -50,13 +50,13 @@ bool read_run_steps(Archive& archive, const std::string& part, const Keys* keys,
     });
 }
 
-bool read_run_rows(Archive& archive, const std::string& part, const RunsWanted& wanted,
+bool read_run_rows(ExportReader& reader, const std::string& part, const RunsWanted& wanted,
                    accounting::TextPool& pool, StoredRuns& stored) {
     const bool with_keys = wanted.job_keys || wanted.steps;
     table::Schema schema = without_columns(run_schema(), wanted.unread_columns);
     if (!with_keys) schema.front().name.clear();
-    return archive.read(part, Table::runs, schema, wanted.keys, [&](const table::PackedRows& rows) {
-        require_places(archive, Table::runs, rows, with_keys);
+    return reader.read(part, Table::runs, schema, wanted.keys, [&](const table::PackedRows& rows) {
+        require_places(reader, Table::runs, rows, with_keys);
         const std::size_t first = stored.runs.size();
         stored.runs.resize(first + rows.rows());
         read_members(run_members(), rows, stored.runs.data() + first, pool);
@@ -96,10 +96,10 @@ void fold_old_steps(std::span<accounting::Run> runs) {
     }
 }
 
-void report_missing_table(const Archive& archive, Table table, std::string_view result,
+void report_missing_table(const ExportReader& reader, Table table, std::string_view result,
                           Diagnostics& diagnostics) {
     const std::string message = fmt::format("{}: some or all of its table {} is missing, so {}",
-                                            archive.path(), name_of(table), result);
+                                            reader.path(), name_of(table), result);
     diagnostics.once(Diagnostics::Level::damage, message, message);
 }
 
@@ -115,37 +115,37 @@ std::vector<KeyedJob> StoredRuns::jobs(std::vector<const accounting::Run*>& orde
     return all;
 }
 
-void read_runs(Archive& archive, const std::string& part, const RunsWanted& wanted,
+void read_runs(ExportReader& reader, const std::string& part, const RunsWanted& wanted,
                accounting::TextPool& pool, StoredRuns& stored, Diagnostics& diagnostics) {
     stored.runs.clear();
     stored.ends.clear();
     stored.keys.clear();
     StepsByKey steps;
-    const bool has_steps = !wanted.steps || read_run_steps(archive, part, wanted.keys, pool, steps);
-    if (read_run_rows(archive, part, wanted, pool, stored)) {
+    const bool has_steps = !wanted.steps || read_run_steps(reader, part, wanted.keys, pool, steps);
+    if (read_run_rows(reader, part, wanted, pool, stored)) {
         if (!wanted.steps && std::ranges::any_of(stored.runs, lacks_folded_steps)) {
             RunsWanted with_steps = wanted;
             with_steps.steps = true;
-            return read_runs(archive, part, with_steps, pool, stored, diagnostics);
+            return read_runs(reader, part, with_steps, pool, stored, diagnostics);
         }
-        if (!has_steps && !archive.predates_runs(part))
-            report_missing_table(archive, Table::run_steps, "steps have only what the table steps has",
+        if (!has_steps && !reader.predates_runs(part))
+            report_missing_table(reader, Table::run_steps, "steps have only what the table steps has",
                                  diagnostics);
-        if (!has_steps) steps = read_old_steps(archive, part, wanted.keys, pool);
+        if (!has_steps) steps = read_old_steps(reader, part, wanted.keys, pool);
         if (!wanted.steps) return;
         attach_steps(steps, stored);
         fold_old_steps(stored.runs);
         return;
     }
-    if (rebuild_runs(archive, part, wanted, pool, stored)) {
-        if (!archive.predates_runs(part))
-            report_missing_table(archive, Table::runs, "runs have only what the table jobs has", diagnostics);
-    } else if (!archive.entries_of(part).empty()) {
-        report_missing_table(archive, Table::jobs, "the records of those jobs are lost", diagnostics);
+    if (rebuild_runs(reader, part, wanted, pool, stored)) {
+        if (!reader.predates_runs(part))
+            report_missing_table(reader, Table::runs, "runs have only what the table jobs has", diagnostics);
+    } else if (!reader.entries_of(part).empty()) {
+        report_missing_table(reader, Table::jobs, "the records of those jobs are lost", diagnostics);
     }
 }
 
-std::vector<std::optional<std::uint64_t>> load_runs(Archive& archive, const Entries& entries,
+std::vector<std::optional<std::uint64_t>> load_runs(ExportReader& reader, const Entries& entries,
                                                     accounting::JobSet& set, const Context& context) {
     struct Share {
         std::string part;
@@ -165,7 +165,7 @@ std::vector<std::optional<std::uint64_t>> load_runs(Archive& archive, const Entr
         Share& share = shares[index];
         Keys keys;
         for (const auto& [key, place] : share.places) keys.insert(key);
-        read_runs(archive, share.part, {.keys = &keys}, *share.pool, share.stored, context.diagnostics);
+        read_runs(reader, share.part, {.keys = &keys}, *share.pool, share.stored, context.diagnostics);
         std::vector<const accounting::Run*> order;
         for (const auto& [key, job] : share.stored.jobs(order))
             fingerprints[share.places.at(key)] = fingerprint_of(job);
@@ -179,4 +179,4 @@ std::vector<std::optional<std::uint64_t>> load_runs(Archive& archive, const Entr
     return fingerprints;
 }
 
-}  // namespace sextant::archive
+}  // namespace sextant::exports

@@ -6,11 +6,11 @@
 #include <unordered_map>
 #include <vector>
 
-#include "sextant/import/export/archive.hpp"
 #include "sextant/import/export/members.hpp"
+#include "sextant/import/export/reader.hpp"
 #include "sextant/model/job.hpp"
 
-namespace sextant::archive {
+namespace sextant::exports {
 
 /// Which jobs of a part to read, and how much of them.
 struct RunsWanted {
@@ -42,12 +42,12 @@ using StepsByKey = std::unordered_map<std::string, std::vector<NumberedStep>>;
 
 /// Reuses the memory of `stored`. Where the tables of runs are missing, as they are up to schema 2, the runs
 /// are rebuilt from the tables of jobs and steps.
-void read_runs(Archive& archive, const std::string& part, const RunsWanted& wanted,
+void read_runs(ExportReader& reader, const std::string& part, const RunsWanted& wanted,
                accounting::TextPool& pool, StoredRuns& stored, Diagnostics& diagnostics);
 
 /// Adds the runs of these jobs, with all that is stored of them, to the set's storage and pools. Returns the
 /// jobs' fingerprints, in the order of the entries; nothing for a job with no record.
-std::vector<std::optional<std::uint64_t>> load_runs(Archive& archive, const Entries& entries,
+std::vector<std::optional<std::uint64_t>> load_runs(ExportReader& reader, const Entries& entries,
                                                     accounting::JobSet& set, const Context& context);
 
-}  // namespace sextant::archive
+}  // namespace sextant::exports

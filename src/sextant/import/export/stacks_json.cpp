@@ -5,7 +5,7 @@
 #include <cmath>
 #include <unordered_map>
 
-namespace sextant::archive {
+namespace sextant::exports {
 namespace {
 
 using profile::Stack, profile::StackWindow;
@@ -141,4 +141,4 @@ std::shared_ptr<const profile::Stacks> stored_stacks(const StoredJson& json) {
     return stacks;
 }
 
-}  // namespace sextant::archive
+}  // namespace sextant::exports

@@ -7,10 +7,10 @@
 #include "sextant/table/json.hpp"
 
 // There may be millions of stacks and values, so they are stored as lists of numbers, and each text once.
-namespace sextant::archive {
+namespace sextant::exports {
 
 void write_stacks(table::JsonBuilder& json, const profile::Stacks& stacks);
 /// Throws Error unless every index and value is sound, as those who use stacks check none.
 std::shared_ptr<const profile::Stacks> stored_stacks(const StoredJson& json);
 
-}  // namespace sextant::archive
+}  // namespace sextant::exports

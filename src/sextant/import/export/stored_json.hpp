@@ -11,7 +11,7 @@
 
 #include "sextant/base/error.hpp"
 
-namespace sextant::archive {
+namespace sextant::exports {
 
 /// A value in the JSON that some columns hold. One that is absent or of another type is unknown or empty, so
 /// that members may be added later. It is valid until its parser is used again.
@@ -76,4 +76,4 @@ private:
     Value value_;
 };
 
-}  // namespace sextant::archive
+}  // namespace sextant::exports

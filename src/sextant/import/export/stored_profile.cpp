@@ -13,7 +13,7 @@
 #include "sextant/import/export/upgrade/old_profiles.hpp"
 #include "sextant/import/slurm_profile/repairs.hpp"
 
-namespace sextant::archive {
+namespace sextant::exports {
 namespace {
 
 using profile::FieldId;
@@ -145,11 +145,11 @@ std::string raw_id_text(const Entry& entry) {
 }
 
 std::vector<profile::Profile> StoredProfile::open(Diagnostics& diagnostics) const {
-    const std::string place = fmt::format("{}: job {}", archive->path(), entry.id);
-    JobSamples samples = archive->samples_of(entry);
+    const std::string place = fmt::format("{}: job {}", reader->path(), entry.id);
+    JobSamples samples = reader->samples_of(entry);
     std::string text;
     const Keys key{entry.key};
-    archive->read(entry.part, Table::profiles, profile_schema(), &key, [&](const table::PackedRows& rows) {
+    reader->read(entry.part, Table::profiles, profile_schema(), &key, [&](const table::PackedRows& rows) {
         if (rows.columns[1].values() > 0) text = rows.columns[1].text(0);
     });
     ProfileLayout layout;
@@ -169,7 +169,7 @@ std::vector<profile::Profile> StoredProfile::open(Diagnostics& diagnostics) cons
 
     if (text.empty()) layout.runs.front().job_id = raw_id_text(entry);
     const auto source =
-        std::make_shared<StoredSource>(archive->path(), std::move(samples), std::move(layout.notes));
+        std::make_shared<StoredSource>(reader->path(), std::move(samples), std::move(layout.notes));
     for (profile::Profile& run : layout.runs) {
         run.sources = {source};
         for (profile::Step& step : run.steps) {
@@ -179,11 +179,11 @@ std::vector<profile::Profile> StoredProfile::open(Diagnostics& diagnostics) cons
     return std::move(layout.runs);
 }
 
-std::optional<StoredProfile> find_stored_profile(const std::shared_ptr<Archive>& archive,
+std::optional<StoredProfile> find_stored_profile(const std::shared_ptr<ExportReader>& reader,
                                                  const std::string& raw_id, const accounting::Job* record,
                                                  Diagnostics& diagnostics) {
     constexpr Instant two_days = 2 * seconds_per_day;
-    Entries entries = archive->find(JobNumbers({number_in(raw_id)}), 1);
+    Entries entries = reader->find(JobNumbers({number_in(raw_id)}), 1);
     std::erase_if(entries, [&](const Entry& entry) {
         if (raw_id_text(entry) != raw_id) return true;
         if (record == nullptr) return false;
@@ -197,25 +197,25 @@ std::optional<StoredProfile> find_stored_profile(const std::shared_ptr<Archive>&
     if (entries.empty()) return std::nullopt;
     const Entry& latest = *std::ranges::max_element(
         entries, {}, [](const Entry& entry) { return std::tuple(entry.first, entry.profile.has_value()); });
-    if (latest.profile) return StoredProfile{archive, latest};
+    if (latest.profile) return StoredProfile{reader, latest};
     diagnostics.note(fmt::format("{} has no samples of job {}, which was exported without a profile",
-                                 archive->path(), latest.id));
+                                 reader->path(), latest.id));
     return std::nullopt;
 }
 
-std::vector<StoredProfile> all_stored_profiles(const std::shared_ptr<Archive>& archive) {
+std::vector<StoredProfile> all_stored_profiles(const std::shared_ptr<ExportReader>& reader) {
     std::vector<StoredProfile> profiles;
-    for (const Part& part : archive->parts(1)) {
-        for (Entry& entry : archive->entries_of(part.name)) {
-            if (entry.profile) profiles.push_back({archive, std::move(entry)});
+    for (const Part& part : reader->parts(1)) {
+        for (Entry& entry : reader->entries_of(part.name)) {
+            if (entry.profile) profiles.push_back({reader, std::move(entry)});
         }
     }
     return profiles;
 }
 
-std::set<std::string> keys_of_recorded_jobs(Archive& archive, const std::string& part) {
+std::set<std::string> keys_of_recorded_jobs(ExportReader& reader, const std::string& part) {
     std::set<std::string> keys;
-    archive.read(part, Table::profiles, profile_schema(), nullptr, [&](const table::PackedRows& rows) {
+    reader.read(part, Table::profiles, profile_schema(), nullptr, [&](const table::PackedRows& rows) {
         if (rows.columns[0].values() != rows.rows()) return;
         rows.columns[1].for_each_known([&](std::size_t row, std::size_t at) {
             // Within a text of JSON, the quotes would be escaped.
@@ -226,15 +226,15 @@ std::set<std::string> keys_of_recorded_jobs(Archive& archive, const std::string&
     return keys;
 }
 
-StoredProfiles survey_stored_profiles(Archive& archive, std::optional<Instant> since,
+StoredProfiles survey_stored_profiles(ExportReader& reader, std::optional<Instant> since,
                                       std::optional<Instant> until, unsigned threads) {
     std::atomic<bool> any = false;
     std::atomic<bool> any_unmeasured = false;
-    const std::vector<Part> parts = archive.parts(threads);
+    const std::vector<Part> parts = reader.parts(threads);
     parallel_for(parts.size(), threads, [&](std::size_t index, unsigned /*worker*/) {
         const Part& part = parts[index];
-        if (any_unmeasured || part.lies_outside(since, until) || !archive.may_have_samples(part.name)) return;
-        for (const Entry& entry : archive.entries_of(part.name)) {
+        if (any_unmeasured || part.lies_outside(since, until) || !reader.may_have_samples(part.name)) return;
+        for (const Entry& entry : reader.entries_of(part.name)) {
             if (entry.profile) any = true;
             if (entry.profile && !entry.measured) any_unmeasured = true;
         }
@@ -250,4 +250,4 @@ SeriesNotes notes_on(const profile::SeriesRef& where, const profile::Samples& sa
     return notes;
 }
 
-}  // namespace sextant::archive
+}  // namespace sextant::exports

@@ -4,7 +4,7 @@
 
 #include "sextant/base/error.hpp"
 
-namespace sextant::archive {
+namespace sextant::exports {
 
 void check_schema_version(const std::string& path, std::int64_t stored) {
     if (stored > schema_version) {
@@ -35,4 +35,4 @@ table::Column sample_column(profile::FieldId id) {
             .meaning = std::string(id->meaning) + (adds_over_time(id->kind) ? " in the interval" : "")};
 }
 
-}  // namespace sextant::archive
+}  // namespace sextant::exports

@@ -11,7 +11,7 @@
 
 // An export holds the models themselves, in runs, run_steps, profiles and samples. Sextant reads only those,
 // and works out jobs, steps and findings from them for other programs.
-namespace sextant::archive {
+namespace sextant::exports {
 
 /// A column is never removed, renamed or given another meaning. Adding one needs no new version: the stores
 /// add the columns that an export lacks. tests/data/export holds an export of every version.
@@ -54,4 +54,4 @@ table::Column key_column();
 const std::vector<profile::FieldId>& exported_fields();
 table::Column sample_column(profile::FieldId id);
 
-}  // namespace sextant::archive
+}  // namespace sextant::exports

@@ -4,7 +4,7 @@
 #include <iterator>
 
 #include "sextant/base/parallel/loops.hpp"
-#include "sextant/import/export/archive.hpp"
+#include "sextant/import/export/reader.hpp"
 #include "sextant/import/records/assemble.hpp"
 
 namespace sextant::accounting {
@@ -58,9 +58,9 @@ void RecordCollector::read(const Format& format, InputStream& input) {
     known->second->read(reading);
 }
 
-void RecordCollector::add_export(std::shared_ptr<archive::Archive> archive) {
-    set_.files.push_back(archive->path());
-    exports_.push_back({std::move(archive), sources_++});
+void RecordCollector::add_export(std::shared_ptr<exports::ExportReader> reader) {
+    set_.files.push_back(reader->path());
+    exports_.push_back({std::move(reader), sources_++});
 }
 
 Reading RecordCollector::reading_of(InputStream& input) {

@@ -33,7 +33,7 @@ public:
 
     void read(const Format& format, InputStream& input);
     /// It is read last, when the other inputs show which of its jobs they have too.
-    void add_export(std::shared_ptr<archive::Archive> archive);
+    void add_export(std::shared_ptr<exports::ExportReader> reader);
     /// The inputs read so far.
     [[nodiscard]] const std::vector<std::string>& files() const { return set_.files; }
 
@@ -57,7 +57,7 @@ private:
     RecordTaker taker_;
     JobSet set_;
     std::size_t held_ = 0;  ///< Runs in the set, if there is a taker.
-    std::vector<archive::ExportInput> exports_;
+    std::vector<exports::ExportInput> exports_;
     std::vector<std::pair<const Format*, std::unique_ptr<FormatReader>>> readers_;
     /// The other inputs' runs, while the exports are read.
     std::optional<std::vector<std::span<const Run>>> before_exports_;

@@ -33,13 +33,13 @@ Judging judging_by(const analysis::Thresholds& thresholds) {
             hash = (hash ^ byte) * 0x100000001b3U;
     }
     return {thresholds,
-            hash == 0 ? archive::preset_thresholds : static_cast<std::int64_t>((hash >> 12U) + 2)};
+            hash == 0 ? exports::preset_thresholds : static_cast<std::int64_t>((hash >> 12U) + 2)};
 }
 
 /// Puts the export before the other inputs, so that their word counts where they differ from it.
-RelatedJobs add_related_jobs(archive::Archive& archive, const archive::JobNumbers& numbers, JobSet& records,
-                             const Context& context) {
-    RelatedJobs related{archive.find(numbers, context.threads)};
+RelatedJobs add_related_jobs(exports::ExportReader& reader, const exports::JobNumbers& numbers,
+                             JobSet& records, const Context& context) {
+    RelatedJobs related{reader.find(numbers, context.threads)};
     if (related.entries.empty()) return related;
     auto fresh = std::exchange(records.run_storage, {});
     accounting::TextPool& pool = *records.pools.emplace_back(std::make_unique<accounting::TextPool>());
@@ -54,8 +54,8 @@ RelatedJobs add_related_jobs(archive::Archive& archive, const archive::JobNumber
             }
         }
     }
-    records.files.insert(records.files.begin(), archive.path());
-    related.fingerprints = load_runs(archive, related.entries, records, context);
+    records.files.insert(records.files.begin(), reader.path());
+    related.fingerprints = load_runs(reader, related.entries, records, context);
     std::ranges::move(fresh, std::back_inserter(records.run_storage));
     return related;
 }
@@ -88,25 +88,25 @@ Exporter::Exporter(ExportTarget target, std::vector<profile::JobFiles> profiles,
 Exporter::~Exporter() = default;
 
 void Exporter::add(JobSet records) {
-    export_round(records, archive::numbers_of(records.run_storage), /*with_all_profiles=*/false);
+    export_round(records, exports::numbers_of(records.run_storage), /*with_all_profiles=*/false);
 }
 
 ExportResult Exporter::finish(JobSet records) {
-    std::vector<std::uint32_t> numbers = archive::numbers_of(records.run_storage);
+    std::vector<std::uint32_t> numbers = exports::numbers_of(records.run_storage);
     for (const profile::JobFiles* files : waiting_profiles_)
         numbers.push_back(profile_number_of(entry_named_by(*files)));
     // A stored run may be named after a recorder that the inputs lack.
     if (std::ranges::any_of(profiles_, &profile::JobFiles::is_local_run)) {
-        archive::Archive& archive = *store().archive();
-        for (const archive::Part& part : archive.parts(context_.threads)) {
-            for (const Entry& entry : archive.entries_of(part.name)) {
+        exports::ExportReader& reader = *store().reader();
+        for (const exports::Part& part : reader.parts(context_.threads)) {
+            for (const Entry& entry : reader.entries_of(part.name)) {
                 if (entry.is_outside_slurm()) numbers.push_back(profile_number_of(entry));
             }
         }
     }
     export_round(records, std::move(numbers), /*with_all_profiles=*/true);
 
-    const archive::JobNumbers to_renew(store_->numbers_to_renew());
+    const exports::JobNumbers to_renew(store_->numbers_to_renew());
     for (auto first = to_renew.all().begin(); first != to_renew.all().end();) {
         const auto last = std::ranges::next(first, records_per_round, to_renew.all().end());
         JobSet none;
@@ -125,7 +125,7 @@ Store& Exporter::store() {
 }
 
 void Exporter::export_round(JobSet& records, std::vector<std::uint32_t> numbers, bool with_all_profiles) {
-    const archive::JobNumbers wanted(std::move(numbers));
+    const exports::JobNumbers wanted(std::move(numbers));
     std::vector<const profile::JobFiles*> profiles;
     std::erase_if(waiting_profiles_, [&](const profile::JobFiles* files) {
         if (!with_all_profiles &&
@@ -134,10 +134,10 @@ void Exporter::export_round(JobSet& records, std::vector<std::uint32_t> numbers,
         profiles.push_back(files);
         return true;
     });
-    RelatedJobs related = add_related_jobs(*store().archive(), wanted, records, context_);
+    RelatedJobs related = add_related_jobs(*store().reader(), wanted, records, context_);
     if (with_all_profiles) {
-        archive::UnmarkedRuns unmarked(input::local_journals_in(profiles_));
-        for (Entry& entry : related.entries) unmarked.mark(store_->archive(), entry);
+        exports::UnmarkedRuns unmarked(input::local_journals_in(profiles_));
+        for (Entry& entry : related.entries) unmarked.mark(store_->reader(), entry);
     }
     if (!target_.with_submit_lines) withhold_submit_lines(records, related);
     accounting::list_assembled_jobs(records, {.sizes_as_recorded = true}, context_);

@@ -48,7 +48,7 @@ table::ParquetOutput& LakeChange::file(Table table, const std::string& part) {
     return open->parquet;
 }
 
-void LakeChange::copy(Table table, const std::string& part, const archive::Keys& without) {
+void LakeChange::copy(Table table, const std::string& part, const exports::Keys& without) {
     const std::filesystem::path staged = folder_.staged_path_of(table, part, commit_);
     const table::ParquetInput stored(is_present(staged) ? staged : folder_.path_of(table, part));
     table::ParquetOutput& copy = file(table, part);
@@ -57,7 +57,7 @@ void LakeChange::copy(Table table, const std::string& part, const archive::Keys&
         keys.for_each_known(
             [&](std::size_t row, std::size_t at) { marks[row] = !without.contains(keys.text(at)); });
     };
-    stored.read_where({archive::key_column()}, mark, schema_of(table),
+    stored.read_where({exports::key_column()}, mark, schema_of(table),
                       [&](table::PackedRows& rows) { copy.write(rows); });
 }
 
@@ -85,15 +85,15 @@ void LakeChange::commit() {
     Output list(folder_.path_of(commit_), Access::like(folder_.marker()));
     list.write(commit_.text());
     sync_output(list);
-    std::optional<archive::LakeLock> lock;
-    if (folder_.waits_for_readers && !lock.emplace(folder_.lock(), archive::LakeLock::Role::writer).is_held())
+    std::optional<exports::LakeLock> lock;
+    if (folder_.waits_for_readers && !lock.emplace(folder_.lock(), exports::LakeLock::Role::writer).is_held())
         folder_.waits_for_readers = false;
     list.commit();
     took_effect_ = true;
     finish_commit(folder_, commit_);
 }
 
-void finish_commit(const archive::LakeFolder& folder, const archive::LakeCommit& commit) {
+void finish_commit(const exports::LakeFolder& folder, const exports::LakeCommit& commit) {
     for (const Table table : all_tables) {
         for (const std::string& part : commit.removed) remove_file(folder.path_of(table, part));
         for (const std::string& part : commit.written) {

@@ -15,7 +15,7 @@
 namespace sextant::store {
 
 /// A folder that is being written.
-struct LakeTarget : archive::LakeFolder {
+struct LakeTarget : exports::LakeFolder {
     using LakeFolder::LakeFolder;
 
     std::array<Access, all_tables.size()> access;  ///< For each table's new files.
@@ -37,7 +37,7 @@ public:
     /// Begins that file, unless it is begun.
     table::ParquetOutput& file(Table table, const std::string& part);
     /// Adds the rows of a stored file, with today's columns, except those of these jobs.
-    void copy(Table table, const std::string& part, const archive::Keys& without = {});
+    void copy(Table table, const std::string& part, const exports::Keys& without = {});
     void remove(const std::string& part) { commit_.removed.push_back(part); }
     /// Ends the open files of a part, which frees their memory.
     void close_files(const std::string& part);
@@ -56,13 +56,13 @@ private:
     };
 
     LakeTarget& folder_;
-    archive::LakeCommit commit_;
+    exports::LakeCommit commit_;
     std::map<std::pair<std::string, Table>, std::unique_ptr<OpenFile>> open_;
     bool took_effect_ = false;
 };
 
 /// Gives the files of a commit their names. Several processes may do so at once, or one after another.
-void finish_commit(const archive::LakeFolder& folder, const archive::LakeCommit& commit);
+void finish_commit(const exports::LakeFolder& folder, const exports::LakeCommit& commit);
 
 /// It need not be there.
 void remove_file(const std::filesystem::path& path);

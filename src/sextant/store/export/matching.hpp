@@ -11,13 +11,13 @@
 // Which stored job, or which profile, belongs to which job of the inputs.
 namespace sextant::store {
 
-using archive::Entries;
-using archive::Entry;
+using exports::Entries;
+using exports::Entry;
 
 /// "alpine:1025@1766660000". Slurm reuses job ids, so the id alone will not do.
 std::string key_for(const Entry& entry);
 
-/// Entries that are made when asked for, as holding one for each job of an archive takes much memory.
+/// Entries that are made when asked for, as holding one for each job of an export takes much memory.
 struct EntryView {
     std::size_t size = 0;
     std::function<Entry(std::size_t)> at;

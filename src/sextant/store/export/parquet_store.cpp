@@ -18,7 +18,7 @@
 namespace sextant::store {
 namespace {
 
-using archive::is_there;
+using exports::is_there;
 
 /// Throws Error if the file has a column that writing it again would lose.
 bool has_all_columns(const std::string& path, const table::Schema& schema) {
@@ -72,7 +72,7 @@ public:
 
 private:
     struct StoredPart {
-        archive::Keys leaving;
+        exports::Keys leaving;
         bool gains_jobs = false;
         bool samples_change = false;
     };
@@ -80,7 +80,7 @@ private:
     /// Completes a stored part with those of its jobs that stay as they are.
     void add_other_jobs(const std::string& name) {
         StoredPart& part = parts_.at(name);
-        const archive::Keys keys = std::exchange(part.leaving, {});
+        const exports::Keys keys = std::exchange(part.leaving, {});
         if (!part.gains_jobs &&
             table::ParquetInput(folder_.path_of(Table::ledger, name)).rows() == std::ssize(keys))
             return change_.remove(name);
@@ -106,14 +106,14 @@ public:
         for (const Table table : all_tables) folder_.access.at(table.index) = access_of(table);
         lock_shard();
         // From here on, older releases keep out.
-        if (folder_.version() < archive::schema_version) mark_version({});
-        for (const archive::LakeCommit& commit : folder_.unfinished_commits()) finish_commit(folder_, commit);
+        if (folder_.version() < exports::schema_version) mark_version({});
+        for (const exports::LakeCommit& commit : folder_.unfinished_commits()) finish_commit(folder_, commit);
         sweep();
-        archive_ = archive::read_lake(path, archive::LakeLock::Role::writer);
+        reader_ = exports::read_lake(path, exports::LakeLock::Role::writer);
         rebuild_parts(context);
     }
 
-    [[nodiscard]] const std::shared_ptr<archive::Archive>& archive() const override { return archive_; }
+    [[nodiscard]] const std::shared_ptr<exports::ExportReader>& reader() const override { return reader_; }
     [[nodiscard]] bool takes_groups_at_once() const override { return true; }
 
     std::unique_ptr<Group> open_group(const std::string& month, Position owner) override {
@@ -126,11 +126,11 @@ public:
 
     std::vector<std::uint32_t> numbers_to_renew() override {
         std::vector<std::uint32_t> numbers;
-        for (const archive::Part& part : archive_->parts(1)) {
+        for (const exports::Part& part : reader_->parts(1)) {
             if (!part.needs_renewal) continue;
-            for (const Entry& entry : archive_->entries_of(part.name)) {
-                if (entry.judged_by == archive::must_be_renewed)
-                    numbers.push_back(archive::number_in(entry.id));
+            for (const Entry& entry : reader_->entries_of(part.name)) {
+                if (entry.judged_by == exports::must_be_renewed)
+                    numbers.push_back(exports::number_in(entry.id));
             }
         }
         return numbers;
@@ -138,12 +138,12 @@ public:
 
 private:
     void mark_version(const Access& if_new) const {
-        write_file(folder_.marker(), fmt::format("{}\n", archive::schema_version), if_new);
+        write_file(folder_.marker(), fmt::format("{}\n", exports::schema_version), if_new);
     }
 
     /// As its files have now.
     [[nodiscard]] Access access_of(Table table) const {
-        for (const archive::PartFile& file : folder_.files_of(table)) {
+        for (const exports::PartFile& file : folder_.files_of(table)) {
             if (file.path == folder_.path_of(table, file.part)) return Access::like(file.path);
         }
         return Access::like(folder_.marker());
@@ -154,7 +154,7 @@ private:
         const bool has_tables = std::ranges::any_of(
             all_tables, [&](Table table) { return is_there(folder_.root() / name_of(table)); });
         if (is_there(folder_.marker()))
-            return archive::check_schema_version(folder_.root(), folder_.version());
+            return exports::check_schema_version(folder_.root(), folder_.version());
         if (has_tables) {
             throw Error(folder_.root().string() +
                         ": already holds something named as a table, but is not an export of "
@@ -188,7 +188,7 @@ private:
     void sweep() const {
         // The ledger comes last, so that this too may be interrupted.
         for (const Table table : all_tables) {
-            for (const archive::PartFile& file : folder_.files_of(table)) {
+            for (const exports::PartFile& file : folder_.files_of(table)) {
                 if (!shard_.owns(file.owner)) continue;
                 const std::filesystem::path kind = file.path.extension();
                 if (kind == ".partial" || kind == ".pending" || kind == ".new") {
@@ -205,8 +205,8 @@ private:
 
     /// Gives each of this shard's parts every table, and every column: queries expect the same in each file.
     void rebuild_parts(const Context& context) {
-        std::vector<archive::PartFile> parts = folder_.files_of(Table::ledger);
-        std::erase_if(parts, [&](const archive::PartFile& file) {
+        std::vector<exports::PartFile> parts = folder_.files_of(Table::ledger);
+        std::erase_if(parts, [&](const exports::PartFile& file) {
             return !shard_.owns(file.owner) || file.path != folder_.path_of(Table::ledger, file.part);
         });
         Progress progress("Checking the export", parts.size());
@@ -227,7 +227,7 @@ private:
             const auto append = [&](Table table, table::PackedRows& rows) {
                 change.file(table, part).write(rows);
             };
-            if (missing.any()) rebuild_missing_tables(*archive_, part, missing, append, context.diagnostics);
+            if (missing.any()) rebuild_missing_tables(*reader_, part, missing, append, context.diagnostics);
             change.commit();
             progress.advance();
         });
@@ -236,7 +236,7 @@ private:
     LakeTarget folder_;
     Shard shard_;
     Descriptor lock_;
-    std::shared_ptr<archive::Archive> archive_;
+    std::shared_ptr<exports::ExportReader> reader_;
 };
 
 }  // namespace

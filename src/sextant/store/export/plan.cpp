@@ -89,7 +89,7 @@ bool is_in_the_inputs(const Offer& offer) {
 bool differs_from_stored(const Offer& offer, std::int64_t judged_by) {
     if (offer.stored.empty() || (offer.job != nullptr && !offer.same_record)) return true;
     const Entry& stored = *offer.stored.front();
-    if (stored.judged_by == archive::must_be_renewed || (offer.job == nullptr && stored.record)) return true;
+    if (stored.judged_by == exports::must_be_renewed || (offer.job == nullptr && stored.record)) return true;
     if (std::ranges::any_of(offer.stored,
                             [&](const Entry* other) { return other != &stored && other->profile; }))
         return true;
@@ -160,7 +160,7 @@ void Plan::match_records(const RelatedJobs& related, unsigned threads) {
                  [&](std::size_t batch, unsigned /*worker*/) {
                      for (std::size_t index = batch * at_once;
                           index < std::min((batch + 1) * at_once, offers_.size()); ++index)
-                         fingerprints[index] = archive::fingerprint_of(*offers_[index].job);
+                         fingerprints[index] = exports::fingerprint_of(*offers_[index].job);
                  });
     std::unordered_multimap<std::uint64_t, std::size_t> places(related.entries.size());
     for (std::size_t index = 0; index < related.entries.size(); ++index) {
@@ -306,7 +306,7 @@ void Plan::choose_changes(std::int64_t judged_by, Diagnostics& diagnostics) {
     }
     // A list of waiting tasks holds nothing that could be lost.
     std::erase_if(absorbed, [&](const Entry* entry) {
-        return !entry->id.ends_with(']') && changing_elsewhere.contains(archive::number_in(entry->id));
+        return !entry->id.ends_with(']') && changing_elsewhere.contains(exports::number_in(entry->id));
     });
 }
 

@@ -14,7 +14,7 @@
 namespace sextant::store {
 namespace {
 
-void report_deleted(const archive::Archive& archive, Table table, Diagnostics& diagnostics) {
+void report_deleted(const exports::ExportReader& reader, Table table, Diagnostics& diagnostics) {
     const bool is_derived = table == Table::jobs || table == Table::steps || table == Table::findings ||
                             std::ranges::count(tables_of_recordings, table) > 0;
     const char* outcome =
@@ -22,23 +22,23 @@ void report_deleted(const archive::Archive& archive, Table table, Diagnostics& d
     if (is_derived) outcome = "is rebuilt";
     if (table == Table::samples) outcome = "only exporting those profiles again restores it";
     const std::string message = fmt::format("{}: some or all of its table {} was missing, and {}",
-                                            archive.path(), name_of(table), outcome);
+                                            reader.path(), name_of(table), outcome);
     diagnostics.once(is_derived ? Diagnostics::Level::note : Diagnostics::Level::warning, message, message);
 }
 
 }  // namespace
 
-void rebuild_missing_tables(archive::Archive& archive, const std::string& part, TableSet missing,
+void rebuild_missing_tables(exports::ExportReader& reader, const std::string& part, TableSet missing,
                             const AppendRows& append, Diagnostics& diagnostics) {
     const auto lacks = [&](Table table) { return missing.test(table.index); };
-    for (const Table table : archive::job_tables) {
-        if (lacks(table) && (table < Table::profiles || !archive.predates_runs(part)))
-            report_deleted(archive, table, diagnostics);
+    for (const Table table : exports::job_tables) {
+        if (lacks(table) && (table < Table::profiles || !reader.predates_runs(part)))
+            report_deleted(reader, table, diagnostics);
     }
     // Older schemas had none of them.
     for (const Table table : tables_of_recordings) {
         if (lacks(table) && !std::ranges::all_of(tables_of_recordings, lacks))
-            report_deleted(archive, table, diagnostics);
+            report_deleted(reader, table, diagnostics);
     }
     Rows rows;
     const auto flush = [&](Table table) {
@@ -48,10 +48,10 @@ void rebuild_missing_tables(archive::Archive& archive, const std::string& part, 
     if (lacks(Table::runs) || lacks(Table::run_steps)) {
         Diagnostics said_above;
         accounting::TextPool pool;
-        archive::StoredRuns stored;
-        read_runs(archive, part, {}, pool, stored, archive.predates_runs(part) ? diagnostics : said_above);
+        exports::StoredRuns stored;
+        read_runs(reader, part, {}, pool, stored, reader.predates_runs(part) ? diagnostics : said_above);
         std::vector<const accounting::Run*> order;
-        const std::vector<archive::KeyedJob> jobs = stored.jobs(order);
+        const std::vector<exports::KeyedJob> jobs = stored.jobs(order);
         for (std::size_t first = 0; first < jobs.size(); first += table::rows_per_batch) {
             add_runs(std::span(jobs).subspan(first, std::min(table::rows_per_batch, jobs.size() - first)),
                      rows[Table::runs], rows[Table::run_steps]);
@@ -60,11 +60,11 @@ void rebuild_missing_tables(archive::Archive& archive, const std::string& part, 
         }
     }
     std::set<std::string> recorded;
-    if (std::ranges::any_of(tables_of_recordings, lacks)) recorded = keys_of_recorded_jobs(archive, part);
-    for (Entry& entry : archive.entries_of(part)) {
+    if (std::ranges::any_of(tables_of_recordings, lacks)) recorded = keys_of_recorded_jobs(reader, part);
+    for (Entry& entry : reader.entries_of(part)) {
         if (lacks(Table::jobs) || lacks(Table::steps) || lacks(Table::findings) ||
             recorded.contains(entry.key))
-            entry.judged_by = archive::must_be_renewed;
+            entry.judged_by = exports::must_be_renewed;
         if (lacks(Table::runs)) entry.measured = false;
         if (lacks(Table::samples)) {
             entry.profile.reset();

@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "sextant/import/export/archive.hpp"
+#include "sextant/import/export/reader.hpp"
 #include "sextant/store/export/schema.hpp"
 
 namespace sextant::store {
@@ -14,7 +14,7 @@ using AppendRows = std::function<void(Table, table::PackedRows&)>;
 
 /// Rebuilds the tables that a part lacks, because it is of an older schema or because they were deleted, and
 /// says which were deleted. Also rewrites the part's ledger, to mark the jobs that must be analysed again.
-void rebuild_missing_tables(archive::Archive& archive, const std::string& part, TableSet missing,
+void rebuild_missing_tables(exports::ExportReader& reader, const std::string& part, TableSet missing,
                             const AppendRows& append, Diagnostics& diagnostics);
 
 }  // namespace sextant::store

@@ -11,18 +11,19 @@
 namespace sextant::store {
 namespace {
 
-archive::Entries entries_of_user(archive::Archive& archive, const std::string& user, const Context& context) {
-    archive::Entries found;
-    for (const archive::Part& part : archive.parts(context.threads)) {
+exports::Entries entries_of_user(exports::ExportReader& reader, const std::string& user,
+                                 const Context& context) {
+    exports::Entries found;
+    for (const exports::Part& part : reader.parts(context.threads)) {
         // The ledger lacks the user of a job that was only recorded.
         std::set<std::string> keys;
-        archive.read(part.name, Table::jobs, {archive::key_column(), {.name = "user"}}, nullptr,
-                     [&](const table::PackedRows& rows) {
-                         rows.columns[1].for_each_known([&](std::size_t row, std::size_t value) {
-                             if (rows.columns[1].text(value) == user) keys.emplace(rows.columns[0].text(row));
-                         });
-                     });
-        for (Entry& entry : archive.entries_of(part.name)) {
+        reader.read(part.name, Table::jobs, {exports::key_column(), {.name = "user"}}, nullptr,
+                    [&](const table::PackedRows& rows) {
+                        rows.columns[1].for_each_known([&](std::size_t row, std::size_t value) {
+                            if (rows.columns[1].text(value) == user) keys.emplace(rows.columns[0].text(row));
+                        });
+                    });
+        for (Entry& entry : reader.entries_of(part.name)) {
             if (entry.user == user || keys.contains(entry.key)) found.push_back(std::move(entry));
         }
     }
@@ -32,14 +33,14 @@ archive::Entries entries_of_user(archive::Archive& archive, const std::string& u
 }  // namespace
 
 std::size_t count_jobs_of_user(const std::string& path, const std::string& user, const Context& context) {
-    return entries_of_user(*archive::open_archive(path), user, context).size();
+    return entries_of_user(*exports::open_export(path), user, context).size();
 }
 
 std::size_t remove_jobs_of_user(const std::string& path, const std::string& user, const Context& context) {
     const AskAccess as_it_is = [&] { return Access::like(path); };
     std::unique_ptr<Store> store = is_folder(path) ? open_parquet_store(path, {}, as_it_is, context)
                                                    : open_sqlite_store(path, as_it_is, context);
-    const archive::Entries entries = entries_of_user(*store->archive(), user, context);
+    const exports::Entries entries = entries_of_user(*store->reader(), user, context);
     std::vector<const Entry*> leaving;
     leaving.reserve(entries.size());
     for (const Entry& entry : entries) leaving.push_back(&entry);

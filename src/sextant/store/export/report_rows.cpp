@@ -148,7 +148,7 @@ table::Schema step_schema() {
 
 void add_entry(Rows& rows, const Entry& entry) {
     auto column = rows[Table::ledger].columns.begin();
-    for (const auto& field : archive::ledger_fields()) (column++)->push(field.get(entry));
+    for (const auto& field : exports::ledger_fields()) (column++)->push(field.get(entry));
 }
 
 void add_job(Rows& rows, const Entry& entry, const analysis::JobReport& report) {

@@ -14,7 +14,7 @@
 namespace sextant::store {
 namespace {
 
-using archive::exported_fields;
+using exports::exported_fields;
 using profile::FieldId;
 using table::Type;
 
@@ -110,7 +110,7 @@ table::Schema sample_schema() {
         column("elapsed_s", Type::integer, "Since the step began on this node"),
         column("interval_s", Type::integer, "Since the series' previous sample"),
     };
-    for (const FieldId id : exported_fields()) schema.push_back(archive::sample_column(id));
+    for (const FieldId id : exported_fields()) schema.push_back(exports::sample_column(id));
     schema.push_back(column("other", Type::text, "A JSON object of the fields that have no column"));
     return schema;
 }
@@ -118,7 +118,7 @@ table::Schema sample_schema() {
 std::int64_t add_profile(Rows& rows, const Entry& entry, const std::vector<profile::Profile>& runs,
                          const Context& context, const std::function<void()>& flush) {
     std::int64_t count = 0;
-    std::unordered_map<const profile::Series*, archive::SeriesNotes> notes;
+    std::unordered_map<const profile::Series*, exports::SeriesNotes> notes;
     const auto add_series = [&](const profile::SeriesRef& where, const profile::Samples& samples) {
         SeriesRows series(entry, where, samples);
         for (std::size_t row = 0; row < samples.size(); ++row) {
@@ -126,12 +126,12 @@ std::int64_t add_profile(Rows& rows, const Entry& entry, const std::vector<profi
             if (rows[Table::samples].rows() >= table::rows_per_batch) flush();
         }
         count += std::ssize(samples.time);
-        notes[where.series] = archive::notes_on(where, samples);
+        notes[where.series] = exports::notes_on(where, samples);
     };
     for (const profile::Profile& run : runs)
         profile::for_each_cleaned(profile::select(run), profile::Repeats::keep, context, add_series);
     rows[Table::profiles].columns[0].push_text(entry.key);
-    rows[Table::profiles].columns[1].push_text(archive::layout_text(runs, notes));
+    rows[Table::profiles].columns[1].push_text(exports::layout_text(runs, notes));
     return count;
 }
 

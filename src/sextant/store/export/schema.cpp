@@ -12,7 +12,7 @@ namespace sextant::store {
 namespace {
 
 table::Schema naming_the_job(std::string id_column, std::string meaning, const table::Schema& rest) {
-    table::Schema schema{archive::key_column(),
+    table::Schema schema{exports::key_column(),
                          {.name = std::move(id_column), .meaning = std::move(meaning)}};
     schema.insert(schema.end(), rest.begin(), rest.end());
     return schema;
@@ -28,10 +28,10 @@ const table::Schema& schema_of(Table table) {
             naming_the_job("job_id", id, step_schema()),
             naming_the_job("raw_id", "The job's number in profile file names", sample_schema()),
             naming_the_job("job_id", id, table::schema_of(analysis::finding_fields())),
-            archive::profile_schema(),
-            archive::run_schema(),
-            archive::run_step_schema(),
-            archive::ledger_schema(),
+            exports::profile_schema(),
+            exports::run_schema(),
+            exports::run_step_schema(),
+            exports::ledger_schema(),
         };
         for (const analysis::RecordingTable& recorded : analysis::recording_tables)
             all.push_back(naming_the_job("job_id", id, recorded.make({}, {}).schema));
@@ -41,7 +41,7 @@ const table::Schema& schema_of(Table table) {
 }
 
 Rows::Rows() {
-    for (const Table table : archive::job_tables) tables_.emplace_back(schema_of(table));
+    for (const Table table : exports::job_tables) tables_.emplace_back(schema_of(table));
     for (const Table table : tables_of_recordings) tables_.emplace_back(schema_of(table));
 }
 

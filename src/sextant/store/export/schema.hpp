@@ -10,20 +10,20 @@
 
 namespace sextant::store {
 
-using archive::Table;
+using exports::Table;
 
 /// In the order of analysis::recording_tables.
 inline constexpr auto tables_of_recordings = [] {
     std::array<Table, analysis::recording_tables.size()> tables;
     for (std::size_t index = 0; index < tables.size(); ++index)
-        tables.at(index) = {archive::job_tables.size() + index, analysis::recording_tables.at(index).name};
+        tables.at(index) = {exports::job_tables.size() + index, analysis::recording_tables.at(index).name};
     return tables;
 }();
 
 /// In the order in which a folder's files take their names, so the ledger is last.
 inline constexpr auto all_tables = [] {
-    std::array<Table, tables_of_recordings.size() + archive::job_tables.size()> tables;
-    std::ranges::copy(archive::job_tables, std::ranges::copy(tables_of_recordings, tables.begin()).out);
+    std::array<Table, tables_of_recordings.size() + exports::job_tables.size()> tables;
+    std::ranges::copy(exports::job_tables, std::ranges::copy(tables_of_recordings, tables.begin()).out);
     return tables;
 }();
 

@@ -17,8 +17,8 @@
 namespace sextant::store {
 namespace {
 
-using archive::ProfileStamp;
-using archive::RecordAge;
+using exports::ProfileStamp;
+using exports::RecordAge;
 
 bool is_its_own_raw_id(const accounting::Run& run) {
     using Kind = accounting::JobId::Kind;
@@ -96,7 +96,7 @@ Entry entry_named_by(const profile::JobFiles& files) {
 }
 
 std::uint32_t profile_number_of(const Entry& entry) {
-    return entry.raw_id ? static_cast<std::uint32_t>(*entry.raw_id) : archive::number_in(entry.id);
+    return entry.raw_id ? static_cast<std::uint32_t>(*entry.raw_id) : exports::number_in(entry.id);
 }
 
 Entry entry_of(const ProfileSource& source) {

@@ -24,7 +24,7 @@ std::uint32_t profile_number_of(const Entry& entry);
 
 struct ProfileSource {
     const profile::JobFiles* files = nullptr;
-    archive::ProfileStamp stamp;
+    exports::ProfileStamp stamp;
     std::optional<Instant> first;
     std::optional<Instant> last;
     std::int64_t samples = 0;

@@ -74,21 +74,21 @@ public:
         : database_(std::make_shared<Database>(path)) {
         share_journal_like(follow_links(path));
         database_->execute("BEGIN IMMEDIATE");
-        if (database_->integer("PRAGMA application_id") == archive::sextant_application_id) {
-            archive::check_schema_version(path, database_->integer("PRAGMA user_version"));
+        if (database_->integer("PRAGMA application_id") == exports::sextant_application_id) {
+            exports::check_schema_version(path, database_->integer("PRAGMA user_version"));
             check_new_names(path);
-            archive_ = archive::read_database(path, database_);
+            reader_ = exports::read_database(path, database_);
             rebuild_parts(context.diagnostics);
         } else if (database_->integer("SELECT count(*) FROM sqlite_master") == 0) {
-            database_->execute(fmt::format("PRAGMA application_id = {}", archive::sextant_application_id));
+            database_->execute(fmt::format("PRAGMA application_id = {}", exports::sextant_application_id));
             for (const Table table : all_tables) database_->create_table(name_of(table), schema_of(table));
-            archive_ = archive::read_database(path, database_);
+            reader_ = exports::read_database(path, database_);
         } else {
             throw Error(path + ": is a database, but not an export of Sextant's\n  Name a new file.");
         }
         create_indexes();
-        if (database_->integer("PRAGMA user_version") != archive::schema_version)
-            database_->execute(fmt::format("PRAGMA user_version = {}", archive::schema_version));
+        if (database_->integer("PRAGMA user_version") != exports::schema_version)
+            database_->execute(fmt::format("PRAGMA user_version = {}", exports::schema_version));
         database_->execute("COMMIT");
         share_journal_like(follow_links(path));
         database_->execute("BEGIN IMMEDIATE");
@@ -104,7 +104,7 @@ public:
         }
     }
 
-    [[nodiscard]] const std::shared_ptr<archive::Archive>& archive() const override { return archive_; }
+    [[nodiscard]] const std::shared_ptr<exports::ExportReader>& reader() const override { return reader_; }
     [[nodiscard]] bool takes_groups_at_once() const override { return false; }
 
     std::unique_ptr<Group> open_group(const std::string& /*month*/, Position /*owner*/) override {
@@ -114,7 +114,7 @@ public:
     std::vector<std::uint32_t> numbers_to_renew() override {
         const table::Schema schema{{"job_number", table::Type::integer}};
         table::PackedRows rows(schema);
-        const std::string from = fmt::format("FROM _ledger WHERE judged_by = {}", archive::must_be_renewed);
+        const std::string from = fmt::format("FROM _ledger WHERE judged_by = {}", exports::must_be_renewed);
         database_->select("_ledger", schema, from)({}, rows, {});
         return {rows.columns.front().integers.begin(), rows.columns.front().integers.end()};
     }
@@ -155,7 +155,7 @@ private:
         create("_ledger_by_number", "_ledger (job_number)");
         create("_ledger_by_raw_id", "_ledger (raw_id) WHERE raw_id <> job_number");
         create("_ledger_to_renew",
-               fmt::format("_ledger (job_number) WHERE judged_by = {}", archive::must_be_renewed));
+               fmt::format("_ledger (job_number) WHERE judged_by = {}", exports::must_be_renewed));
     }
 
     /// Whether the other tables show that it should have rows.
@@ -190,8 +190,8 @@ private:
         const auto append = [&](Table table, table::PackedRows& rows) {
             database_->insert(waiting_name(table), schema_of(table), rows);
         };
-        for (const archive::Part& part : archive_->parts(1))
-            rebuild_missing_tables(*archive_, part.name, missing, append, diagnostics);
+        for (const exports::Part& part : reader_->parts(1))
+            rebuild_missing_tables(*reader_, part.name, missing, append, diagnostics);
         // Users' views must neither follow a renamed table nor be checked while one is away.
         database_->execute("PRAGMA legacy_alter_table = ON");
         database_->execute("DROP TABLE _ledger");
@@ -201,7 +201,7 @@ private:
     }
 
     std::shared_ptr<Database> database_;
-    std::shared_ptr<archive::Archive> archive_;
+    std::shared_ptr<exports::ExportReader> reader_;
     bool keeps_journal_ = false;
 };
 

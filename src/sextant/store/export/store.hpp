@@ -8,7 +8,7 @@
 
 #include "sextant/base/context.hpp"
 #include "sextant/base/io/access.hpp"
-#include "sextant/import/export/archive.hpp"
+#include "sextant/import/export/reader.hpp"
 #include "sextant/store/export/matching.hpp"
 #include "sextant/store/export/schema.hpp"
 #include "sextant/store/export/shard.hpp"
@@ -32,7 +32,7 @@ public:
     virtual ~Store() = default;
 
     /// Reads what is stored, and what has been committed since.
-    [[nodiscard]] virtual const std::shared_ptr<archive::Archive>& archive() const = 0;
+    [[nodiscard]] virtual const std::shared_ptr<exports::ExportReader>& reader() const = 0;
     /// Whether several groups may be open at once, each on its own thread and with stored parts of its own.
     [[nodiscard]] virtual bool takes_groups_at_once() const = 0;
     virtual std::unique_ptr<Group> open_group(const std::string& month, Position owner) = 0;

@@ -59,13 +59,13 @@ public:
         profile::JobFiles files = offer.profile != nullptr ? *offer.profile->files : profile::JobFiles();
         for (const Entry* entry : offer.stored) {
             if (!entry->profile) continue;
-            if (entry->samples > 0 && writing.store.archive()->samples_of(*entry).rows == 0) {
+            if (entry->samples > 0 && writing.store.reader()->samples_of(*entry).rows == 0) {
                 diagnostics_.damage("its samples were deleted from the export");
                 continue;
             }
             stored_samples_ = std::max(stored_samples_, entry->samples);
-            auto stored = std::make_shared<archive::StoredProfile>(
-                archive::StoredProfile{writing.store.archive(), *entry});
+            auto stored = std::make_shared<exports::StoredProfile>(
+                exports::StoredProfile{writing.store.reader(), *entry});
             // Damage that was reported when it was stored is not reported again, and may be mended now.
             was_damaged_ |= std::exchange(stored->entry.damaged, false);
             files.stored.push_back(std::move(stored));
@@ -184,7 +184,7 @@ private:
 
     Rows rows_;
     std::vector<Entry> entries_;
-    std::vector<archive::KeyedJob> records_;
+    std::vector<exports::KeyedJob> records_;
     std::unique_ptr<OpenProfile> profile_;
     analysis::JobReport report_;
 };

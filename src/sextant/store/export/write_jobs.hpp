@@ -12,7 +12,7 @@ namespace sextant::store {
 /// What findings are made by.
 struct Judging {
     analysis::Thresholds thresholds;
-    std::int64_t stamp = archive::preset_thresholds;  ///< For Entry::judged_by.
+    std::int64_t stamp = exports::preset_thresholds;  ///< For Entry::judged_by.
 };
 
 /// Writes each job whole, in place of what is stored of it. Jobs of one month must come together.

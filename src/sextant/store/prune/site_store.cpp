@@ -14,7 +14,7 @@
 #include "journal/store.hpp"
 #include "sextant/base/error.hpp"
 #include "sextant/base/text/strings.hpp"
-#include "sextant/import/export/archive.hpp"
+#include "sextant/import/export/reader.hpp"
 #include "sextant/import/recording/store_files.hpp"
 #include "sextant/import/sacct/live_client.hpp"
 #include "sextant/import/squeue/running.hpp"
@@ -28,7 +28,7 @@ struct StoredJob : PrunedRecording {
     std::string cluster;
     std::string entry;
     std::uint32_t raw_id = 0;
-    archive::ProfileStamp stamp;  ///< Of its journals, as an export works it out.
+    exports::ProfileStamp stamp;  ///< Of its journals, as an export works it out.
     bool is_exported = false;
 };
 
@@ -55,8 +55,8 @@ bool is_stored_journal(const FolderEntries::value_type& entry) {
     return S_ISREG(entry.second.st_mode) && entry.first.ends_with(journal::file_suffix);
 }
 
-archive::ProfileStamp stamp_of_journals(const FolderEntries& entries) {
-    archive::ProfileStamp stamp;
+exports::ProfileStamp stamp_of_journals(const FolderEntries& entries) {
+    exports::ProfileStamp stamp;
     for (const auto& entry : entries) {
         if (is_stored_journal(entry)) stamp.add(entry.first, entry.second.st_size, entry.second.st_mtime);
     }
@@ -147,15 +147,15 @@ private:
             by_id.emplace(job.raw_id, &job);
             numbers.push_back(job.raw_id);
         }
-        const archive::JobNumbers wanted(std::move(numbers));
+        const exports::JobNumbers wanted(std::move(numbers));
         for (const std::string& path : request_.exports) {
-            const auto archive = archive::open_archive(path);
-            for (const archive::Entry& entry : archive->find(wanted, context_.threads)) {
+            const auto reader = exports::open_export(path);
+            for (const exports::Entry& entry : reader->find(wanted, context_.threads)) {
                 if (!entry.raw_id || entry.damaged || (entry.record && !entry.record->ended)) continue;
                 for (auto [at, end] = by_id.equal_range(*entry.raw_id); at != end; ++at)
                     at->second->is_exported |= entry.profile == at->second->stamp;
             }
-            archive->report_faults(context_.diagnostics);
+            reader->report_faults(context_.diagnostics);
         }
     }
 

@@ -12,7 +12,7 @@
 #include "sextant/import/records/values.hpp"
 #include "sextant/import/slurm_profile/fields.hpp"
 
-namespace sextant::archive {
+namespace sextant::exports {
 namespace {
 
 using profile::FieldId;
@@ -158,4 +158,4 @@ ProfileLayout layout_of_samples(const JobSamples& samples) {
     return finder.finish();
 }
 
-}  // namespace sextant::archive
+}  // namespace sextant::exports

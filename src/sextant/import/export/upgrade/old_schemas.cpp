@@ -14,7 +14,7 @@
 #include "sextant/import/records/run_builder.hpp"
 #include "sextant/import/records/values.hpp"
 
-namespace sextant::archive {
+namespace sextant::exports {
 namespace {
 
 using accounting::Maybe;
@@ -44,9 +44,9 @@ public:
     }
 
     /// Stands on each row in turn. False if the table is missing.
-    bool for_each(Archive& archive, const std::string& part, Table table, const Keys* keys,
+    bool for_each(ExportReader& reader, const std::string& part, Table table, const Keys* keys,
                   const std::function<void()>& visit) {
-        return archive.read(part, table, schema_, keys, [&](const table::PackedRows& rows) {
+        return reader.read(part, table, schema_, keys, [&](const table::PackedRows& rows) {
             batch_ = table::Batch(schema_);
             rows.append_to(batch_);
             for (row_ = 0; row_ < batch_.rows(); ++row_) visit();
@@ -289,7 +289,7 @@ void take_old_usage(const OldRow& row, std::span<Run> runs) {
 
 }  // namespace
 
-StepsByKey read_old_steps(Archive& archive, const std::string& part, const Keys* keys, TextPool& pool) {
+StepsByKey read_old_steps(ExportReader& reader, const std::string& part, const Keys* keys, TextPool& pool) {
     OldRow row(
         {"job_key step name state node_list mem_source max_rss_node",
          "run exit_code signal nodes tasks cpus mem_peak_bytes max_rss_bytes max_rss_task gpu_mem_bytes "
@@ -297,7 +297,7 @@ StepsByKey read_old_steps(Archive& archive, const std::string& part, const Keys*
          "elapsed_s cpu_s gpu_utilization energy_j", "start end", ""},
         pool);
     StepsByKey by_key;
-    row.for_each(archive, part, Table::steps, keys, [&] {
+    row.for_each(reader, part, Table::steps, keys, [&] {
         const bool only_sampled = row.view("name").empty() && row.view("state").empty() &&
                                   row.view("mem_source") == source_name(MemorySource::profile);
         if (!only_sampled)
@@ -306,10 +306,10 @@ StepsByKey read_old_steps(Archive& archive, const std::string& part, const Keys*
     return by_key;
 }
 
-bool rebuild_runs(Archive& archive, const std::string& part, const RunsWanted& wanted, TextPool& pool,
+bool rebuild_runs(ExportReader& reader, const std::string& part, const RunsWanted& wanted, TextPool& pool,
                   StoredRuns& stored) {
     constexpr std::int32_t most_runs = 100'000;
-    StepsByKey by_key = read_old_steps(archive, part, wanted.keys, pool);
+    StepsByKey by_key = read_old_steps(reader, part, wanted.keys, pool);
     OldRow row(
         {"job_key id raw_id cluster name user group account partition qos state node_list mem_source "
          "gpu_types cpu_s_bound",
@@ -319,11 +319,11 @@ bool rebuild_runs(Archive& archive, const std::string& part, const RunsWanted& w
          "gpu_mem_efficiency energy_j",
          "submit start end", "has_record has_profile"},
         pool);
-    return row.for_each(archive, part, Table::jobs, wanted.keys, [&] {
+    return row.for_each(reader, part, Table::jobs, wanted.keys, [&] {
         if (row.number("has_record").value_or(0) == 0) return;
         const auto id = accounting::parse_record_id(row.view("id"));
         const std::string& key = stored.keys.emplace_back(row.view("job_key"));
-        if (!id) throw Error(fmt::format("{}: job {} has no id that Slurm could give", archive.path(), key));
+        if (!id) throw Error(fmt::format("{}: job {} has no id that Slurm could give", reader.path(), key));
         const std::int32_t count = std::clamp(row.whole("runs").value_or(1), 1, most_runs);
         for (std::int32_t run = 0; run < count; ++run) stored.runs.push_back(old_description(row, *id));
         stored.ends.push_back(stored.runs.size());
@@ -338,4 +338,4 @@ bool rebuild_runs(Archive& archive, const std::string& part, const RunsWanted& w
     });
 }
 
-}  // namespace sextant::archive
+}  // namespace sextant::exports

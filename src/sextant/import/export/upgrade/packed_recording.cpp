@@ -3,7 +3,7 @@
 #include "sextant/base/text/strings.hpp"
 #include "sextant/import/export/model_json.hpp"
 
-namespace sextant::archive {
+namespace sextant::exports {
 namespace {
 
 // The members in their stored order: "" is a text, 0 a number, and null a number that may be unknown.
@@ -64,4 +64,4 @@ profile::Recording packed_recording(std::string_view text) {
     return stored_recording(StoredJson::parse(parser, json.finish(), "layout"));
 }
 
-}  // namespace sextant::archive
+}  // namespace sextant::exports

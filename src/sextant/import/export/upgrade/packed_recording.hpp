@@ -4,9 +4,9 @@
 
 #include "sextant/model/recording.hpp"
 
-namespace sextant::archive {
+namespace sextant::exports {
 
 /// Schema 3 held a recording as one text, in which each value is "LENGTH:TEXT". Throws Error.
 profile::Recording packed_recording(std::string_view text);
 
-}  // namespace sextant::archive
+}  // namespace sextant::exports

@@ -7,9 +7,9 @@
 #include "sextant/base/io/paths.hpp"
 #include "sextant/import/export/stored_profile.hpp"
 
-namespace sextant::archive {
+namespace sextant::exports {
 
-void UnmarkedRuns::mark(const std::shared_ptr<Archive>& archive, Entry& entry) {
+void UnmarkedRuns::mark(const std::shared_ptr<ExportReader>& reader, Entry& entry) {
     if (!entry.is_outside_slurm() || !entry.marks.empty() || !entry.last) return;
     for (const std::string& path : std::exchange(unread_, {})) {
         for (const recording::Recorders& run : split_into_runs(recording::recorders_in(path)))
@@ -21,7 +21,7 @@ void UnmarkedRuns::mark(const std::shared_ptr<Archive>& archive, Entry& entry) {
     std::optional<profile::Recording> stored;
     try {
         Diagnostics unheard;
-        stored = StoredProfile{archive, entry}.open(unheard).front().recording;
+        stored = StoredProfile{reader, entry}.open(unheard).front().recording;
     } catch (const Error&) {
         return;  // Reading it will say why.
     }
@@ -41,4 +41,4 @@ void UnmarkedRuns::mark(const std::shared_ptr<Archive>& archive, Entry& entry) {
     }
 }
 
-}  // namespace sextant::archive
+}  // namespace sextant::exports

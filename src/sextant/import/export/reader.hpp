@@ -15,7 +15,7 @@
 #include "sextant/import/export/tables.hpp"
 #include "sextant/table/parquet_file.hpp"
 
-namespace sextant::archive {
+namespace sextant::exports {
 
 /// Some of an export's jobs, each with all its rows. What it does not know of them is left open.
 struct Part {
@@ -42,10 +42,10 @@ struct JobSamples {
 };
 
 /// An export of any schema version, to be read. Several threads may read at once.
-class Archive {
+class ExportReader {
 public:
-    explicit Archive(std::string path) : path_(std::move(path)) {}
-    virtual ~Archive() = default;
+    explicit ExportReader(std::string path) : path_(std::move(path)) {}
+    virtual ~ExportReader() = default;
 
     [[nodiscard]] const std::string& path() const { return path_; }
 
@@ -77,6 +77,6 @@ bool is_export_folder(const std::string& path);
 
 /// A folder of Parquet files, or an SQLite file. Nothing is changed. Throws Error for what is not an export,
 /// or is of a later release.
-std::shared_ptr<Archive> open_archive(const std::string& path);
+std::shared_ptr<ExportReader> open_export(const std::string& path);
 
-}  // namespace sextant::archive
+}  // namespace sextant::exports

@@ -1,12 +1,12 @@
-#include "sextant/import/export/archive.hpp"
+#include "sextant/import/export/reader.hpp"
 
 #include "sextant/base/io/paths.hpp"
 #include "sextant/import/export/database.hpp"
 #include "sextant/import/export/lake.hpp"
 
-namespace sextant::archive {
+namespace sextant::exports {
 
-Entries Archive::entries_of(const std::string& part) {
+Entries ExportReader::entries_of(const std::string& part) {
     Entries entries;
     read(part, Table::ledger, ledger_schema(), nullptr, [&](const table::PackedRows& rows) {
         for (Entry& entry : entries_in(rows)) entries.emplace_back(std::move(entry)).part = part;
@@ -18,8 +18,8 @@ bool is_export_folder(const std::string& path) {
     return is_file(LakeFolder(path).marker());
 }
 
-std::shared_ptr<Archive> open_archive(const std::string& path) {
+std::shared_ptr<ExportReader> open_export(const std::string& path) {
     return is_folder(path) ? read_lake(path) : read_database(path);
 }
 
-}  // namespace sextant::archive
+}  // namespace sextant::exports
