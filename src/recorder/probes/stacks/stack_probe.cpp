@@ -169,7 +169,7 @@ void StackProbe::review(const Process& process, pid_t id, const Thread& thread, 
 }
 
 void StackProbe::ask_about_quiet(Count now_ms) {
-    // The socket must keep room for the orders that cannot wait for the next look.
+    // The socket must keep room for the orders that cannot wait for the next poll.
     constexpr std::size_t most_at_once = 128;
     std::ranges::sort(quiet_orders_, {}, [](const auto& one) { return one.first->quiet.inspected_ms(); });
     std::size_t sent = 0;

@@ -22,7 +22,7 @@ private:
     struct Followed {
         Budget switches;
         QuietThread quiet;
-        Count demand_ns = 0, slices = 0;              ///< At the look before.
+        Count demand_ns = 0, slices = 0;              ///< At the previous poll.
         Count paced_cpu_ns = 0, paced_demand_ns = 0;  ///< When its haste was last chosen.
         Count busy_ms = 0, seen_ms = 0;
         bool is_watched = false;

@@ -7,8 +7,18 @@
 
 #include "sextant/analysis/advice/amounts.hpp"
 
-// The part of the rule that was chosen by replaying real histories. docs/advise.md lists each adjustment, and
-// what happens without it.
+// The part of the rule that was chosen by replaying real histories. With n completed runs, and s the standard
+// deviation of their logarithms up to 1:
+//
+//                   time                                        memory
+//   many_runs       margin * sqrt(5/n), down to a quarter       margin * 5/n, likewise
+//   spread          margin + 2.5 s/sqrt(n)                      margin + s/sqrt(n)
+//   spare           + 5 s^2 core-hours                          + 1.25 sqrt(s) GiB
+//   larger_request  400 s core-hours more are left uncut
+//   deepest_cut     at least 1/12 of the recent requests        1/6, and 500 MiB
+//   ten_minutes     at least 10 minutes
+//
+// `advise --replay --without NAME` shows what each is worth.
 namespace sextant::analysis {
 
 /// An amount to request, in seconds or bytes, as the adjustments shape it.

@@ -32,7 +32,7 @@ struct Amounts {
     void add_kill(double limit);
     /// The standard deviation of the logarithms, up to 1.
     [[nodiscard]] double spread() const;
-    /// A run was lately killed at a limit that no whole run has exceeded.
+    /// A recent run was killed at a limit that no completed, fully measured run has exceeded.
     [[nodiscard]] bool has_open_kill() const;
 };
 

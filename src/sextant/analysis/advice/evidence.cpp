@@ -59,7 +59,7 @@ void Evidence::learn_time(const Need& need) {
     }
 }
 
-/// No bound on memory fades: a spike that killed one run may fall between the samples of all the others.
+/// Lower bounds on memory never expire: a spike that killed one run may fall between the others' samples.
 void Evidence::learn_memory(const Need& need) {
     const MemoryNeed& memory = need.memory;
     if (!memory.peak) return;

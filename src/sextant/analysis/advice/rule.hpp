@@ -12,7 +12,10 @@
 #include "sextant/analysis/figures/need.hpp"
 #include "sextant/analysis/thresholds.hpp"
 
-// The one rule for what to request. docs/advise.md states it, and says how its constants were chosen.
+// The one rule for what to request, for `advise` and for `job`, where the job is a history of one. It starts
+// from the longest run and the highest peak, times `time_margin` and `memory_margin`; adjustments.hpp
+// follows. The size of the input is not used, as records do not give it before the run. docs/request.md has
+// it in words.
 namespace sextant::analysis {
 
 /// What the next run would request without advice.

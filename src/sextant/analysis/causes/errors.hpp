@@ -7,7 +7,11 @@
 #include "sextant/analysis/causes/cause.hpp"
 #include "sextant/model/job_output.hpp"
 
-// Which of the errors in one file is the cause, and which are its consequences.
+// Which of the errors in one file is the cause, and which are its consequences. The cause is the first error
+// that was not survived. One that 40 ordinary lines follow was survived; for a missing file that is 5 lines,
+// and for a full disk 500. A launcher's report counts only if the child's own error is not there. In a job
+// that completed, an error must be in the last 10 lines if it surely ended its program, and otherwise in the
+// last 2.
 namespace sextant::analysis {
 
 /// What the record says of the job, as far as it bears on its output.

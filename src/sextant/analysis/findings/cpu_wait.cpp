@@ -8,7 +8,8 @@
 #include "sextant/analysis/findings/rule.hpp"
 #include "sextant/base/text/units.hpp"
 
-// Threads that were ready to run and had no CPU, although the job did not crowd them itself.
+// Threads were ready to run and had no CPU for `cpu_wait_share` of that time, although the job did not crowd
+// them itself. On some node that must add up to 3 s and a tenth of the run.
 namespace sextant::analysis::rules::cpu_wait {
 namespace {
 

@@ -10,6 +10,8 @@
 #include "sextant/analysis/report/failure.hpp"
 #include "sextant/base/text/units.hpp"
 
+// The job's state is FAILED; or it is COMPLETED, and a step, a recorded command or the output shows a
+// failure. causes/errors.hpp says which error in the output counts.
 namespace sextant::analysis::rules::failed {
 namespace {
 

@@ -8,7 +8,9 @@
 #include "sextant/analysis/findings/rule.hpp"
 #include "sextant/base/text/units.hpp"
 
-// Python threads that take turns. It is a loss only if the job has CPUs that they could have used.
+// Two or more Python threads took turns at the GIL, for `gil_min_s` and `gil_min_share` of the run. That is a
+// loss only if the job had CPUs that they could have used, so a quarter of those on the node must have been
+// idle.
 namespace sextant::analysis::rules::gil_bound {
 namespace {
 

@@ -12,8 +12,10 @@
 #include "sextant/analysis/waits/silence.hpp"
 #include "sextant/base/text/units.hpp"
 
-// No work and no I/O from some moment to the end. It is never said of a job that did its work, or of one
-// whose work may lie where nothing measured it.
+// Every task stayed under `idle_cores` and 1 KiB/s, with no GPU busy, from some moment to the end: for
+// `hang_min_s`, for `hang_min_share` of the job or an hour, and for twice any earlier pause. Spinning in one
+// call of MPI is no work (waits/silence.cpp). A cycle of mutexes is a hang at once. It is never said of a job
+// that completed, unless `timeout` ended its command, or of one with a step or node that nothing measured.
 namespace sextant::analysis::rules::hang {
 namespace {
 
@@ -60,7 +62,7 @@ Finding hang_finding(const JobReport& report, TimeSpan span, std::string message
             .lost_s = span.length()};
 }
 
-/// It is certain, so it needs no patience, and other threads may be busy.
+/// A cycle of mutexes is certain, so it need not last long, and other threads may be busy.
 Findings find_deadlock(const JobReport& report, const Timeline& timeline) {
     const FineInstant end = timeline.origin + timeline.length_s;
     const FineInstant until = timeline.origin + last_undisturbed_s(report, timeline);

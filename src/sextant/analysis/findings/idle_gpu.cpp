@@ -6,6 +6,9 @@
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/units.hpp"
 
+// A GPU's utilisation in jobstats is under `low_gpu`. Or a recorded GPU was under 5% busy, in stretches of
+// `phase_min_s` that add up to `idle_gpu_share` of the run. Or else the job's mean or peak is under
+// `low_gpu`.
 namespace sextant::analysis::rules::idle_gpu {
 namespace {
 

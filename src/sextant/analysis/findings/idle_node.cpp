@@ -8,6 +8,7 @@
 #include "sextant/base/text/strings.hpp"
 #include "sextant/model/hostlist.hpp"
 
+// No step ran on a node, or its tasks used under half of `idle_cores` while another node worked.
 namespace sextant::analysis::rules::idle_node {
 namespace {
 

@@ -11,6 +11,9 @@
 #include "sextant/analysis/robust.hpp"
 #include "sextant/base/text/strings.hpp"
 
+// A rank's CPU time is `imbalance_ratio` above or below the median rank's, and differs by `busy_cores` on
+// average. It must also lie `imbalance_deviations` from the median, unless it differs by the ratio squared. A
+// recording compares the time outside MPI, and also OpenMP threads, which are numbered in order of creation.
 namespace sextant::analysis::rules::imbalance {
 namespace {
 

@@ -5,6 +5,8 @@
 #include "sextant/analysis/findings/rule.hpp"
 #include "sextant/base/text/units.hpp"
 
+// The mean rank moves `io_mib_per_s`, at under `io_cpu_share` of the CPU use that the step has when it
+// computes. timeline/phases.cpp finds the phases, and phase_findings.hpp chooses those to report.
 namespace sextant::analysis::rules::io_phase {
 namespace {
 

@@ -7,6 +7,8 @@
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/units.hpp"
 
+// Under `low_cpu` of the CPUs were busy, leaving out hardware threads that came unasked. A thread that waited
+// for a CPU counts as using one, so that a busy neighbour does not lead to advice of fewer CPUs.
 namespace sextant::analysis::rules::low_cpu {
 namespace {
 

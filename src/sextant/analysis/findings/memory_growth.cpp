@@ -17,6 +17,11 @@
 // A rank's life is cut into equal parts, and each is judged by its floor, the least memory held in it.
 // Buffers that come and go leave the floor alone; loading raises it early; one more allocation raises it
 // once; a heap or a buffer that fills raises it less and less. A leak keeps raising it, late into the run.
+//
+// So after start-up the floor must rise in four of the twelve parts, and gain `growth_min_mib` and
+// `growth_min_share`. It must rise three times in the second half, and gain that share there even without its
+// largest rise. It is a warning if it lasts to the end, and would reach the node's limit within the time
+// limit or `growth_horizon` more lifetimes.
 namespace sextant::analysis::rules::memory_growth {
 namespace {
 

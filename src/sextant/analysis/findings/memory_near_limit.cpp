@@ -3,6 +3,8 @@
 #include "sextant/analysis/findings/common.hpp"
 #include "sextant/analysis/findings/rule.hpp"
 
+// The fullest node held `high_memory` of its limit. It is only a note if that is a sum of peaks, or may be
+// file cache.
 namespace sextant::analysis::rules::memory_near_limit {
 namespace {
 

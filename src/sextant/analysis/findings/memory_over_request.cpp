@@ -4,6 +4,8 @@
 #include "sextant/analysis/findings/rule.hpp"
 #include "sextant/base/text/units.hpp"
 
+// Even at its upper bound, the fullest node held under `low_memory` of its limit, and left
+// `unused_memory_mib`.
 namespace sextant::analysis::rules::memory_over_request {
 namespace {
 

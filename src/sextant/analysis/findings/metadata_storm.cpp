@@ -6,6 +6,9 @@
 #include "sextant/analysis/waits/words.hpp"
 #include "sextant/base/text/unicode.hpp"
 
+// Calls such as open, stat and unlink come 500 times a second, and take `metadata_share` of the time on CPUs
+// and blocked. The rate is a lower bound: counting slows the calls, and cached ones may be twenty times as
+// many.
 namespace sextant::analysis::rules::metadata_storm {
 namespace {
 

@@ -5,6 +5,7 @@
 #include "sextant/analysis/findings/rule.hpp"
 #include "sextant/model/hostlist.hpp"
 
+// A node's file is unreadable, empty, or absent although the step ran there; or a recording lacks a part.
 namespace sextant::analysis::rules::missing_data {
 namespace {
 

@@ -3,6 +3,7 @@
 #include "sextant/analysis/findings/common.hpp"
 #include "sextant/analysis/findings/rule.hpp"
 
+// The job's state is NODE_FAIL or BOOT_FAIL.
 namespace sextant::analysis::rules::node_failure {
 namespace {
 

@@ -3,6 +3,7 @@
 #include "sextant/analysis/findings/rule.hpp"
 #include "sextant/base/text/units.hpp"
 
+// The state of the job or of a step is OUT_OF_MEMORY, or signal 9 ended it at 90% of its limit or more.
 namespace sextant::analysis::rules::out_of_memory {
 namespace {
 

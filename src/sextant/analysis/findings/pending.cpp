@@ -4,6 +4,8 @@
 #include "sextant/analysis/report/waiting.hpp"
 #include "sextant/base/text/units.hpp"
 
+// Critical if the job can never start, and a warning if someone must act first. report/waiting.cpp has the
+// reasons.
 namespace sextant::analysis::rules::pending {
 namespace {
 

@@ -5,7 +5,8 @@
 
 #include "sextant/analysis/findings/rule.hpp"
 
-// What the rules about phases share.
+// What the rules about phases share. A phase is reported if it lasts `phase_min_s`, and those of its kind
+// take `phase_min_share` of the job.
 namespace sextant::analysis {
 
 /// The amount that a rank's rates add up to over a phase.

@@ -8,6 +8,8 @@
 #include "sextant/base/text/units.hpp"
 #include "sextant/model/hostlist.hpp"
 
+// The record has several runs, or the profile has steps or nodes from an earlier one. The earlier runs count
+// as lost, even if the last went on from their checkpoints.
 namespace sextant::analysis::rules::requeued {
 namespace {
 

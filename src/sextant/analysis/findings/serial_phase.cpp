@@ -9,6 +9,9 @@
 #include "sextant/analysis/findings/thread_findings.hpp"
 #include "sextant/base/text/strings.hpp"
 
+// One rank works while the others average under `waiting_share` of it, or have ended (timeline/phases.cpp);
+// or one thread of an OpenMP process does. If a rank is alone for nine tenths of its step, that is an
+// imbalance.
 namespace sextant::analysis::rules::serial_phase {
 namespace {
 

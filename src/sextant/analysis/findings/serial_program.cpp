@@ -4,6 +4,8 @@
 #include "sextant/analysis/findings/places.hpp"
 #include "sextant/analysis/findings/rule.hpp"
 
+// The job held several CPUs, and one task kept 0.8 to 1.05 of them busy. mpirun's daemons hide the count of
+// tasks, so nothing is said under them.
 namespace sextant::analysis::rules::serial_program {
 namespace {
 

@@ -5,6 +5,8 @@
 #include "sextant/analysis/report/recording_hints.hpp"
 #include "sextant/base/text/units.hpp"
 
+// The job's processes add up to far more than its limit and it was not killed, so they share pages. Or a
+// recording shows that they do, on a cluster that may kill by their sum.
 namespace sextant::analysis::rules::shared_memory {
 namespace {
 

@@ -4,6 +4,8 @@
 #include "sextant/analysis/waits/words.hpp"
 #include "sextant/base/text/strings.hpp"
 
+// Reads or writes of under 1 KiB on files come 500 times a second, and take `small_io_share` of the time on
+// CPUs and blocked. Time that large copies and page faults explain does not count.
 namespace sextant::analysis::rules::small_io {
 namespace {
 

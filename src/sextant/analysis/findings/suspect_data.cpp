@@ -4,6 +4,7 @@
 #include "sextant/analysis/findings/rule.hpp"
 #include "sextant/base/text/units.hpp"
 
+// CPU time is over `suspect_cpu` of what the CPUs can give, or a record or profile has impossible values.
 namespace sextant::analysis::rules::suspect_data {
 namespace {
 

@@ -6,6 +6,7 @@
 #include "sextant/analysis/findings/rule.hpp"
 #include "sextant/base/text/units.hpp"
 
+// The record says so. Where it does not tell, all tasks of a step missed over five samples at once.
 namespace sextant::analysis::rules::suspended {
 namespace {
 

@@ -4,6 +4,7 @@
 #include "sextant/analysis/findings/rule.hpp"
 #include "sextant/base/text/units.hpp"
 
+// A running job has used `high_time` of its limit, or at its pace will not read its main input in time.
 namespace sextant::analysis::rules::time_near_limit {
 namespace {
 

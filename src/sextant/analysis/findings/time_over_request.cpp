@@ -4,6 +4,7 @@
 #include "sextant/analysis/findings/rule.hpp"
 #include "sextant/base/text/units.hpp"
 
+// A completed job took under `low_time` of its limit, and left `unused_time_s`.
 namespace sextant::analysis::rules::time_over_request {
 namespace {
 

@@ -3,6 +3,8 @@
 #include "sextant/analysis/findings/common.hpp"
 #include "sextant/analysis/findings/rule.hpp"
 
+// The job's state is TIMEOUT, or a signal such as SIGUSR2 ended it within 90 s of its time limit. A missed
+// --deadline is reported here too, but brings no advice of more time.
 namespace sextant::analysis::rules::timeout {
 namespace {
 

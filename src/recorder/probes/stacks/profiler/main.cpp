@@ -1,4 +1,9 @@
-// sextant-stacks: takes and names a job's stacks for sextant-record. See docs/stacks.md.
+// sextant-stacks: takes and names a job's stacks for sextant-record. It is a process of its own, so if it
+// crashes only later stacks are lost. The job is never stopped or traced, and nothing is loaded into it.
+//
+// perf copies the top 32 KiB of a running thread's stack, which is unwound and dropped at once: no variable
+// or argument is kept. Python's frames are read from the process's memory. Names go into the recording as it
+// runs, so that it stands alone after a rebuild or a kill.
 
 #include <fcntl.h>
 #include <sys/syscall.h>
