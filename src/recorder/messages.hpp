@@ -47,7 +47,7 @@ struct Notice {
 /// The sampler's ends of its channels.
 struct Channels {
     Descriptor notices;
-    Descriptor reaped;         ///< A pipe, which the sampler empties at each look.
+    Descriptor reaped;         ///< A pipe, which the sampler empties at each poll.
     Descriptor lines;          ///< To the stand-in: messages for the user, after the end.
     Descriptor door;           ///< To the stand-in; see memory_door.hpp.
     bool is_terminal = false;  ///< Where the messages go.

@@ -104,7 +104,7 @@ void run_parent(const Command& command, pid_t stand_in, pid_t sampler, ParentCha
         relay.wait();
     }
     group.return_terminal();
-    // The sampler's last look needs this process.
+    // The sampler's last poll needs this process.
     relay.report_end(outcome.wait_status);
 }
 

@@ -187,7 +187,7 @@ Waits WaitSampler::take(const Libraries& libraries, MaybeCount cpu_ns) {
         period_ns_ = later_period_ns;
         ring_->set_period(period_ns_);
     }
-    // Samples err, most where a rank yields. But the news that its call has returned may be a look late.
+    // Samples err, most where a rank yields. But the news that its call has returned may be a poll late.
     if (std::exchange(work_seen_ns_, 0) < *cpu_ns / 4 && is_standing_) return {*cpu_ns, *cpu_ns};
     if (sampled.watched_ns > 0) latest_ = sampled;
     if (latest_.watched_ns == 0) return {};

@@ -42,8 +42,8 @@ struct ProcessMemory {
     Count lent_kib = 0;  ///< Its share of anonymous pages that will stay with its relatives when it ends.
     Count high_kib = 0;  ///< The kernel's high-water mark of `resident`.
     Count swap_kib = 0;
-    Count previous_kib = 0;  ///< Its share at the look before.
-    Count spike_kib = 0;     ///< A share that it reached between the last two looks.
+    Count previous_kib = 0;  ///< Its share at the poll before.
+    Count spike_kib = 0;     ///< A share that it reached between the last two polls.
     Count faults = 0;
     bool has_relatives = false;  ///< It is a fork or has one; no others share anonymous pages.
     bool is_known = false;
@@ -92,14 +92,14 @@ struct Process {
     MaybeCount rank;
     bool is_in_other_recording = false;
     bool was_running = false;  ///< Before we joined.
-    bool has_run = false;      ///< Between the last two looks.
+    bool has_run = false;      ///< Between the last two polls.
     bool has_had_children = false;
     Count named_ms = 0, seen_ms = 0;
 
     Count own_cpu_ns = 0;
-    double cpu_rate = 0;        ///< CPUs busy between the last two looks.
+    double cpu_rate = 0;        ///< CPUs busy between the last two polls.
     Usage usage;                ///< With that of the children it has reaped.
-    MaybeCount just_reaped_ns;  ///< The CPU time of any that it reaped between the last two looks.
+    MaybeCount just_reaped_ns;  ///< The CPU time of any that it reaped between the last two polls.
     Count own_read_bytes = 0, own_write_bytes = 0;
     ProcessMemory memory;
     std::map<pid_t, Thread> threads;

@@ -19,9 +19,9 @@ namespace {
 using journal::End;
 using journal::Start;
 
-// Looks may take 0.15% of a core. Sharing, records and waking up have the rest of 0.5%.
-constexpr Count look_budget_ns_per_ms = 1500;
-// While processes come and go, looks are frequent, to catch their names and peaks. Then the pause is a
+// Polls may take 0.15% of a core. Sharing, records and waking up have the rest of 0.5%.
+constexpr Count poll_budget_ns_per_ms = 1500;
+// While processes come and go, polls are frequent, to catch their names and peaks. Then the pause is a
 // twentieth of the time for which nothing has changed.
 constexpr Count lively_pause_ms = 100;
 constexpr Count steady_pause_ms = 1000;
@@ -34,7 +34,7 @@ std::vector<Reaped> read_reaped(int pipe) {
     return all;
 }
 
-// Readable once the process has ended. Before Linux 5.3 there is none, and the next look finds out.
+// Readable once the process has ended. Before Linux 5.3 there is none, and the next poll finds out.
 Descriptor open_exit_watch(pid_t pid) {
     constexpr long pidfd_open = 434;  // The same on every architecture, but missing from older headers.
     return Descriptor(static_cast<int>(::syscall(pidfd_open, pid, 0)));
@@ -114,21 +114,21 @@ Count Sampler::pause_ms(Count now_ms) {
     const Count wanted_ms =
         std::clamp(quiet_ms / 20, std::clamp<Count>(now_ms / 2, 10, lively_pause_ms), steady_pause_ms);
     // Starting up costs the most, and is when ranks and their libraries must be found.
-    const Count allowed_ms = look_cost_ns_ / look_budget_ns_per_ms;
+    const Count allowed_ms = poll_cost_ns_ / poll_budget_ns_per_ms;
     return std::max(wanted_ms, std::min(allowed_ms, now_ms));
 }
 
-void Sampler::look(int reaped_pipe, Moment moment) {
+void Sampler::poll(int reaped_pipe, Moment moment) {
     const Count started_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    tree_.look(moment.now_ms, moment.is_last);
+    tree_.poll(moment.now_ms, moment.is_last);
     const Count cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - started_ns;
-    look_cost_ns_ = (look_cost_ns_ + cost_ns) / 2;
-    ++looks_;
+    poll_cost_ns_ = (poll_cost_ns_ + cost_ns) / 2;
+    ++polls_;
     if (tree_.has_changed()) changed_ms_ = moment.now_ms;
 
     const std::vector<Reaped> reaped = read_reaped(reaped_pipe);
     moment.reaped = reaped;
-    for (const auto& probe : probes_) probe->look(moment);
+    for (const auto& probe : probes_) probe->poll(moment);
 }
 
 void Sampler::sample(Moment moment) {
@@ -136,7 +136,7 @@ void Sampler::sample(Moment moment) {
     // On multiples of the node's clock, so that its recorders sample together.
     Count interval = interval_ms(now_ms);
     if (!options_.interval_ms)
-        interval = std::max(interval, std::min(look_cost_ns_ / look_budget_ns_per_ms, now_ms) / 1000 * 1000);
+        interval = std::max(interval, std::min(poll_cost_ns_ / poll_budget_ns_per_ms, now_ms) / 1000 * 1000);
     next_sample_ms_ = now_ms + interval - (origin_ms_ + now_ms) % interval;
     sampled_ms_ = now_ms;
     if (!moment.is_last) moment.next_ms = next_sample_ms_ - now_ms;
@@ -148,7 +148,7 @@ Count Sampler::work_if_due(int reaped_pipe) {
     const Count now_ms = journal_.now_ms();
     if (now_ms >= next_look_ms_) {
         const Moment moment{.now_ms = now_ms, .is_due = now_ms >= next_sample_ms_};
-        look(reaped_pipe, moment);
+        poll(reaped_pipe, moment);
         if (moment.is_due ||
             (now_ms >= sampled_ms_ + 1000 && std::ranges::any_of(probes_, &Probe::wants_sample)))
             sample(moment);
@@ -179,7 +179,7 @@ void Sampler::end(const std::optional<Notice>& notice, bool runs_on) {
     if (ending.largest_process_kib > 0) fields.number(End::largest_process_kib, ending.largest_process_kib);
     fields.number(End::left_running, ending.left_running)
         .number(End::lost_records, journal_.lost_records())
-        .number(End::looks, looks_)
+        .number(End::looks, polls_)
         .number(End::recorder_cpu_us, ending.recorder_cpu_ns / 1000)
         .number(End::recorder_mem_kib, ending.recorder_kib);
     journal_.add(journal::Type::end, fields);
@@ -252,7 +252,7 @@ void Sampler::follow_parent(Channels& channels) {
         const Moment moment{.now_ms = now_ms,
                             .is_last = is_last,
                             .signal = notice.signal != 0 ? MaybeCount(notice.signal) : std::nullopt};
-        look(reaped, moment);
+        poll(reaped, moment);
         sample(moment);
         // A recorder that was killed leaves no end record, and what has not been written is saved.
         if (!received) return journal_.close();
@@ -281,12 +281,12 @@ bool Sampler::follow_task(const Descriptor& stop, MaybeCount duration_ms) {
     const auto has_ended = [&] { return endings[0].revents != 0 || !process_cpu_ns(launch_.command); };
     do {
         const Count pause_ms = work_if_due(-1);
-        if (launch_.was_running && looks_ == 1 && !is_written()) break;  // Someone is waiting for the result.
+        if (launch_.was_running && polls_ == 1 && !is_written()) break;  // Someone is waiting for the result.
         ::poll(endings.data(), endings.size(), static_cast<int>(std::min(pause_ms, left_ms())));
     } while (!has_ended() && endings[1].revents == 0 && left_ms() > 0);
     const bool runs_on = !has_ended();
     const Moment last{.now_ms = journal_.now_ms(), .is_last = true};
-    look(-1, last);
+    poll(-1, last);
     sample(last);
     end(std::nullopt, runs_on);
     return !runs_on;

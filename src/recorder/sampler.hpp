@@ -7,7 +7,7 @@ namespace sextant::recorder {
 /// Writes a journal that says only why the command, which this process will become, is not recorded.
 void record_refusal(const Options& options, const std::string& reason);
 
-/// Looks at a command and writes its journal. It has a process of its own, so that the job outlives its
+/// Polls a command and writes its journal. It has a process of its own, so that the job outlives its
 /// faults.
 class Sampler {
 public:
@@ -28,9 +28,9 @@ public:
 
 private:
     void begin();
-    /// Looks if it is time to, and returns how long it is until the next look.
+    /// Polls if it is time to, and returns how long it is until the next poll.
     Count work_if_due(int reaped_pipe);
-    void look(int reaped_pipe, Moment moment);
+    void poll(int reaped_pipe, Moment moment);
     void sample(Moment moment);
     void watch_stderr(const Descriptor& lines);
     void end(const std::optional<Notice>& notice, bool runs_on = false);
@@ -51,8 +51,8 @@ private:
 
     Count next_look_ms_ = 10, next_sample_ms_ = 0;
     Count sampled_ms_ = 0, changed_ms_ = 0, signalled_ms_ = 0;
-    Count look_cost_ns_ = 0;
-    Count looks_ = 0;
+    Count poll_cost_ns_ = 0;
+    Count polls_ = 0;
     std::string stderr_pipe_;
     Count next_stderr_check_ms_ = 0;
     bool has_let_go_of_stderr_ = false;

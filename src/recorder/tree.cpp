@@ -90,7 +90,7 @@ Tree::Tree(const Launch& launch, bool may_hold_ranks, JournalWriter& journal)
 
 // A process's counters stay whole, since they pass whole to its parent when it ends.
 void Tree::leave_out_the_past() {
-    look(0, false);
+    poll(0, false);
     const auto restart = [](Account& account) {
         account.earlier = std::exchange(account.usage, {});
         account.queued_ns = 0;
@@ -162,7 +162,7 @@ Usage Tree::read_reaper() {
     return usage;
 }
 
-void Tree::look(Count now_ms, bool is_last) {
+void Tree::poll(Count now_ms, bool is_last) {
     for (const Process& process : ended_) by_pid_.erase(process.pid);
     ended_.clear();
     has_changed_ = false;
@@ -351,7 +351,7 @@ void Tree::update_thread(Process& process, pid_t id, Thread& thread, Count now_m
         journal_.note_source("perf", SourceState::refused, perf_refusal(error));
 }
 
-// Returns the CPU time that the thread used after its last look, if it was being sampled.
+// Returns the CPU time that the thread used after its last poll, if it was being sampled.
 Count Tree::end_thread(const Process& process, Thread& thread) {
     thread.has_ended = has_changed_ = true;
     if (!thread.sampler) return 0;

@@ -22,25 +22,25 @@ struct Account {
 
 /// Follows a command's processes and threads.
 ///
-/// Processes are read parents first. A child reaped in the middle of a look is then missed once, and never
-/// counted twice; as counters are kept from falling, the next look makes it good.
+/// Processes are read parents first. A child reaped in the middle of a poll is then missed once, and never
+/// counted twice; as counters are kept from falling, the next poll makes it good.
 class Tree {
 public:
     Tree(const Launch& launch, bool may_hold_ranks, JournalWriter& journal);
 
-    void look(Count now_ms, bool is_last);
+    void poll(Count now_ms, bool is_last);
     /// Gives the reaper's exact totals, which /proc rounds to clock ticks.
     void set_reaped(const Usage& usage) { exactly_reaped_ = usage; }
 
     std::list<Process>& processes() { return processes_; }
-    /// Those found to have ended by the latest look.
+    /// Those found to have ended by the latest poll.
     std::list<Process>& ended() { return ended_; }
     /// Among both of those; null if it is in neither.
     Process* find(pid_t pid);
 
     Account& whole() { return whole_; }
     std::map<Count, Account>& ranks() { return ranks_; }
-    /// Whether the latest look found a process or thread started or ended, or a new program.
+    /// Whether the latest poll found a process or thread started or ended, or a new program.
     [[nodiscard]] bool has_changed() const { return has_changed_; }
     [[nodiscard]] bool knows_io() const { return knows_io_; }
     [[nodiscard]] bool knows_queueing() const { return knows_queueing_; }

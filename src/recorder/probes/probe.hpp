@@ -29,12 +29,12 @@ struct Scene {
     Tree& tree;
 };
 
-/// A look at the tree. Some looks are followed by a sample, which is what the journal gets.
+/// One poll of the tree. Some polls are followed by a sample, which is what the journal gets.
 struct Moment {
     Count now_ms = 0;
     bool is_due = false;  ///< It is the time for a sample. Signals and peaks bring samples in between.
     bool is_last = false;
-    std::span<const Reaped> reaped;  ///< Since the look before.
+    std::span<const Reaped> reaped;  ///< Since the poll before.
     MaybeCount signal;               ///< That the job has just got.
     MaybeCount next_ms;              ///< In a sample but the last: until the next.
 };
@@ -46,7 +46,7 @@ struct Ending {
     Count recorder_cpu_ns = 0, recorder_kib = 0;
 };
 
-/// Looks are spaced by what they cost. Work that is dearer than reading a few files of /proc for each process
+/// Polls are spaced by what they cost. Work that is dearer than reading a few files of /proc for each process
 /// is paid from a Budget, and work that can block or crash belongs in a process of its own.
 class Probe {
 public:
@@ -56,7 +56,7 @@ public:
     virtual ~Probe() = default;
 
     /// After the tree has been read.
-    virtual void look(const Moment& /*moment*/) {}
+    virtual void poll(const Moment& /*moment*/) {}
     /// Whether what it has seen cannot wait for the next sample.
     [[nodiscard]] virtual bool wants_sample() const { return false; }
     virtual void sample(const Moment& /*moment*/) {}

@@ -16,7 +16,7 @@ bool is_blocked_now(const Process& process, pid_t id, Thread& thread, Count elap
 
 }  // namespace
 
-void BlockedClock::look(const Moment& moment) {
+void BlockedClock::poll(const Moment& moment) {
     const Count elapsed_ms = moment.now_ms - std::exchange(looked_ms_, moment.now_ms);
     for (Process& process : tree_.processes()) {
         for (auto& [id, thread] : process.threads) {

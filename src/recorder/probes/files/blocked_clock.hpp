@@ -4,13 +4,13 @@
 
 namespace sextant::recorder {
 
-/// Estimates for how long threads were blocked on storage, from their state at each look. The kernel's own
+/// Estimates for how long threads were blocked on storage, from their state at each poll. The kernel's own
 /// count of it is off by default, and leaves out network file systems.
 class BlockedClock final : public Probe {
 public:
     explicit BlockedClock(const Scene& scene) : tree_(scene.tree) {}
 
-    void look(const Moment& moment) override;
+    void poll(const Moment& moment) override;
 
 private:
     Tree& tree_;

@@ -54,7 +54,7 @@ void FileLog::close(const Cursor& cursor, Count now_ms) {
     file.position = file.size;
 }
 
-void FileLog::look_at(Process& process, Count now_ms) {
+void FileLog::poll_process(Process& process, Count now_ms) {
     Usage unexplained{.read_bytes = process.own_read_bytes -
                                     std::exchange(process.files_read_bytes, process.own_read_bytes),
                       .write_bytes = process.own_write_bytes -
@@ -94,7 +94,7 @@ void FileLog::look_at(Process& process, Count now_ms) {
     for (const auto& [number, cursor] : before) close(cursor, now_ms);
 }
 
-void FileLog::look(const Moment& moment) {
+void FileLog::poll(const Moment& moment) {
     for (const Process& process : tree_.ended()) {
         const auto ended = cursors_.extract(process.pid);
         if (!ended) continue;
@@ -111,7 +111,7 @@ void FileLog::look(const Moment& moment) {
     for (Process* process : due) {
         if (cpu_ns_.left(moment.now_ms) <= 0) break;
         const Count started_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-        look_at(*process, moment.now_ms);
+        poll_process(*process, moment.now_ms);
         cpu_ns_.spend(clock_ns(CLOCK_THREAD_CPUTIME_ID) - started_ns);
     }
 }

@@ -8,12 +8,12 @@
 namespace sextant::recorder {
 
 /// Follows the positions of open files, in processes that read or write. So it cannot see pread, mapped
-/// files, or a file that is opened and closed between two looks.
+/// files, or a file that is opened and closed between two polls.
 class FileLog final : public Probe {
 public:
     explicit FileLog(const Scene& scene) : journal_(scene.journal), tree_(scene.tree) {}
 
-    void look(const Moment& moment) override;
+    void poll(const Moment& moment) override;
     void sample(const Moment& moment) override;
 
 private:
@@ -30,13 +30,13 @@ private:
         Access access = Access::both;
         Count position = 0;
         Count seen_ms = 0;
-        double read_per_ms = 0;     ///< Between its last two looks.
+        double read_per_ms = 0;     ///< Between its last two polls.
         Count tree_read_bytes = 0;  ///< At the last.
         bool has_jumped = false;
     };
     using Cursors = std::map<Count, Cursor>;  ///< By descriptor.
 
-    void look_at(Process& process, Count now_ms);
+    void poll_process(Process& process, Count now_ms);
     void credit(Cursor& cursor, Count moved, Usage& unexplained, Count elapsed_ms);
     void close(const Cursor& cursor, Count now_ms);
 

@@ -96,7 +96,7 @@ void GpuLog::blame_source(const std::string& what) {
                          (has_only_amd_ ? "the driver " : "NVML ") + what);
 }
 
-void GpuLog::look(const Moment& /*moment*/) {
+void GpuLog::poll(const Moment& /*moment*/) {
     if (!socket_) return;
     GpuReading reading;
     ssize_t size = 0;

@@ -12,7 +12,7 @@ public:
     explicit GpuLog(const Scene& scene);
     ~GpuLog() override;
 
-    void look(const Moment& moment) override;
+    void poll(const Moment& moment) override;
     void sample(const Moment& moment) override;
 
 private:

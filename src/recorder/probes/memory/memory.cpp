@@ -160,7 +160,7 @@ bool MemoryMeter::read_sharing() {
     return true;
 }
 
-void MemoryMeter::look(const Moment& moment) {
+void MemoryMeter::poll(const Moment& moment) {
     find_relatives(tree_);
     const auto hand_back = [&](Process& process) {
         doubt_kib_ += process.memory.lent_kib + process.memory.share().shared_kib;

@@ -13,7 +13,7 @@ class MemoryMeter final : public Probe {
 public:
     explicit MemoryMeter(const Scene& scene);
 
-    void look(const Moment& moment) override;
+    void poll(const Moment& moment) override;
     void end(Ending& ending) override;
 
 private:
@@ -27,14 +27,14 @@ private:
     Count largest_process_kib_ = 0;
 };
 
-/// The memory of some processes together, at one look.
+/// The memory of some processes together, at one poll.
 struct MemoryLevel {
     Count kib = 0, file_kib = 0, shared_kib = 0, rss_kib = 0, swap_kib = 0, virtual_kib = 0;
     Count processes = 0, threads = 0;
     bool is_rss = false;
 
     void add(const Process& process);
-    /// The most that they are known to have held together since the look before.
+    /// The most that they are known to have held together since the poll before.
     [[nodiscard]] Count peak_kib() const { return std::max(kib, held_throughout_kib_ + highest_spike_kib_); }
 
 private:

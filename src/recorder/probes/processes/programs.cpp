@@ -68,7 +68,7 @@ void Programs::take_reaped(const Reaped& reaped, Count now_ms) {
     }
 }
 
-// What a process did between its last look and its end shows only in its parent's total, mixed with that of
+// What a process did between its last poll and its end shows only in its parent's total, mixed with that of
 // any brief children. It is taken to have gone on as before, as far as that total allows.
 void Programs::estimate_last_moments(Count now_ms) {
     const auto most_ns = [&](const Process& process) {
@@ -116,12 +116,12 @@ void Programs::credit_brief_children() {
     }
 }
 
-void Programs::look(const Moment& moment) {
+void Programs::poll(const Moment& moment) {
     const Count now_ms = moment.now_ms;
     for (auto& [name, program] : by_name_) program.memory = {};
     for (Process& process : tree_.processes()) {
         if (process.program == nullptr || process.credited_name != process.name) {
-            // One that has called exec did so since the look before.
+            // One that has called exec did so since the poll before.
             const Count start_ns =
                 process.program == nullptr ? process.stat.start_ns : origin_ns_ + now_ms * ns_per_ms;
             process.program = &count_process(process.name, start_ns, now_ms);

@@ -19,7 +19,7 @@ class Programs final : public Probe {
 public:
     explicit Programs(const Scene& scene);
 
-    void look(const Moment& moment) override;
+    void poll(const Moment& moment) override;
     void sample(const Moment& moment) override;
 
 private:

@@ -4,8 +4,8 @@ namespace sextant::recorder {
 
 using journal::Sample;
 
-void SampleLog::look(const Moment& moment) {
-    // These are peaks that no look saw.
+void SampleLog::poll(const Moment& moment) {
+    // These are peaks that no poll saw.
     for (const Reaped& one : moment.reaped) {
         const Process* known = tree_.find(one.pid);
         if (known != nullptr && !one.had_children && one.high_kib > known->memory.high_kib)

@@ -10,7 +10,7 @@ public:
     explicit SampleLog(const Scene& scene)
         : journal_(scene.journal), tree_(scene.tree), has_peers_(scene.identity.rank_count > Count{1}) {}
 
-    void look(const Moment& moment) override;
+    void poll(const Moment& moment) override;
     /// If memory has gone well above any that was written: a job that runs out may be killed, recorder and
     /// all.
     [[nodiscard]] bool wants_sample() const override;

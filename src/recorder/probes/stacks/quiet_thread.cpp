@@ -2,7 +2,7 @@
 
 namespace sextant::recorder {
 
-void IdleClock::look(const Account& whole, Count now_ms) {
+void IdleClock::poll(const Account& whole, Count now_ms) {
     const Count spun_ns = whole.waits.mpi_ns + whole.waits.openmp_ns;
     const Count used_ns = excess(whole.usage.cpu_ns, std::exchange(cpu_ns_, whole.usage.cpu_ns));
     const Count useful_ns = excess(used_ns, excess(spun_ns, std::exchange(spun_ns_, spun_ns)));

@@ -8,7 +8,7 @@ namespace sextant::recorder {
 /// Since when a tree has done no work, but perhaps spun in MPI or OpenMP.
 class IdleClock {
 public:
-    void look(const Account& whole, Count now_ms);
+    void poll(const Account& whole, Count now_ms);
     [[nodiscard]] Count idle_from_ms() const { return idle_from_ms_; }
 
 private:

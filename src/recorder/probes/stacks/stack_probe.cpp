@@ -260,12 +260,12 @@ void StackProbe::set_pace(Count now_ms) {
     if (has_changed && send(pace)) pace_ = pace;
 }
 
-void StackProbe::look(const Moment& moment) {
+void StackProbe::poll(const Moment& moment) {
     if (socket_) take_answers();
     if (moment.is_last || (profiler_ != 0 && !socket_)) return;
     waiting_.clear();
     quiet_orders_.clear();
-    idle_.look(tree_.whole(), moment.now_ms);
+    idle_.poll(tree_.whole(), moment.now_ms);
     for (const Process& process : tree_.processes()) {
         for (const auto& [id, thread] : process.threads) {
             if (!thread.has_ended) review(process, id, thread, moment.now_ms);

@@ -15,7 +15,7 @@ class StackProbe final : public Probe {
 public:
     explicit StackProbe(const Scene& scene);
 
-    void look(const Moment& moment) override;
+    void poll(const Moment& moment) override;
     void end(Ending& ending) override;
 
 private:

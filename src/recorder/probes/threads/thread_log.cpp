@@ -42,7 +42,7 @@ void ThreadLog::log_thread(const Process& process, pid_t id, Thread& thread) {
             .number(Key::ended, flag(thread.has_ended)));
 }
 
-void ThreadLog::look(const Moment& /*moment*/) {
+void ThreadLog::poll(const Moment& /*moment*/) {
     for (std::list<Process>* list : {&tree_.processes(), &tree_.ended()}) {
         for (Process& process : *list) {
             if (!process.has_run && list != &tree_.ended()) continue;

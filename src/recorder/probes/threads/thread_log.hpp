@@ -9,7 +9,7 @@ class ThreadLog final : public Probe {
 public:
     explicit ThreadLog(const Scene& scene) : journal_(scene.journal), tree_(scene.tree) {}
 
-    void look(const Moment& moment) override;
+    void poll(const Moment& moment) override;
     void sample(const Moment& moment) override;
 
 private:

@@ -12,7 +12,7 @@ void GilWatch::take_sample(const Order& running, Subject& subject, const Path& p
     constexpr std::size_t most_asked = 8;
     if (threads_.size() < 2 || now_ms < next_look_ms_) return;
     next_look_ms_ = now_ms + std::clamp<Count>(now_ms / 100, 100, 2000);
-    if (window_.looks++ == 0)
+    if (window_.polls++ == 0)
         window_.note = {journal::Type::gil, now_ms, now_ms, running.rank, {path.front()}};
     window_.note.to_ms = next_look_ms_;
     window_.pid = running.pid;
@@ -32,14 +32,14 @@ void GilWatch::take_sample(const Order& running, Subject& subject, const Path& p
 void GilWatch::end_window(Notes& notes, Count now_ms) {
     using Key = journal::Gil;
     Window window = std::exchange(window_, {});
-    if (4 * window.contended <= window.looks || !notes.has_room(window.note.rank, now_ms)) return;
+    if (4 * window.contended <= window.polls || !notes.has_room(window.note.rank, now_ms)) return;
     // Any thread waits now and then, such as one that only starts the others.
     const Count most =
         std::ranges::max_element(window.waits, {}, [](const auto& one) { return one.second; })->second;
     const auto competes = [&](const auto& one) { return 3 * one.second > most; };
     window.note.other_fields = journal::Fields<Key>()
                                    .number(Key::pid, window.pid)
-                                   .number(Key::looks, window.looks)
+                                   .number(Key::looks, window.polls)
                                    .number(Key::contended, window.contended)
                                    .number(Key::waiters, std::llround(window.waiters))
                                    .number(Key::threads, std::ranges::count_if(window.waits, competes))

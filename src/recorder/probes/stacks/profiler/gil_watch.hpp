@@ -23,7 +23,7 @@ private:
     struct Window {
         Note note{journal::Type::gil};
         pid_t pid = 0;
-        Count looks = 0, contended = 0;
+        Count polls = 0, contended = 0;
         double waiters = 0;  ///< Added up over the polls.
         std::map<pid_t, Count> waits;
     };

@@ -49,18 +49,18 @@ void WaitLog::wake(pid_t thread, Count now_ms) {
 // this thread waits for are asked again.
 void WaitLog::inspect(const Order& order, Subject& subject, Count now_ms) {
     constexpr int longest_chain = 64;
-    look(order, subject, now_ms);
+    poll(order, subject, now_ms);
     auto waiter = open_.find(order.thread);
     for (int links = 0; waiter != open_.end() && links < longest_chain; ++links) {
         const pid_t holder = waiter->second.blockage.holder.thread;
         const auto known = open_.find(holder);
         if (known == open_.end() || known->second.seen_ms == now_ms) return;
-        look(Order(known->second.order), subject, now_ms);
+        poll(Order(known->second.order), subject, now_ms);
         waiter = open_.find(holder);
     }
 }
 
-void WaitLog::look(const Order& order, Subject& subject, Count now_ms) {
+void WaitLog::poll(const Order& order, Subject& subject, Count now_ms) {
     const std::optional<Stat> state = read_stat(order.pid, order.thread);
     const auto known = open_.find(order.thread);
     if (!state || state->is_running ||

@@ -24,7 +24,7 @@ private:
         Count from_ms = 0, seen_ms = 0;
     };
 
-    void look(const Order& order, Subject& subject, Count now_ms);
+    void poll(const Order& order, Subject& subject, Count now_ms);
 
     Notes& notes_;
     Holders holders_;
