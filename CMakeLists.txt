@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(Sextant VERSION 0.1.0 DESCRIPTION "Measures and explains cluster jobs" LANGUAGES C CXX)
+project(Sextant VERSION 0.2.0 DESCRIPTION "Measures and explains cluster jobs" LANGUAGES C CXX)
 
 option(SEXTANT_TESTS "Build the tests and benchmark generators" ON)
 option(SEXTANT_WERROR "Treat compiler warnings as errors" OFF)

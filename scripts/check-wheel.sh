@@ -32,10 +32,9 @@ check_python() {
     as_user "$scratch/$1/bin/python" -m venv --system-site-packages --without-pip "$prefix"
     as_user python -m pip install --quiet --no-index --disable-pip-version-check "${package##*/}"
     as_user python --version
-    expect recorded-by-wheel sextant record -o "recordings-$1" -- sh -c 'sleep 0.3; echo recorded-by-wheel'
-    expect 'completed in' sextant job "recordings-$1"
+    check_readme
     check_stacks python
-    expect ocean-model sextant job 1025 $data/profile $data/accounting/parsable2-all.txt --tz Europe/Berlin
+    expect 'Name: sextant-hpc' python -m pip show sextant-hpc
     as_user SEXTANT_INSTALLED="$2" SEXTANT_OLD_LIBSTDCXX="$scratch/old/libstdc++.so.6" python -m pytest -q tests/python
 }
 
@@ -56,7 +55,7 @@ check_native_files() {
     expect 'no sacct on PATH' sh -c "PATH='$prefix/libexec/sextant' '$prefix/bin/sextant' jobs || true"
     expect .TH cat "$prefix/share/man/man1/sextant.1"
     for name in hdf5 elfutils fmt cli11 libabseil-static uplot; do
-        compgen -G "$prefix/lib/*/site-packages/sextant-*/licenses/$name/[LC]*" > /dev/null || fail "lacks the licence of $name"
+        compgen -G "$prefix/lib/*/site-packages/sextant_hpc-*/licenses/$name/[LC]*" > /dev/null || fail "lacks the licence of $name"
     done
     echo "$package: works, and takes $size MB when installed"
 }

@@ -2,7 +2,7 @@
 cmake_minimum_required(VERSION 3.16)
 project(SextantExample LANGUAGES CXX)
 
-find_package(Sextant 0.1 REQUIRED)
+find_package(Sextant 0.2 REQUIRED)
 add_executable(list_findings list_findings.cpp)
 target_link_libraries(list_findings PRIVATE Sextant::Sextant)
 add_executable(total_usage total_usage.cpp)

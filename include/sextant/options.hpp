@@ -34,7 +34,7 @@ struct Options {
     std::string time_zone;  ///< Of times that name none, such as "Europe/Berlin". Empty is the local zone.
 };
 
-/// "0.1.0"
+/// "0.2.0"
 SEXTANT_API std::string_view version();
 
 }  // namespace sextant::api

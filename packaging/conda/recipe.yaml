@@ -1,8 +1,8 @@
 context:
-  version: "0.1.0"
+  version: "0.2.0"
 
 package:
-  name: sextant
+  name: sextant-hpc
   version: ${{ version }}
 
 source:

@@ -21,10 +21,11 @@ from elf_files import output_of
 from staging import ROOT, Staging
 
 VERSION = re.findall(r"project\(Sextant VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[0]
-NAME = f"sextant-{VERSION}"
+# On the Python package index, "sextant" is another program, with which `pip install -U` would replace this.
+NAME = f"sextant_hpc-{VERSION}"
 METADATA = f"""\
 Metadata-Version: 2.1
-Name: sextant
+Name: sextant-hpc
 Version: {VERSION}
 Summary: Says what a cluster job did, what went wrong, and what to request next time
 License: MIT

@@ -16,7 +16,8 @@ def _library_path() -> str:
     # The command and this module share one library under the prefix, which is some folder above this file.
     for prefix in Path(__file__).absolute().parents:
         for folder in ("libexec/sextant/lib", "lib"):
-            for path in (prefix / folder).glob("libsextant.so.*"):
+            # The plain name sorts first. It links to the release installed last, and others may remain.
+            for path in sorted((prefix / folder).glob("libsextant.so*")):
                 return str(path)
     raise ImportError(f"libsextant is in no lib folder above {__file__}; install Sextant with pip")
 

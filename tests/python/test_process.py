@@ -1,7 +1,9 @@
 """The module is a good guest in its process: signals, threads, fork, exit and other libraries."""
 
 import os
+import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -129,3 +131,14 @@ def test_the_wheel_says_that_it_has_no_parquet(tmp_path):
     with pytest.raises(sextant.Error, match="cannot write Parquet.*the wheel"):
         sextant.export(DUMP, PROFILES, output=tmp_path / "lake")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_the_library_of_an_earlier_release_in_the_same_prefix_is_not_loaded(tmp_path):
+    shutil.copytree(Path(sextant.__file__).parent, tmp_path / "lib/sextant/python/sextant")
+    for patch in range(9):
+        (tmp_path / f"lib/libsextant.so.0.1.{patch}").touch()
+    (tmp_path / "lib/libsextant.so").symlink_to(sextant._library.library._name)
+    said = fresh_python(
+        "import sextant; print(sextant.__file__)", PYTHONPATH=str(tmp_path / "lib/sextant/python")
+    )
+    assert said.startswith(str(tmp_path))
