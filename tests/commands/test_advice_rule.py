@@ -37,7 +37,7 @@ def test_a_job_is_a_history_of_one():
 
 
 def as_documented(seconds, peaks, cpus, request_s, earlier_limit_s, without=None):
-    """The table of docs/advise.md, for a request of 64 GiB and before rounding."""
+    """The table in adjustments.hpp, for a request of 64 GiB and before rounding."""
 
     def unless_left_out(name, value, otherwise=0):
         return otherwise if name == without else value
