@@ -1,6 +1,27 @@
 #pragma once
 
-// How records and their fields are framed, written and read.
+// How records and their fields are framed, written and read. records.hpp says what they mean.
+//
+// A journal is a sequence of records and has no header of its own. Integers are little-endian.
+//
+//   Offset  Bytes  Holds
+//   0       4      The marker: 89 53 58 4a
+//   4       1      The format version: 1
+//   5       1      The type
+//   6       2      N, the payload's length
+//   8       4      The writer: a random number that one recorder puts on all its records
+//   12      N      The payload
+//   12 + N  4      CRC-32, as in zlib, of all the bytes before it in this record
+//
+// A payload is a sequence of fields. Each begins with a tag, an unsigned LEB128 number. An even tag, twice
+// the field's key, is followed by a LEB128 value. An odd tag, twice the key plus one, is followed by a LEB128
+// length and that many bytes of text, which need not be UTF-8. A list is text that holds LEB128 numbers, row
+// after row.
+//
+// A reader skips types and keys that it does not know, so they are added without a new version. It refuses a
+// later version. Where the bytes are not a whole record with a right checksum, it goes on at the next marker
+// that begins one. The bytes between are lost: a writer was killed or the disk was full. If there is no such
+// marker, the rest is a tail to try again later, from the end of the last good record.
 
 #include <array>
 #include <bit>

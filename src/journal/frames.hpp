@@ -10,10 +10,12 @@ enum class FrameKind : std::uint8_t {
     program,  ///< The outermost frame of every stack: the process's name.
     native,   ///< A compiled function.
     inlined,  ///< One that the compiler put into the frame before it.
-    python,
-    unnamed,  ///< Compiled code without a symbol, such as "libx.so+0x1a40".
-    kernel,   ///< Time in the kernel, of which nothing more is seen.
-    omitted,  ///< Stands for frames that could not be unwound, or were too rare to keep.
+    python,   ///< Its library is its installed package, or "python" for the standard library.
+    unnamed,  ///< Compiled code without a symbol, such as "libx.so+0x1a40" or "(generated code)".
+    kernel,   ///< "(kernel)": time there, of which nothing more is seen.
+    /// Frames left out: "(unknown callers)" could not be unwound, "(...)" were dropped to save room, and
+    /// "(other)" is a leaf that is either.
+    omitted,
 };
 
 /// Whose code it is.

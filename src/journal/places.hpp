@@ -1,6 +1,18 @@
 #pragma once
 
-// Where journals lie, and how they are named.
+// Where journals lie, and how they are named. There is one for each run, step and node. All recorders of that
+// step on that node append to it, each record in one piece. On NFS they take turns, and each opens the file
+// only for one direct write, so that a silent server cannot keep a killed recorder from ending.
+//
+//   Recorded               Folder, without -o           File
+//   In a Slurm job         ROOT/CLUSTER/JOB             CLUSTER.JOB.RESTARTS.STEP.NODE.journal
+//   In an array's element  ROOT/CLUSTER/JOB.ARRAY_TASK  The same
+//   Outside Slurm          ROOT/local/LAUNCH            local.LAUNCH.NODE.journal
+//
+// ROOT is default_root(), or a user's folder in a site's store (store.hpp). JOB is the raw job id, and
+// CLUSTER is "slurm" where Slurm gave no name. With -o DIR the files lie in DIR itself. Outside a site's
+// store, files have mode 0600, and folders that the recorder makes have 0700. Names only keep files apart: a
+// reader takes every fact from the records.
 
 #include <cstdlib>
 #include <string>

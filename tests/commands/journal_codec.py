@@ -1,4 +1,4 @@
-"""Reads and writes journals, from docs/journal.md alone."""
+"""Reads and writes journals, from the specification in the comments of src/journal/ alone."""
 
 import struct
 import zlib

@@ -9,6 +9,32 @@
 #include "sextant/hdf5/file.hpp"
 
 // What the two back ends have in common. Internal to this folder.
+//
+// Slurm writes tables in chunks of 10 rows, and graph files hold hundreds of thousands of tiny datasets.
+// libhdf5's cost for each chunk and object is then nearly the whole run time. So direct/ reads the common
+// structures itself, and libhdf5 is asked for the others, object by object. The tests require the same
+// answers from both.
+//
+//                   Read directly                        Through libhdf5
+//   File            Superblocks 0 to 3, user blocks      Addresses under 64 bits, special drivers, metadata
+//                                                        cache images
+//   Object headers  Versions 1 and 2                     Shared messages
+//   Groups          Symbol tables, link messages, dense  Compressed groups; dense links over 4 KiB
+//                   groups; hard, soft, external links
+//   Attributes      In the header                        Dense storage
+//   Types           Numbers, strings, compounds,         References, complex numbers, variable-length
+//                   arrays, enumerations, named types    members
+//   Layout          Compact, contiguous, chunked         Virtual, external, or older than HDF5 1.6.3
+//   Chunk index     Version 1 B-tree, single chunk,      Implicit; version 2 B-tree; growth along a later
+//                   fixed and extensible array           axis in the 1.10 format
+//   Filters         Shuffle, deflate                     All others
+//
+// What goes through libhdf5 needs a version as new as the file: 1.14 refuses some objects that HDF5 2.0
+// writes in its latest format.
+//
+// The direct reader checks every bound, every checksum and the order of each chunk index that it reads values
+// through. What it finds damaged is refused, never passed to libhdf5. It uses pread and maps nothing, so a
+// file that shrinks gives an error and not a crash.
 namespace sextant::hdf5 {
 
 /// The file breaks the format's rules. File adds the names of the file and the object.

@@ -33,7 +33,7 @@ struct RecordedWait {
     StackOwner owner;
     std::int64_t pid = 0, tid = 0;
     CodeSite site;
-    std::string on;  ///< docs/journal.md lists the words.
+    std::string on;  ///< journal/records.hpp lists the words.
     Medium medium = Medium::none;
     std::string path;
     std::string variable;

@@ -110,7 +110,7 @@ struct RecordedProgram {
 
 /// A source of figures that the site forbids, or that failed.
 struct Refusal {
-    std::string source;  ///< Such as "perf"; docs/journal.md lists them.
+    std::string source;  ///< Such as "perf"; journal/records.hpp lists them.
     std::string reason;
 };
 

@@ -45,7 +45,7 @@ TEST(FunctionNames, AreAsTheirAuthorsWroteThem) {
     for (const auto& [symbol, name] : cases) EXPECT_EQ(function_name(symbol), name) << symbol;
 }
 
-/// Reads back what a WindowWriter wrote, by docs/journal.md.
+/// Reads back what a WindowWriter wrote, by the comments of journal/records.hpp.
 struct ReadBack {
     void take(journal::Type type, std::string_view payload) {
         bytes += journal::header_size + payload.size() + journal::checksum_size;

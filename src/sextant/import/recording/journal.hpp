@@ -19,7 +19,7 @@
 #include "sextant/import/recording/reader.hpp"
 #include "sextant/model/recording.hpp"
 
-// One journal's records, sorted by the recorder that wrote them. docs/journal.md gives the format.
+// One journal's records, sorted by the recorder that wrote them. src/journal/ gives the format.
 
 namespace sextant::recording {
 

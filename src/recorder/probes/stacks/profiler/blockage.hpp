@@ -18,7 +18,7 @@ struct SystemCall {
 std::optional<SystemCall> parse_system_call(std::string_view line);
 
 struct Blockage {
-    std::string_view on = "other";  ///< docs/journal.md lists the words.
+    std::string_view on = "other";  ///< journal/records.hpp lists the words.
     journal::Medium medium = journal::Medium::none;
     std::string path;
     std::string variable;
