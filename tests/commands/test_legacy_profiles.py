@@ -1,4 +1,4 @@
-"""Profiles of Slurm 2.6 to 14.11. The differences are in docs/moving-from-sh5util.md."""
+"""Profiles of Slurm 2.6 to 14.11. The differences are in docs/moving.md."""
 
 import os
 import shlex

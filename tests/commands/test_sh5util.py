@@ -1,4 +1,4 @@
-"""The drop-in on files of Slurm 15.08 and later. The differences are in docs/moving-from-sh5util.md."""
+"""The drop-in on files of Slurm 15.08 and later. The differences are in docs/moving.md."""
 
 import os
 import resource

@@ -7,6 +7,11 @@
 
 #include "sextant/datafile/model.hpp"
 
+// A graph is a group of arrays (pynuml until 2022) or one compound value (later pynuml, NuGraph 1 and 2), at
+// any depth. Only shapes are read. Its edges are the second dimension of each edge_index* array. Its hits are
+// the rows of `x` or `x_PLANE`, once for each plane or for NuGraph's `hit` store; predictions such as
+// x_semantic, space points and the event's node add none. An outlier has more bytes than the upper quartile
+// plus three times the range between the quartiles.
 namespace sextant::datafile {
 
 /// Recognises a graph by the names and shapes of its arrays: a group's datasets or a compound's members.

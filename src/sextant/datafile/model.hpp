@@ -13,8 +13,18 @@ namespace sextant::datafile {
 
 /// Something wrong with the file.
 struct Finding {
-    /// orphan_rows, duplicate_ids, unsorted_rows, wrong_keys, unequal_columns, missing_link,
-    /// missing_source or unreadable.
+    /// What `count` counts, and what that does to the figures:
+    /// - orphan_rows: rows whose ID the event table lacks. They belong to no event.
+    /// - duplicate_ids: events with the ID of an earlier one. The last copy gets the rows.
+    /// - unsorted_rows: rows whose event precedes that of the row before. Offsets from .seq_cnt are then
+    ///   false.
+    /// - wrong_keys: rows of .seq or .seq_cnt that are stale, out of range, missing or extra. No effect.
+    /// - unequal_columns: columns whose length is not the table's. They count for every row.
+    /// - missing_link: a soft or external link that leads nowhere.
+    /// - missing_source: absent files or datasets that hold a virtual or external dataset's values. Names
+    ///   with %b are not checked.
+    /// - unreadable: a damaged object or table, or values that need an absent filter. It is left out; of
+    ///   strings, only the text is.
     std::string code;
     std::string table;  ///< Of a key finding: "spill".
     std::string path;   ///< The object at fault: "/spill/evt.seq".
