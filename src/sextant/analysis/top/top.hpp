@@ -10,7 +10,10 @@
 #include "sextant/analysis/usage/usage.hpp"
 #include "sextant/model/recent_use.hpp"
 
-// What running jobs leave idle.
+// What running jobs leave idle. What is unknown never counts as idle. A node is unknown if nothing is being
+// recorded on it, or a sample of one of its recorders is two minutes overdue. A GPU is unknown if it is a
+// slice, or if the job's use could not be told from a neighbour's. Time before a suspension is left out. By
+// node, a job's memory is shared out like its CPUs, and its GPUs evenly.
 namespace sextant::analysis {
 
 /// The findings that the last minutes can show, the worst first.

@@ -36,12 +36,12 @@ int whole_months(HeldSpan period, const Zone& zone) {
                : 0;
 }
 
-std::ptrdiff_t longest_lull(const std::vector<bool>& ends) {
+std::ptrdiff_t longest_gap(const std::vector<bool>& ends) {
     std::ptrdiff_t longest = 0;
-    std::ptrdiff_t lull = 0;
+    std::ptrdiff_t gap = 0;
     for (const bool ended : ends) {
-        lull = ended ? 0 : lull + 1;
-        longest = std::max(longest, lull);
+        gap = ended ? 0 : gap + 1;
+        longest = std::max(longest, gap);
     }
     return longest;
 }
@@ -124,12 +124,13 @@ void Coverage::add(std::span<const accounting::Job> jobs) {
     }
 }
 
-// A lull is missing data if it is far longer than any in the current period, and than a week's maintenance.
+// A stretch in which no job ended is taken for missing data if it is over twice the current period's longest.
+// Unless it opens the period, it must also be over a quarter of it, which allows for a week's maintenance.
 bool Coverage::covers_period_before() const {
-    const std::ptrdiff_t usual = (2 * longest_lull(current_ends_)) + 2;
+    const std::ptrdiff_t usual = (2 * longest_gap(current_ends_)) + 2;
     const std::ptrdiff_t first_end = std::ranges::find(ends_before_, true) - ends_before_.begin();
     if (!saw_earlier_end_ && first_end > usual) return false;
-    return first_end < slices && longest_lull(ends_before_) <= std::max<std::ptrdiff_t>(usual, slices / 4);
+    return first_end < slices && longest_gap(ends_before_) <= std::max<std::ptrdiff_t>(usual, slices / 4);
 }
 
 }  // namespace sextant::analysis

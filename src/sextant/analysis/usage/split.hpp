@@ -28,7 +28,10 @@ struct RunPiece {
     bool holds_start = false;
 };
 
-/// Cuts runs at the edges of periods, and among their GPU types. The node key is left empty.
+/// Cuts runs at the edges of periods, in proportion to time, and among their GPU types by count, so that
+/// every grouping adds up to the same total. Records do not say when within a run the CPUs were busy or the
+/// job was suspended, so both are spread evenly. A day with a clock change has 23 or 25 hours, and weeks are
+/// ISO weeks. The node key is left empty: the caller shares a run equally among its nodes.
 class RunSplitter {
 public:
     static constexpr Instant longest_run_years = 20;

@@ -10,8 +10,8 @@
 #include <set>
 #include <utility>
 
-// A user's runs do not fail independently: one broken script fails a thousand times. So each user is one
-// witness, and what a witness's word is worth is learned from how often users fail in excess on other nodes.
+// A user's runs do not fail independently: one broken script fails a thousand times. So each user counts
+// once, with a weight that is learned from how often users fail in excess on other nodes.
 namespace sextant::analysis {
 namespace {
 

@@ -5,7 +5,14 @@
 #include <span>
 #include <vector>
 
-// Which nodes fail far more than their mix of users and jobs explains. docs/usage.md states the test.
+// Which nodes fail far more than their mix of users and jobs explains.
+//
+// A run is compared with runs on other nodes: those of the same user, name, partition and number of nodes or,
+// where those are few, the user's and then the partition's. Cancelled runs, and runs on over 64 nodes, are
+// left out. Each user counts once, however many jobs they ran, and those who do well on a node speak for it.
+// The likelihood ratio for a bad node must reach 100 times the number of nodes, and still 20 without any one
+// user. The node's odds of failure must also be twice those expected. So it takes at least two users, and
+// another node in the partition. Nodes that only ever ran together are named together.
 namespace sextant::analysis {
 
 struct Outcomes {

@@ -22,7 +22,8 @@ struct OwnerWaste {
 };
 
 /// For each user, account or other owner, finds the jobs that left most idle and those that lost most to
-/// failures, within the query's window. Read them with ReadOptions::keep_steps.
+/// failures, within the query's window: ten and five of them, and the worst of each kind of waste; or, if
+/// none wasted anything, the three largest. An array is one job. Read them with ReadOptions::keep_steps.
 class WastefulJobs final : public SerialSink {
 public:
     WastefulJobs(const UsageQuery& query, const std::vector<UsageKey>& owners, Thresholds thresholds,

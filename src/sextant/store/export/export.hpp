@@ -39,6 +39,13 @@ struct ExportResult {
 /// Creates an export, or merges records and profiles with what it holds. It takes them in rounds, so that
 /// memory does not grow with the inputs: the result is that of taking all at once. A damaged job is reported,
 /// and exported as far as it can be read.
+///
+/// A new job, an old id used again, and another user's job of the same id are added, and so is another run of
+/// a requeued job. A later state of a run replaces the stored one; an earlier or poorer one only fills its
+/// gaps; an equally full one that differs is taken as a correction. Findings made with other thresholds are
+/// renewed, from the stored samples if need be. Of two profiles of a step and node, the later run is kept,
+/// and then the longer. A profile and a record that come on different nights are joined. Deleted tables that
+/// can be worked out are rebuilt. Jobs are committed in groups of about 32,768 jobs, 4 million rows or 30 s.
 class Exporter {
 public:
     /// With two steps each, so many records and their plan take about 300 MB.
