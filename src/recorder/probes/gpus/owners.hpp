@@ -7,6 +7,11 @@
 namespace sextant::recorder {
 
 /// Tells the job's processes on a GPU from its neighbours', and so the job's part of each reading.
+///
+/// A job that has a GPU to itself, with MPS or without, gets the device's use, memory and power. Of a shared
+/// one it gets its processes' memory and, except under MPS and on AMD's, their part of the use. Of a MIG
+/// slice it gets the slice's memory, and of an AMD partition its processes'. The rest is unknown, and so is
+/// the time in which only a newer stranger is on its GPU.
 class GpuOwners {
 public:
     /// The job is that process's descendants, and all else in its Slurm job.

@@ -5,6 +5,7 @@
 namespace sextant::recorder {
 
 /// The folders of a process's Slurm job, each with a slash at the end, or empty.
+/// Only Slurm's cgroup of the job counts, or a container's root that holds nothing else, as under Pyxis.
 struct JobCgroup {
     std::string unified, memory_v1, cpu_v1, cpuacct_v1;
     std::string step;      ///< Below the first or second: the process's step.

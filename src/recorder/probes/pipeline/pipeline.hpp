@@ -15,6 +15,7 @@ std::vector<PipeEnd> inherited_pipes();
 ///
 /// A stage has the other end of one of the command's pipes, or of another stage's, as a standard stream, and
 /// was started beside the recorder. A launcher that collects output is an ancestor, and so is no stage.
+/// Named pipes and sockets are not followed.
 class Pipeline final : public Probe {
 public:
     explicit Pipeline(const Scene& scene)

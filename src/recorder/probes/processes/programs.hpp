@@ -14,7 +14,8 @@ struct Program {
     bool was_running = false;
 };
 
-/// Divides the tree's use among program names.
+/// Divides the tree's use among program names. A child that lives between two samples counts among its
+/// parent's brief children, and a process's last moments are estimated from its parent's total.
 class Programs final : public Probe {
 public:
     explicit Programs(const Scene& scene);
