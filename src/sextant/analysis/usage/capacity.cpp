@@ -86,7 +86,7 @@ private:
 std::optional<HeldSpan> capacity_period(const UsageQuery& query, std::span<const std::string> keys,
                                         std::optional<HeldSpan> of_records, Instant present) {
     if (!of_records) return std::nullopt;
-    // Records that run into the future show that it is not the future of their clock.
+    // End the period now, unless the records go on later: then their clock is ahead of ours.
     HeldSpan period{query.since.value_or(INT64_MIN),
                     std::min(query.until.value_or(INT64_MAX),
                              of_records->from > present ? INT64_MAX : std::max(present, of_records->to))};

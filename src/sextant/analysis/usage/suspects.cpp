@@ -167,7 +167,8 @@ public:
 private:
     using Cell = FailureCounts::Cell;
 
-    /// Where a kind has few runs elsewhere, it leans on its parent. Nothing if no other node ran its like.
+    /// This job type's failure rate on other nodes, blended with the wider group's if runs are few. Empty
+    /// without any.
     [[nodiscard]] std::optional<FailureRate> rate_elsewhere(std::uint32_t index) const {
         constexpr double parent_weight = 2;
         constexpr double max_weight = 50;  // However many runs show it, a user's rate drifts.

@@ -6,14 +6,13 @@
 
 namespace sextant::store {
 
-/// Where a job lies on a line that shards divide among themselves. Stored exports depend on it: never change
-/// it.
+/// The hash of a job's id, by which shards divide the jobs. Stored exports depend on it: never change it.
 using Position = std::uint32_t;
 
 /// Consecutive numbers land far apart, so that even a few jobs are shared evenly.
 Position position_of(std::uint32_t job_number, std::uint32_t array_index = 0);
 
-/// One of `count` equal stretches of the line. Tasks agree on who does what without talking to each other.
+/// One of `count` equal ranges of the hash of job ids, so tasks share the work without talking to each other.
 struct Shard {
     static constexpr std::int64_t most = 1'000'000;
 
