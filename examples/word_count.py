@@ -21,4 +21,4 @@ def correct(words: list[str], known: list[str]) -> list[list[str]]:
 
 
 while time.process_time() < 3:
-    correct(WORDS[:4], list(count(WORDS)))
+    correct(WORDS[:8], list(count(WORDS)))
