@@ -1,6 +1,6 @@
 #!/bin/bash
-# Slurm's MailProg, with the report of `sextant job` in the mail at a job's end. See job.md.
-# It opens with the job's verdict, and uses the recording in the site's store if there is one. See site.md.
+# Slurm's MailProg, with the report of `sextant job` in the mail at a job's end. See site.md.
+# It opens with the job's verdict, and uses the recording in the site's store if there is one.
 # Slurm calls it as SlurmUser, with: -s SUBJECT RECIPIENT
 set -o pipefail
 export PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin

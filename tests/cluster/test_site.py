@@ -8,17 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from cluster_support import CLUSTER, MIB, wait_until
+import manual_blocks
+from cluster_support import CLUSTER, MIB, SITE_PAGE, entering, follow, site_undone_afterwards, wait_until
 from journal_codec import writers_in
 
 HERE = Path(__file__).parent
 STORE = CLUSTER / "recordings"
 USERS = {"alice": 100, "bob": 200, "carol": 300}  # The MiB that each one's task holds.
 OPENING = "===== Sextant's verdict"
-
-
-def entering(user, command):
-    return [HERE / "enter.sh", CLUSTER, user, "bash", "-ec", command]
 
 
 def run(user, command, status=0):
@@ -64,20 +61,11 @@ def setting(line):
 
 @pytest.fixture(scope="module", autouse=True)
 def _site():
-    page = (CLUSTER / "sextant/share/doc/sextant/docs/site.md").read_text()
-    conf = CLUSTER / "etc/slurm.conf"
-    before = conf.read_text()
-    try:
-        for kind, block in re.findall(r"^```(shell|ini)\n(.*?)^```", page, re.MULTILINE | re.DOTALL):
-            if kind == "ini":
-                conf.write_text(before + block)
-            else:
-                run("root", "cd /srv/sextant/share/doc/sextant/docs\n" + block)
+    recording = SITE_PAGE.read_text().partition("\n### ")[0]
+    with site_undone_afterwards():
+        follow("root", manual_blocks.steps(recording))
         wait_until(lambda: run("alice", "srun -N4 true") and (STORE / "alice/alpine").exists())
         yield
-    finally:
-        conf.write_text(before)
-        run("root", "scancel -p batch; scontrol reconfigure; rm -f /etc/sextant.conf")
 
 
 @pytest.fixture(scope="module", autouse=True)
