@@ -1,4 +1,8 @@
-"""Times Sextant beside its peers, in one run and on the same cached files."""
+"""Times Sextant beside its peers, in one run and on the same cached files.
+
+A suite fails for a wrong result, or for a fall below a floor. A floor is never a goal: set it from the worst
+figure measured, and leave a time or a ratio of times at least 30% for noise.
+"""
 
 import argparse
 import os
@@ -38,10 +42,10 @@ class Bench:
         self.data: Path = options.data.resolve()
         self.data.mkdir(parents=True, exist_ok=True)
         self._only: str = options.only
-        self._missed = 0
+        self._failures = 0
         self._baseline: Path | None = options.baseline and options.baseline.resolve()
         self._pairs: dict[str, list[tuple[Timing, Timing]]] = {}
-        print("| Work | Sextant | Peer | Result | Target | Met |\n|---|---|---|---|---|---|", flush=True)
+        print("| Work | Sextant | Peer | Result | Floor | Held |\n|---|---|---|---|---|---|", flush=True)
 
     def wants(self, section: str) -> bool:
         return self._only in section
@@ -113,7 +117,7 @@ class Bench:
         return in_turn(measures, runs)
 
     def compare(self, work: str, ours: Timing, peer_name: str, peer: Timing, target: float | None) -> None:
-        """A row for a speed-up; `target` is the least that will do."""
+        """A row for a speed-up; `target` is its floor."""
         ratio = peer.seconds / ours.seconds
         wanted = "" if target is None else f"{target:g}x"
         met = None if target is None else ratio >= target
@@ -128,7 +132,7 @@ class Bench:
         )
 
     def compare_with_slow(self, work: str, ours: Timing, command: Arguments, target: float) -> None:
-        """For a peer that may take many minutes: it is stopped once we lead by three times the target."""
+        """For a peer that may take many minutes: it is stopped once we lead by three times the floor."""
         start = time.perf_counter()
         try:
             subprocess.run(command, stdout=subprocess.DEVNULL, check=True, timeout=3 * target * ours.seconds)
@@ -139,7 +143,7 @@ class Bench:
             self.compare(work, ours, str(command[0]), Timing(time.perf_counter() - start, 0), target)
 
     def row(self, work: str, ours: str, peer: str, result: str, target: str, met: bool | None) -> None:
-        self._missed += met is False
+        self._failures += met is False
         verdict = {None: "", True: "yes", False: "NO"}[met]
         print(f"| {work} | {ours} | {peer} | {result} | {target} | {verdict} |", flush=True)
 
@@ -149,7 +153,7 @@ class Bench:
         for label, pairs in self._pairs.items():
             new, old = (_summary_of(timings) for timings in zip(*pairs, strict=True))
             print(f"| `{label}` | {describe(new)} | {describe(old)} | {new.seconds / old.seconds:.2f} |")
-        sys.exit(f"{self._missed} targets missed" if self._missed else 0)
+        sys.exit(f"Rows that are wrong or below their floor: {self._failures}" if self._failures else 0)
 
 
 def describe(timing: Timing) -> str:

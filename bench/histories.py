@@ -1,4 +1,24 @@
-"""Reads public job histories into runs, and writes runs as a `sacct` dump."""
+"""Reads public job histories into runs, and writes runs as a `sacct` dump.
+
+docs/benchmarks.md credits their makers. Each file is on GitHub:
+
+    trace_*.csv                    dos-group/sizey, data/
+    LLNL-Atlas-2006-2.1-cln.swf    jad-darrous/predictsim, simulation/pyss/src/jad/logs/new/
+    KTH-SP2-1996-2.1-cln.swf       jankopanski/Burst-Buffer-Scheduling, workloads/swf/
+    curie-sample.swf               jad-darrous/predictsim,
+                                   experiments/data/CEA-curie_sample/swf_unfiltered/log.swf
+    wagap-2013.swf, hpc2n.swf      aleasimulator/alea, Alea/data-set/
+    eagle.sacct.txt.xz             NREL/eagle-jobs, converted to `sacct -P` text
+    cws-nfcore.sacct.txt.xz        CommonWorkflowScheduler/ExperimentsAndResults, converted likewise
+    xdmod-phillips.txt             ubccr/xdmod, tests/artifacts/xdmod/referencedata/*.log
+    xdmod-pozidriv.txt             the same, every fourth line
+    slurm_data.txt.gz              qiita-spots/qiita, qiita_db/test/test_data/
+    */execution_report_asok01.csv  CRC-FONDA/Lotaru-traces, traces/a1/
+
+A job that reached its limit in a log in the Standard Workload Format counts as a timeout. Qiita names no
+jobs, so equal requests form a group. In KTH, MetaCentrum, Curie, HPC2N and Buffalo, each user's jobs do.
+Lotaru's runs are put in a synthetic order: samples of each input first, then the full inputs at once.
+"""
 
 import csv
 import gzip

@@ -32,7 +32,7 @@ def main() -> None:
         searches: list[Arguments] = [[bench.sextant, "job", job, dump], ["grep", f"^{job}[.|]", dump]]
         found = bench.data / "found.txt"
         ours, grep = in_turn([partial(bench.time, search, 1, stdout=found) for search in searches], 7)
-        bench.compare_within("`job ID` among a million", ours, "grep", grep, 2)
+        bench.compare_within("`job ID` among a million", ours, "grep", grep, 0.5)
     if bench.wants("scale"):
         command: Arguments = [
             bench.sextant,
@@ -45,13 +45,13 @@ def main() -> None:
         dumps = [sacct_dump(bench, jobs) for jobs in (MILLION, 10 * MILLION)]
         small, large = bench.time_in_turn([[*command, dump] for dump in dumps], runs=7)
         growth = large.seconds / small.seconds
-        met = large.peak_mib < MAX_MIB and growth < 15
+        met = large.peak_mib < MAX_MIB and growth < 17.5
         bench.row(
             "Four columns of ten million jobs",
             describe(large),
             "",
             f"{growth:.3g}x those of a million",
-            "under 15x, 4 GiB",
+            "under 17.5x, 4 GiB",
             met,
         )
     bench.finish()

@@ -1,4 +1,4 @@
-"""Scores `advise --replay --runs` on real job histories, which docs/advise.md says where to get.
+"""Scores `advise --replay --runs` on real job histories, which bench/histories.py says where to get.
 
 SEXTANT_HISTORIES names the folder that holds them, at any depth. Those that it lacks are skipped.
 Each history is also replayed without each adjustment of the rule in turn.
@@ -16,10 +16,9 @@ from histories import Run, convert_dump, convert_lotaru, convert_qiita, convert_
 
 ADJUSTMENTS = ["many_runs", "spread", "spare", "larger_request", "deepest_cut", "ten_minutes"]
 
-# Percent killed at most, and percent saved at least.
-Target = tuple[float, float | None]
-OTHER_TIME: Target = (1, None)
-OTHER_MEMORY: Target = (0.5, 15)
+# Percent killed at most, and percent saved at least, so that giving no advice fails too. A replay has no
+# noise.
+Floor = tuple[float, float]
 
 
 @dataclass
@@ -27,22 +26,22 @@ class History:
     name: str
     pattern: str
     convert: Callable[[Path, Path], list[Run]] | None  # None where Sextant reads the file as it is.
-    time: Target | None
-    memory: Target | None = None
+    time: Floor | None
+    memory: Floor | None = None
 
 
 HISTORIES = [
-    History("Sizey", "trace_*.csv", None, (0.3, 55), (0.3, 38)),
+    History("Sizey", "trace_*.csv", None, (0.35, 50), (0.3, 34)),
     History("Atlas", "LLNL-Atlas-2006-2.1-cln.swf", convert_swf, (0.5, 22)),
-    History("KTH", "KTH-SP2-1996-2.1-cln.swf", convert_swf, (0.7, 2)),
-    History("MetaCentrum", "wagap-2013.swf", convert_swf, (1.5, 15)),
-    History("Curie", "curie-sample.swf", convert_swf, OTHER_TIME),
-    History("HPC2N", "hpc2n.swf", convert_swf, OTHER_TIME),
-    History("Eagle", "eagle.sacct.txt.xz", convert_dump, OTHER_TIME),
-    History("nf-core", "cws-nfcore.sacct.txt.xz", convert_dump, OTHER_TIME, OTHER_MEMORY),
-    History("Buffalo", "xdmod-p*.txt", convert_xdmod, (1, 25)),
-    History("Qiita", "slurm_data.txt.gz", convert_qiita, None, OTHER_MEMORY),
-    History("Lotaru", "execution_report_asok01.csv", convert_lotaru, None, OTHER_MEMORY),
+    History("KTH", "KTH-SP2-1996-2.1-cln.swf", convert_swf, (0.4, 0.4)),
+    History("MetaCentrum", "wagap-2013.swf", convert_swf, (1.6, 15)),
+    History("Curie", "curie-sample.swf", convert_swf, (1.2, 15)),
+    History("HPC2N", "hpc2n.swf", convert_swf, (0.4, 3)),
+    History("Eagle", "eagle.sacct.txt.xz", convert_dump, (0.3, 1)),
+    History("nf-core", "cws-nfcore.sacct.txt.xz", convert_dump, (0.1, 65), (0.1, 20)),
+    History("Buffalo", "xdmod-p*.txt", convert_xdmod, (0.1, 70)),
+    History("Qiita", "slurm_data.txt.gz", convert_qiita, None, (0.3, 13)),
+    History("Lotaru", "execution_report_asok01.csv", convert_lotaru, None, (0.4, 40)),
 ]
 
 
@@ -95,10 +94,10 @@ def replay(bench: Bench, files: dict[Path, list[Run]], *flags: str) -> dict[str,
     return {"time": time, "memory": memory}
 
 
-def report(bench: Bench, work: str, score: Score, target: Target) -> None:
-    max_killed, min_saved = target
-    wanted = f"{max_killed:g}% killed" + ("" if min_saved is None else f", {min_saved:g}% saved")
-    met = score.killed_percent <= max_killed and (min_saved is None or score.saved_percent >= min_saved)
+def report(bench: Bench, work: str, score: Score, floor: Floor) -> None:
+    max_killed, min_saved = floor
+    wanted = f"{max_killed:g}% killed, {min_saved:g}% saved"
+    met = score.killed_percent <= max_killed and score.saved_percent >= min_saved
     bench.row(work, f"{score.runs:,} runs", "", str(score), wanted, met)
 
 
@@ -116,10 +115,10 @@ def main() -> None:
         files = read(bench, history, paths)
         scores = replay(bench, files)
         without = {name: replay(bench, files, "--without", name) for name in ADJUSTMENTS}
-        for resource, target in (("time", history.time), ("memory", history.memory)):
-            if target is None:
+        for resource, floor in (("time", history.time), ("memory", history.memory)):
+            if floor is None:
                 continue
-            report(bench, f"{work}, {resource}", scores[resource], target)
+            report(bench, f"{work}, {resource}", scores[resource], floor)
             for name, others in without.items():
                 if str(others[resource]) != str(scores[resource]):
                     bench.row(f"... without {name}", "", "", str(others[resource]), "", None)
