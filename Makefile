@@ -3,7 +3,6 @@ PRESET ?= release
 BIN = build/$(PRESET)/bin
 WITH = scripts/with.sh
 BUILD = $(WITH) build scripts/build.sh $(PRESET)
-DEMO = tests/data/slurm-22.05
 
 .PHONY: all demo test bench lint install package package-tarball package-deb test-cluster test-vm clean
 .NOTPARALLEL:
@@ -12,12 +11,12 @@ DEMO = tests/data/slurm-22.05
 all:
 	@$(BUILD)
 
+# The README's example.
 demo:
 	@$(BUILD) sextant
-	@rm -rf build/first-run
-	$(WITH) build $(BIN)/sextant record -o build/first-run -- sh -c 'seq 400000 | sort -R | wc -l'
-	$(WITH) build $(BIN)/sextant job build/first-run
-	$(WITH) build $(BIN)/sextant job 1025 $(DEMO)/profile $(DEMO)/accounting/parsable2-all.txt --tz Europe/Berlin --html build/job-1025.html
+	@rm -rf build/run1
+	$(WITH) build $(BIN)/sextant record -o build/run1 --interval 0.1 -- python3 examples/ising.py 40000
+	$(WITH) build $(BIN)/sextant job build/run1 --html build/run1.html
 
 test:
 	@$(BUILD) all unit_tests fuzzers

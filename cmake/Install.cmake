@@ -22,7 +22,7 @@ endif()
 
 install(FILES LICENSE DESTINATION share/doc/sextant)
 install(FILES README.md DESTINATION share/doc/sextant OPTIONAL)
-install(DIRECTORY docs DESTINATION share/doc/sextant)
+install(DIRECTORY docs examples DESTINATION share/doc/sextant)
 install(DIRECTORY third_party/ DESTINATION share/doc/sextant/licenses FILES_MATCHING PATTERN "LICENSE*")
 
 # FinishInstall.cmake rewrites each search path in place; this makes room for the longest.

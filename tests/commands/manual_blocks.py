@@ -34,14 +34,23 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 BLOCK = re.compile(r"^((?:<!--.*-->\n)*)```(.*)\n((?:.*\n)*?)```$", re.MULTILINE)
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 END_OF_STEP = "@@ exit status"
 SHELLS = ("sh", "bash", "shell", "zsh", "crontab")
 PLACE_OR_WORD = re.compile(r"\w[\w.+-]*\.[A-Za-z]\w*:\d+|\w+")
-UNIT = re.compile(r"[kKMGTP]?i?B|[kMG]?(J|W|Wh)|[mµu]?s|(second|minute|hour|day)s?")
-HOST = re.compile(r"\b(node\d+|laptop|" + re.escape(socket.gethostname().partition(".")[0]) + r")\b")
+UNIT = re.compile(r"[kKMGTP]?i?B|[kMG]?(J|W|Wh)|[mµu]?s|(second|minute|hour|day)s?|[Aa]bout|under")
+HOST = re.compile(r"\b(node\d+|laptop|vm|" + re.escape(socket.gethostname().partition(".")[0]) + r")\b")
+# A report that says the first need not have the second. Its findings are still compared.
+EXCUSES = [
+    (r"(Waiting for a CPU|Serial program): ", r"(?s)(?<=\ds), but .*?\n\n"),  # These would open it instead.
+    (
+        r"perf\s+could\s+not\s+be\s+used",
+        r"(?s)(Nearly all|About \d+%) of that was first touched.*?unexplained",
+    ),
+]
 
 
 @dataclass
@@ -149,7 +158,7 @@ def is_the_text(shown: str, printed: str) -> bool:
 
 def steady_words(text: str) -> str:
     words = []
-    for word in PLACE_OR_WORD.findall(HOST.sub("", text)):
+    for word in PLACE_OR_WORD.findall(HOST.sub("", re.sub(r"Nearly\s+all", "", text))):
         if ":" in word:
             words.append(word)
         elif not word[0].isdigit() and not UNIT.fullmatch(word):
@@ -158,9 +167,12 @@ def steady_words(text: str) -> str:
 
 
 def missing_line(shown: str, printed: str) -> str | None:
+    for excuse, excused in EXCUSES:
+        if re.search(excuse, printed):
+            shown = re.sub(excused, "\n", shown)
     rest = steady_words(printed)
     for line in shown.splitlines():
-        for words in filter(None, map(steady_words, line.split("..."))):
+        for words in filter(None, map(steady_words, re.split(r"\.\.\.|[.;] ", line))):
             _, found, rest = rest.partition(words)
             if not found:
                 return line
@@ -171,7 +183,7 @@ def has_the_words(shown: str, printed: str) -> bool:
     """Each line's words, names and file:line places were printed together, and the lines in that order.
 
     Numbers, units, bars, wrapping and host names (show `node01` or `laptop`) may differ, and a busy machine
-    may add lines. A command that is shown as silent must be silent.
+    may add lines and sentences. A command that is shown as silent must be silent.
     """
     return missing_line(shown, printed) is None if shown.strip() else not printed.strip()
 
@@ -205,11 +217,16 @@ def furnish(folder: Path) -> None:
         (folder / name).symlink_to(checkout / name)
 
 
-def run(some: list[Step], folder: Path, env: Mapping[str, str], timeout: float = 300) -> None:
+def run(some: list[Step], folder: Path, env: Mapping[str, str], timeout: float = 300, **options: Any) -> None:
     """Runs and checks the steps, and ends whatever they leave running."""
     with tempfile.TemporaryFile() as output:
         bash = subprocess.Popen(
-            ["bash", "-c", script(some)], cwd=folder, env=env, stdout=output, start_new_session=True
+            ["bash", "-c", script(some)],
+            cwd=folder,
+            env=env,
+            stdout=output,
+            start_new_session=True,
+            **options,
         )
         try:
             with contextlib.suppress(subprocess.TimeoutExpired):

@@ -7,6 +7,7 @@ import pytest
 
 import manual_blocks
 from harness import BINARY, ROOT, SANITIZED, environment, need_parquet, need_tool
+from record_support import forbid_perf
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 MANUAL = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
@@ -27,7 +28,7 @@ def local_steps(text):
     ]
 
 
-def run(text, scratch):
+def run(text, scratch, **options):
     steps = local_steps(text)
     commands = "\n".join(step.command for step in steps)
     for tool in ("duckdb", "sqlite3", "gcc", "g++", "gfortran", "mpicc", "mpirun", "snakemake", "patch"):
@@ -41,12 +42,25 @@ def run(text, scratch):
     env = environment(HOME=str(home), TMPDIR=str(scratch), PYTHONPATH=str(BINARY.parents[1] / "python"))
     env = {name: value for name, value in env.items() if not name.startswith("XDG_")}
     env["PATH"] = f"{BINARY.parent}:{env['PATH']}"
-    manual_blocks.run(steps, home, env)
+    manual_blocks.run(steps, home, env, **options)
 
 
 @each([page for page in PAGES if re.search(r"^```(console|sh|python)$", page.read_text(), re.MULTILINE)])
 def test_the_commands_of_a_page_print_what_it_shows(page, tmp_path):
     run(page.read_text(), tmp_path)
+
+
+def test_the_readme_needs_no_perf(tmp_path):
+    run((ROOT / "README.md").read_text(), tmp_path, preexec_fn=forbid_perf)
+
+
+def test_the_tutorial_and_make_demo_use_the_readmes_example():
+    [program] = [
+        b for b in manual_blocks.blocks((ROOT / "docs/tutorial.md").read_text()) if b.save == "ising.py"
+    ]
+    assert program.text == (ROOT / "examples/ising.py").read_text()
+    first = local_steps((ROOT / "README.md").read_text())[0].command
+    assert first in (ROOT / "Makefile").read_text().replace("build/run1", "run1")
 
 
 @each(GUIDES)
@@ -120,6 +134,7 @@ REPORT = "$ printf '%s\\n' 'Ran 2m01s on node07, 2 CPUs:' ' 93% ███ load a
         console("$ x=5") + console("$ echo $x\n5"),
         console("$ echo no; false\nno", "fails"),
         console("$ false", "cluster"),
+        console("$ echo 'Ran 2s. Waiting for a CPU: 2s'\nRan 3s, but it leaked.\n\n...", "varies"),
         console("$ cat a\nb", "setup: echo b > a"),
         "<!-- save d/job.sh -->\n```bash\necho 'it ran'\n```\n" + console("$ sh d/job.sh\nit ran"),
         console(REPORT + "Ran 3s on laptop, 1 CPU: 88% █░░\nload a.py:12, 900 MiB", "varies"),
@@ -147,6 +162,11 @@ def test_the_runner_accepts_true_output(text, tmp_path):
         console(REPORT + "93% save a.py:12", "varies"),
         console(REPORT + "Ran load", "varies"),
         console(REPORT + "load a.py:12\nRan 2m01s", "varies"),
+        console("$ echo Ran 2s, but it waited\nRan 3s, but it leaked.\n\n...", "varies"),
+        console("$ echo 'Ran 2s. Waiting for a CPU: 2s'\nRan 3s, but it leaked.\n\nMemory growth", "varies"),
+        console(
+            "$ echo It grew.\nIt grew. About 90% of that was first touched in f; 10% is unexplained", "varies"
+        ),
         "```sh\nfalse\n```\n",
         *([] if SANITIZED else ["```python\nx = 1\n```\n```python\nassert x == 2\n```\n"]),
     ],
