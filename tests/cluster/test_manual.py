@@ -19,11 +19,8 @@ submit() { setpriv --reuid $1 --regid $1 --clear-groups env HOME=/home/$1 sbatch
 start_two_jobs() {
     submit alice -J cfd --mail-type=END,FAIL --wrap 'work.py 300 60 400'
     submit bob -J assemble -c 8 --wrap 'sleep 300'
-    for _ in $(seq 60); do
-        [ "$(sextant top -q --format json | grep -c '"used_cpus": *[0-9]')" != 2 ] || return 0
-        sleep 1
-    done
-    return 1
+    until [ "$(sextant top -q --format json | grep -c '"used_cpus": *[0-9]')" = 2 ]; do sleep 1; done
+    until [ "$(sacct -anPX --name cfd,assemble -o State | grep -c RUNNING)" = 2 ]; do sleep 1; done
 }
 end_two_jobs() {
     scancel -p batch
