@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# What check-packages.sh and check-wheel.sh share. They set `checkout`, `package`, `prefix` and `home`.
+# What the other check-*.sh share. They set `checkout`, `package`, `prefix` and `home`.
 
 become=()
 [ "$(id -u)" != 0 ] || become=(setpriv --reuid 65534 --regid 65534 --clear-groups)
@@ -26,6 +26,14 @@ expect_hottest() {
     first=$(as_user sextant job "$recording" --table functions --format csv | sed -n 2p)
     [[ $first = "$1",*"$2,$line",* ]] || fail "the hottest function of '${*:4}' is not $1 at $2:$line: $first"
     echo "${*:4}: $first"
+}
+
+# Runs the README's commands and checks their output, with copies of the files that they name.
+check_readme() {
+    local folder
+    folder=$(as_user mktemp -d readme.XXXXXX)
+    tar -C "$checkout" -c README.md examples/ising.py tests/commands/manual_blocks.py tests/data/slurm-22.05 | as_user tar -C "$folder" -x
+    as_user env -C "$folder" python3 tests/commands/manual_blocks.py README.md || fail "does not do what the README shows"
 }
 
 # usage: check_stacks PYTHON

@@ -133,6 +133,7 @@ def test_the_wheel_says_that_it_has_no_parquet(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.skipif(INSTALLED, reason="skipped: pip removes an earlier release")
 def test_the_library_of_an_earlier_release_in_the_same_prefix_is_not_loaded(tmp_path):
     shutil.copytree(Path(sextant.__file__).parent, tmp_path / "lib/sextant/python/sextant")
     for patch in range(9):
