@@ -61,4 +61,5 @@ def test_every_member_of_a_recording_is_stored():
     assert "Recording" in structs
     for struct in structs:
         (listed,) = re.findall(rf"Is<profile::{struct}>.*?^\}}", code, re.M | re.S)
-        assert set(re.findall(r"SEXTANT_STORED\((\w+)", listed)) == members_of("model/recording.hpp", struct)
+        stored = re.findall(r'(?:SEXTANT_STORED\(|visit\("\w+", of\.)(\w+)', listed)
+        assert set(stored) == members_of("model/recording.hpp", struct)
