@@ -48,15 +48,15 @@ def job(
     ],
     **options: Unpack[_JobOptions],
 ) -> Table:
-    """Explain a job or array: why it waits, how it is going, or what went wrong."""
+    """Explain a job or array: why it waits, failed, hung or was slow."""
 
 @overload
 def job(*inputs: Input, show_config: Literal[True], **options: Unpack[_JobOptions]) -> str:
-    """Explain a job or array: why it waits, how it is going, or what went wrong."""
+    """Explain a job or array: why it waits, failed, hung or was slow."""
 
 @overload
 def job(*inputs: Input, **options: Unpack[_JobOptions]) -> Report:
-    """Explain a job or array: why it waits, how it is going, or what went wrong."""
+    """Explain a job or array: why it waits, failed, hung or was slow."""
 
 class _TopOptions(TypedDict, total=False):
     once: bool
@@ -88,7 +88,7 @@ class _StacksOptions(TypedDict, total=False):
     threads: int | None
 
 def stacks(*inputs: Input, **options: Unpack[_StacksOptions]) -> str | None:
-    """Give a recording's call stacks, for flame graphs and pprof."""
+    """Print a recording's call stacks, for flame graphs and pprof."""
 
 class _PruneOptions(TypedDict, total=False):
     older_than: Value | None
@@ -100,7 +100,7 @@ class _PruneOptions(TypedDict, total=False):
     threads: int | None
 
 def prune(*inputs: Input, **options: Unpack[_PruneOptions]) -> Table:
-    """Delete old recordings: your own, or those of the site's store."""
+    """Delete old recordings, your own or the site's."""
 
 class _CompareOptions(TypedDict, total=False):
     html: Path | None
@@ -116,7 +116,7 @@ class _CompareOptions(TypedDict, total=False):
     threads: int | None
 
 def compare(*inputs: Input, **options: Unpack[_CompareOptions]) -> Report:
-    """Put two jobs side by side, or say from three or more how many CPUs to use."""
+    """Compare two jobs, or find the best number of CPUs from three or more."""
 
 class _ExtractOptions(TypedDict, total=False):
     series: Value | None
@@ -129,14 +129,14 @@ class _ExtractOptions(TypedDict, total=False):
     threads: int | None
 
 def extract(*inputs: Input, **options: Unpack[_ExtractOptions]) -> Table:
-    """Give a profile's samples or totals as a table."""
+    """Print the samples or totals of a profile or recording as a table."""
 
 class _ListOptions(TypedDict, total=False):
     tz: str | tzinfo | None
     threads: int | None
 
 def list(*inputs: Input, **options: Unpack[_ListOptions]) -> Table:
-    """List the jobs, steps, nodes, series and fields in profiles."""
+    """List the steps, nodes, series and fields in a profile or recording."""
 
 class _MergeOptions(TypedDict, total=False):
     profile_dir: Path | None
@@ -148,7 +148,7 @@ class _MergeOptions(TypedDict, total=False):
     threads: int | None
 
 def merge(*inputs: Input, **options: Unpack[_MergeOptions]) -> None:
-    """Merge a job's node-step files into one job file."""
+    """Merge Slurm's profile files of a job into one HDF5 file."""
 
 class _JobsOptions(TypedDict, total=False):
     records_only: bool
@@ -211,7 +211,7 @@ class _UsageOptions(TypedDict, total=False):
     threads: int | None
 
 def usage(*inputs: Input, **options: Unpack[_UsageOptions]) -> Table:
-    """Total who used and wasted what."""
+    """Report who used and wasted what."""
 
 class _AdviseOptions(TypedDict, total=False):
     records_only: bool
@@ -243,17 +243,17 @@ class _AdviseOptions(TypedDict, total=False):
 
 @overload
 def advise(*inputs: Input, script: Path, **options: Unpack[_AdviseOptions]) -> str:
-    """Say what each recurring job should request."""
+    """Say how much time, memory and CPU a recurring job should request."""
 
 @overload
 def advise(
     *inputs: Input, emit: Literal["sbatch", "snakemake", "nextflow"], **options: Unpack[_AdviseOptions]
 ) -> str:
-    """Say what each recurring job should request."""
+    """Say how much time, memory and CPU a recurring job should request."""
 
 @overload
 def advise(*inputs: Input, **options: Unpack[_AdviseOptions]) -> Table:
-    """Say what each recurring job should request."""
+    """Say how much time, memory and CPU a recurring job should request."""
 
 class _ExportOptions(TypedDict, total=False):
     output: Value | None
@@ -283,28 +283,28 @@ class _StatOptions(TypedDict, total=False):
 
 @overload
 def stat(*inputs: Input, tree: Literal[True], **options: Unpack[_StatOptions]) -> Table:
-    """Show what is in an HDF5 file, and whether its event keys are sound."""
+    """Show what is in an HDF5 file, and check its event keys."""
 
 @overload
 def stat(*inputs: Input, depth: int, **options: Unpack[_StatOptions]) -> Table:
-    """Show what is in an HDF5 file, and whether its event keys are sound."""
+    """Show what is in an HDF5 file, and check its event keys."""
 
 @overload
 def stat(*inputs: Input, datasets: Literal[True], **options: Unpack[_StatOptions]) -> Table:
-    """Show what is in an HDF5 file, and whether its event keys are sound."""
+    """Show what is in an HDF5 file, and check its event keys."""
 
 @overload
 def stat(*inputs: Input, events: Literal[True], **options: Unpack[_StatOptions]) -> Table:
-    """Show what is in an HDF5 file, and whether its event keys are sound."""
+    """Show what is in an HDF5 file, and check its event keys."""
 
 @overload
 def stat(*inputs: Input, graphs: Literal[True], **options: Unpack[_StatOptions]) -> Table:
-    """Show what is in an HDF5 file, and whether its event keys are sound."""
+    """Show what is in an HDF5 file, and check its event keys."""
 
 @overload
 def stat(file: Path | int, /, **options: Unpack[_StatOptions]) -> Report:
-    """Show what is in an HDF5 file, and whether its event keys are sound."""
+    """Show what is in an HDF5 file, and check its event keys."""
 
 @overload
 def stat(*inputs: Input, **options: Unpack[_StatOptions]) -> builtins.list[Report] | Report:
-    """Show what is in an HDF5 file, and whether its event keys are sound."""
+    """Show what is in an HDF5 file, and check its event keys."""

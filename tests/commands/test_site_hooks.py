@@ -110,7 +110,7 @@ def test_the_check_says_what_to_mend(damage):
     change(damage)
     result = site("check")
     assert result.returncode == 1
-    assert any(line.startswith("MEND") and FAULTS[damage] in line for line in result.stdout.splitlines())
+    assert any(line.startswith("FIX") and FAULTS[damage] in line for line in result.stdout.splitlines())
 
 
 def test_the_check_passes_a_sound_set_up():

@@ -59,10 +59,11 @@ std::string program_help() {
         "Usage: sextant COMMAND [options] [INPUT...]\n\nCommands:\n";
     for (const auto& command : commands::all_commands())
         text += help_entry(command->info().name, command->info().summary, indent);
-    text += "\nDrop-ins, also chosen by the name the program is called under:\n";
+    text += "\nDrop-ins for older programs (a link of that name to sextant also works):\n";
     for (const DropIn& drop_in : all_drop_ins()) text += help_entry(drop_in.name, drop_in.summary, indent);
     return text +
-           "\n'sextant COMMAND --help' gives flags and examples; 'sextant --version' the build.\n"
+           "\n'sextant COMMAND --help' gives flags and examples. See also 'sextant manual',\n"
+           "'sextant completion bash|zsh' and 'sextant --version'.\n"
            "Exit status: 0 done, 1 failed, 2 wrong usage, 3 done but some input was skipped.\n";
 }
 

@@ -56,7 +56,7 @@ sextant \- measure and explain cluster jobs
 .SH SYNOPSIS
 \fBsextant\fR \fICOMMAND\fR [\fIoptions\fR] [\fIINPUT\fR...]
 .SH DESCRIPTION
-Sextant records jobs, reads Slurm profiles, Slurm accounting records and HDF5 data files, and says what
+Sextant records jobs, reads the scheduler's job records, Slurm's profiles and HDF5 data files, and says what
 happened and what to do next.
 An \fIINPUT\fR is a file, a folder or \fB\-\fR, and its kind is found from its content.
 Results go to standard output, and everything else to standard error.

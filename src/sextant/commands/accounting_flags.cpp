@@ -45,12 +45,10 @@ void add_job_nodes(accounting::Filter& filter, const std::string& list) {
 }  // namespace
 
 void AccountingFlags::declare(Flags& flags) {
-    flags.positionals(
-        "INPUT", inputs,
-        "Job records, recordings, profiles or folders of them, or - for standard input (default: ask "
-        "sacct; without Slurm, your recordings)");
-    flags.toggle("--records-only", records_only,
-                 "Read no recordings or profiles, which is quicker and less exact");
+    flags.positionals("INPUT", inputs,
+                      "The scheduler's job records, recordings, profiles, exports, folders, or - for "
+                      "standard input (default: ask sacct; without Slurm, your recordings)");
+    flags.toggle("--records-only", records_only, "Skip recordings and profiles: quicker, but less exact");
     declare_filters(flags);
     declare_format(flags);
 }
@@ -60,7 +58,7 @@ void AccountingFlags::declare_format(Flags& flags) {
     flags.custom(
         "--delimiter", "TEXT",
         [this](const std::string& text) { options.delimiter = text == "\\t" ? "\t" : text; },
-        "What separates those columns, if it cannot be seen");
+        "The separator of sacct's columns, if it is not detected");
     flags.text("--log-version", "RELEASE", options.log_version,
                "The Slurm release that wrote a text accounting log");
     flags.custom(
@@ -70,7 +68,7 @@ void AccountingFlags::declare_format(Flags& flags) {
                 throw UsageError("--benchmark-path needs {rule}, as in {sample}/{rule}.txt");
             options.benchmark_path = pattern;
         },
-        "Where a Snakemake benchmark's path names its rule: {sample}/{rule}.txt");
+        "Where the rule's name is in a Snakemake benchmark's path: {sample}/{rule}.txt");
 }
 
 void AccountingFlags::declare_cluster(Flags& flags) {
@@ -81,7 +79,7 @@ void AccountingFlags::declare_filters(Flags& flags) {
     accounting::Filter& filter = options.filter;
     flags.custom(
         "-j,--job,--jobs", "ID,...", [&filter](const std::string& list) { add_job_ids(filter, list); },
-        "Only these jobs");
+        "Only these jobs: 1025, 1016_3, 1019+1");
     flags.list("-u,--user", "NAME,...", filter.users, "Only jobs of these users");
     flags.toggle("-a,--all-users", options.all_users, "Ask sacct for everyone's jobs, not only yours");
     flags.list("-g,--group", "NAME,...", filter.groups, "Only jobs of these groups");
@@ -90,13 +88,14 @@ void AccountingFlags::declare_filters(Flags& flags) {
     flags.list("-r,--partition", "NAME,...", filter.partitions, "Only jobs in these partitions");
     flags.custom(
         "-s,--state", "STATE,...", [&filter](const std::string& list) { add_job_states(filter, list); },
-        "Only jobs in these states");
+        "Only jobs in these states: FAILED,OOM,TO");
     flags.list("--name", "NAME,...", filter.names, "Only jobs with these names; * and ? are wildcards");
     flags.custom(
         "-N,--node", "HOSTS", [&filter](const std::string& list) { add_job_nodes(filter, list); },
-        "Only jobs that ran on one of these nodes");
-    flags.text("-S,--since", "TIME", since, "From this time on: 2026-03-01, 2026-03-01T14:30, today, 7d");
-    flags.text("-E,--until", "TIME", until, "Before this time");
+        "Only jobs that ran on any of these nodes");
+    flags.text("-S,--since", "TIME", since,
+               "Only jobs that waited or ran from this time on: 2026-03-01T14:30, today, 7d");
+    flags.text("-E,--until", "TIME", until, "Only jobs that waited or ran before this time");
 }
 
 query::RecordsRequest AccountingFlags::request(const Zone& zone) const {

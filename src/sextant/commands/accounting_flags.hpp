@@ -29,7 +29,7 @@ struct AccountingFlags {
 };
 
 inline void declare_config(Flags& flags, std::string& path) {
-    flags.text("--config", "FILE", path, "Thresholds, over those of $SEXTANT_CONFIG or /etc/sextant.conf");
+    flags.text("--config", "FILE", path, "A file of thresholds that override the site's");
 }
 
 }  // namespace sextant::commands

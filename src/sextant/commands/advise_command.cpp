@@ -15,7 +15,7 @@ class AdviseCommand : public Command {
 public:
     [[nodiscard]] CommandInfo info() const override {
         return {"advise",
-                "Say what each recurring job should request",
+                "Say how much time, memory and CPU a recurring job should request",
                 {"sextant advise --script job.sh --diff", "sextant advise trace.txt --emit nextflow",
                  "sextant advise jobs.txt --replay"}};
     }
@@ -23,17 +23,17 @@ public:
     void declare(Flags& flags) override {
         records_.declare(flags);
         flags.list("--group-by", "KEYS", request_.group_by,
-                   "What makes jobs alike: user, group, account, partition, qos, name (default: user,name)");
+                   "Treat jobs as the same if these match: user, group, account, partition, qos, name "
+                   "(default: user,name)");
         flags.integer("--min-runs", "N", min_runs_, 1, 1'000'000,
                       "Give no advice from fewer runs (default: 5)");
         flags.choice("--emit", {"table", "sbatch", "snakemake", "nextflow"}, emit_,
                      "Print settings to paste");
         flags.toggle("--replay", request_.replay,
-                     "Test the rule: judge each run on advice from the runs before it");
-        flags.toggle("--runs", request_.each_run,
-                     "With --replay, list what each completed run would have been told");
+                     "Test the advice: check each run against what earlier runs would have advised");
+        flags.toggle("--runs", request_.each_run, "With --replay, list the advice for each completed run");
         flags.list("--without", "NAMES", request_.without,
-                   fmt::format("With --replay, leave these adjustments out of the rule: {}",
+                   fmt::format("With --replay, turn off these adjustments: {}",
                                fmt::join(analysis::adjustment_names(), ", ")));
         flags.text("--script", "FILE", request_.script,
                    "Print this batch script with its #SBATCH lines corrected");

@@ -11,7 +11,7 @@ class CompareCommand final : public Command {
 public:
     [[nodiscard]] CommandInfo info() const override {
         return {"compare",
-                "Put two jobs side by side, or say from three or more how many CPUs to use",
+                "Compare two jobs, or find the best number of CPUs from three or more",
                 {"sextant compare 1023 1025", "sextant compare runs/np1 runs/np2 runs/np4 runs/np8",
                  "sextant compare job_1023.h5 job_1025.h5 sacct.txt --html both.html"}};
     }
@@ -19,11 +19,10 @@ public:
     void declare(Flags& flags) override {
         flags.positionals(
             "A B [C...] [INPUT...]", jobs_.arguments,
-            "Two or more ids, or files or folders of one job each; then where to find the rest");
+            "Two or more jobs, each an id, file or folder; then any inputs that hold their records");
         jobs_.declare(flags);
-        flags.choice(
-            "--table", {"figures", "runs", "functions"}, table_,
-            "Print only this table (default for CSV and Parquet: figures, or of three or more, runs)");
+        flags.choice("--table", {"figures", "runs", "functions"}, table_,
+                     "Print only this table (default for CSV and Parquet: figures for two jobs, else runs)");
     }
 
     void run(Session& session) override {

@@ -15,21 +15,20 @@ public:
         return {"export",
                 "Write jobs, runs, steps, samples and findings for SQL, pandas or Spark",
                 {"sextant export sacct.txt profiles/ -o jobs.sqlite",
-                 "srun -n 64 sextant export archive/ -o lake/ --shard auto"},
+                 "srun -n 64 sextant export dumps/ -o lake/ --shard auto"},
                 /*prints_results=*/false};
     }
 
     void declare(Flags& flags) override {
-        flags.positionals(
-            "[ID] [INPUT...]", request_.arguments,
-            "Job records and profiles: files, folders or -. An id exports that job, found as `job` finds it");
+        flags.positionals("[ID] [INPUT...]", request_.arguments,
+                          "A job's id, to export only that job; then the scheduler's records, recordings, "
+                          "profiles or folders");
         flags.text("-o,--output", "DIR|FILE", request_.output,
-                   "A folder of Parquet files, or FILE.sqlite; an earlier export there is extended");
+                   "A folder of Parquet files, or FILE.sqlite; an existing export is added to");
         flags.choice("--format", {"parquet", "sqlite"}, request_.format,
                      "Kind of export (default: from the name of -o)");
-        flags.text(
-            "--shard", "I/N|auto", shard_,
-            "Export one of N shares of the jobs, counted from 0; auto takes it from srun or a job array");
+        flags.text("--shard", "I/N|auto", shard_,
+                   "Export share I of N, counted from 0; auto takes both from srun or a job array");
         flags.toggle("--submit-lines", request_.with_submit_lines,
                      "Also store each job's submit line and comment, which may hold secrets");
         declare_config(flags, request_.config);

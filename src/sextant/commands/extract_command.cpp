@@ -8,7 +8,7 @@ class ExtractCommand final : public Command {
 public:
     [[nodiscard]] CommandInfo info() const override {
         return {"extract",
-                "Give a profile's samples or totals as a table",
+                "Print the samples or totals of a profile or recording as a table",
                 {"sextant extract job_1025.h5 --level totals",
                  "sextant extract 1025 profile/ --series Energy -o power.csv",
                  "sextant extract 1025 profile/ --step 1 --node 'node[01-02]' --item RSS"}};
@@ -17,10 +17,10 @@ public:
     void declare(Flags& flags) override {
         using Text = const std::string&;
         flags.positionals("[ID] [INPUT...]", request_.arguments,
-                          "Merged files, node-step files or folders, after the raw job id if they hold "
-                          "several jobs; with none, Slurm's profile folder");
+                          "A raw job id, to choose one job; then profiles, recordings or folders (default: "
+                          "Slurm's profile folder)");
         flags.text("-s,--series", "NAME", request_.selection.series,
-                   "Tasks (default), Energy, Network, Filesystem or all");
+                   "Tasks (default), Energy, Network, Filesystem, Processes, GPUs or all");
         flags.choice("-l,--level", {"samples", "totals"}, level_,
                      "A row for each sample (default), or for each task or node. With --item, totals gives "
                      "only each step's peak");

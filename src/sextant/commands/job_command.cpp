@@ -13,22 +13,22 @@ class JobCommand final : public Command {
 public:
     [[nodiscard]] CommandInfo info() const override {
         return {"job",
-                "Explain a job or array: why it waits, how it is going, or what went wrong",
+                "Explain a job or array: why it waits, failed, hung or was slow",
                 {"sextant job", "sextant job 1025", "sextant job 1025 --rank 3 --table functions",
                  "sextant job job_1025.h5 sacct.txt --html 1025.html",
                  "sextant job 1016_3 profile/ sacct.txt --format json"}};
     }
 
     void declare(Flags& flags) override {
-        flags.positionals(
-            "[ID|NAME] [INPUT...]", job_.arguments,
-            "The job (default: your latest), and its profiles, records or folders (default: ask Slurm)");
+        flags.positionals("[ID|NAME] [INPUT...]", job_.arguments,
+                          "The job (default: your latest), then its recording, profile or the scheduler's "
+                          "records (default: ask Slurm)");
         job_.declare(flags);
         flags.choice("--table", query::job_table_names(), table_,
                      "Print only this table (default for CSV and Parquet: steps, or an array's tasks)");
         declare_stack_choice(flags, choice_);
-        flags.text("--log", "FILE", log_, "The job's output file (default: look for it)");
-        flags.toggle("--no-log", skip_log_, "Read no output file");
+        flags.text("--log", "FILE", log_, "The job's output file (default: search for it)");
+        flags.toggle("--no-log", skip_log_, "Do not read or quote the job's output");
         flags.toggle("--show-config", show_config_, "Print the thresholds in force, as a configuration file");
     }
 

@@ -3,8 +3,8 @@
 namespace sextant::commands {
 
 void JobFlags::declare(Flags& flags) {
-    flags.text("--html", "FILE", html, "Also write a self-contained page");
-    flags.text("--svg", "FILE", svg, "Also write the charts as one figure");
+    flags.text("--html", "FILE", html, "Also write the report as a web page");
+    flags.text("--svg", "FILE", svg, "Also write the charts as one image");
     declare_config(flags, config);
     accounting.declare_cluster(flags);
     accounting.declare_format(flags);

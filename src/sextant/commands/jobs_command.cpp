@@ -17,14 +17,14 @@ public:
     void declare(Flags& flags) override {
         accounting_.declare(flags);
         flags.toggle("--steps", request_.steps, "Add a row for each step");
-        flags.toggle("--runs", request_.runs, "Give each run of a requeued job its own row");
+        flags.toggle("--runs", request_.runs, "One row for each run of a requeued job");
         flags.toggle("--tasks", request_.tasks,
-                     "Give each array task and heterogeneous part its own row, as CSV and JSON do");
+                     "One row for each array task or heterogeneous part (default except in text)");
         flags.toggle("--fold", request_.fold,
-                     "Give an array one row, and a heterogeneous job a row of its own, as text does");
+                     "One row for a whole array or heterogeneous job (default in text)");
         flags.list("--fields", "NAME,...", request_.fields, "The columns to print, or all");
         flags.list("--sort", "NAME,...", request_.sort,
-                   "Order by these fields; -NAME or NAME:desc puts the largest first");
+                   "Sort by these columns; -NAME or NAME:desc puts the largest first");
     }
 
     void run(Session& session) override {

@@ -9,14 +9,14 @@ class ListCommand final : public Command {
 public:
     [[nodiscard]] CommandInfo info() const override {
         return {"list",
-                "List the jobs, steps, nodes, series and fields in profiles",
+                "List the steps, nodes, series and fields in a profile or recording",
                 {"sextant list job_1025.h5", "sextant list 1025 profile/"}};
     }
 
     void declare(Flags& flags) override {
         flags.positionals("[ID] [INPUT...]", request_.arguments,
-                          "Merged files, node-step files or folders, after a raw job id to list only that "
-                          "job; with none, Slurm's profile folder");
+                          "A raw job id, to choose one job; then profiles, recordings or folders (default: "
+                          "Slurm's profile folder)");
     }
 
     void run(Session& session) override {

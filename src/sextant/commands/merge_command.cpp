@@ -11,7 +11,7 @@ class MergeCommand final : public Command {
 public:
     [[nodiscard]] CommandInfo info() const override {
         return {"merge",
-                "Merge a job's node-step files into one job file",
+                "Merge Slurm's profile files of a job into one HDF5 file",
                 {"sextant merge 1025", "sextant merge 1025 -p /var/spool/slurm/profile --compress --remove",
                  "sextant merge old/job_501.h5 --tz Europe/Berlin -o job_501.h5"},
                 false};
@@ -21,13 +21,12 @@ public:
         flags.positionals("[ID[.STEP]] [INPUT...]", request_.arguments,
                           "A raw job id, and profile folders or files");
         flags.text("-p,--profile-dir,--profiledir", "DIR", request_.folder,
-                   "The folder of node-step files, or of users' folders (default: ProfileHDF5Dir, else .)");
-        flags.text("-u,--user", "USER", request_.user, "Look only in this user's folder");
+                   "The folder to search (default: ProfileHDF5Dir, else the current one)");
+        flags.text("-u,--user", "USER", request_.user, "Search only this user's folder");
         flags.text("-o,--output", "FILE", request_.output,
                    "The job file to write or add to (default: job_ID.h5)");
-        flags.toggle("--remove", request_.remove_sources,
-                     "Delete each node-step file once its copy is checked");
-        flags.toggle("--compress", request_.compress, "Store tables in large compressed chunks");
+        flags.toggle("--remove", request_.remove_sources, "Delete each source file once its copy is checked");
+        flags.toggle("--compress", request_.compress, "Compress the output");
     }
 
     void run(Session& session) override {

@@ -13,30 +13,30 @@ class PruneCommand final : public Command {
 public:
     [[nodiscard]] CommandInfo info() const override {
         return {"prune",
-                "Delete old recordings: your own, or those of the site's store",
+                "Delete old recordings, your own or the site's",
                 {"sextant prune --older-than 30d", "sextant prune --older-than 30d --max-size 1G --yes",
                  "sextant prune --older-than 30d --export lake --yes",
                  "sextant prune --remove-user alice --export lake"}};
     }
 
     void declare(Flags& flags) override {
-        flags.positionals("[DIR]", folders_,
-                          "A folder of recordings (default: where `record` puts them; with --export or "
-                          "--remove-user, the site's store)");
-        flags.text("--older-than", "AGE", age_, "Those last written before this: 30d, 12h or 2026-03-01");
+        flags.positionals(
+            "[DIR]", folders_,
+            "A folder of recordings (default: yours; with --export or --remove-user, the site's store)");
+        flags.text("--older-than", "AGE", age_, "Select recordings older than this: 30d, 12h, 2026-03-01");
         flags.text("--max-size", "SIZE", size_,
-                   "The oldest, until the rest take no more than this: 500M, 1G");
+                   "Select the oldest until the rest fit in this size: 500M, 1G");
         flags.custom(
             "--export", "FILE", [this](const std::string& path) { request_.exports.push_back(path); },
-            "An export that holds the store's jobs, as only those are deleted");
+            "In the site's store, select only jobs that this export holds");
         flags.custom(
             "--remove-user", "NAME",
             [this](const std::string& name) {
                 if (name.empty() || !request_.user.empty()) throw UsageError("name one user");
                 request_.user = name;
             },
-            "All of this user's jobs, from the store and from each --export");
-        flags.toggle("--yes", request_.deletes, "Delete them; without this, they are only listed");
+            "Select all of this user's jobs, in the store and in each --export");
+        flags.toggle("--yes", request_.deletes, "Delete what is selected, instead of listing it");
     }
 
     void run(Session& session) override {

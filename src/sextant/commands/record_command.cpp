@@ -9,7 +9,7 @@ class RecordCommand final : public Command {
 public:
     [[nodiscard]] CommandInfo info() const override {
         return {.name = "record",
-                .summary = "Run a command, and record what it uses for job and watch",
+                .summary = "Run a command, and record its CPU, memory, I/O, GPU use and call stacks",
                 .examples = {"srun sextant record -- ./app", "sextant record -o run1 -- python train.py",
                              "eval \"$(sextant record --steps)\"", "sextant record --job 1234 --for 60"},
                 .prints_results = false,
@@ -19,11 +19,11 @@ public:
     void declare(Flags& flags) override {
         const auto ignore = [](const std::string&) {};
         flags.positionals("-- COMMAND...", command_,
-                          "The program and its arguments. Its exit status becomes ours");
+                          "The program and its arguments; its exit status is passed on");
         flags.custom(
             "-o,--output", "DIR", ignore,
-            "Put the recording in DIR (default: below ~/.local/state/sextant/recordings, where job ID "
-            "and watch ID find it)");
+            "Put the recording in DIR (default: under ~/.local/state/sextant/recordings, where other "
+            "commands find it)");
         flags.custom("--interval", "SECONDS", ignore,
                      "Time between samples (default: 1, rising to 60 as the job ages)");
         flags.custom("--pid", "PID", ignore, "Record a process that is already running, and its descendants");

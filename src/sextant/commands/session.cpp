@@ -32,15 +32,17 @@ void CommonFlags::declare(Flags& flags, bool prints_results, bool has_metrics) {
         flags.choice("--format", std::move(formats), format,
                      "Output format (default: from the extension of -o, else text)");
         flags.text("-o,--output", "FILE", output, "Write to FILE instead of standard output");
-        flags.toggle("--raw-csv", raw_csv, "Put no apostrophe before CSV text that looks like a formula");
+        flags.toggle("--raw-csv", raw_csv,
+                     "Do not guard CSV text such as =1+1 from spreadsheets with an apostrophe");
     }
     declare_for_library(flags);
-    flags.toggle("-v,--verbose", verbose, "Say how the work is done");
-    flags.toggle("-q,--quiet", quiet, "Show no notes or progress");
+    flags.toggle("-v,--verbose", verbose, "Show details, and every skipped input");
+    flags.toggle("-q,--quiet", quiet, "Hide notes and progress");
 }
 
 void CommonFlags::declare_for_library(Flags& flags) {
-    flags.text("--tz", "ZONE", zone, "Time zone of inputs that name none, and of output (default: local)");
+    flags.text("--tz", "ZONE", zone,
+               "Time zone for output, and for input that has none: Europe/Berlin, +01:00 (default: local)");
     flags.integer("--threads", "N", threads, 1, max_threads,
                   "Threads to use (default: the CPUs allowed, up to 8)");
 }

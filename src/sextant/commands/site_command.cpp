@@ -19,17 +19,17 @@ class SiteCommand final : public Command {
 public:
     [[nodiscard]] CommandInfo info() const override {
         return {.name = "site",
-                .summary = "Record every job of a cluster, and test that set-up",
+                .summary = "Record every job of a Slurm cluster, and check that set-up",
                 .examples = {"sextant site check", "sextant site verdict 1025"},
                 .prints_results = false};
     }
 
     void declare(Flags& flags) override {
         flags.positionals("ACTION...", words_,
-                          "check: test this machine's set-up. verdict ID [INPUT...]: a job in ten lines. "
-                          "prolog, task-prolog, task-epilog, epilog: for Slurm to run");
+                          "check tests this machine's set-up; verdict ID [INPUT...] sums up a job in ten "
+                          "lines; Slurm runs prolog, task-prolog, task-epilog and epilog");
         flags.toggle("--ended", has_ended_,
-                     "For verdict: wait a few seconds for accounting to hear of the job's end");
+                     "With verdict, wait a few seconds for accounting to record the job's end");
     }
 
     void run(Session& session) override {
@@ -56,12 +56,12 @@ private:
         std::size_t faults = 0;
         for (const auto& [name, is_sound, detail] : input::check_site()) {
             session.output().write(
-                fmt::format("{:<5} {:<11} {}\n", is_sound ? "ok" : "MEND", name, printable(detail)));
+                fmt::format("{:<5} {:<11} {}\n", is_sound ? "ok" : "FIX", name, printable(detail)));
             faults += is_sound ? 0 : 1;
         }
         if (faults == 0) return;
         session.finish();
-        throw Error(count_of(faults, "thing") + " to mend");
+        throw Error(count_of(faults, "problem") + " to fix");
     }
 
     std::vector<std::string> words_;

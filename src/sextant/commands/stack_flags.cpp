@@ -39,11 +39,13 @@ void declare_stack_choice(Flags& flags, analysis::StackChoice& choice) {
                 throw UsageError("--to must be later than --from");
         };
     };
-    flags.integer("--rank", "N", choice.rank, 0, INT32_MAX, "The functions of this rank only");
-    flags.text("--phase", "PHASE", choice.phase, "Of this phase only: its number, or a kind such as serial");
+    flags.integer("--rank", "N", choice.rank, 0, INT32_MAX, "Show only this rank's functions");
+    flags.text("--phase", "PHASE", choice.phase,
+               "Show only functions in this phase: its number, or a kind such as serial");
     flags.custom("--from", "ELAPSED", end_of_span(choice.from_s),
-                 "From this long after the job's start: 90, 5m, 1h30m");
-    flags.custom("--to", "ELAPSED", end_of_span(choice.to_s), "Up to this long after it");
+                 "Show only functions from this far into the job: 90, 5m, 1h30m");
+    flags.custom("--to", "ELAPSED", end_of_span(choice.to_s),
+                 "Show only functions up to this far into the job");
 }
 
 }  // namespace sextant::commands

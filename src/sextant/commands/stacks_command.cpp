@@ -16,7 +16,7 @@ class StacksCommand final : public Command {
 public:
     [[nodiscard]] CommandInfo info() const override {
         return {"stacks",
-                "Give a recording's call stacks, for flame graphs and pprof",
+                "Print a recording's call stacks, for flame graphs and pprof",
                 {"sextant stacks 1234 > 1234.folded", "sextant stacks recording/ --format pprof -o cpu.pb.gz",
                  "sextant stacks 1234 --rank 0 --from 10m --format text"},
                 false};
@@ -29,7 +29,7 @@ public:
                      "Output format (default: pprof for a file named *.pb.gz or *.pprof, else folded)");
         flags.text("-o,--output", "FILE", path_, "Write to FILE instead of standard output");
         declare_stack_choice(flags, choice_);
-        flags.toggle("--last", choice_.last_command, "Of the recorded command that ended last");
+        flags.toggle("--last", choice_.last_command, "Only the recorded command that ended last");
         declare_config(flags, request_.config);
         accounting_.declare_cluster(flags);
     }

@@ -15,7 +15,7 @@ class StatCommand final : public Command {
 public:
     [[nodiscard]] CommandInfo info() const override {
         return {"stat",
-                "Show what is in an HDF5 file, and whether its event keys are sound",
+                "Show what is in an HDF5 file, and check its event keys",
                 {"sextant stat events.h5", "sextant stat events.h5 --partition 64",
                  "sextant stat data.h5 --tree --depth 2", "sextant stat graphs.h5 --graphs -o graphs.csv"}};
     }
@@ -24,20 +24,18 @@ public:
         constexpr std::int64_t million = 1'000'000;
         flags.positionals("FILE", request_.files, "HDF5 files");
         flags.text("-e,--event-id", "DATASET", event_id_,
-                   "The event table's ID column, or several between commas (found by itself for NOvA and "
-                   "MicroBooNE)");
+                   "The event ID columns, separated by commas (detected for NOvA and MicroBooNE)");
         flags.toggle("--trust-keys", request_.options.trust_keys,
                      "Take event sizes from the stored keys without checking them");
         flags.integer("--partition", "N", ranks_, 1, million,
                       "Cut the events into N ranges of balanced size");
         flags.integer("--top", "N", top_, 1, million, "How many of the largest things to list (default: 5)");
-        flags.text("--html", "FILE", html_, "Also write a self-contained page");
-        flags.toggle("--tree", tree_, "Print a table of groups and datasets by size, like du");
+        flags.text("--html", "FILE", html_, "Also write the report as a web page");
+        flags.toggle("--tree", tree_, "List groups and datasets by size, like du");
         flags.integer("--depth", "N", depth_, 0, million, "Like --tree, but only N levels below the root");
-        flags.toggle("--datasets", datasets_,
-                     "Print a table of datasets: type, shape, layout, chunks and filters");
-        flags.toggle("--events", events_, "Print a table with one row for each event");
-        flags.toggle("--graphs", graphs_, "Print a table with one row for each graph");
+        flags.toggle("--datasets", datasets_, "List each dataset's type, shape, layout, chunks and filters");
+        flags.toggle("--events", events_, "List each event");
+        flags.toggle("--graphs", graphs_, "List each graph");
     }
 
     void run(Session& session) override {

@@ -29,17 +29,16 @@ public:
     }
 
     void declare(Flags& flags) override {
-        flags.toggle("--once", once_, "Print the list and end, as it does anywhere but on a terminal");
+        flags.toggle("--once", once_, "Print the list once and exit (the default in a pipe or file)");
         flags.list(
             "--by", "KEYS", request_.by,
-            "One row for each job (the default), user, account, partition, qos, cluster, name or node, "
-            "or each combination");
+            "Group by one or more of job (default), user, account, partition, qos, cluster, name, node");
         flags.text("--idle", "WHAT=AGE", request_.idle,
                    "Only jobs with a GPU, or all their CPUs, idle for this long: gpu=1h, cpu=30m");
         flags.integer("--top", "N", top_, 1, 1'000'000'000, "Only the first N rows");
         input::RunningFilter& filter = request_.filter;
         flags.list("-u,--user", "NAME,...", filter.users, "Only jobs of these users");
-        flags.toggle("-a,--all-users", filter.all_users, "Everyone's jobs, which is the default for staff");
+        flags.toggle("-a,--all-users", filter.all_users, "Show everyone's jobs (the default for staff)");
         flags.list("-A,--account", "NAME,...", filter.accounts, "Only jobs of these accounts");
         flags.list("-r,--partition", "NAME,...", filter.partitions, "Only jobs in these partitions");
         declare_config(flags, request_.config);

@@ -18,7 +18,7 @@ class UsageCommand : public Command {
 public:
     [[nodiscard]] CommandInfo info() const override {
         return {.name = "usage",
-                .summary = "Total who used and wasted what",
+                .summary = "Report who used and wasted what",
                 .examples = {"sextant usage jobs.txt --by partition,month",
                              "sextant usage jobs.txt --top 10 --html usage.html",
                              "sextant usage lake --month last --by account --rate 0.02 --reports reports"},
@@ -27,14 +27,12 @@ public:
 
     void declare(Flags& flags) override {
         records_.declare(flags);
-        flags.text("--month", "MONTH", request_.month,
-                   "In place of --since and --until: 2026-03, this or last");
-        flags.list(
-            "--by", "KEYS", request_.by,
-            "One row for each user (the default), group, account, partition, qos, cluster, state, name, "
-            "node, gpu_type, day, week or month, or each combination");
+        flags.text("--month", "MONTH", request_.month, "Only this month: 2026-03, this or last");
+        flags.list("--by", "KEYS", request_.by,
+                   "Group by one or more of user (default), group, account, partition, qos, cluster, state, "
+                   "name, node, gpu_type, day, week, month");
         flags.list("--sort", "NAME,...", request_.sort,
-                   "Order by these columns, or by waste: numbers largest first, or with NAME:asc smallest");
+                   "Sort by these columns or by waste, largest first; NAME:asc reverses");
         flags.integer("--top", "N", top_, 1, 1'000'000'000,
                       "Only the first N rows; without --sort, those that waste most");
         flags.custom(
@@ -42,12 +40,11 @@ public:
             "Add the cost: the price of a billing hour, or a list such as partition=gpu,cpu=0.02,gpu=1.5");
         flags.custom(
             "--capacity", "AMOUNTS", [this](const std::string& text) { request_.capacity.push_back(text); },
-            "Add utilisation: sinfo, a number of CPUs, or a list such as partition=gpu,cpu=64,gpu=8,mem=1T");
-        flags.text("--html", "FILE", html_,
-                   "Also write a self-contained page with charts, and the jobs behind the waste");
+            "Add utilisation of this capacity: sinfo, a number of CPUs, or a list such as "
+            "partition=gpu,cpu=64,gpu=8,mem=1T");
+        flags.text("--html", "FILE", html_, "Also write the report as a web page");
         flags.text("--reports", "DIR", request_.reports,
-                   "Also write a page and a text for each user, group or account, with the change from the "
-                   "period before");
+                   "Also write a page and a text for each user, group or account");
         declare_config(flags, request_.config);
     }
 

@@ -23,7 +23,7 @@ class WatchCommand final : public Command {
 public:
     [[nodiscard]] CommandInfo info() const override {
         return {"watch",
-                "Follow a running job: its curves, functions, ranks, programs, nodes and findings",
+                "Show what a running job is doing, live",
                 {"sextant watch", "sextant watch 1234", "sextant watch recording/ --once"},
                 false};
     }
@@ -32,7 +32,7 @@ public:
         flags.positionals(
             "[ID] [DIR]", request_.arguments,
             "A job's id or name, the folder of its recording, or both (default: your latest job)");
-        flags.toggle("--once", once_, "Print one frame and end");
+        flags.toggle("--once", once_, "Print the screen once and exit");
         declare_stack_choice(flags, request_.stacks);
         declare_config(flags, request_.config);
     }

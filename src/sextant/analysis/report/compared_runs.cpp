@@ -114,7 +114,7 @@ void find_doubt(ComparedRun& run, bool rests_on_recording) {
         run.doubt = kind;
         run.remark = std::move(remark);
     };
-    constexpr const char* not_whole = "so its time is not that of a whole run";
+    constexpr const char* not_whole = "so its time is not that of a complete run";
     if (report.job && state != accounting::State::completed && state != accounting::State::unknown)
         return doubt(RunDoubt::unfinished,
                      fmt::format("{} {}, {}.", run.letter, outcome_verb(state), not_whole));

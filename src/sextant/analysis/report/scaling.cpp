@@ -75,7 +75,8 @@ public:
         } else if (std::ranges::all_of(all_.runs, like_first)) {
             tell_of_one_size();
         } else {
-            say("These runs do not show how many {}s to use: that takes sound runs of two sizes.", all_.unit);
+            say("These runs do not show how many {}s to use: that takes comparable runs of two sizes.",
+                all_.unit);
         }
         for (const ComparedRun& run : all_.runs) {
             if (run.doubt != RunDoubt::none) {

@@ -80,7 +80,7 @@ constexpr auto plain_reasons = std::to_array<PlainReason>({
     {"Job's QOS not permitted", Outlook::never, "partition {partition} does not take QOS {qos}",
      partition_remedy},
     {"QOSUsageThreshold", Outlook::held, "your fair share is too far used up for QOS {qos}",
-     "Wait for past use to fade, or choose another QOS."},
+     "Wait until past use counts for less, or choose another QOS."},
     {"DeadLine", Outlook::never, "it can no longer end before its deadline",
      "Submit it with a later --deadline."},
     {"ReservationDeleted", Outlook::never, "its reservation was deleted",

@@ -166,7 +166,7 @@ std::string stat_page(const FileStats& stats, Sources sources) {
     sources.inputs = stats.linked_files;
     sources.inputs.push_back(stats.path);
     Page page(stats.path.substr(stats.path.rfind('/') + 1),
-              "What is in this HDF5 file, and whether it is sound.", sources);
+              "What is in this HDF5 file, and whether it has faults.", sources);
     page.tiles(file_tiles(stats));
     add_file_findings(page, stats);
     page.section("Sizes");

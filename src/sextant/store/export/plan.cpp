@@ -285,10 +285,10 @@ void Plan::choose_changes(std::int64_t judged_by, Diagnostics& diagnostics) {
             const bool is_mine = shard_.owns(other->part.empty() ? offer.owner : other->owner);
             if (is_mine && !differs) absorbed.push_back(other);
             if (!differs || is_mine == shard_.owns(offer.owner)) continue;
-            diagnostics.warning(
-                fmt::format("job {} was stored as two jobs, which lie with different shards; export it again "
-                            "without --shard",
-                            other->id));
+            diagnostics.warning(fmt::format(
+                "job {} was stored as two jobs, which belong to different shards; export it again "
+                "without --shard",
+                other->id));
         }
         if (!shard_.owns(offer.owner)) {
             if (differs && offer.job != nullptr) changing_elsewhere.insert(offer.job->last().id.number);

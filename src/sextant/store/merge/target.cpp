@@ -100,7 +100,7 @@ void MergeTarget::commit() {
     }
     if (!is_present(turn_.staged().path())) {
         throw Error(path_ +
-                    ": this merge stood still for so long that another took its turn; nothing was "
+                    ": this merge stalled for so long that another took over; nothing was "
                     "changed, so merge again");
     }
     turn_.staged().commit(StagedFile::Durability::synced);
