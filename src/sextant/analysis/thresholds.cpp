@@ -25,10 +25,10 @@ struct Setting {
 constexpr auto settings = std::to_array<Setting>({
     {"min_elapsed_s", &Thresholds::min_elapsed_s, 0, 1e9, "shorter jobs are not judged for unused resources"},
     {"sampling_interval_s", &Thresholds::sampling_interval_s, 0, 60000,
-     "between accounting's samples; 0 reads JobAcctGatherFrequency from slurm.conf"},
+     "time between accounting's samples; 0 reads it from slurm.conf"},
     {"min_samples", &Thresholds::min_samples, 3, 1e9, "samples a step needs before its ranks are compared"},
     {"busy_cores", &Thresholds::busy_cores, 0.001, 1000,
-     "cores that count as work, and as a material difference between ranks"},
+     "cores that count as work, or as a real difference between ranks"},
     {"idle_cores", &Thresholds::idle_cores, 0, 1000, "cores below which a rank or node is idle"},
     {"phase_min_s", &Thresholds::phase_min_s, 0, 1e9, "shortest serial or I/O phase to report"},
     {"phase_min_share", &Thresholds::phase_min_share, 0, 1,

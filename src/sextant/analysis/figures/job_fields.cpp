@@ -51,8 +51,7 @@ RowField figure_field(Words name, Words heading, Unit unit, Words meaning,
 }
 
 RowField bound_field(Words name, std::optional<double> Figures::* figure, Bound Figures::* bound) {
-    return {{name, Type::text, Unit::none,
-             "Whether that figure is exact, a lower or upper bound, or an estimate"},
+    return {{name, Type::text, Unit::none, "That figure's bound: exact, lower, upper or estimate"},
             [figure, bound](const JobRow& row) {
                 return row.figures.*figure ? Cell(bound_name(row.figures.*bound)) : Cell();
             }};
@@ -108,9 +107,9 @@ RowFields outcome_fields() {
         record_field("suspended_s", "Suspended", Unit::seconds, "Time suspended, in its last run",
                      &Record::suspended_s),
         record_field("nodes", "Nodes", Unit::count, "Nodes allocated", &Record::nodes),
-        {{"node_list", Type::text, Unit::none, "Those nodes, in Slurm's notation", "Node list"},
+        {{"node_list", Type::text, Unit::none, "Its nodes, as in node[01-04]", "Node list"},
          [](const JobRow& row) { return row.is_folded() ? Cell() : Cell(row.record().node_list.get()); }},
-        {{"tasks", Type::integer, Unit::count, "Tasks of the step, or of a job's widest step", "Ranks"},
+        {{"tasks", Type::integer, Unit::count, "Tasks of the step, or of its widest step", "Ranks"},
          [](const JobRow& row) { return (row.step != nullptr ? row.step->tasks : row.run->tasks).get(); }},
     };
 }
@@ -130,11 +129,11 @@ RowFields resource_fields() {
                      &Figures::mem_alloc_bytes),
         figure_field("mem_efficiency", "Mem", Unit::fraction, "Peak memory over memory allocated",
                      &Figures::mem_efficiency, tone_of_fit),
-        {{"mem_source", Type::text, Unit::none, "What the peak rests on", "Mem source"},
+        {{"mem_source", Type::text, Unit::none, "Where the memory peak comes from", "Mem source"},
          [](const JobRow& row) { return table::unless_empty(source_name(row.figures.mem_source)); }},
         figure_field("gpu_utilization", "GPU", Unit::fraction,
-                     "Mean utilisation of the GPUs that have a reading, or a bound on it",
-                     &Figures::gpu_utilization, tone_of_use),
+                     "Mean utilisation of the measured GPUs, or a bound on it", &Figures::gpu_utilization,
+                     tone_of_use),
         figure_field("gpu_mem_bytes", "GPU mem", Unit::bytes, "Peak GPU memory", &Figures::gpu_mem_bytes),
         figure_field("energy_j", "Energy", Unit::joules, "Energy that its nodes drew", &Figures::energy_j),
         figure_field("read_bytes", "Read", Unit::bytes, "Read by all tasks", &Figures::read_bytes),
@@ -273,7 +272,7 @@ const RowFields& evidence_fields() {
         {{"suspect_runs", Type::integer, Unit::count,
           "Runs with a value that cannot be true, which was left unknown", "Suspect"},
          [](const JobRow& row) { return std::int64_t{row.figures.suspect_runs}; }},
-        figure_field("eligible_wait_s", "Queued", Unit::seconds, "Time from when it could start until it did",
+        figure_field("eligible_wait_s", "Queued", Unit::seconds, "Time from being eligible to starting",
                      &Figures::eligible_wait_s),
     };
     return all;

@@ -19,7 +19,7 @@ table::Fields<profile::RecordedCommand> recorded_command_fields(const JobReport&
          [](Row row) { return row.exit_code; }},
         {{"signal", Type::integer, Unit::none, "The signal that ended it", "Signal"},
          [](Row row) { return row.signal; }},
-        {{"from_s", Type::real, Unit::seconds, "When it started, since the job did", "From"},
+        {{"from_s", Type::real, Unit::seconds, "When it began, since the job started", "From"},
          [origin](Row row) { return profile::seconds_between(origin, row.period.from); }},
         {{"to_s", Type::real, Unit::seconds, "When it ended, or was last seen", "To"},
          [origin](Row row) { return profile::seconds_between(origin, row.period.to); }},
@@ -39,7 +39,7 @@ table::Fields<profile::RecordedRank> recorded_rank_fields() {
          [](Row row) { return row.cpu_s; }},
         {{"useful_cpu_s", Type::real, Unit::seconds, "CPU time outside MPI and the OpenMP runtime", "Useful"},
          [](Row row) { return row.useful_cpu_s; }},
-        {{"mpi_share", Type::real, Unit::fraction, "Of its CPU time, that in MPI", "In MPI"},
+        {{"mpi_share", Type::real, Unit::fraction, "The share of its CPU time in MPI", "In MPI"},
          [](Row row) { return row.mpi_share; }},
         {{"queued_s", Type::real, Unit::seconds, "Time that its threads waited for a CPU", "Queued"},
          [](Row row) { return row.queued_s; }},
@@ -73,8 +73,8 @@ table::Fields<HotSpot> hot_spot_fields(bool by_place) {
                               : "The function that ran; in Python, the innermost Python function",
                      [](Row row) { return &row.frame; });
     const table::Fields<HotSpot> figures{
-        {{"library", Type::text, Unit::none,
-          "The library under it that has most of the time, or else a compiled function's own", "Library"},
+        {{"library", Type::text, Unit::none, "The called library with most of the time, else its own",
+          "Library"},
          [](Row row) {
              if (row.called) return table::unless_empty(row.called->frame.library);
              return row.frame.kind == profile::FrameKind::python ? Cell()
@@ -82,11 +82,11 @@ table::Fields<HotSpot> hot_spot_fields(bool by_place) {
          }},
         {{"cpu_s", Type::real, Unit::seconds, "Sampled CPU time", "CPU time"},
          [](Row row) { return row.value; }},
-        {{"share", Type::real, Unit::fraction, "Of all sampled CPU time", "Share"},
+        {{"share", Type::real, Unit::fraction, "Its share of all sampled CPU time", "Share"},
          [](Row row) { return row.share; }},
-        {{"samples", Type::integer, Unit::count, "How many samples that rests on", "Samples"},
+        {{"samples", Type::integer, Unit::count, "The number of stack samples", "Samples"},
          [](Row row) { return std::llround(row.samples); }},
-        {{"line_share", Type::real, Unit::fraction, "Of the row's time, that on its line", "On the line"},
+        {{"line_share", Type::real, Unit::fraction, "The share of its time on that line", "On the line"},
          [](Row row) { return row.frame.line > 0 ? Cell(row.line_share) : Cell(); }},
     };
     fields.insert(fields.end(), figures.begin(), figures.end());
@@ -128,11 +128,11 @@ table::Fields<WaitGroup> wait_fields() {
         {{"holder", Type::text, Unit::none, "Who holds the lock or the pipe's other end, or is to be joined",
           "Holder"},
          [](Row row) { return unless_empty(row.holder); }},
-        {{"ranks", Type::text, Unit::none, "Those that wait so, such as 0,2-63", "Ranks"},
+        {{"ranks", Type::text, Unit::none, "The ranks that wait there, such as 0,2-63", "Ranks"},
          [](Row row) { return row.first().owner.rank ? Cell(row.ranks()) : Cell(); }},
-        {{"threads", Type::integer, Unit::count, "How many wait so", "Threads"},
+        {{"threads", Type::integer, Unit::count, "How many threads wait there", "Threads"},
          [](Row row) { return row.members.size(); }},
-        {{"wait_s", Type::real, Unit::seconds, "The most that one of them waited there", "Waited"},
+        {{"wait_s", Type::real, Unit::seconds, "The longest that one of them waited", "Waited"},
          [](Row row) { return row.wait_s; }},
     };
 }
@@ -150,8 +150,7 @@ table::Fields<profile::RecordedFile> file_fields() {
         {{"progress", Type::real, Unit::fraction, "How far it has been read, if it is read in order",
           "Progress"},
          [](Row row) { return row.progress; }},
-        {{"left_s", Type::real, Unit::seconds, "About how long the rest takes to read, if its pace is steady",
-          "Left"},
+        {{"left_s", Type::real, Unit::seconds, "Estimated time to read the rest", "Left"},
          [](Row row) { return row.left_s; }},
     };
 }
@@ -183,11 +182,11 @@ table::Fields<profile::RecordedProgram> program_fields(const JobReport& report) 
         {{"mem_peak_bytes", Type::integer, Unit::bytes, "The most that its processes held together",
           "Peak mem"},
          [](Row row) { return row.mem_peak_bytes; }},
-        {{"from_s", Type::real, Unit::seconds, "When it first ran, since the job started", "From"},
+        {{"from_s", Type::real, Unit::seconds, "When it began, since the job started", "From"},
          [origin](Row row) {
              return row.periods.empty() ? Cell() : profile::seconds_between(origin, row.periods.front().from);
          }},
-        {{"to_s", Type::real, Unit::seconds, "When it was last seen", "To"},
+        {{"to_s", Type::real, Unit::seconds, "When it ended, or was last seen", "To"},
          [origin](Row row) {
              return row.periods.empty() ? Cell() : profile::seconds_between(origin, row.periods.back().to);
          }},

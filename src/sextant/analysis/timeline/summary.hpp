@@ -39,8 +39,7 @@ void add_total_columns(table::Fields<Record>& fields, UsageOf usage_of) {
                           }});
     }
     fields.push_back({{"partial_totals", table::Type::text, table::Unit::none,
-                       "Totals of the profile that are lower bounds, as not every step or node recorded them",
-                       "Only lower bounds"},
+                       "Totals that are lower bounds, as some steps or nodes lack them", "Only lower bounds"},
                       [=](const Record& record) {
                           const Usage* usage = usage_of(record);
                           return usage != nullptr ? table::unless_empty(usage->partial_totals())

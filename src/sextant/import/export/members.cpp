@@ -145,14 +145,14 @@ std::vector<Member<Owner>> record_members() {
         member<Owner>("elapsed_s", "Time running, without time suspended", SEXTANT_MEMBER(elapsed_s)),
         member<Owner>("suspended_s", "Time suspended", SEXTANT_MEMBER(suspended_s)),
         member<Owner>("nodes", "Nodes allocated", SEXTANT_MEMBER(nodes)),
-        member<Owner>("node_list", "Those nodes, in Slurm's notation", SEXTANT_MEMBER(node_list)),
-        member<Owner>("tasks", "Tasks of the step, or of a run's widest step", SEXTANT_MEMBER(tasks)),
+        member<Owner>("node_list", "Its nodes, as in node[01-04]", SEXTANT_MEMBER(node_list)),
+        member<Owner>("tasks", "Tasks of the step, or of its widest step", SEXTANT_MEMBER(tasks)),
         member<Owner>("cpus", "CPUs allocated; requested while it waits", SEXTANT_MEMBER(cpus)),
         member<Owner>("gpus", "GPUs allocated", SEXTANT_MEMBER(gpus)),
         member<Owner>("mem_alloc_bytes", "Memory allocated on all nodes", SEXTANT_MEMBER(mem_alloc_bytes)),
         member<Owner>("cpu_s", "CPU time used", SEXTANT_MEMBER(cpu_s)),
-        member<Owner>("user_cpu_s", "Of that, in user mode", SEXTANT_MEMBER(user_cpu_s)),
-        member<Owner>("system_cpu_s", "And in the kernel", SEXTANT_MEMBER(system_cpu_s)),
+        member<Owner>("user_cpu_s", "CPU time in user mode", SEXTANT_MEMBER(user_cpu_s)),
+        member<Owner>("system_cpu_s", "CPU time in the kernel", SEXTANT_MEMBER(system_cpu_s)),
         member<Owner>("gpu_mem_bytes", "Peak GPU memory", SEXTANT_MEMBER(gpu_mem_bytes)),
         member<Owner>("energy_j", "Energy that its nodes drew", SEXTANT_MEMBER(energy_j)),
         member<Owner>("read_bytes", "Read by all tasks", SEXTANT_MEMBER(read_bytes)),
@@ -175,11 +175,10 @@ Member<Run> index_member(const char* name, const char* meaning) {
 std::vector<Member<Run>> identity_members() {
     return {
         member<Run>(
-            "job_number", "1016 of 1016_3, and 1019 of 1019+1",
-            [](const Run& of) { return Maybe(of.id.number); },
+            "job_number", "1016 in 1016_3", [](const Run& of) { return Maybe(of.id.number); },
             [](Run& of, Maybe<std::uint32_t> number) { of.id.number = number.value_or(0); }),
-        index_member<JobId::Kind::array_task>("array_task", "3 of 1016_3"),
-        index_member<JobId::Kind::het_part>("het_offset", "1 of 1019+1"),
+        index_member<JobId::Kind::array_task>("array_task", "3 in 1016_3"),
+        index_member<JobId::Kind::het_part>("het_offset", "1 in 1019+1"),
         index_member<JobId::Kind::array_range>("array_range_size", "How many array tasks are listed as one"),
         member<Run>("array_range", "Those tasks, as 1-20%4", SEXTANT_DETAIL(array_tasks)),
         member<Run>("raw_number", "The job's number in profile file names", SEXTANT_MEMBER(raw_id)),
@@ -195,13 +194,13 @@ std::vector<Member<Run>> identity_members() {
 
 std::vector<Member<Run>> request_members() {
     return {
-        member<Run>("held_s", "Time from then until it could start", SEXTANT_MEMBER(held_s)),
+        member<Run>("held_s", "Time from submission until it was eligible to start", SEXTANT_MEMBER(held_s)),
         member<Run>("time_limit_s", "Its time limit", SEXTANT_MEMBER(limit_s)),
         member<Run>("requested_cpus", "CPUs requested", SEXTANT_MEMBER(requested_cpus)),
-        member<Run>("billing", "Its billing TRES: what it is charged an hour", SEXTANT_MEMBER(billing)),
+        member<Run>("billing", "Its billing TRES, charged per hour", SEXTANT_MEMBER(billing)),
         member<Run>("gpu_types", "GPUs by type, as a100=2", SEXTANT_MEMBER(gpu_types)),
         member<Run>("shares_gpu", "It held shards or an MPS share", SEXTANT_MEMBER(shares_gpu)),
-        member<Run>("mem_per_cpu", "It is known to have asked for memory per CPU",
+        member<Run>("mem_per_cpu", "It is known to have requested memory per CPU",
                     SEXTANT_MEMBER(mem_per_cpu)),
         member<Run>(
             "exclusive", "It had its nodes to itself",
@@ -210,15 +209,17 @@ std::vector<Member<Run>> request_members() {
                                                           : std::optional(of.exclusive == Exclusive::yes);
             },
             [](Run& of, bool alone) { of.exclusive = alone ? Exclusive::yes : Exclusive::no; }),
-        member<Run>("comment", "Its comment", SEXTANT_DETAIL(comment)),
+        member<Run>("comment", "With --submit-lines its comment, else only Snakemake's rule",
+                    SEXTANT_DETAIL(comment)),
         member<Run>("work_dir", "Its working folder", SEXTANT_DETAIL(submission.work_dir)),
-        member<Run>("submit_line", "The command that submitted it", SEXTANT_DETAIL(submission.command)),
+        member<Run>("submit_line", "With --submit-lines, the command that submitted it",
+                    SEXTANT_DETAIL(submission.command)),
         member<Run>("std_out", "Its output file, perhaps with patterns such as %j",
                     SEXTANT_DETAIL(submission.std_out)),
         member<Run>("std_err", "Its error file", SEXTANT_DETAIL(submission.std_err)),
         member<Run>("reason", "Why it waits, or last waited", SEXTANT_DETAIL(submission.reason)),
         member<Run>("dependency", "The jobs that it waits for", SEXTANT_DETAIL(submission.dependency)),
-        member<Run>("expected_start", "When Slurm expected it to start",
+        member<Run>("expected_start", "When the scheduler expected it to start",
                     SEXTANT_DETAIL(submission.expected_start)),
     };
 }
@@ -232,37 +233,38 @@ std::vector<Member<Run>> outcome_members() {
         member<Run>("cpu_is_partial", "cpu_s may lack processes that a signal ended",
                     SEXTANT_MEMBER(cpu_is_partial)),
         member<Run>("mem_step_peak_bytes", "Peak memory of its largest step", SEXTANT_MEMBER(mem_peak_bytes)),
-        member<Run>("mem_together_bytes", "The largest sum of the peaks of steps that ran at once",
+        member<Run>("mem_together_bytes", "The largest sum of simultaneous steps' peaks",
                     SEXTANT_MEMBER(mem_together_bytes)),
         member<Run>(
-            "mem_source", "What those rest on", [](const Run& of) { return source_name(of.mem_source); },
+            "mem_source", "Where the memory peak comes from",
+            [](const Run& of) { return source_name(of.mem_source); },
             [](Run& of, std::string_view name) { of.mem_source = memory_source_named(name); }),
         member<Run>("gpu_busy_s", "GPU-seconds, had each step stayed at its peak utilisation",
                     SEXTANT_MEMBER(gpu_busy_s)),
         member<Run>("steps", "How many steps it had", SEXTANT_NUMBER(step_count)),
         member<Run>("only_batch_step", "No step was launched with srun", SEXTANT_MEMBER(only_batch_step)),
         member<Run>("step_out_of_memory", "A step was killed for memory", SEXTANT_MEMBER(step_out_of_memory)),
-        member<Run>("step_node_bytes", "The most that any one step held on a node, at least",
+        member<Run>("step_node_bytes", "The most that one step held on a node, at least",
                     SEXTANT_MEMBER(step_node_bytes)),
         member<Run>("launched_s", "Time of all the steps that srun launched", SEXTANT_NUMBER(launched_s)),
-        member<Run>("longest_launched_s", "That of the longest of them", SEXTANT_NUMBER(longest_launched_s)),
+        member<Run>("longest_launched_s", "Time of the longest such step",
+                    SEXTANT_NUMBER(longest_launched_s)),
         member<Run>(
-            "killed_step", "The step that is likeliest to have been killed for memory",
+            "killed_step", "The step most likely killed for memory",
             [](const Run& of) { return of.killed_step() != nullptr ? of.killed_step()->id.name() : ""; },
             [](Run& of, std::string_view name) {
                 of.details().killed_step.id = accounting::parse_step_id(name).value_or(StepId());
                 of.details().killed_step.reported = of.step_out_of_memory;
             }),
-        member<Run>("killed_step_bytes", "What its fullest node held, at least",
+        member<Run>("killed_step_bytes", "What that step's fullest node held, at least",
                     SEXTANT_DETAIL(killed_step.node_bytes)),
-        member<Run>("killed_step_limit_bytes", "Its own limit on each node",
+        member<Run>("killed_step_limit_bytes", "That step's limit on each node",
                     SEXTANT_DETAIL(killed_step.limit_bytes)),
-        member<Run>("sample_interval_s",
-                    "Time between accounting's samples, where the site's setting was known",
+        member<Run>("sample_interval_s", "Time between accounting's samples",
                     SEXTANT_MEMBER(sample_interval_s)),
-        member<Run>("lacks_earlier_runs", "It was restarted, and no input had the runs before",
+        member<Run>("lacks_earlier_runs", "It was restarted, but its earlier runs are missing",
                     SEXTANT_MEMBER(lacks_earlier_runs)),
-        member<Run>("had_impossible_value", "A reading that cannot be true was left unknown",
+        member<Run>("had_impossible_value", "An impossible reading was left unknown",
                     SEXTANT_MEMBER(had_impossible_value)),
         member<Run>(
             "jobstats", "What jobstats measured on each node, as JSON",
@@ -277,12 +279,11 @@ std::vector<Member<Run>> outcome_members() {
 
 std::vector<Member<Run>> recording_members() {
     Member<Run> measured = member<Run>(
-        "measured", "What its recording or profile measured, as JSON for Sextant's own use",
-        [](const Run& of) { return measured_text(of.measured()); },
+        "measured", "JSON for Sextant's own use", [](const Run& of) { return measured_text(of.measured()); },
         [](Run& of, std::string_view text) { of.details().measured = parse_measured_text(text); });
     measured.hash = nullptr;
     return {
-        member<Run>("only_recorded", "It is made from a recording, as accounting had no record of it",
+        member<Run>("only_recorded", "It has a recording but no accounting record",
                     SEXTANT_MEMBER(only_recorded)),
         member<Run>("recording_id", "Its id, if it was recorded outside Slurm", SEXTANT_DETAIL(recording_id)),
         measured};
@@ -291,8 +292,7 @@ std::vector<Member<Run>> recording_members() {
 Member<Run> rebuilt_member() {
     static constexpr std::array<std::string_view, 3> names{"", "totals", "estimate"};
     Member<Run> rebuilt = member<Run>(
-        "rebuilt",
-        "totals or estimate, for a run that an export of schema 1 or 2 held only as part of its job",
+        "rebuilt", "totals or estimate, if rebuilt from schema 1 or 2",
         [](const Run& of) { return names.at(static_cast<std::size_t>(of.rebuilt())); },
         [](Run& of, std::string_view name) { of.details().rebuilt = value_named<Rebuilt>(names, name); });
     rebuilt.hash = nullptr;

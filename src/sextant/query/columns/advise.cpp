@@ -44,7 +44,7 @@ void add_advised_resource(table::Fields<analysis::HistoryAdvice>& fields, const 
              return saved ? Cell(*saved / scale / 3600) : Cell();
          }});
     if (brief) return;
-    add({resource.name + "_runs", Type::integer, Unit::count, "Runs that the advice rests on", {}},
+    add({resource.name + "_runs", Type::integer, Unit::count, "Runs that the advice is based on", {}},
         [](Advice each) { return each.runs; });
     add({resource.name + "_withheld", Type::text, Unit::none, "Why there is no advice", {}},
         [](Advice each) { return table::unless_empty(each.why_withheld()); });
@@ -66,7 +66,7 @@ table::Fields<analysis::HistoryAdvice> history_fields(const analysis::HistoryQue
                               return table::unless_empty(advice.job->keys[index]);
                           }});
     }
-    fields.push_back({{"runs", Type::integer, Unit::count, "Runs that the advice rests on", "RUNS"},
+    fields.push_back({{"runs", Type::integer, Unit::count, "Runs that the advice is based on", "RUNS"},
                       &analysis::HistoryAdvice::runs});
     add_advised_resource(
         fields,

@@ -51,7 +51,7 @@ void add_top_resource(TopFields& fields, const TopResource& resource, bool is_wh
         add({}, Type::text, Unit::none, {}, {}, mark);
         fields.back().column.marks_next = true;
     }
-    add("used_" + name, Type::real, resource.unit, "Lately: the mean, or for memory the peak", "USED",
+    add("used_" + name, Type::real, resource.unit, "Recent use: the mean, or for memory the peak", "USED",
         [=, unit = resource.unit](Use use) {
             if (!use.measured.ratio()) return Cell();
             if (!for_screen) return Cell(use.measured.used);
@@ -107,13 +107,14 @@ void add_top_data_fields(TopFields& fields, bool by_job) {
         {{"idle_gpus", Type::integer, Unit::count, "GPUs known to have done nothing"},
          [](const TopRow& row) { return row.gpu.measured.ratio() ? Cell(row.idle_gpus) : Cell(); }});
     if (!by_job) return;
-    fields.push_back({{"finding", Type::text, Unit::none, "The code of the worst"}, worst_top_finding});
+    fields.push_back(
+        {{"finding", Type::text, Unit::none, "The code of the worst finding"}, worst_top_finding});
     fields.push_back(
         {{"recording", Type::text, Unit::none, "recorded, or why its use is unknown"}, [](const TopRow& row) {
              constexpr std::array names{"unrecorded", "unreadable", "silent", "recorded"};
              return names.at(static_cast<std::size_t>(row.job->use.state));
          }});
-    fields.push_back({{"sample_age_s", Type::real, Unit::seconds, "Of the newest sample"},
+    fields.push_back({{"sample_age_s", Type::real, Unit::seconds, "Age of the newest sample"},
                       [](const TopRow& row) { return row.job->use.sample_age_s; }});
     fields.push_back({{"node_list", Type::text, Unit::none, "Where it runs"},
                       [](const TopRow& row) { return table::unless_empty(row.job->run.node_list.view()); }});

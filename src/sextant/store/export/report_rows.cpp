@@ -141,7 +141,7 @@ table::Schema job_schema() {
 table::Schema step_schema() {
     table::Schema schema = table::schema_of(stored_step_fields());
     schema.insert(schema.begin(), {.name = "step", .meaning = "A number, batch, extern or interactive"});
-    schema.push_back({.name = "node_list", .meaning = "Its nodes, in Slurm's notation"});
+    schema.push_back({.name = "node_list", .meaning = "Its nodes, as in node[01-04]"});
     for (const auto& field : stored_step_evidence()) schema.push_back(field.column);
     return schema;
 }

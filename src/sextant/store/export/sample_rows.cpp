@@ -101,10 +101,9 @@ table::Schema sample_schema() {
     };
     table::Schema schema{
         column("step", Type::text, "A number, batch, extern or interactive"),
-        column("earlier_run", Type::boolean,
-               "The step on this node is left over from before the job was requeued"),
-        column("node", Type::text, "Host name"),
-        column("series", Type::text, "Tasks, Energy, Network, Filesystem, or another as stored"),
+        column("earlier_run", Type::boolean, "The sample is from before the job was requeued"),
+        column("node", Type::text, "The node's name"),
+        column("series", Type::text, "Tasks, Energy, Network, Filesystem, Processes, GPUs or another"),
         column("rank", Type::integer, "The task's number in its step"),
         column("time", Type::instant, "When the sample was taken"),
         column("elapsed_s", Type::integer, "Since the step began on this node"),

@@ -21,7 +21,7 @@ table::Schema naming_the_job(std::string id_column, std::string meaning, const t
 }  // namespace
 
 const table::Schema& schema_of(Table table) {
-    static constexpr const char* id = "The job's id as sacct spells it: 1025, 1016_3 or 1019+1";
+    static constexpr const char* id = "The job's id, such as 1025, 1016_3 or 1019+1";
     static const auto schemas = [] {
         std::vector<table::Schema> all{
             naming_the_job("id", id, job_schema()),
