@@ -338,22 +338,46 @@ def test_a_newer_schema_is_refused(out):
     assert column(out, "SELECT id FROM jobs") == ["1"]
 
 
+def documented_columns():
+    """The type of each column of each table, as a reader of the manual would find it."""
+    page = (ROOT / "docs/columns.md").read_text().split("### Versions")[0]
+    introduction, *sections = page.split("\n### In ")
+    tables = re.findall(r"`(\w+)`", " ".join(re.findall(r"^- (.*?):", introduction, re.MULTILINE)))
+    types = {table: {} for table in tables}
+    for section in sections:
+        heading = section.splitlines()[0]
+        named = re.findall(r"`(\w+)`", heading)
+        for table in set(tables) - set(named) if heading.startswith("all") else named:
+            for names, usual, others in re.findall(
+                r"^- (.*?)(?: \((\w+)(.*?)\))?: \S", section, re.MULTILINE
+            ):
+                special = re.search(rf"(\w+) in `{table}`", others)
+                types[table] |= dict.fromkeys(
+                    re.findall(r"\w+", names), special[1] if special else usual or "text"
+                )
+    return types
+
+
 def test_the_documented_columns_are_the_real_ones(out):
     parquet = {"text": "VARCHAR", "integer": "BIGINT", "real": "DOUBLE", "boolean": "BOOLEAN"}
-    parquet["time"] = "TIMESTAMP WITH TIME ZONE"
-    sqlite = {"text": "TEXT", "integer": "INTEGER", "real": "REAL", "boolean": "INTEGER", "time": "TEXT"}
+    parquet |= {"fraction": "DOUBLE", "time": "TIMESTAMP WITH TIME ZONE"}
+    sqlite = {"text": "TEXT", "integer": "INTEGER", "real": "REAL", "boolean": "INTEGER"}
+    sqlite |= {"fraction": "REAL", "time": "TEXT"}
     add_records(out, record(1))
-    page = (ROOT / "docs/export.md").read_text()
-    for table in (*TABLES, "runs"):
-        section = page.split(f"### {table}\n")[1].split("\n#")[0]
-        documented = re.findall(r"^\| `(\w+)` \| (\w+) \|", section, re.MULTILINE)
+    documented = documented_columns()
+    for table, columns in documented.items():
         if out == "lake":
-            real = query(out, f"SELECT column_name, column_type FROM (DESCRIBE {table})")
-            expected = [(name, parquet[kind]) for name, kind in documented] + [("month", "VARCHAR")]
+            real = duckdb(f"SELECT column_name, column_type FROM (DESCRIBE FROM 'lake/{table}/*/*.parquet')")
+            expected = {name: parquet[kind] for name, kind in columns.items()} | {"month": "VARCHAR"}
         else:
             real = query(out, f"SELECT name, type FROM pragma_table_info('{table}')")
-            expected = [(name, sqlite[kind]) for name, kind in documented]
-        assert [tuple(row.values()) for row in real] == expected
+            expected = {name: sqlite[kind] for name, kind in columns.items()}
+        assert dict(row.values() for row in real) == expected, table
+    if out == "lake":
+        stored = [path.name for path in Path(out).iterdir()]
+    else:
+        stored = column(out, "SELECT name FROM sqlite_master WHERE type = 'table'")
+    assert set(documented) == {name for name in stored if not name.startswith("_")}
 
 
 @pytest.mark.parametrize(

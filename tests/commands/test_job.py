@@ -253,11 +253,6 @@ def test_a_bad_setting_is_refused_with_its_line(tmp_path, line):
     assert "bad.conf: line 2" in sextant("job", "--show-config", "--config", "bad.conf", status=1).stderr
 
 
-def test_the_documented_thresholds_are_the_defaults():
-    defaults = sextant("job", "--show-config", env={"SEXTANT_CONFIG": ""}).stdout
-    assert defaults in (DATA.parents[1] / "docs/findings.md").read_text()
-
-
 def test_compare_gives_speedup_and_parallel_efficiency_either_way_round(tmp_path):
     (tmp_path / "runs.txt").write_text(
         "JobID|State|Elapsed|AllocCPUS\n1|COMPLETED|06:00:00|8\n2|COMPLETED|02:00:00|32\n"

@@ -1,4 +1,4 @@
-"""Each stated limit (docs/limits.md) refuses by name, within the memory that a login node might allow."""
+"""Each stated limit (docs/inputs.md) refuses by name, within the memory that a login node might allow."""
 
 import base64
 import gzip

@@ -13,6 +13,7 @@
 #include "sextant/cli/help.hpp"
 #include "sextant/cli/manual.hpp"
 #include "sextant/cli/parser.hpp"
+#include "sextant/cli/reference.hpp"
 #include "sextant/cli/version.hpp"
 #include "sextant/commands/command.hpp"
 #include "sextant/hdf5/teardown.hpp"
@@ -70,6 +71,8 @@ int dispatch(int argc, char** argv) {
     }
     if (name == "-h" || name == "--help" || name == "help") return print_text(program_help());
     if (name == "-V" || name == "--version") return print_text(version_text());
+    if (name == "manual" && arguments.size() == 1 && arguments.front() == "json")
+        return print_text(reference_json());
     if (name == "manual") return print_text(manual_page());
     if (name == "completion") return print_text(completion_for(arguments));
     if (!name.empty()) throw UsageError(fmt::format("unknown command '{}'\n  See 'sextant --help'.", name));

@@ -35,7 +35,7 @@ enum class Source : std::uint8_t { accounting, jobstats, profile };
 
 std::string_view source_name(Source source);
 
-/// The figures of a run or a job, as docs/figures.md defines them. Efficiencies are fractions.
+/// The figures of a run or a job, as docs/inputs.md defines them. Efficiencies are fractions.
 struct Figures {
     std::optional<double> elapsed_s;        ///< Over all runs.
     std::optional<double> wait_s;           ///< From submission to start, over all runs that started.

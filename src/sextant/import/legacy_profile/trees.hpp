@@ -16,6 +16,7 @@ Instant first_sample_time(const Node& node);
 hdf5::TreeTable to_current_table(const Series& series, Instant origin);
 
 /// The node's group in the layout of 15.08 and later. Elapsed times count from the node's first sample.
+/// Task_3 becomes Tasks/3 and Lustre becomes Filesystem, and the node gains the attribute "Upgraded".
 hdf5::Tree to_current_layout(const Node& node);
 
 /// The node's group in a legacy job file, with its "Time Series" and "Totals".
