@@ -15,7 +15,7 @@
 namespace sextant::profile {
 
 /// Whether the recorders wrote their last record. Of several, `open` counts, then `killed`, then `left`.
-enum class Closure : std::uint8_t {
+enum class RecordingState : std::uint8_t {
     ended,
     killed,
     open,  ///< Still being written, or killed too recently to tell.
@@ -26,7 +26,7 @@ struct RecordedStep {
     StepId id;
     std::string command;
     Period period;
-    Closure closure = Closure::ended;
+    RecordingState state = RecordingState::ended;
     std::optional<std::int64_t> exit_code;  ///< Of the first task that failed.
     std::optional<std::int64_t> signal;
     std::optional<std::int64_t> node_count;  ///< As Slurm said, whether or not they were recorded.
@@ -55,7 +55,7 @@ struct Crowding {
 struct RecordedNode {
     std::string name;
     Period period;  ///< Ends with its newest sample.
-    Closure closure = Closure::ended;
+    RecordingState state = RecordingState::ended;
     std::int64_t cpus = 0;  ///< Allocated, or else within the commands' affinity. 0 if unknown.
     double cpu_s = 0;
     std::optional<double> queued_s;   ///< Threads were ready to run, but had no CPU.
@@ -110,7 +110,7 @@ struct RecordedProgram {
 
 /// A source of figures that the site forbids, or that failed.
 struct Refusal {
-    std::string source;  ///< Such as "perf"; docs/journal.md lists them.
+    std::string source;  ///< Such as "perf"; journal/records.hpp lists them.
     std::string reason;
 };
 
@@ -138,7 +138,7 @@ struct RecordedJob {
 struct Recording {
     RecordedJob job;
     Period period;
-    Closure closure = Closure::ended;
+    RecordingState state = RecordingState::ended;
     std::vector<RecordedStep> steps;        ///< In order of id.
     std::vector<RecordedNode> nodes;        ///< In natural order.
     std::vector<RecordedRank> ranks;        ///< In order of launch and rank.
@@ -146,7 +146,7 @@ struct Recording {
     std::vector<ThreadTeam> teams;
     std::vector<Refusal> refusals;
     /// A sentence for each part of the job that it is known to lack.
-    std::vector<std::string> shortfalls;
+    std::vector<std::string> missing_parts;
     /// A sentence for each limit of its figures that leaves the rest whole.
     std::vector<std::string> caveats;
     /// The end of the last stretch in which the job's own use of a GPU is unknown, if those matter.
@@ -163,7 +163,7 @@ struct Recording {
     std::vector<RecordedFile> files;  ///< Most bytes first.
 
     /// It has ended, and is not known to lack any part of the job.
-    [[nodiscard]] bool is_whole() const { return closure == Closure::ended && shortfalls.empty(); }
+    [[nodiscard]] bool is_whole() const { return state == RecordingState::ended && missing_parts.empty(); }
 };
 
 }  // namespace sextant::profile

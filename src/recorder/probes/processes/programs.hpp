@@ -14,12 +14,13 @@ struct Program {
     bool was_running = false;
 };
 
-/// Divides the tree's use among program names.
+/// Divides the tree's use among program names. A child that lives between two samples counts among its
+/// parent's brief children, and a process's last moments are estimated from its parent's total.
 class Programs final : public Probe {
 public:
     explicit Programs(const Scene& scene);
 
-    void look(const Moment& moment) override;
+    void poll(const Moment& moment) override;
     void sample(const Moment& moment) override;
 
 private:

@@ -174,7 +174,7 @@ void StackProbe::review(const Process& process, pid_t id, const Thread& thread, 
 }
 
 void StackProbe::ask_about_quiet(Count now_ms) {
-    // The socket must keep room for the orders that cannot wait for the next look.
+    // The socket must keep room for the orders that cannot wait for the next poll.
     constexpr std::size_t most_at_once = 128;
     std::ranges::sort(quiet_orders_, {}, [](const auto& one) { return one.first->quiet.inspected_ms(); });
     std::size_t sent = 0;
@@ -265,12 +265,12 @@ void StackProbe::set_pace(Count now_ms) {
     if (has_changed && send(pace)) pace_ = pace;
 }
 
-void StackProbe::look(const Moment& moment) {
+void StackProbe::poll(const Moment& moment) {
     if (socket_) take_answers();
     if (moment.is_last || (profiler_ != 0 && !socket_)) return;
     waiting_.clear();
     quiet_orders_.clear();
-    idle_.look(tree_.whole(), moment.now_ms);
+    idle_.poll(tree_.whole(), moment.now_ms);
     for (const Process& process : tree_.processes()) {
         for (const auto& [id, thread] : process.threads) {
             if (!thread.has_ended) review(process, id, thread, moment.now_ms);

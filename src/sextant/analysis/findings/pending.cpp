@@ -3,6 +3,8 @@
 #include "sextant/analysis/findings/rule.hpp"
 #include "sextant/base/text/units.hpp"
 
+// Critical if the job can never start, and a warning if someone must act first. report/waiting.cpp has the
+// reasons.
 namespace sextant::analysis::rules::pending {
 namespace {
 
@@ -23,7 +25,7 @@ Findings find(const JobReport& report, const Thresholds& /*thresholds*/) {
     if (wait.is_known) finding.message += fmt::format(" ({})", wait.reason);
     finding.message += '.';
 
-    const auto now = report.circumstances.now;
+    const auto now = report.job_context.now;
     if (!now || wait.outlook != Wait::Outlook::in_time) return {finding};
     if (submission.expected_start && *submission.expected_start > *now) {
         const auto ahead_s = static_cast<double>(*submission.expected_start - *now);

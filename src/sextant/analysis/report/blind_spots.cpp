@@ -35,13 +35,13 @@ void add_missing_inputs(JobReport& report) {
                         fmt::format(fmt::runtime(scheduler_of(run).record_of_job),
                                     report.id.empty() ? "ID" : report.id)));
     } else if (!report.measured && run.started && samples_would_tell_more(report)) {
-        const auto has_plugin = report.circumstances.site_has_profiles;
+        const auto has_plugin = report.job_context.site_has_profiles;
         report.hints.push_back(fmt::format(
             "For use over time, run it with \"sextant record -- COMMAND\"{}.",
             has_plugin == false ? "" : reworded(run, has_plugin ? "or_profile" : "or_profile_if_any", "")));
     }
     if (report.job && run.started && run.steps().empty() && !report.last_run.mem_peak_bytes &&
-        !report.circumstances.now) {
+        !report.job_context.now) {
         report.hints.emplace_back(
             reworded(run, "no_memory_on_record", "The record has no figure for memory."));
     }
@@ -142,7 +142,7 @@ void add_array_blind_spot(JobReport& report) {
 }
 
 void add_running_blind_spot(JobReport& report) {
-    if (report.profile || !report.circumstances.now || !report.run().started) return;
+    if (report.profile || !report.job_context.now || !report.run().started) return;
     report.hints.insert(
         report.hints.begin(),
         report.last_run.cpu_s

@@ -30,17 +30,17 @@ struct Advice {
 };
 
 /// What is known of a job beside its record and its profile.
-struct Circumstances {
+struct JobContext {
     std::vector<accounting::JobOutput> printed;
     std::optional<Instant> now;             ///< Known if the record is of this moment, and not from a dump.
     std::optional<bool> site_has_profiles;  ///< Slurm's HDF5 plugin is set up.
 };
 
-/// Where a recording falls short of its job.
-enum class Shortfall {
+/// Which part of a job its recording lacks.
+enum class MissingPart {
     none,
-    beside_it,  ///< It is whole, but the job did more than was recorded.
-    within_it,
+    outside_recording,  ///< It is whole, but the job did more than was recorded.
+    inside_recording,
 };
 
 /// What a job, a whole array or a heterogeneous job did, what was wrong and what to request next; `row.kind`
@@ -60,8 +60,8 @@ struct JobReport {
     std::vector<std::string> hints;  ///< What could not be told, and how to find out.
     std::string verdict;             ///< What to say if there are no findings.
     std::string headline;            ///< The outcome, what matters most, and its cost.
-    Shortfall shortfall = Shortfall::none;
-    Circumstances circumstances;
+    MissingPart missing_part = MissingPart::none;
+    JobContext job_context;
     std::optional<Diagnosis> output;
     std::optional<ArrayReport> array;
     std::vector<JobReport> parts;  ///< Of a heterogeneous job.
@@ -83,7 +83,7 @@ struct JobReport {
         return profile && profile->recording ? &*profile->recording : nullptr;
     }
     /// It was recorded, but not whole or not yet to its end.
-    [[nodiscard]] bool lacks_part_of_recording() const { return shortfall != Shortfall::none; }
+    [[nodiscard]] bool lacks_part_of_recording() const { return missing_part != MissingPart::none; }
     [[nodiscard]] bool is_scheduled() const { return run().is_scheduled(); }
     /// False if its tasks are only mpirun's daemons.
     [[nodiscard]] bool shows_work(const StepTimeline& step) const;
@@ -98,10 +98,10 @@ struct JobReport {
 /// Joins a job's record and profile; either may be absent, and without a profile what the record has of one
 /// is used. Read the job with ReadOptions::keep_steps.
 JobReport explain_job(const accounting::Job* job, std::optional<ProfileDigest> profile,
-                      const Thresholds& thresholds = {}, Circumstances circumstances = {});
+                      const Thresholds& thresholds = {}, JobContext job_context = {});
 /// The same as far as the figures and findings, which is much quicker.
 JobReport judge_job(const accounting::Job* job, std::optional<ProfileDigest> profile,
-                    const Thresholds& thresholds = {}, Circumstances circumstances = {});
+                    const Thresholds& thresholds = {}, JobContext job_context = {});
 
 /// What judge_job() would take from a run's profile, at a fraction of the cost. It does not look for a hang.
 std::shared_ptr<const accounting::Measured> measure_profile(const accounting::Run& run,
