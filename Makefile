@@ -6,7 +6,7 @@ BUILD = $(WITH) build scripts/build.sh $(PRESET)
 
 .PHONY: all demo test bench lint install package package-tarball package-deb test-cluster test-vm clean
 .NOTPARALLEL:
-.PHONY: fuzz wheel conda python-types
+.PHONY: fuzz wheel conda python-types reference test-gridengine
 
 all:
 	@$(BUILD)
@@ -55,6 +55,11 @@ python-types:
 	PYTHONPATH=build/$(PRESET)/python python3 scripts/python_types.py > python/sextant/_queries.pyi
 	$(WITH) lint ruff format --quiet python/sextant/_queries.pyi
 
+# After a change to a flag, a threshold or a column.
+reference:
+	@$(BUILD) sextant
+	python3 scripts/reference.py $(BIN)/sextant
+
 # The .deb is made only where Debian's tools are.
 package: package-tarball $(if $(shell command -v dpkg-deb),package-deb)
 
@@ -69,6 +74,10 @@ package-deb:
 # Needs root. Starts a private Slurm cluster, and stops it afterwards.
 test-cluster: all
 	$(WITH) build,test tests/cluster/run.sh build/$(PRESET)
+
+# The same with Debian's Grid Engine.
+test-gridengine: all
+	$(WITH) build,test tests/gridengine/run.sh build/$(PRESET)
 
 # Boots an emulated node twice, for real cgroups and NFS. CGROUPS=2 boots only with that version.
 test-vm: all

@@ -16,6 +16,7 @@ samples() {
     journal) echo recording-stacks ;;
     profile) echo slurm-22.05/slurm-26.05/profile slurm-22.05/merged slurm-legacy-profile/{node-step,merged} ;;
     sacct_text) echo pitfalls ;;
+    schedulers) echo gridengine-8.1 ;;
     text_log) echo slurm-filetxt/logs ;;
     esac
 }

@@ -1,4 +1,4 @@
-"""Rewrites the generated parts of docs/commands.md and docs/columns.md. `make reference` runs it.
+"""Rewrites the generated parts of the manual. `make reference` runs it.
 
 usage: reference.py SEXTANT [DOCS]
 
@@ -14,7 +14,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-PAGES = ("commands.md", "columns.md")
+PAGES = ("commands.md", "columns.md", "schedulers.md")
 PART = re.compile(r"^(<!-- generated: (\w+) -->\n).*?^(<!-- end -->)$", re.MULTILINE | re.DOTALL)
 
 # A flag or a column: its `name` and `meaning`, and a column's `type`.
@@ -115,6 +115,7 @@ def generated_parts(sextant: str) -> dict[str, str]:
             {name: command["flags"] for name, command in commands.items()},
         ),
         "thresholds": threshold_lines(ask(sextant, "job", "--show-config")),
+        "schedulers": (entry(f"`{one['name']}`", one["meaning"]) for one in program["scheduler_settings"]),
         "tables": table_lines(program["tables"], program["export"]["jobs"]),
         "version": iter([f"The schema is at version {program['schema_version']}."]),
         "export": export_lines(program["export"]),

@@ -247,7 +247,9 @@ def advise(*inputs: Input, script: Path, **options: Unpack[_AdviseOptions]) -> s
 
 @overload
 def advise(
-    *inputs: Input, emit: Literal["sbatch", "snakemake", "nextflow"], **options: Unpack[_AdviseOptions]
+    *inputs: Input,
+    emit: Literal["directives", "sbatch", "snakemake", "nextflow"],
+    **options: Unpack[_AdviseOptions],
 ) -> str:
     """Say how much time, memory and CPU a recurring job should request."""
 

@@ -48,7 +48,7 @@ EXCUSES = [
     (r"(Waiting for a CPU|Serial program): ", r"(?s)(?<=\ds), but .*?\n\n"),  # These would open it instead.
     (
         r"perf\s+could\s+not\s+be\s+used",
-        r"(?s)(Nearly all|About \d+%) of that was first touched.*?unexplained",
+        r"(?s)(Nearly all|About \d+%) of that was first used.*?unexplained",
     ),
 ]
 

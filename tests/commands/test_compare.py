@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import DATA, sextant, sextant_csv, sextant_json
-from made_calls import REDUCE, calls
+from made_calls import MAIN, REDUCE, calls, own
 from made_recordings import in_slurm, recorder, save
 
 SLURM = DATA / "slurm-22.05"
@@ -178,6 +178,13 @@ def test_functions_that_grew_and_shrank_beyond_noise():
         "2",
     ]
     assert "No function changed" in sextant("compare", before, before).stdout
+
+
+def test_a_changed_function_is_shown_at_its_line_in_the_run_that_spent_more_there():
+    slow = sampled("slow", {(MAIN, own("solve", 28)): 55, (MAIN, own("solve", 21)): 5})
+    fixed = sampled("fixed", {(MAIN, own("solve", 21)): 5}, 5)
+    for runs in ((slow, fixed), (fixed, slow)):
+        assert [row["line"] for row in sextant_json("compare", *runs)["functions"]] == [28]
 
 
 @pytest.mark.parametrize(("spent", "words"), [(None, "A has no stacks"), ({"solve": 20}, "33% of A's")])

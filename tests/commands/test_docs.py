@@ -165,7 +165,7 @@ def test_the_runner_accepts_true_output(text, tmp_path):
         console("$ echo Ran 2s, but it waited\nRan 3s, but it leaked.\n\n...", "varies"),
         console("$ echo 'Ran 2s. Waiting for a CPU: 2s'\nRan 3s, but it leaked.\n\nMemory growth", "varies"),
         console(
-            "$ echo It grew.\nIt grew. About 90% of that was first touched in f; 10% is unexplained", "varies"
+            "$ echo It grew.\nIt grew. About 90% of that was first used in f; 10% is unexplained", "varies"
         ),
         "```sh\nfalse\n```\n",
         *([] if SANITIZED else ["```python\nx = 1\n```\n```python\nassert x == 2\n```\n"]),

@@ -61,7 +61,7 @@ def test_an_imbalance_has_a_price():
     # Even work is (60 + 3 * 30) / 4 s each.
     slow = found(uneven(None, None), "imbalance")
     assert (slow["lost_s"], slow["waiting_cpu_s"]) == pytest.approx((22.5, 90))
-    assert "Even work would end the job about 22.5s sooner" in slow["message"]
+    assert "Sharing the work evenly would end the job about 22.5s sooner" in slow["message"]
 
 
 def test_the_price_allows_for_threads_and_for_waiting_that_was_not_seen():

@@ -9,7 +9,7 @@ import pytest
 
 from harness import BINARY, ROOT, environment, sextant
 
-PAGES = ("commands.md", "columns.md")
+PAGES = ("commands.md", "columns.md", "schedulers.md")
 
 
 def regenerate(edit):

@@ -141,7 +141,9 @@ def test_long_names_lose_their_least_telling_parts():
 
 def test_shares_say_what_they_rest_on():
     assert len(shown(job_of({SET_UP: 60}))) == 2
-    assert shown(job_of({SET_UP: 50}, per_second=2))[2:] == ["From 100 samples, so good to about 10 points."]
+    assert shown(job_of({SET_UP: 50}, per_second=2))[2:] == [
+        "From 100 samples, so a share may be off by 10 percentage points."
+    ]
     assert shown(job_of({SET_UP: 30}))[2].startswith("Only 50% of the CPU time was sampled")
     few = job_of({SET_UP: 0.2})
     assert sextant("stacks", few, "--format", "text").stdout == ""

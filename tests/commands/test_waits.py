@@ -51,6 +51,12 @@ def test_a_ring_of_mutexes_is_a_hang_even_beside_a_busy_thread(flags):
     assert place(hang) == marked("transfer")
 
 
+@pytest.mark.parametrize(("mode", "needs_time"), [("ring", False), ("turns", True)])
+def test_a_command_that_timeout_ended_gets_more_time_unless_it_hung(mode, needs_time):
+    failed = finding(report_of("timeout", 6, stalls(), mode, 60, status=124), "failed")
+    assert ("Give that command more time" in failed["remedy"]) == needs_time
+
+
 @pytest.mark.parametrize("mode", ["turns", "pool"])
 def test_threads_that_wait_in_good_order_are_no_hang(mode):
     report = report_of(stalls(), mode, 7, status=1)

@@ -1,10 +1,13 @@
 #include "sextant/cli/reference.hpp"
 
+#include <fmt/format.h>
+
 #include <array>
 
 #include "sextant/analysis/figures/job_fields.hpp"
 #include "sextant/cli/help.hpp"
 #include "sextant/commands/command.hpp"
+#include "sextant/model/scheduler.hpp"
 #include "sextant/query/columns/advise.hpp"
 #include "sextant/query/columns/compare.hpp"
 #include "sextant/query/columns/top.hpp"
@@ -53,6 +56,19 @@ void describe_command_tables(table::JsonBuilder& json) {
     describe_columns(json, "compare --table functions", schema_of(query::function_change_fields()));
 }
 
+void describe_scheduler_settings(table::JsonBuilder& json) {
+    json.key("scheduler_settings").begin_array();
+    for (const accounting::Scheduler* scheduler : accounting::all_schedulers) {
+        for (const accounting::SiteSetting* setting : scheduler->settings) {
+            const std::string choices =
+                setting->choices.empty() ? "" : fmt::format(" (one of: {})", setting->choices);
+            json.begin_object().member("name", setting->name);
+            json.member("meaning", fmt::format("{}{}", setting->meaning, choices)).end_object();
+        }
+    }
+    json.end_array();
+}
+
 }  // namespace
 
 std::string reference_json() {
@@ -65,7 +81,8 @@ std::string reference_json() {
     for (const store::Table stored : store::all_tables) {
         if (!stored.name.starts_with('_')) describe_columns(json, stored.name, store::schema_of(stored));
     }
-    return json.end_object().end_object().finish();
+    describe_scheduler_settings(json.end_object());
+    return json.end_object().finish();
 }
 
 }  // namespace sextant::cli

@@ -36,7 +36,7 @@ public:
                    fmt::format("With --replay, turn off these adjustments: {}",
                                fmt::join(analysis::adjustment_names(), ", ")));
         flags.text("--script", "FILE", request_.script,
-                   "Print this batch script with its #SBATCH lines corrected");
+                   "Print this batch script with its #SBATCH, #PBS, #BSUB or #$ lines corrected");
         flags.toggle("--diff", diff_, "With --script, print only the change, as a unified diff");
         declare_config(flags, request_.config);
     }

@@ -22,7 +22,7 @@ public:
     void declare(Flags& flags) override {
         flags.positionals("[ID|NAME] [INPUT...]", job_.arguments,
                           "The job (default: your latest), then its recording, profile or the scheduler's "
-                          "records (default: ask Slurm)");
+                          "records (default: ask the scheduler)");
         job_.declare(flags);
         flags.choice("--table", query::job_table_names(), table_,
                      "Print only this table (default for CSV and Parquet: steps, or an array's tasks)");

@@ -65,7 +65,8 @@ public:
     /// Throws UsageError if one of these further outputs is a planned one.
     void keep_apart(const std::vector<std::string>& outputs) const;
 
-    /// For a new file or folder: no more readable than the inputs above, and private once Slurm was asked.
+    /// For a new file or folder: no more readable than the inputs above, and private once a scheduler was
+    /// asked.
     [[nodiscard]] Access access_for(const std::string& output) const;
     void write_page(const std::string& path, std::string_view page) const;
     void write_figure(const std::string& path, std::string_view figure) const;

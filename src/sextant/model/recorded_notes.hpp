@@ -8,7 +8,7 @@
 #include "journal/records.hpp"
 #include "sextant/model/stacks.hpp"
 
-// Why a recorded job stood still, crawled or grew. docs/causes.md says how each is found.
+// Why a recorded job stood still, crawled or grew. docs/hangs.md and docs/slow.md show each.
 
 namespace sextant::profile {
 

@@ -22,13 +22,13 @@ std::string explain_amount(const Recommendation& advice, const std::string& used
                            const Thresholds& thresholds) {
     switch (advice.basis) {
         case Basis::retry:
-            return fmt::format("{} ran out; a guess of {:g} times that", limit, thresholds.retry_factor);
+            return fmt::format("{} ran out; {:g} times as much is a guess", limit, thresholds.retry_factor);
         case Basis::progress:
             return "to read all its input, with a margin";
         case Basis::floor:
             return used + "; a cautious first cut";
         case Basis::few_samples:
-            return used + ", seldom sampled";
+            return used + ", from few samples";
         default:
             return used + ", with a margin";
     }

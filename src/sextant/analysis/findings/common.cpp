@@ -71,7 +71,7 @@ QuotedPeak quoted_peak(const JobReport& report) {
     // The gauge leaves out the shell that waits for a step, which is not worth a second figure.
     const double slack = std::max(0.05 * peak, std::min(64 * mib, 0.05 * memory.limit.value_or(0)));
     if (std::abs(peak - *gauge.mem_peak_bytes) <= slack) return {*gauge.mem_peak_bytes, gauge.mem_bound};
-    return {peak, memory.bound, " as a limit counts it"};
+    return {peak, memory.bound, " of what counts towards its limit"};
 }
 
 std::string runs_of_time(const JobReport& report) {
@@ -82,7 +82,7 @@ std::string runs_of_time(const JobReport& report) {
 }
 
 std::string describe_rank(const JobReport& report, const StepTimeline& step, const RankTrack& track) {
-    if (step.tracks == Tracks::recorded_commands) return fmt::format("The recorded command ({})", track.node);
+    if (step.tracks == Tracks::recorded_commands) return fmt::format("The command on {}", track.node);
     if (!report.is_scheduled()) return fmt::format("Rank {} ({})", track.rank, track.node);
     if (!step.launched()) return fmt::format("The {} step ({})", step.id.name(), track.node);
     return fmt::format("Rank {} (step {}, {})", track.rank, step.id.name(), track.node);
@@ -95,8 +95,9 @@ std::string describe_span(TimeSpan span) {
 std::string describe_price(const Finding& finding, std::string_view what_ends, bool saw_waiting) {
     if (!finding.lost_s || !finding.waiting_cpu_s) return {};
     return fmt::format(" {} would end the {} about {} sooner, and save {} of CPU time spent waiting.",
-                       saw_waiting ? "Even work" : "If the others wait for the busiest, even work", what_ends,
-                       format_duration(*finding.lost_s), format_duration(*finding.waiting_cpu_s));
+                       saw_waiting ? "Sharing the work evenly"
+                                   : "If the others wait for the busiest, sharing the work evenly",
+                       what_ends, format_duration(*finding.lost_s), format_duration(*finding.waiting_cpu_s));
 }
 
 std::string after_elapsed(const accounting::Run& run) {

@@ -42,7 +42,7 @@ void say_cost(Finding& last, std::span<const Finding> findings, bool beside_othe
         ++count;
     }
     if (const std::string cost = describe_cost(cost_of_kind(findings, last)); !cost.empty()) {
-        const char* scope = beside_others ? " beyond the other losses" : count > 1 ? " in all" : "";
+        const char* scope = beside_others ? " on top of the other findings" : count > 1 ? " in all" : "";
         last.message += fmt::format(" Cost{}: {}.", scope, cost);
     }
 }

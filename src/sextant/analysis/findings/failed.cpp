@@ -37,7 +37,8 @@ std::string what_output_shows(const Diagnosis& output) {
 
 /// From its status or signal alone.
 std::string remedy_by_status(const accounting::Record& record, const JobReport& report) {
-    const FailureWords words = words_for(report.run(), record);
+    FailureWords words = words_for(report.run(), record);
+    if (report.has_hung() && record.exit_code == timeout_command_status) words.remedy = remedy_after_hang;
     const std::string spare =
         words.remedy_with_memory_spare.empty() ? "" : memory_was_spare(report.need.memory);
     std::vector<std::string> sentences;

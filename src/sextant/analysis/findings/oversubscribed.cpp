@@ -8,9 +8,6 @@
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/units.hpp"
 
-// Waiting for a CPU is the job's own doing only where it had more busy threads than CPUs for them. A busy
-// neighbour makes threads wait just as long, which is cpu_wait.
-
 // For `oversubscribed_share` of the run, a node had `oversubscribed_ratio` busy threads for each CPU that
 // they could use, and they waited for a CPU for that share of their time. Pinning is blamed if the job's
 // other CPUs would have eased it. A busy neighbour makes threads wait just as long, which is cpu_wait.

@@ -249,14 +249,13 @@ void name_growth(Finding& finding, const JobReport& report, const StepTimeline& 
         // So few samples tell no more than tenths.
         const double percent = 10 * std::round(10 * share);
         const std::string part = percent >= 100 ? "Nearly all" : fmt::format("About {:.0f}%", percent);
-        finding.message += explained == 0
-                               ? fmt::format(" {} of that was first touched{}", part, at_site(site))
-                               : fmt::format(", {:.0f}%{}", percent, at_site(site));
+        finding.message += explained == 0 ? fmt::format(" {} of that was first used{}", part, at_site(site))
+                                          : fmt::format(", {:.0f}%{}", percent, at_site(site));
         finding.where.push_back(place_of(site));
         explained += percent;
     }
     if (explained == 0) {
-        finding.message += " Where it was first touched is unknown.";
+        finding.message += " Where it was first used is unknown.";
     } else {
         finding.message += explained >= 100 ? "; under 10% is unexplained."
                                             : fmt::format("; about {:.0f}% is unexplained.", 100 - explained);

@@ -2,6 +2,7 @@
 
 #include "sextant/analysis/findings/common.hpp"
 #include "sextant/analysis/findings/rule.hpp"
+#include "sextant/analysis/report/failure.hpp"
 
 // The job's state is TIMEOUT, or a signal such as SIGUSR2 ended it within 90 s of its time limit. A missed
 // --deadline is reported here too, but brings no advice of more time.
@@ -27,7 +28,7 @@ Findings find(const JobReport& report, const Thresholds& /*thresholds*/) {
                                after_elapsed(run)),
         .remedy =
             report.has_hung()
-                ? "Find the cause of the hang before you ask for more time."
+                ? remedy_after_hang
                 : "Ask for more time, or write checkpoints. If it should have been done, look for a hang.",
         .amount = run.limit_s.get(),
         .amount_unit = "s"};

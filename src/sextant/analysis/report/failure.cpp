@@ -80,7 +80,7 @@ FailureWords words_for(const accounting::Run& run, const accounting::Record& rec
         return words;
     }
     switch (record.exit_code.value_or(0)) {
-        case 124:
+        case timeout_command_status:
             return {"the \"timeout\" command ended it", "Give that command more time, or take it out."};
         case 126:
             return {"a command could not be run",

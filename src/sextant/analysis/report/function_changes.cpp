@@ -60,7 +60,8 @@ std::map<FunctionUses::Key, FunctionChange> all_changes(const SampledSide& a, co
             if (more - less > deviations_beyond_noise * noise && more >= least_ratio * less &&
                 more - less >= least_share * std::max(a.uses.value, b.uses.value))
                 row.change = row.difference_s() > 0 ? "grew" : "shrank";
-            changes.try_emplace(key, std::move(row));
+            // The line to look at is that of the run which spent more there.
+            if (use.value >= more) changes.try_emplace(key, std::move(row));
         }
     }
     return changes;

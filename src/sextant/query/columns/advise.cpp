@@ -71,7 +71,7 @@ table::Fields<analysis::HistoryAdvice> history_fields(const analysis::HistoryQue
     add_advised_resource(
         fields,
         {&analysis::Recommendations::time, &analysis::HistoryAdvice::saved_reserved_core_s, "time", "time_s",
-         "saved_reserved_core_hours", Unit::seconds, "TIME", "SAVES CORE-H", 1},
+         "saved_reserved_core_hours", Unit::seconds, "TIME", "FREES CORE-H", 1},
         brief);
     add_advised_resource(fields,
                          {&analysis::Recommendations::memory, &analysis::HistoryAdvice::saved_byte_s, "mem",

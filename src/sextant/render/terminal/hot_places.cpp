@@ -137,7 +137,7 @@ private:
         const auto note = [&](const std::string& text) { text_ += wrap(text, "  ", 2, room_ + share_width); };
         if (summary_.samples < many_samples) {
             // Two standard errors of a share near one half.
-            note(fmt::format("From {}, so good to about {:.0f} points.",
+            note(fmt::format("From {}, so a share may be off by {:.0f} percentage points.",
                              count_of(std::llround(summary_.samples), "sample"),
                              100 / std::sqrt(summary_.samples)));
         }

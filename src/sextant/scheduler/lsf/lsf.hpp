@@ -18,7 +18,7 @@ extern const accounting::Format report_format;
 
 inline constexpr accounting::SiteSetting memory_unit{
     "lsf.memory_unit", "kb mb gb tb",
-    "of a bare number after -M or rusage[mem=]: the site's LSF_UNIT_FOR_LIMITS"};
+    "the unit of a bare number after -M or rusage[mem=]: the site's LSF_UNIT_FOR_LIMITS"};
 inline constexpr accounting::SiteSetting memory_per{"lsf.memory_per", "job host slot",
                                                     "what -M and rusage[mem=] are counted per"};
 
