@@ -21,7 +21,7 @@ if(TARGET sextant_shared)
 endif()
 
 install(FILES LICENSE DESTINATION share/doc/sextant)
-install(FILES README.md DESTINATION share/doc/sextant OPTIONAL)
+install(FILES README.md CHANGELOG.md DESTINATION share/doc/sextant OPTIONAL)
 install(DIRECTORY docs examples DESTINATION share/doc/sextant)
 install(DIRECTORY third_party/ DESTINATION share/doc/sextant/licenses FILES_MATCHING PATTERN "LICENSE*")
 

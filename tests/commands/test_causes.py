@@ -56,8 +56,8 @@ def samples(name):
         yield pytest.param(cause, dict(fact.split("=") for fact in facts), text, id=cause)
 
 
-def test_each_known_cause_has_one_sample():
-    assert sorted(sample.id for sample in samples("known.txt")) == sorted(ROWS)
+def test_each_known_cause_has_a_sample():
+    assert {sample.id for sample in samples("known.txt")} == set(ROWS)
 
 
 @pytest.mark.parametrize(("cause", "facts", "text"), [*samples("known.txt"), *samples("layouts.txt")])

@@ -11,6 +11,7 @@ import pytest
 
 from harness import BINARY, DATA, environment, sextant, sextant_json
 from made_recordings import MIB, T0, accounting, advised, in_slurm, recorder, save
+from made_schedulers import lsf, pbs
 
 FIGURES = (
     *("elapsed_s", "cpu_s", "cpu_s_bound", "cpu_efficiency", "mem_peak_bytes", "mem_peak_bound"),
@@ -36,7 +37,7 @@ ALONE = sorted(
     )
     for path in folder.rglob("*")
     if path.suffix in (".txt", ".log", ".json", ".tsv")
-)
+) + [DATA / "gridengine-8.1" / name for name in ("accounting", "qacct-all.txt")]
 PROFILES = sorted({path.parent for top in DATA.glob("slurm-*") for path in top.rglob("*.h5")})
 MOST_JOBS = 40
 
@@ -111,6 +112,12 @@ def test_the_commands_agree_on_job_records(path):
     if sextant("jobs", path, status=None).returncode == 1:
         pytest.skip("skipped: it holds no job records, or needs flags to be read")
     assert_one_answer(path)
+
+
+@pytest.mark.parametrize("make", [pbs, lsf])
+def test_the_commands_agree_on_other_schedulers_logs(make):
+    Path("log").write_text("".join(make(number) for number in range(1, 7)))
+    assert len(assert_one_answer("log")) == 6
 
 
 @pytest.mark.parametrize("folder", PROFILES, ids=lambda path: str(path.relative_to(DATA)))

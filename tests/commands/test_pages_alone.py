@@ -226,7 +226,7 @@ def test_the_page_of_an_array_has_its_failed_tasks_spread_and_outliers(browser):
     page = page_of(browser, "job", 9, "dump.txt", width=390)
     assert page.one("h1").text == "Array 9: <i>sweep"
     assert "2 failed" in page.one(".lead").text
-    assert page.texts(".code pre")[0] == "--array=3-4\n"
+    assert page.texts(".code pre")[0] == "sbatch --array=3-4\n"
     assert page.rows("Tasks that ran to their end")[0] == [
         "Time",
         "10m00s",

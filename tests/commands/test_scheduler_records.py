@@ -130,6 +130,10 @@ ENDINGS = [
     (pbs(7, status=-10), "FAILED"),
     (pbs(7, status=-11, torque=True), "TIMEOUT"),
     (pbs(7, status=-10, torque=True), "OUT_OF_MEMORY"),
+    (pbs(7, status=-10, torque=True, limit=3590), "TIMEOUT"),
+    (DELETED + pbs_line("E", 7, f"user=ann ctime={T0} start=0 end={T0 + 9} Exit_status=0"), "CANCELLED"),
+    (f"Job Id: 7.head\n    job_state = C\n    ctime = {T0}\n", "CANCELLED"),
+    (re.sub(r"(?m)( 2026)$", r"\1.", report(7)), "COMPLETED"),
     (pbs(7, status=-20), "NODE_FAIL"),
     (pbs(7, status=271), "CANCELLED"),
     (pbs(7, status=271, limit=3590), "TIMEOUT"),
@@ -220,6 +224,33 @@ def test_an_array_is_its_tasks_under_their_own_ids(text, ids):
     assert "of 2 tasks, 1 failed and 1 completed" in sextant_json("job", 7, log)["verdict"]
     for spelling in ids[1:]:
         assert sextant_json("job", spelling, log)["verdict"].startswith(f"Job {ids[1]} (fit) failed")
+
+
+def test_an_array_that_qstat_gives_without_its_tasks_is_not_left_out_in_silence():
+    told = lambda *blocks: sextant("jobs", save("log", qstat(6), *blocks)).stderr  # noqa: E731
+    assert "left out 1 array" in told(qstat("7[]", "Q"))
+    assert "left out" not in told(qstat("7[]", "B"), qstat("7[1]", "X"))
+
+
+def codes(*records):
+    return {finding["code"] for finding in sextant_json("job", 7, save("log", *records))["findings"]}
+
+
+def test_a_job_that_was_put_back_before_it_started_has_lost_no_work():
+    assert "requeued" not in codes(grid(7, failed=25, start=0, ran=0))
+    assert "requeued" in codes(grid(7, failed=25, status=99))
+
+
+def test_a_sum_over_nodes_is_not_set_against_the_memory_of_one():
+    assert "memory_near_limit" not in codes(pbs(7, hosts=4, cpu=14000, peak=15 * GIB))
+    assert "memory_near_limit" in codes(pbs(7, peak=15 * GIB))
+
+
+@pytest.mark.parametrize("make", [qstat, lsf, report])
+def test_text_from_a_mail_with_no_break_spaces_gives_the_same(make):
+    assert runs(save("mail", make(1), make(2).replace(" ", "\u00a0"), make(3))) == runs(
+        save("clean", make(1), make(2), make(3))
+    )
 
 
 def test_a_step_of_slurms_is_not_taken_for_a_task():

@@ -298,7 +298,7 @@ def test_lines_are_not_looked_up_near_the_limit_on_memory(limit, free_mib, line)
     )
     settings = {
         "cgroup": {"SEXTANT_RECORD_SYSROOT": "root"},
-        "request": {"SLURM_MEM_PER_NODE": str(free_mib)},
+        "request": {"SLURM_JOB_ID": "7", "SLURM_MEM_PER_NODE": str(free_mib)},
     }
     _, writer = record(shapes("-g"), "plain", 0.5, env=settings[limit])
     assert (heaviest(writer)[-1].function, heaviest(writer)[-1].line) == ("spin", line)

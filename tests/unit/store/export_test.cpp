@@ -134,7 +134,8 @@ template <typename Owner>
 void expect_round_trip(const std::vector<exports::Member<Owner>>& members) {
     const std::map<std::string, std::string> words{{"state", "TIMEOUT"},      {"mem_source", "jobstats"},
                                                    {"workflow", "snakemake"}, {"rebuilt", "estimate"},
-                                                   {"killed_step", "2"},      {"step", "3+1"}};
+                                                   {"killed_step", "2"},      {"step", "3+1"},
+                                                   {"scheduler", "pbs"}};
     accounting::TextPool pool;
     Owner owner;
     std::vector<table::PackedColumn> given;

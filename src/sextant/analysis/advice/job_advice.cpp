@@ -50,7 +50,9 @@ void add_memory_line(const JobReport& report, const Recommendation& memory, cons
                         reworded(report.run(), "memory_lead", ""), accounting::spell_memory(*memory.amount)));
         return;
     }
-    const std::string peak = format_bytes(*need.peak);
+    const bool is_one_of_several =
+        report.run().nodes.value_or(1) > 1 && !scheduler_of(report.run()).books.has_steps;
+    const std::string peak = format_bytes(*need.peak) + (is_one_of_several ? " on each node" : "");
     const QuotedPeak quoted = quoted_peak(report);
     const std::string used =
         fmt::format("{} {}{}{}", report.run().nodes.value_or(0) == 1 ? "peak" : "node's peak",

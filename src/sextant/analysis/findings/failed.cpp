@@ -95,6 +95,7 @@ extern const Rule rule{
     .title = "Failed",
     .needs = {.record = true},
     .yields_to = {"out_of_memory", "timeout"},
+    .reads = {"hang"},
     .find = find,
 };
 

@@ -19,6 +19,9 @@ Findings find(const JobReport& report, const Thresholds& thresholds) {
                                          ? "It may be killed if it grows, and a running job cannot get more. "
                                            "Have it write a checkpoint."
                                          : "A slightly larger input may be killed. Leave a margin.")};
+    // A sum over the nodes says too little of the fullest.
+    if (report.run().mem_source == accounting::MemorySource::node_peaks && report.run().nodes.value_or(1) > 1)
+        return {};
     if (memory.may_be_cache) {
         return {fullest_node_finding(
             Severity::note, report,

@@ -42,7 +42,7 @@ Findings find(const JobReport& report, const Thresholds& /*thresholds*/) {
             outlived.insert(step.sampled->outlived_nodes.begin(), step.sampled->outlived_nodes.end());
     }
     const bool recorded = report.job && std::ranges::any_of(report.job->runs, [&](const auto* run) {
-                              return report.job->was_requeued(*run);
+                              return run->started && report.job->was_requeued(*run);
                           });
     if (!recorded && stale.empty() && outlived.empty()) return {};
 

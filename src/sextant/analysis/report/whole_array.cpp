@@ -268,8 +268,8 @@ private:
             report_.verdict = "Too few tasks ran to their end to judge it.";
         if (report_.run().started) {
             report_.hints.push_back(
-                fmt::format("This covers all {}; see also --table tasks, or \"sextant job {}\".",
-                            count_of(spread.tasks, "task"),
+                fmt::format("This covers {} {}; see also --table tasks, or \"sextant job {}\".",
+                            spread.tasks == 1 ? "its" : "all", count_of(spread.tasks, "task"),
                             (failed.empty() ? report_.run() : *failed.front()->run).id_text()));
         }
         if (report_.need.ran_to_end && report_.need.memory.peak && report_.need.memory.partial &&

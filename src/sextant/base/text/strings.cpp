@@ -1,5 +1,8 @@
 #include "sextant/base/text/strings.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -59,6 +62,12 @@ void append_items(std::vector<std::string>& items, std::string_view list) {
     for (const std::string_view item : split(list, ",")) {
         if (!trim(item).empty()) items.emplace_back(trim(item));
     }
+}
+
+std::string with_plain_blanks(std::string text) {
+    constexpr std::string_view no_break_space = "\xc2\xa0";
+    if (text.find(no_break_space) == std::string::npos) return text;
+    return fmt::to_string(fmt::join(split(text, no_break_space), " "));
 }
 
 std::string to_lower(std::string_view text) {

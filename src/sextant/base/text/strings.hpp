@@ -14,6 +14,8 @@ std::string_view trim(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, std::string_view separator);
 /// Adds the items of "a, b,,c" without their blanks, leaving out empty ones.
 void append_items(std::vector<std::string>& items, std::string_view list);
+/// With a blank for each no-break space, as text from a mail or a web page has them.
+std::string with_plain_blanks(std::string text);
 std::string to_lower(std::string_view text);
 bool equal_ignoring_case(std::string_view first, std::string_view second);
 

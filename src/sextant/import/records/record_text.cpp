@@ -127,8 +127,9 @@ void read_records(Reading& reading, const RecordSyntax& syntax) {
                 if (blocks.size() == blocks_at_once || !cutter.next(text)) return;
                 ParsedBlock& parsed = blocks.emplace_back();
                 lock.unlock();
-                parse_block(text, syntax, place, scratch, parsed);
                 progress.advance(text.size());
+                text = with_plain_blanks(std::move(text));
+                parse_block(text, syntax, place, scratch, parsed);
             }
         });
         for (ParsedBlock& block : blocks) {

@@ -56,6 +56,7 @@ public:
 
 private:
     [[nodiscard]] Maybe<Instant> moment(std::string_view text) const {
+        if (text.ends_with('.')) text.remove_suffix(1);
         const Maybe<Instant> instant = accounting::parse_stamp(text).in(place_.reading.context.zone);
         if (!instant && !text.empty()) accounting::refuse_value("a time", text);
         return instant;

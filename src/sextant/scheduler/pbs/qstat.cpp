@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "sextant/base/error.hpp"
 #include "sextant/base/text/strings.hpp"
@@ -61,7 +62,10 @@ State state_of(std::string_view letter) {
 bool parse_block(std::string_view block, const accounting::RecordPlace& place, Run& run) {
     const std::string whole = unwrapped(block);
     std::string_view text = whole;
-    if (!read_id(trim(accounting::take_line(text).substr(block_start.size())), place.pool, run)) return false;
+    if (!read_id(trim(accounting::take_line(text).substr(block_start.size())), place.pool, run)) {
+        run.state = State::revoked;  // An array's summary.
+        return true;
+    }
     Attributes attributes;
     accounting::NamedValues<status_names> status;
     while (!text.empty()) {
@@ -84,7 +88,9 @@ bool parse_block(std::string_view block, const accounting::RecordPlace& place, R
     read_attributes(attributes, place, run);
     if (run.start && !is_active(run.state)) run.end.fill(*run.start + run.elapsed_s.value_or(0));
     constexpr std::string_view deleted = "91";
-    if (status["substate"] == deleted && run.state == State::unknown) run.state = State::cancelled;
+    const bool left_queue = !run.start && (status["job_state"] == "C" || status["job_state"] == "F");
+    if (run.state == State::unknown && (left_queue || status["substate"] == deleted))
+        run.state = State::cancelled;
     if (status["substate"] == deleted) note_deletion(run);
 
     if (!place.reading.options.keep_submission) return true;
@@ -100,7 +106,22 @@ bool parse_block(std::string_view block, const accounting::RecordPlace& place, R
 }
 
 void read_qstat(accounting::Reading& reading) {
-    read_records(reading, {scheduler, starts_block, parse_block});
+    std::set<std::uint32_t> arrays_without_tasks;
+    const auto drop_summaries = [&](std::vector<Run>& runs) {
+        for (const Run& run : runs) {
+            if (run.state == State::revoked) {
+                arrays_without_tasks.insert(run.id.number);
+            } else {
+                arrays_without_tasks.erase(run.id.number);
+            }
+        }
+        std::erase_if(runs, [](const Run& run) { return run.state == State::revoked; });
+    };
+    read_records(reading, {scheduler, starts_block, parse_block, drop_summaries});
+    if (arrays_without_tasks.empty()) return;
+    reading.context.diagnostics.note(
+        fmt::format("{}: left out {}, for want of their tasks; \"qstat -ft\" lists those",
+                    reading.input.name(), count_of(arrays_without_tasks.size(), "array")));
 }
 
 }  // namespace

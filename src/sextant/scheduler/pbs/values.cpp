@@ -54,6 +54,7 @@ constexpr std::array<int, 6> torques_from_minus_8{-1, -1, -27, -29, -28, -3};
 constexpr int over_virtual_memory = -26;
 constexpr int over_memory = -27;
 constexpr int over_cpu_time_status = -28;
+constexpr int over_time = -29;
 
 const Ending* ending_of(std::int64_t status) {
     const auto* found = std::ranges::find(endings, status, &Ending::status);
@@ -136,8 +137,18 @@ void read_memory(const Attributes& job, const accounting::RecordPlace& place, bo
         place.pool.keep(select.empty() ? "nodes=" + std::string(nodes) : "select=" + std::string(select));
 }
 
-bool exceeds(Maybe<double> used, Maybe<double> limit) {
-    return used && limit.value_or(0) > 0 && *used >= *limit;
+/// PBS Pro's code for the first limit that its use has reached.
+Maybe<std::int64_t> exceeded_limit(const Attributes& job) {
+    const auto exceeds = [&](Attributes::Name use, Attributes::Name request, auto parse) {
+        const Maybe<double> used = job.amount(use, parse);
+        const Maybe<double> limit = job.amount(request, parse);
+        return used && limit.value_or(0) > 0 && *used >= *limit;
+    };
+    if (exceeds("resources_used.walltime", "Resource_List.walltime", parse_clock)) return over_time;
+    if (exceeds("resources_used.cput", "Resource_List.cput", parse_clock)) return over_cpu_time_status;
+    if (exceeds("resources_used.vmem", "Resource_List.vmem", parse_size)) return over_virtual_memory;
+    if (exceeds("resources_used.mem", "Resource_List.mem", parse_size)) return over_memory;
+    return {};
 }
 
 /// Returns PBS Pro's code for the limit that ended it, if one did. Before 2021, and for a limit on the sum
@@ -153,25 +164,14 @@ std::int64_t read_ending(const Attributes& job, Run& run) {
     const bool is_torque = job["exec_vnode"].empty() && job["project"].empty();
     if (is_torque && status <= -8 && status >= -13)
         status = torques_from_minus_8.at(static_cast<std::size_t>(-8 - status));
-    const bool over_virtual =
-        exceeds(job.amount("resources_used.vmem", parse_size), job.amount("Resource_List.vmem", parse_size));
-    if (is_torque && status == over_memory && over_virtual) status = over_virtual_memory;
+    // Torque once had that one code for every limit.
+    if (is_torque && status == over_memory) status = exceeded_limit(job).value_or(status);
     if (const int signal = ending_signal(run); signal == SIGTERM || signal == SIGKILL) {
-        if (exceeds(job.amount("resources_used.walltime", parse_clock),
-                    job.amount("Resource_List.walltime", parse_clock))) {
-            status = -29;
-        } else if (exceeds(job.amount("resources_used.cput", parse_clock),
-                           job.amount("Resource_List.cput", parse_clock))) {
-            status = over_cpu_time_status;
-        } else if (over_virtual) {
-            status = over_virtual_memory;
-        } else if (exceeds(job.amount("resources_used.mem", parse_size),
-                           job.amount("Resource_List.mem", parse_size))) {
-            status = over_memory;
-        } else if (by_signal && signal == SIGTERM) {
-            run.state = State::cancelled;
-        }
+        if (by_signal && signal == SIGTERM) run.state = State::cancelled;
+        status = exceeded_limit(job).value_or(status);
     }
+    // Torque gives status 0 to a job that was deleted as it waited.
+    if (status == 0 && !run.start) run.state = State::cancelled;
     if (const Ending* ending = ending_of(status)) run.state = ending->state;
     return status;
 }

@@ -38,7 +38,7 @@ bool names_jobs(const SacctLayout& layout) {
 std::optional<SacctLayout> fixed_layout(std::string_view line, std::string_view dashes) {
     if (dashes.find("--") == not_found || dashes.find_first_not_of("- ") != not_found) return std::nullopt;
     // A no-break space takes one place above the dashes, and two bytes.
-    const std::string spaced = fmt::to_string(fmt::join(split(line, "\xc2\xa0"), " "));
+    const std::string spaced = with_plain_blanks(std::string(line));
     const std::string_view header = spaced;
     SacctLayout layout;
     for (std::size_t start = dashes.find('-'); start != not_found;) {
