@@ -1,5 +1,6 @@
 """`usage` on a synthetic accounting log of PBS, beside a dump of sacct's with as many jobs."""
 
+import json
 import random
 import subprocess
 import time
@@ -70,10 +71,9 @@ def main() -> None:
         log_rate >= dump_rate / 2 and log.peak_mib <= dump.peak_mib,
     )
     table = subprocess.check_output(
-        [bench.sextant, "usage", inputs[0], "--by", "user", "--fields", "user,core_hours", "--format", "csv"],
-        text=True,
+        [bench.sextant, "usage", inputs[0], "--by", "user", "--format", "json"]
     )
-    found = sum(float(line.split(",")[1]) for line in table.splitlines()[1:])
+    found = sum(row["core_hours"] for row in json.loads(table))
     expected = sum(nodes * cpus * seconds for _, nodes, cpus, seconds in made_jobs()) / 3600
     bench.row(
         "Its core-hours",
