@@ -38,15 +38,17 @@ def write_log(path: Path) -> None:
             start = submit + job % 900
             hosts = [f"node{(job + host) % 800:03}" for host in range(nodes)]
             log.write(
-                f"{time.strftime('%m/%d/%Y %H:%M:%S', time.gmtime(start + seconds))};E;{job}.head;user=user{user} "
-                f'group=lab{user % 40} account="project{user % 90}" project=_pbs_project_default jobname=run_{job} '
+                f"{time.strftime('%m/%d/%Y %H:%M:%S', time.gmtime(start + seconds))};E;{job}.head;"
+                f"user=user{user} jobname=run_{job} "
+                f'group=lab{user % 40} account="project{user % 90}" project=_pbs_project_default '
                 f"queue=work ctime={submit} qtime={submit} etime={submit} start={start} "
                 f"exec_host={'+'.join(f'{host}/0*{cpus}' for host in hosts)} "
                 f"exec_vnode={'+'.join(f'({host}:ncpus={cpus}:mem=8388608kb)' for host in hosts)} "
                 f"Resource_List.mem={8 * nodes}gb Resource_List.ncpus={nodes * cpus} Resource_List.ngpus=0 "
                 f"Resource_List.nodect={nodes} Resource_List.place=scatter "
                 f"Resource_List.select={nodes}:ncpus={cpus}:mem=8gb Resource_List.walltime=24:00:00 "
-                f"session={job % 99991} end={start + seconds} Exit_status={(0, 0, 0, 0, 0, 0, 1, 271)[job % 8]} "
+                f"session={job % 99991} end={start + seconds} "
+                f"Exit_status={(0, 0, 0, 0, 0, 0, 1, 271)[job % 8]} "
                 f"resources_used.cpupercent=90 resources_used.cput={clock(seconds * nodes * cpus * 9 // 10)} "
                 f"resources_used.mem={job % 7919 * 1000}kb resources_used.ncpus={nodes * cpus} "
                 f"resources_used.vmem=9437184kb resources_used.walltime={clock(seconds)} run_count=1\n"
@@ -70,9 +72,7 @@ def main() -> None:
         "0.5, and 1",
         log_rate >= dump_rate / 2 and log.peak_mib <= dump.peak_mib,
     )
-    table = subprocess.check_output(
-        [bench.sextant, "usage", inputs[0], "--by", "user", "--format", "json"]
-    )
+    table = subprocess.check_output([bench.sextant, "usage", inputs[0], "--by", "user", "--format", "json"])
     found = sum(row["core_hours"] for row in json.loads(table))
     expected = sum(nodes * cpus * seconds for _, nodes, cpus, seconds in made_jobs()) / 3600
     bench.row(

@@ -27,7 +27,8 @@ def pbs_line(kind, job, text, at=T0):
 
 
 def pbs_attributes(
-    start=T0, ran=3600, cpu=3500, peak=GIB, status=0, cpus=1, hosts=1, mem="16gb", limit=36000, torque=False, **more
+    start=T0, ran=3600, cpu=3500, peak=GIB, status=0, cpus=1, hosts=1, mem="16gb", limit=36000,
+    torque=False, **more
 ):  # fmt: skip
     """Keys of `more` are spelled with L_ for Resource_List. and U_ for resources_used."""
     names = [f"n{host}" for host in range(1, hosts + 1)]
@@ -81,7 +82,8 @@ def qstat(job, state="F", **facts):
 
 
 def lsf(
-    job, start=T0, ran=3600, cpu=3500, peak=GIB, status=0, reason=0, slots=1, hosts=1, wants="", task=0, name="fit", limit=36000, submit=T0 - 60
+    job, start=T0, ran=3600, cpu=3500, peak=GIB, status=0, reason=0, slots=1, hosts=1, wants="", task=0,
+    name="fit", limit=36000, submit=T0 - 60
 ):  # fmt: skip
     given = [f'"{slots}*n{host}"' for host in range(1, hosts + 1)] if start else []
     command = f'#!/bin/sh\nexport {SECRET};echo ""done""'
@@ -161,7 +163,8 @@ The output (if any) is above this job summary.
 
 
 def grid(
-    job, start=T0, ran=3600, cpu=3500, rss=GIB, vmem=2 * GIB, failed=0, status=0, slots=1, wants="h_rt=36000", task=0, pe_task="NONE", univa=False
+    job, start=T0, ran=3600, cpu=3500, rss=GIB, vmem=2 * GIB, failed=0, status=0, slots=1,
+    wants="h_rt=36000", task=0, pe_task="NONE", univa=False
 ):  # fmt: skip
     scale = 1000 if univa else 1
     environment = "smp" if slots > 1 else "NONE"

@@ -135,7 +135,8 @@ def test_the_jobs_cgroup_gives_its_limit(scheduler, folder, is_its_own):
 @pytest.mark.skipif(SANITIZED, reason="skipped: sanitizers need all the address space")
 @pytest.mark.parametrize(("scheduler", "most_bytes"), [("gridengine", GIB // 16), ("lsf", 2 * GIB)])
 def test_helpers_take_little_of_a_limit_on_the_sum_of_address_space(scheduler, most_bytes):
-    script = """for _ in $(seq 400); do seq 20000 > /dev/null; i=0; while [ $i -lt 9000 ]; do i=$((i + 1)); done
+    script = """for _ in $(seq 400); do seq 20000 > /dev/null
+        i=0; while [ $i -lt 9000 ]; do i=$((i + 1)); done
         helper=$(pgrep -s 0 -x sextant-stacks) && grep 'address space' /proc/$helper/limits && break; done"""
     limit = lambda: resource.setrlimit(resource.RLIMIT_AS, (2 * GIB, 2 * GIB))  # noqa: E731
     seen = sextant(

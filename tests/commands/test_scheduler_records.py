@@ -310,11 +310,8 @@ def test_a_wrong_setting_is_refused_with_its_line():
 
 
 def test_cpus_that_were_not_asked_for_are_a_finding_and_no_damage():
-    codes = lambda cpu: [
-        one["code"] for one in sextant_json("job", save("log", grid(7, cpu=cpu)))["findings"]
-    ]  # noqa: E731
-    assert "cpu_overuse" in codes(28000) and "suspect_data" not in codes(28000)
-    assert "cpu_overuse" not in codes(4000)
+    assert codes(grid(7, cpu=28000)) & {"cpu_overuse", "suspect_data"} == {"cpu_overuse"}
+    assert "cpu_overuse" not in codes(grid(7, cpu=4000))
     assert only_run(grid(7, cpu=28000))["cpu_s"] == 28000
 
 
@@ -376,7 +373,8 @@ def test_a_damaged_record_is_named_and_the_rest_is_read(good, bad, cause):
 
 
 def test_a_report_is_found_after_a_long_output_which_then_says_why():
-    trace = "Traceback (most recent call last):\n  File \"fit.py\", line 3, in <module>\nModuleNotFoundError: No module named 'scipy'\n"
+    trace = 'Traceback (most recent call last):\n  File "fit.py", line 3, in <module>\n'
+    trace += "ModuleNotFoundError: No module named 'scipy'\n"
     output = save("fit.out", "step done\n" * 600_000, trace, report(7, outcome="Exited with exit code 1."))
     text = sextant("job", output, "--tz", "UTC").stdout
     assert "fit.py:3" in text and "scipy" in text and "hunter2" not in text
@@ -393,7 +391,8 @@ def test_without_an_input_qstat_is_asked_in_its_own_dialect(version, flags):
     save("answer", qstat("7[1]", status=-29, limit=3600), qstat("7[2]"))
     fake(
         "qstat",
-        f'case "$*" in --version) {version};; "{flags} 7[]") /bin/cat answer;; *) echo Unknown Job Id >&2; exit 1;; esac\n',
+        f'case "$*" in --version) {version};; "{flags} 7[]") /bin/cat answer;;\n'
+        "*) echo Unknown Job Id >&2; exit 1;; esac\n",
     )
     only_pbs = {"PATH": str(Path("bin").resolve())}
     assert "1 ran out of time" in sextant_json("job", 7, env=only_pbs)["verdict"]

@@ -283,7 +283,7 @@ def test_a_screen_agrees_with_itself(inputs):
     for most in re.findall(r"^Memory .* max (.*)", text, re.MULTILINE):
         assert memory is None or most == memory[1]
     peaks = re.findall(
-        r"(?:node held|# peak) ([a-z ]*)([\d.]+ \w+)\b(?!(?:[^;.]|\.\d)*(?:earlier run|of what counts towards))",
+        r"(?:node held|# peak) ([a-z ]*)([\d.]+ \w+)\b(?!(?:[^;.]|\.\d)*(?:earlier run|of what counts))",
         words,
     )
     if report["nodes"] == 1 and memory is not None:

@@ -63,7 +63,8 @@ def test_a_job_that_was_killed_for_memory_completes_with_the_corrected_script():
     assert explain(job)["state"] == "OUT_OF_MEMORY"
     (HOME / "site.conf").write_text("gridengine.one_host = smp\n")
     shell(
-        "sextant advise /var/lib/gridengine/default/common/accounting --script large.sh --min-runs 1 --config site.conf > better.sh"
+        "sextant advise /var/lib/gridengine/default/common/accounting --script large.sh "
+        "--min-runs 1 --config site.conf > better.sh"
     )
     assert re.search(r"h_vmem=[23]\d\dM\n", (HOME / "better.sh").read_text())
     again = shell("qsub -terse better.sh").stdout.strip()

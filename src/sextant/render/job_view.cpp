@@ -285,7 +285,9 @@ std::vector<std::string> request_lines(const analysis::Advice& advice) {
     std::int64_t part = 0;
     for (auto next = advice.requests.begin(); next != advice.requests.end();) {
         analysis::Request request = *next;
-        while (++next != advice.requests.end() && next->line == request.line && next->part == request.part)
+        for (++next;
+             next != advice.requests.end() && next->line == request.line && next->part == request.part;
+             ++next)
             request.basis += "; " + next->basis;
         for (; part < request.part.value_or(0); ++part) lines.emplace_back("#SBATCH hetjob");
         constexpr std::size_t line_width = 80;

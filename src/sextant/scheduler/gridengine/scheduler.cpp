@@ -129,7 +129,7 @@ const accounting::Format qstat_format{.name = "the output of Grid Engine's qstat
                                           },
                                       .instead = what_is_read};
 constexpr std::array formats{&log_format, &qacct_format, &json_format, &qstat_format};
-constexpr std::array settings{&one_host, &slot_memory, &maxvmem};
+constexpr std::array own_settings{&one_host, &slot_memory, &maxvmem};
 
 constexpr auto wordings = std::to_array<accounting::Wording>({
     {"job_not_found",
@@ -151,7 +151,7 @@ constinit const accounting::Scheduler scheduler{
     .task_id = "{}.{}",
     .parse_id = parse_id,
     .formats = formats,
-    .settings = settings,
+    .settings = own_settings,
     .record_of_job = "the output of: qacct -j {}",
     .client = {presence, ask_about_job},
     .directive = "#$",

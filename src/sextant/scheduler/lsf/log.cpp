@@ -79,6 +79,7 @@ std::vector<std::string_view> take_list(Fields& fields) {
     const Maybe<std::size_t> count = fields.count(1);
     if (!count) throw Error("the record is cut short, or lacks the count of its hosts");
     std::vector<std::string_view> names;
+    names.reserve(*count);
     for (std::size_t index = 0; index < *count; ++index) names.push_back(fields.text(2 + index));
     fields.advance(1 + *count);
     return names;

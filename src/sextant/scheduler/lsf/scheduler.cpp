@@ -78,7 +78,7 @@ const accounting::Format events_format{
         },
     .instead = "lsb.acct"};
 constexpr std::array formats{&log_format, &report_format, &json_format, &text_format, &events_format};
-constexpr std::array settings{&memory_unit, &memory_per};
+constexpr std::array own_settings{&memory_unit, &memory_per};
 
 constexpr auto wordings = std::to_array<accounting::Wording>({
     {"gpu_not_requested", "Ask for one, as with -gpu num=1."},
@@ -94,7 +94,7 @@ constinit const accounting::Scheduler scheduler{
     .task_id = "{}[{}]",
     .parse_id = parse_id,
     .formats = formats,
-    .settings = settings,
+    .settings = own_settings,
     .record_of_job = "the output file of job {}, which holds LSF's report",
     .directive = "#BSUB",
     .parse_script = parse_script,
