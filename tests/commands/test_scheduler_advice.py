@@ -61,6 +61,17 @@ def test_what_ran_out_is_doubled_in_the_jobs_own_dialect_and_unit(record, lines)
     assert advice(record, ONE_HOST)[0] == lines
 
 
+@pytest.mark.parametrize(
+    "record",
+    [pbs(7, status=-29, ran=36000), lsf(7, status=140 << 8, reason=5), grid(7, failed=44, univa=True)],
+    ids=range(3),
+)
+def test_a_line_to_paste_ends_in_no_comment(record):
+    """To OpenPBS's qsub, a word that is left after the options is a "directive error"."""
+    lines = re.findall(r"(?m)^#(?:PBS|BSUB|\$) (.*)", sextant("job", save("log", record)).stdout)
+    assert lines and "#" not in "".join(lines)
+
+
 def test_memory_whose_unit_depends_on_the_site_is_given_in_words_until_that_is_set():
     record = report(7, hosts=("4*n1",), outcome="TERM_MEMLIMIT: killed.\nExited.")
     lines, notes = advice(record)

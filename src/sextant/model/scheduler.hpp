@@ -101,7 +101,8 @@ struct Scheduler {
     std::string_view record_of_job;  ///< What to give Sextant as the record of job {}.
     SchedulerClient client;
 
-    std::string_view directive;  ///< "#SBATCH"
+    std::string_view directive;            ///< "#SBATCH"
+    bool directive_takes_comment = false;  ///< At the end of its line. PBS Pro refuses such a script.
     /// Throws Error, naming `source` and the line, for what the scheduler would refuse to read.
     batch::Script (*parse_script)(std::string_view text, std::string_view source,
                                   const SiteSettings&) = nullptr;

@@ -292,7 +292,7 @@ std::vector<std::string> request_lines(const analysis::Advice& advice) {
         for (; part < request.part.value_or(0); ++part) lines.emplace_back("#SBATCH hetjob");
         constexpr std::size_t line_width = 80;
         if (std::string line = fmt::format("{:<{}}  # {}", request.line, widest, request.basis);
-            line.size() <= line_width) {
+            advice.lines_take_comments && line.size() <= line_width) {
             lines.push_back(std::move(line));
         } else {
             lines.insert(lines.end(), {"# " + request.basis, request.line});

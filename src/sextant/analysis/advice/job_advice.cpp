@@ -184,7 +184,8 @@ std::string words_of(std::span<const Request> requests,
 }
 
 Advice advise_job(const JobReport& report, const Thresholds& thresholds) {
-    Advice advice{.is_for_a_script = report.is_scheduled()};
+    Advice advice{.is_for_a_script = report.is_scheduled(),
+                  .lines_take_comments = scheduler_of(report.run()).directive_takes_comment};
     const auto& run = report.run();
     if (report.job && (!run.started || accounting::is_active(run.state) || was_left_running(report)))
         return advice;
