@@ -109,7 +109,8 @@ def test_ctrl_c_arrives_once(shell, after):
 
 @pytest.mark.parametrize("first", ["echo started", "read line; echo started"])
 def test_ctrl_c_ends_a_whole_pipeline(shell, first):
-    second = "$PY -c 'import time; print(input().upper()); time.sleep(50)'"
+    # Python acts on a signal that comes just before a sleep only after it, so the sleeps are short.
+    second = "$PY -c 'import time; print(input().upper()); [time.sleep(0.05) for _ in range(999)]'"
     shell.type(f"$R sh -c '{first}; exec sleep 50' | {second}\n" + "\n" * ("read" in first), "STARTED")
     shell.type(CTRL_C, "KeyboardInterrupt", PROMPT)
     wait_until(lambda: not shell.processes())
