@@ -14,6 +14,7 @@
 #include "sextant/import/export/model_json.hpp"
 #include "sextant/import/export/tables.hpp"
 #include "sextant/import/records/values.hpp"
+#include "sextant/model/scheduler.hpp"
 
 namespace sextant::exports {
 namespace {
