@@ -22,9 +22,9 @@ bool timed_out(const accounting::Run& run) {
 }
 
 bool ran_into_timeout_command(const accounting::Run& run, const accounting::Measured* measured) {
-    constexpr int timeout_status = 124;
-    return run.exit_code.value_or(0) == timeout_status ||
-           (measured != nullptr && measured->failure && measured->failure->exit_code == timeout_status);
+    return run.exit_code.value_or(0) == timeout_command_status ||
+           (measured != nullptr && measured->failure &&
+            measured->failure->exit_code == timeout_command_status);
 }
 
 bool ran_to_end(const accounting::Run& run) {

@@ -5,6 +5,8 @@
 // How a run ended, where its state alone does not say.
 namespace sextant::analysis {
 
+inline constexpr int timeout_command_status = 124;
+
 /// The scheduler stopped it at its limit, or it died of a warning signal just before.
 bool timed_out(const accounting::Run& run);
 

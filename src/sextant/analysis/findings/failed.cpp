@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "sextant/analysis/causes/remedy.hpp"
+#include "sextant/analysis/figures/ending.hpp"
 #include "sextant/analysis/findings/rule.hpp"
 #include "sextant/analysis/report/failure.hpp"
 #include "sextant/base/text/units.hpp"

@@ -9,7 +9,6 @@
 // What exit statuses and signals mean.
 namespace sextant::analysis {
 
-inline constexpr int timeout_command_status = 124;
 inline constexpr const char* remedy_after_hang = "Find the cause of the hang before you ask for more time.";
 
 using accounting::FailureWords;

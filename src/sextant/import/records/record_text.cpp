@@ -140,6 +140,7 @@ void read_records(Reading& reading, const RecordSyntax& syntax) {
                 reading.bad_line(line - 1,
                                  count_of(block.more_faults, "more bad record") + " up to here; skipped");
             if (syntax.settle) syntax.settle(block.runs);
+            std::erase_if(block.runs, [](const Run& run) { return run.state == State::revoked; });
             reading.add(std::move(block.runs));
         }
     } while (blocks.size() == blocks_at_once);

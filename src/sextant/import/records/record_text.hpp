@@ -24,7 +24,8 @@ struct RecordSyntax {
     /// Fills in the run, or returns false for a record of something else. Throws Error for damage, which is
     /// reported and skipped. Several threads call it at once.
     bool (*parse)(std::string_view record, const RecordPlace& place, Run& run);
-    /// Is shown the runs in the order of the text, a batch at a time, and may change or drop them.
+    /// Is shown the runs in the order of the text, a batch at a time, and may change them. A run
+    /// that is `revoked` only tells of others, and is then dropped.
     std::function<void(std::vector<Run>&)> settle;
 };
 

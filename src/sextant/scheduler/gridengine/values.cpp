@@ -293,7 +293,6 @@ void TaskFolder::operator()(std::vector<Run>& runs) {
             if (run.detail) run.detail->request.virtual_peak_bytes = {};
         }
     }
-    std::erase_if(runs, [](const Run& run) { return run.state == State::revoked; });
 }
 
 }  // namespace sextant::gridengine

@@ -83,7 +83,6 @@ private:
                 note_deletion(run);
             }
         }
-        std::erase_if(runs, [](const Run& run) { return run.state == State::revoked; });
     }
 
     std::unordered_set<std::uint64_t> deleted_;

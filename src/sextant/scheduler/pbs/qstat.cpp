@@ -107,7 +107,7 @@ bool parse_block(std::string_view block, const accounting::RecordPlace& place, R
 
 void read_qstat(accounting::Reading& reading) {
     std::set<std::uint32_t> arrays_without_tasks;
-    const auto drop_summaries = [&](std::vector<Run>& runs) {
+    const auto note_summaries = [&](const std::vector<Run>& runs) {
         for (const Run& run : runs) {
             if (run.state == State::revoked) {
                 arrays_without_tasks.insert(run.id.number);
@@ -115,9 +115,8 @@ void read_qstat(accounting::Reading& reading) {
                 arrays_without_tasks.erase(run.id.number);
             }
         }
-        std::erase_if(runs, [](const Run& run) { return run.state == State::revoked; });
     };
-    read_records(reading, {scheduler, starts_block, parse_block, drop_summaries});
+    read_records(reading, {scheduler, starts_block, parse_block, note_summaries});
     if (arrays_without_tasks.empty()) return;
     reading.context.diagnostics.note(
         fmt::format("{}: left out {}, for want of their tasks; \"qstat -ft\" lists those",

@@ -1,7 +1,6 @@
 #include "sextant/scheduler/slurm/sacct/layout.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
