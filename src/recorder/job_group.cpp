@@ -1,19 +1,10 @@
 #include "recorder/job_group.hpp"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
 #include "recorder/identity.hpp"
 
 namespace sextant::recorder {
-namespace {
-
-bool is_pipe_or_socket(int descriptor) {
-    struct stat status{};
-    return ::fstat(descriptor, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
-}
-
-}  // namespace
 
 JobGroup::JobGroup(pid_t stand_in) : launchers_(::getpgrp()) {
     if (launchers_ != stand_in) return;

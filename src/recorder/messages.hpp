@@ -6,6 +6,7 @@
 
 #include <array>
 
+#include "recorder/stderr_watch.hpp"
 #include "recorder/system.hpp"
 
 namespace sextant::recorder {
@@ -51,6 +52,7 @@ struct Channels {
     Descriptor lines;          ///< To the stand-in: messages for the user, after the end.
     Descriptor door;           ///< To the stand-in; see memory_door.hpp.
     bool is_terminal = false;  ///< Where the messages go.
+    StderrWatch stderr_watch;
 };
 
 /// On `lines`, before the end: the command has let go of its standard error.

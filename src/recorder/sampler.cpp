@@ -6,7 +6,6 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include <cerrno>
 #include <csignal>
 #include <ctime>
 
@@ -32,6 +31,10 @@ std::vector<Reaped> read_reaped(int pipe) {
     for (ssize_t size = 0; pipe >= 0 && (size = ::read(pipe, block.data(), sizeof block)) > 0;)
         all.insert(all.end(), block.begin(), block.begin() + size / static_cast<ssize_t>(sizeof(Reaped)));
     return all;
+}
+
+void send_line(const Descriptor& lines, std::string_view line) {
+    ::send(lines.get(), line.data(), line.size(), MSG_NOSIGNAL);
 }
 
 // Readable once the process has ended. Before Linux 5.3 there is none, and the next poll finds out.
@@ -84,11 +87,7 @@ Sampler::Sampler(const Options& options, const Launch& launch, std::string comma
       identity_(find_identity(options, launch.top())),
       journal_(identity_.folder, identity_.file_name, origin_ms_, options.is_for_site()),
       tree_(launch, !identity_.is_mpi_rank, journal_),
-      probes_(make_probes({options_, launch_, identity_, command_, pipes_, door_, journal_, tree_})) {
-    for (const PipeEnd& end : pipes_) {
-        if (end.number == STDERR_FILENO) stderr_pipe_ = end.pipe;
-    }
-}
+      probes_(make_probes({options_, launch_, identity_, command_, pipes_, door_, journal_, tree_})) {}
 
 void Sampler::begin() {
     ::umask(options_.mask());
@@ -212,19 +211,10 @@ std::vector<std::string> Sampler::messages(bool is_at_terminal) {
     return lines;
 }
 
-// The stand-in keeps standard error for its messages, but a pipe's reader must not wait for that alone.
-void Sampler::watch_stderr(const Descriptor& lines) {
+void Sampler::make_requests(Channels& channels) {
     const Process* command = tree_.find(launch_.command);
-    if (stderr_pipe_.empty() || command == nullptr || journal_.now_ms() < next_stderr_check_ms_) return;
-    next_stderr_check_ms_ = journal_.now_ms() + 500;
-    errno = 0;
-    const bool has_let_go = read_link(proc_path(command->live_thread, "fd/2")) != stderr_pipe_ &&
-                            errno != EACCES &&
-                            read_stat(command->live_thread).value_or(Stat{}).virtual_kib > 0;
-    // Twice running, as many programs close it just before they end.
-    if (!std::exchange(has_let_go_of_stderr_, has_let_go) || !has_let_go) return;
-    ::send(lines.get(), release_stderr.data(), release_stderr.size(), MSG_NOSIGNAL);
-    stderr_pipe_.clear();
+    if (command != nullptr && channels.stderr_watch.sees_it_closed(command->live_thread, journal_.now_ms()))
+        send_line(channels.lines, release_stderr);
 }
 
 void Sampler::follow_parent(Channels& channels) {
@@ -236,8 +226,9 @@ void Sampler::follow_parent(Channels& channels) {
     const int reaped = channels.reaped.get();
     for (;;) {
         const Count pause_ms = work_if_due(reaped);
-        watch_stderr(channels.lines);
-        if (!wait_readable(channels.notices.get(), pause_ms)) continue;
+        make_requests(channels);
+        if (!wait_readable(channels.notices.get(), std::min(pause_ms, channels.stderr_watch.patience_ms())))
+            continue;
         const std::optional<Notice> received = receive_message<Notice>(channels.notices);
         const Notice notice = received.value_or(Notice{});
         // The relay takes a signal that waits here for one that it has not yet dealt with.
@@ -258,8 +249,7 @@ void Sampler::follow_parent(Channels& channels) {
         if (!received) return journal_.close();
         if (!is_last) continue;
         end(notice);
-        for (const std::string& line : messages(channels.is_terminal))
-            ::send(channels.lines.get(), line.data(), line.size(), MSG_NOSIGNAL);
+        for (const std::string& line : messages(channels.is_terminal)) send_line(channels.lines, line);
         return linger();
     }
 }

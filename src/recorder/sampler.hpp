@@ -32,7 +32,7 @@ private:
     Count work_if_due(int reaped_pipe);
     void poll(int reaped_pipe, Moment moment);
     void sample(Moment moment);
-    void watch_stderr(const Descriptor& lines);
+    void make_requests(Channels& channels);
     void end(const std::optional<Notice>& notice, bool runs_on = false);
     void linger();
     [[nodiscard]] Count interval_ms(Count now_ms) const;
@@ -53,9 +53,6 @@ private:
     Count sampled_ms_ = 0, changed_ms_ = 0, signalled_ms_ = 0;
     Count poll_cost_ns_ = 0;
     Count polls_ = 0;
-    std::string stderr_pipe_;
-    Count next_stderr_check_ms_ = 0;
-    bool has_let_go_of_stderr_ = false;
 };
 
 }  // namespace sextant::recorder

@@ -127,7 +127,7 @@ void StandIn::take_line() {
         said_.emplace_back(line);
         return;
     }
-    // This is no writer, so the pipe's reader gets its end of file.
+    // This is no writer, so the reader gets its end of file. A pipe can be opened again through it.
     const Descriptor handle(::open("/proc/self/fd/2", O_PATH | O_CLOEXEC));
     has_released_stderr_ = handle && ::dup2(handle.get(), STDERR_FILENO) >= 0;
 }

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 
 #include <algorithm>
@@ -277,6 +278,11 @@ void fill_standard_descriptors() {
         if (!null || null.get() > STDERR_FILENO) return;
         static_cast<void>(null.release());
     }
+}
+
+bool is_pipe_or_socket(int descriptor) {
+    struct stat status{};
+    return ::fstat(descriptor, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
 }
 
 bool connect_sockets(Descriptor& first, Descriptor& second) {

@@ -110,6 +110,7 @@ void raise_descriptor_limit();
 void close_descriptors_except(std::initializer_list<int> kept);
 /// Fills any free standard descriptor, so that a stray message cannot land in one of our files.
 void fill_standard_descriptors();
+bool is_pipe_or_socket(int descriptor);
 /// For whole messages, both ways. They close on exec.
 bool connect_sockets(Descriptor& first, Descriptor& second);
 /// False if the time ran out first.

@@ -3,6 +3,7 @@
 import os
 import re
 import resource
+import select
 import shutil
 import signal
 import socket
@@ -93,6 +94,22 @@ def test_a_reader_gets_its_end_of_file_when_the_command_closes_both_streams():
         assert run.wait(60) == 4
         # A reader that has stayed is still told.
         assert b"was deleted" in os.read(run.stdout.fileno(), 999)
+
+
+@pytest.mark.parametrize("kind", ["socket", "named pipe"])
+def test_every_kind_of_reader_gets_its_end_of_file(kind):
+    if kind == "socket":
+        ours, theirs = (end.detach() for end in socket.socketpair())
+    else:
+        os.mkfifo("fifo")
+        ours, theirs = os.open("fifo", os.O_RDONLY | os.O_NONBLOCK), os.open("fifo", os.O_WRONLY)
+        os.set_blocking(ours, True)
+    script = "echo last >&2; exec 2>&-; read line; exit 4"
+    with start("sh", "-c", script, stdin=subprocess.PIPE, stderr=theirs) as run, open(ours) as reader:
+        os.close(theirs)
+        assert reader.readline() == "last\n"
+        assert select.select([reader], [], [], 60)[0] and (reader.read(), run.poll()) == ("", None)
+    assert run.returncode == 4
 
 
 def test_a_daemon_left_behind_is_neither_waited_for_nor_killed():

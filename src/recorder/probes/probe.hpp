@@ -13,7 +13,6 @@ namespace sextant::recorder {
 
 struct PipeEnd {
     std::string pipe;  ///< As /proc names it.
-    int number = 0;
     bool writes = false;
 };
 

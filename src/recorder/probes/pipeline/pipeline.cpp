@@ -23,7 +23,7 @@ std::optional<PipeEnd> pipe_end(pid_t pid, int number) {
     std::string pipe = read_link(path);
     // The link's mode is the descriptor's.
     if (!pipe.starts_with("pipe:") || ::lstat(path.c_str(), &link) != 0) return std::nullopt;
-    return PipeEnd{std::move(pipe), number, (link.st_mode & S_IWUSR) != 0};
+    return PipeEnd{std::move(pipe), (link.st_mode & S_IWUSR) != 0};
 }
 
 std::vector<PipeEnd> standard_pipes(pid_t pid) {
