@@ -213,9 +213,12 @@ journal::Fields<Start> describe_start(const Identity& identity, pid_t recorder) 
     return fields;
 }
 
-bool is_launchers_task(pid_t recorder) {
-    return number_variable("SLURM_TASK_PID") == static_cast<Count>(recorder) ||
-           std::ranges::any_of(mpi_rank_variables, [](const char* name) { return !variable(name).empty(); });
+bool is_slurms_task(pid_t recorder) {
+    return number_variable("SLURM_TASK_PID") == static_cast<Count>(recorder);
+}
+
+bool is_mpi_rank() {
+    return std::ranges::any_of(mpi_rank_variables, [](const char* name) { return !variable(name).empty(); });
 }
 
 Count ranks_on_node() {

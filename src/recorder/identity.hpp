@@ -47,8 +47,10 @@ Identity find_identity(const Options& options, pid_t recorder);
 /// All of a start record but what tells how and when recording began.
 journal::Fields<journal::Start> describe_start(const Identity& identity, pid_t recorder);
 
-/// Whether Slurm or an MPI launcher started this recorder as a task.
-bool is_launchers_task(pid_t recorder);
+/// Whether Slurm started this recorder as a task, or as the batch script.
+bool is_slurms_task(pid_t recorder);
+/// Whether an MPI launcher started it, or a script that did.
+bool is_mpi_rank();
 
 /// How many ranks of this launch share the node; 1 if there is no launcher.
 Count ranks_on_node();

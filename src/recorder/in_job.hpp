@@ -25,8 +25,9 @@ struct JobFacts {
     MaybeCount node_count, task_count;
     MaybeCount step_node_count, step_task_count, cpus_per_task;
     MaybeCount cpus_on_node, mem_on_node_kib, gpus_on_node;
-    MaybeCount start_s, end_s;  ///< Unix times. It is stopped at the second.
-    MaybeCount rss_enforced;    ///< 1 if it is killed by the sum of resident sets.
+    MaybeCount start_s, end_s;     ///< Unix times. It is stopped at the second.
+    MaybeCount rss_enforced;       ///< 1 if it is killed by the sum of resident sets.
+    bool tracks_by_group = false;  ///< Only the process group that it gave a task may be measured.
 
     [[nodiscard]] bool is_launched_step() const { return leading_number(step).has_value(); }
     /// For a scheduler whose tasks all have their array's number.

@@ -9,9 +9,11 @@ namespace sextant::recorder {
 JobGroup::JobGroup(pid_t stand_in) : launchers_(::getpgrp()) {
     if (launchers_ != stand_in) return;
     terminal_ = Descriptor(::open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-    // Slurm and mpirun may count and clean up a task's processes by its group, even after it has ended.
-    is_split_ = !is_launchers_task(stand_in) || ::tcgetpgrp(terminal_.get()) == launchers_;
-    if (!is_split_) terminal_ = {};
+    const bool is_task = is_slurms_task(stand_in);
+    is_launched_ = (is_task || is_mpi_rank()) && ::tcgetpgrp(terminal_.get()) != launchers_;
+    if (is_launched_) terminal_ = {};
+    is_split_ = !is_launched_ || !is_task || !find_job().value_or(JobFacts{}).tracks_by_group;
+    has_company_ = terminal_ || is_task;
     feeds_pipe_ = is_pipe_or_socket(STDOUT_FILENO) || is_pipe_or_socket(STDERR_FILENO);
 }
 

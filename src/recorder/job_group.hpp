@@ -8,7 +8,8 @@ namespace sextant::recorder {
 ///
 /// A command that would have led its group must lead one, as `timeout` and `kill -- -$$` rely on that. The
 /// launcher's group has the stand-in's id, and holds the rest of a pipeline. So there are then two groups,
-/// and the terminal goes to whichever of them uses it.
+/// and the terminal goes to whichever of them uses it. The exception is a task that Slurm measures by its
+/// group (proctrack/pgid): that must stay in it.
 class JobGroup {
 public:
     /// While the standard descriptors are still open.
@@ -17,6 +18,10 @@ public:
     /// Puts the command in its group, if it is to have one.
     void admit(pid_t command);
     [[nodiscard]] bool is_split() const { return is_split_; }
+    /// Whether the launcher's group may hold the rest of a pipeline, or Slurm's other tasks.
+    [[nodiscard]] bool has_company() const { return has_company_; }
+    /// Whether Slurm or mpirun made the launcher's group, and so will end what is left in it.
+    [[nodiscard]] bool is_launched() const { return is_launched_; }
     [[nodiscard]] int terminal() const { return terminal_.get(); }
     [[nodiscard]] pid_t launchers() const { return launchers_; }
     [[nodiscard]] pid_t commands() const { return commands_; }
@@ -34,7 +39,7 @@ public:
 private:
     pid_t launchers_, commands_ = 0;
     Descriptor terminal_;
-    bool is_split_ = false;
+    bool is_split_ = false, is_launched_ = false, has_company_ = false;
     bool feeds_pipe_ = false;
 };
 

@@ -41,13 +41,8 @@ bool is_noise(std::string_view line) {
 class SlurmClient {
 public:
     SlurmClient(std::vector<std::string> words, const Descriptor& stop) : stop_(stop) {
-        std::array<int, 2> in{-1, -1};
-        std::array<int, 2> out{-1, -1};
-        int error = ::pipe2(in.data(), O_CLOEXEC) == 0 && ::pipe2(out.data(), O_CLOEXEC) == 0 ? 0 : errno;
-        const Descriptor its_input(in[0]);
-        const Descriptor its_output(out[1]);
-        input_ = Descriptor(in[1]);
-        output_ = Descriptor(out[0]);
+        Descriptor its_input, its_output;
+        int error = connect_pipe(its_input, input_) && connect_pipe(output_, its_output) ? 0 : errno;
 
         std::vector<char*> arguments(words.size() + 1);
         std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });

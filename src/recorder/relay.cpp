@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "recorder/leftovers.hpp"
+
 namespace sextant::recorder {
 namespace {
 
@@ -58,11 +60,14 @@ Relay::Relay(JobGroup& group, pid_t stand_in_pid, pid_t sampler, Descriptor to_s
 }
 
 Relay::~Relay() {
-    for (const Place place : {launchers_group, commands_group}) {
-        if (posts_[place].pid == 0) continue;
-        ::kill(posts_[place].pid, SIGKILL);
-        ::waitpid(posts_[place].pid, nullptr, 0);
-    }
+    for (const Place place : {launchers_group, commands_group}) end_witness(place);
+}
+
+void Relay::end_witness(Place place) {
+    const pid_t pid = std::exchange(posts_[place], {}).pid;
+    if (pid == 0) return;
+    ::kill(pid, SIGKILL);
+    ::waitpid(pid, nullptr, 0);
 }
 
 void Relay::post_witness(Place place, pid_t group) {
@@ -71,7 +76,8 @@ void Relay::post_witness(Place place, pid_t group) {
     if (pid == 0) {
         ::prctl(PR_SET_NAME, "sextant-signal");
         close_descriptors_except({theirs.get()});
-        Witness(std::move(theirs)).serve();
+        Witness witness(std::move(theirs));
+        if (witness.serve()) stand_in_for_leftovers(group_, witness);
         ::_exit(0);
     }
     if (pid < 0) return;
@@ -84,7 +90,7 @@ std::array<pid_t, 2> Relay::begin(pid_t command) {
     send_message(posts_[stand_in].socket, Word{Word::Kind::started});
     if (group_.is_split()) {
         post_witness(launchers_group, group_.launchers());
-        if (group_.terminal() >= 0) post_witness(commands_group, group_.commands());
+        if (group_.has_company()) post_witness(commands_group, group_.commands());
         ::setpgid(0, 0);
     }
     // These came before the command was there to get them. The stand-in has them too.
@@ -298,7 +304,21 @@ void Relay::pass_on_kill() {
     if (WIFSIGNALED(status)) ::kill(-group_.commands(), SIGKILL);
 }
 
+void Relay::leave_witness_for_leftovers() {
+    end_witness(commands_group);
+    Post& witness = posts_[launchers_group];
+    if (witness.pid == 0 || ::kill(-group_.commands(), 0) != 0) return;
+    send_message(witness.socket, Word{Word::Kind::stay});
+    while (wait_readable(witness.socket.get(), patience_ms)) {
+        const std::optional<Word> word = receive_message<Word>(witness.socket);
+        if (!word || word->kind == Word::Kind::stay) break;
+        if (word->kind == Word::Kind::sighting) ::kill(-group_.commands(), word->sighting.signal);
+    }
+    witness = {};
+}
+
 void Relay::report_end(int wait_status) {
+    leave_witness_for_leftovers();
     const Descriptor& socket = posts_[stand_in].socket;
     send_message(socket, Word{Word::Kind::ended, wait_status});
     while (receive_message<Word>(socket)) {

@@ -60,6 +60,8 @@ private:
     };
 
     void post_witness(Place place, pid_t group);
+    void end_witness(Place place);
+    void leave_witness_for_leftovers();
     void hear(Place place);
     void take_own_signals();
     void hold(Place place, const Sighting& sighting);

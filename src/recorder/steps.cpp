@@ -1,6 +1,5 @@
 #include "recorder/steps.hpp"
 
-#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
@@ -79,11 +78,9 @@ std::string wait_for_program(pid_t task) {
 
 void start_beside_task(Count timeout_ms, const TaskWork& work) {
     const MaybeCount task = leading_number(variable("SLURM_TASK_PID"));
-    std::array<int, 2> ends{};
     fill_standard_descriptors();
-    if (!task || ::pipe2(ends.data(), O_CLOEXEC) != 0) return;
-    const Descriptor gate_out(ends[0]);
-    Descriptor gate_in(ends[1]);
+    Descriptor gate_out, gate_in;
+    if (!task || !connect_pipe(gate_out, gate_in)) return;
     if (::fork() == 0) leave_prolog(static_cast<pid_t>(*task), std::move(gate_in), work);
     gate_in = {};
     wait_readable(gate_out.get(), timeout_ms);

@@ -20,14 +20,6 @@
 namespace sextant::recorder {
 namespace {
 
-bool connect_pipe(Descriptor& read_end, Descriptor& write_end, int flags) {
-    std::array<int, 2> ends{};
-    if (::pipe2(ends.data(), O_CLOEXEC | flags) != 0) return false;
-    read_end = Descriptor(ends[0]);
-    write_end = Descriptor(ends[1]);
-    return true;
-}
-
 class StandIn {
 public:
     explicit StandIn(const Options& options) : options_(options), command_{options.command} {}
@@ -96,7 +88,7 @@ Descriptor StandIn::start() {
     if (connect_sockets(to_parent, parents.stand_in) && connect_sockets(parents.notices, samplers.notices) &&
         connect_sockets(lines_, samplers.lines) && connect_sockets(door_, samplers.door) &&
         connect_pipe(samplers.reaped, parents.reaped, O_NONBLOCK) &&
-        connect_pipe(parents.gate_out, parents.gate_in, 0))
+        connect_pipe(parents.gate_out, parents.gate_in))
         sampler_ = ::fork();
     if (sampler_ == 0) become_sampler(samplers, parents.gate_in);
     if (sampler_ > 0) parent_ = ::fork();

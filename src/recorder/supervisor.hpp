@@ -8,11 +8,6 @@
 //       COMMAND
 //
 // As each side has a process of its own to aim at, no signal's direction has to be guessed. See relay.hpp.
-//
-// Beside what docs/record.md lists, two things differ from a bare run. A command that leads a group has a new
-// one, so once it has ended, a signal to the stand-in's group misses its daemons. And if it closes its
-// standard error and runs on, a pipe's reader gets the end of file about 2 s later, and a socket's only at
-// the end.
 
 #include "recorder/options.hpp"
 

@@ -293,6 +293,14 @@ bool connect_sockets(Descriptor& first, Descriptor& second) {
     return true;
 }
 
+bool connect_pipe(Descriptor& read_end, Descriptor& write_end, int flags) {
+    std::array<int, 2> ends{};
+    if (::pipe2(ends.data(), O_CLOEXEC | flags) != 0) return false;
+    read_end = Descriptor(ends[0]);
+    write_end = Descriptor(ends[1]);
+    return true;
+}
+
 bool wait_readable(int descriptor, Count timeout_ms) {
     pollfd wanted{.fd = descriptor, .events = POLLIN};
     return ::poll(&wanted, 1, static_cast<int>(timeout_ms)) > 0;

@@ -113,6 +113,7 @@ void fill_standard_descriptors();
 bool is_pipe_or_socket(int descriptor);
 /// For whole messages, both ways. They close on exec.
 bool connect_sockets(Descriptor& first, Descriptor& second);
+bool connect_pipe(Descriptor& read_end, Descriptor& write_end, int flags = 0);
 /// False if the time ran out first.
 bool wait_readable(int descriptor, Count timeout_ms);
 

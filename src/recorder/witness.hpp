@@ -26,7 +26,8 @@ struct Word {
         roll_call,  ///< Sent back once all earlier signals have been reported.
         stop,       ///< Asks the stand-in to stop by the signal in `number`.
         resumed,
-        ended  ///< `number` is the command's wait status.
+        ended,  ///< `number` is the command's wait status.
+        stay    ///< Asks a witness to stay behind; see leftovers.hpp.
     };
     Kind kind = Kind::sighting;
     int number = 0;

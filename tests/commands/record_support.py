@@ -1,5 +1,6 @@
 """Records commands, and builds the programs that are recorded."""
 
+import contextlib
 import ctypes
 import errno
 import functools
@@ -44,9 +45,9 @@ def record(*command, options=(), **how):
     return result, writers_in("out")[0]
 
 
-def start(*command, options=(), env=None, **how):
+def start(*command, options=(), prefix=(), env=None, **how):
     """In a process group of its own, as a shell starts a job."""
-    arguments = [*RECORD, *options, "--", *map(str, command)]
+    arguments = [*prefix, *RECORD, *options, "--", *map(str, command)]
     return subprocess.Popen(arguments, env=environment(**(env or {})), text=True, process_group=0, **how)
 
 
@@ -75,8 +76,15 @@ def processes_below(pid):
     """The name of each descendant, by pid."""
     found = {}
     for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
-        found |= {int(child): Path(f"/proc/{child}/comm").read_text().strip(), **processes_below(child)}
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            found |= {int(child): Path(f"/proc/{child}/comm").read_text().strip(), **processes_below(child)}
     return found
+
+
+def members_of(group):
+    """The living processes of a process group."""
+    listed = subprocess.run([need_tool("pgrep"), "-g", str(group)], capture_output=True, text=True).stdout
+    return [pid for pid in map(int, listed.split()) if state_of(pid) not in ("gone", "Z")]
 
 
 def sampler_of(pid):

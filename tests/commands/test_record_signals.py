@@ -2,10 +2,12 @@
 
 import contextlib
 import os
+import shlex
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +15,7 @@ from harness import environment, need_tool
 from journal_codec import writers_in
 from record_support import (
     RECORD,
+    members_of,
     processes_below,
     record,
     sampler_of,
@@ -38,13 +41,27 @@ while (got := signal.sigwait(wanted)) != signal.SIGRTMAX: os.write(1, b"%d\\n" %
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 
 
-@pytest.fixture(params=["a launcher's rank", "a shell's job"])
+def as_slurms_task(proctrack):
+    """A prefix for the command that is to be the task."""
+    Path("slurm.conf").write_text(f"ProctrackType=proctrack/{proctrack}\n")
+    return ["sh", "-c", 'SLURM_CONF=slurm.conf SLURM_JOB_ID=7 SLURM_TASK_PID=$$ exec "$@"', "-"]
+
+
+LAUNCHERS = {
+    "a shell": list,
+    "mpirun": lambda: ["env", "PMI_RANK=0"],
+    "Slurm": lambda: as_slurms_task("cgroup"),
+    "Slurm, by group": lambda: as_slurms_task("pgid"),
+}
+
+
+@pytest.fixture(params=LAUNCHERS)
 def job(request):
-    """Starts a recorder that leads its group. Only a rank's command stays in that group."""
+    """Starts a recorder that leads its group. Only under the last launcher does the command stay in it."""
 
     @contextlib.contextmanager
     def started(*command):
-        with start(*command, env={"PMI_RANK": "0"} if "rank" in request.param else {}, **PIPES) as run:
+        with start(*command, prefix=LAUNCHERS[request.param](), **PIPES) as run:
             try:
                 yield run
             finally:
@@ -124,9 +141,60 @@ def test_a_signal_for_the_commands_children_reaches_them_and_not_the_launcher():
     assert bare_and_recorded(launcher, script) == ["status 143\n"] * 2
 
 
-def test_a_script_that_leads_its_session_can_kill_its_group():
+@pytest.mark.parametrize("launcher", list(LAUNCHERS)[:3])
+def test_a_script_that_leads_its_session_can_kill_its_group(launcher):
     script = "trap 'trap - TERM; kill -- -$$ && echo missed' EXIT; (sleep 5; echo left) & echo started"
-    assert bare_and_recorded('exec "$@"', script) == ["started\n"] * 2
+    assert bare_and_recorded(f'exec {shlex.join(LAUNCHERS[launcher]())} "$@"', script) == ["started\n"] * 2
+
+
+def test_slurms_first_task_can_kill_the_others_in_its_group():
+    launcher = f'(sleep 5; echo left) & exec {shlex.join(as_slurms_task("cgroup"))} "$@"'
+    assert bare_and_recorded(launcher, "echo started; kill -- -$$") == ["started\n"] * 2
+
+
+@pytest.mark.parametrize(
+    ("conf", "stays"),
+    [
+        ("ProctrackType=proctrack/pgid", True),
+        ("proctracktype = pgid # as on a Mac", True),
+        ("Include more.conf", True),
+        (None, True),
+        ("Include more.conf\nProctrackType=proctrack/linuxproc", False),
+        ("#ProctrackType=proctrack/pgid", False),  # The default is cgroup.
+    ],
+)
+def test_a_task_stays_in_its_group_if_slurm_may_measure_it_by_that(conf, stays):
+    prefix = as_slurms_task("")
+    Path("slurm.conf").write_text(conf) if conf else os.remove("slurm.conf")
+    with start("sh", "-c", "echo $$; read line", prefix=prefix, **PIPES) as run:
+        command = int(run.stdout.readline())
+        assert os.getpgid(command) == (run.pid if stays else command)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_launcher_can_clean_up_its_group_after_the_command_has_ended(job, number):
+    with job("sh", "-c", "sleep 100 >&- 2>&- & echo $!") as run:
+        child = int(run.communicate(timeout=60)[0])
+    assert state_of(child) in ("S", "R", "D")
+    os.killpg(run.pid, number)
+    wait_until(lambda: state_of(child) in ("gone", "Z"))
+    wait_until(lambda: not members_of(run.pid))
+
+
+def test_outside_a_launchers_job_nothing_of_the_recorder_stays_with_a_daemon():
+    with start("sh", "-c", "sleep 100 >&- 2>&- & echo $!", **PIPES) as run:
+        child = int(run.communicate(timeout=60)[0])
+    wait_until(lambda: not members_of(run.pid))
+    assert state_of(child) == "S"
+    os.kill(child, signal.SIGKILL)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_mpirun_reaches_a_rank_that_runs_under_timeout(number):
+    with start("timeout", 100, "sh", "-c", "echo $$; exec sleep 100", env={"PMI_RANK": "0"}, **PIPES) as run:
+        program = int(run.stdout.readline())
+        os.killpg(run.pid, number)
+        wait_until(lambda: state_of(program) in ("gone", "Z"))
 
 
 @pytest.mark.parametrize("number", [signal.SIGTSTP, signal.SIGSTOP])

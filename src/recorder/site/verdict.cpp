@@ -89,12 +89,11 @@ std::optional<std::string> become_jobs_owner() {
 
 /// Empty if there is none.
 std::string ask_for_verdict(const std::string& job) {
-    std::array<int, 2> ends{};
-    if (::pipe2(ends.data(), O_CLOEXEC) != 0) return {};
-    Descriptor answer(ends[0]);
+    Descriptor answer, its_output;
+    if (!connect_pipe(answer, its_output)) return {};
     const pid_t child = ::fork();
     if (child == 0) {
-        ::dup2(ends[1], STDOUT_FILENO);
+        ::dup2(its_output.get(), STDOUT_FILENO);
         ::dup2(::open("/dev/null", O_WRONLY), STDERR_FILENO);
         // The owner can look into this process, so it gets no more of slurmd's environment than it needs.
         std::vector<std::string> kept;
@@ -107,7 +106,7 @@ std::string ask_for_verdict(const std::string& job) {
                 nullptr);
         ::_exit(127);
     }
-    ::close(ends[1]);
+    its_output = {};
     const std::string text = read_up_to(answer, most_verdict_bytes);
     answer = {};
     if (child > 0) ::waitpid(child, nullptr, 0);

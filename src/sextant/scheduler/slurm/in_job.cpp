@@ -62,10 +62,15 @@ MaybeCount job_mem_on_node_kib() {
     return mib > 0 ? MaybeCount(mib * kib_per_mib) : std::nullopt;
 }
 
-// Whether Slurm kills by the sum of resident sets, in which case a request must cover that sum.
-MaybeCount is_rss_enforced() {
+struct Conf {
+    MaybeCount rss_enforced;
+    bool tracks_by_group = true;
+};
+
+Conf read_conf() {
     const std::string_view named = variable("SLURM_CONF");
     bool kills = false, uses_pss = false, has_include = false;
+    std::optional<bool> by_group;
     const auto visit = [&](std::string_view text) {
         std::string line(text.substr(0, text.find('#')));
         std::ranges::transform(line, line.begin(), [](unsigned char c) { return std::tolower(c); });
@@ -78,14 +83,17 @@ MaybeCount is_rss_enforced() {
             kills |= key == "jobacctgatherparams" ? word == "overmemorykill"
                                                   : key == "memlimitenforce" && word == "yes";
             uses_pss |= key == "jobacctgatherparams" && word == "usepss";
+            if (key == "proctracktype") by_group = word.ends_with("pgid");
         }
         has_include |= line.starts_with("include");
     };
     const bool is_read = named.empty() ? for_each_line("/etc/slurm/slurm.conf", visit) ||
                                              for_each_line("/run/slurm/conf/slurm.conf", visit)
                                        : for_each_line(std::string(named), visit);
-    if (kills || uses_pss) return uses_pss ? 0 : 1;
-    return is_read && !has_include ? MaybeCount(0) : std::nullopt;
+    const bool is_whole = is_read && !has_include;
+    Conf conf{.tracks_by_group = by_group.value_or(!is_whole)};
+    if (kills || uses_pss || is_whole) conf.rss_enforced = kills && !uses_pss ? 1 : 0;
+    return conf;
 }
 
 bool names_job(std::string_view folder, std::string_view rest, const JobFacts& job) {
@@ -105,6 +113,7 @@ std::optional<JobFacts> find_job() {
     const MaybeCount id = number_variable("SLURM_JOB_ID");
     if (!id) return std::nullopt;
     const bool in_step = numbered_step() && !is_under_open_mpi();
+    const Conf conf = read_conf();
     return JobFacts{
         .id = *id,
         .array_id = number_variable("SLURM_ARRAY_JOB_ID"),
@@ -127,7 +136,8 @@ std::optional<JobFacts> find_job() {
         .gpus_on_node = number_variable("SLURM_GPUS_ON_NODE"),
         .start_s = number_variable("SLURM_JOB_START_TIME"),
         .end_s = number_variable("SLURM_JOB_END_TIME"),
-        .rss_enforced = is_rss_enforced()};
+        .rss_enforced = conf.rss_enforced,
+        .tracks_by_group = conf.tracks_by_group};
 }
 
 }  // namespace
