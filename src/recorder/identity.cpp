@@ -9,6 +9,7 @@
 
 #include "journal/places.hpp"
 #include "recorder/cpu_set.hpp"
+#include "recorder/lineage.hpp"
 
 namespace sextant::recorder {
 namespace {
@@ -96,11 +97,12 @@ std::string site_claim(pid_t pid) {
 // The recorders whose trees hold this one, nearest first.
 std::vector<pid_t> outer_recorders(pid_t pid) {
     std::vector<pid_t> outer;
-    for (std::optional<Stat> stat = read_stat(pid); stat && stat->parent > 0;) {
-        if (is_claimed(site_claim(pid))) outer.push_back(pid);
-        pid = stat->parent;
-        stat = read_stat(pid);
-        if (stat && stat->name == parent_name) outer.push_back(stat->parent);
+    // A recorder may also have children from before it was one, which it does not record.
+    bool is_in_its_tree = false;
+    for (const Ancestor& one : lineage_of(pid)) {
+        if (is_in_its_tree && one.name == recorder_name) outer.push_back(one.pid);
+        if (is_claimed(site_claim(one.pid))) outer.push_back(one.pid);
+        is_in_its_tree = one.name == parent_name || one.name == adopter_name;
     }
     return outer;
 }
@@ -166,10 +168,8 @@ bool has_own_recorder(pid_t pid, std::string_view name) {
 }
 
 bool is_being_recorded(pid_t pid) {
-    for (std::optional<Stat> stat; (stat = read_stat(pid)); pid = stat->parent) {
-        if (has_own_recorder(pid, stat->name)) return true;
-    }
-    return false;
+    return std::ranges::any_of(lineage_of(pid),
+                               [](const Ancestor& one) { return has_own_recorder(one.pid, one.name); });
 }
 
 Identity find_identity(const Options& options, pid_t recorder) {

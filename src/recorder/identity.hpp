@@ -13,6 +13,7 @@ namespace sextant::recorder {
 
 /// The names of a recorder's processes.
 inline constexpr std::string_view recorder_name = "sextant-record";
+inline constexpr std::string_view adopter_name = "sextant-adopter";
 inline constexpr std::string_view parent_name = "sextant-parent";
 inline constexpr std::string_view sampler_name = "sextant-sample";
 

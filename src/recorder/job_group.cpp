@@ -17,6 +17,10 @@ JobGroup::JobGroup(pid_t stand_in) : launchers_(::getpgrp()) {
     feeds_pipe_ = is_pipe_or_socket(STDOUT_FILENO) || is_pipe_or_socket(STDERR_FILENO);
 }
 
+void JobGroup::stand_aside() const {
+    if (is_split_) ::setpgid(0, 0);
+}
+
 void JobGroup::admit(pid_t command) {
     is_split_ = is_split_ && ::setpgid(command, command) == 0;
     commands_ = is_split_ ? command : launchers_;

@@ -15,6 +15,8 @@ public:
     /// While the standard descriptors are still open.
     explicit JobGroup(pid_t stand_in);
 
+    /// Takes the calling helper out of the launcher's group, unless the command stays in that.
+    void stand_aside() const;
     /// Puts the command in its group, if it is to have one.
     void admit(pid_t command);
     [[nodiscard]] bool is_split() const { return is_split_; }

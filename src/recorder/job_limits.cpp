@@ -7,7 +7,7 @@
 namespace sextant::recorder {
 namespace {
 
-// The recorder takes three to eight, so at most an eighth of what is left.
+// The recorder takes five to ten, so at most a sixth of what is left.
 constexpr Count least_free_processes = 64;
 
 Count soft_limit(int resource) {

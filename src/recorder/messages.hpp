@@ -16,16 +16,20 @@ inline constexpr Count sampler_timeout_ms = 10'000;
 
 /// The first message to the sampler.
 struct Launch {
-    pid_t stand_in = 0;  ///< What the launcher started. This and the parent are 0 under the task prolog.
-    pid_t parent = 0;
+    pid_t stand_in = 0;  ///< What the launcher started. This and the next four are 0 under the task prolog.
+    pid_t sampler = 0, adopter = 0, link = 0, parent = 0;
     pid_t command = 0;
     std::array<pid_t, 2> witnesses{};  ///< Children of the parent that are not the command's.
     bool was_running = false;          ///< We joined it, so what it has used until now is left out.
 
     [[nodiscard]] pid_t top() const { return stand_in != 0 ? stand_in : command; }
+    /// Whether it is a child of the adopter or the parent, yet not the job's.
+    [[nodiscard]] bool is_helper(pid_t pid) const {
+        return pid == link || pid == parent || pid == witnesses[0] || pid == witnesses[1];
+    }
 };
 
-/// A child of the parent, the command or an orphan, as it was just before being reaped.
+/// The command or an orphan, as it was just before being reaped.
 struct Reaped {
     pid_t pid = 0;
     bool had_children = false;
@@ -42,7 +46,7 @@ struct Notice {
     bool is_recorded = true;  ///< False for a signal that says nothing about the job.
     bool has_ended = false;
     int wait_status = 0;
-    Count cpu_ns = 0, system_ns = 0, high_kib = 0;  ///< Of all that was reaped.
+    Count cpu_ns = 0, system_ns = 0, high_kib = 0;  ///< Of all that the parent reaped.
 };
 
 /// The sampler's ends of its channels.
@@ -57,6 +61,8 @@ struct Channels {
 
 /// On `lines`, before the end: the command has let go of its standard error.
 inline constexpr std::string_view release_stderr = "-";
+/// On `lines`, before the end: the sampler is ready for orphans to go to init.
+inline constexpr std::string_view release_orphans = "+";
 /// On `lines`, begins a text that is printed as it is.
 inline constexpr char verbatim_mark = '\n';
 

@@ -1,66 +1,27 @@
 #include "recorder/parent.hpp"
 
 #include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
 
 #include "recorder/identity.hpp"
+#include "recorder/reaping.hpp"
 #include "recorder/relay.hpp"
 
 namespace sextant::recorder {
 namespace {
 
-Count ns_of(const timeval& time) {
-    return time.tv_sec * ns_per_s + time.tv_usec * 1000;
-}
-
-// Before it is reaped, so that the sampler never finds it gone without this.
-void report_zombie(pid_t pid, const Descriptor& pipe) {
-    const std::optional<Stat> stat = read_stat(pid);
-    if (!stat) return;
-    Reaped reaped{.pid = pid,
-                  .had_children = stat->child_faults > 0,
-                  .start_ns = stat->start_ns,
-                  .own_cpu_ns = process_cpu_ns(pid).value_or(0)};
-    stat->name.copy(reaped.name.data(), reaped.name.size() - 1);
-    siginfo_t ended{};
-    rusage usage{};
-    // The system call, unlike its wrapper, gives the usage without reaping.
-    ::syscall(SYS_waitid, P_PID, pid, &ended, WEXITED | WNOWAIT | WNOHANG, &usage);
-    const Count cpu_ns = ns_of(usage.ru_utime) + ns_of(usage.ru_stime);
-    reaped.children_cpu_ns = excess(cpu_ns, reaped.own_cpu_ns);
-    reaped.high_kib = usage.ru_maxrss;
-    // A full pipe costs only the name.
-    [[maybe_unused]] const ssize_t written = ::write(pipe.get(), &reaped, sizeof reaped);
-}
-
 void reap(const Launch& launch, const Descriptor& pipe, Relay& relay, Notice& outcome) {
-    for (;;) {
-        siginfo_t changed{};
-        if (::waitid(P_ALL, 0, &changed, WEXITED | WSTOPPED | WCONTINUED | WNOWAIT | WNOHANG) != 0 ||
-            changed.si_pid == 0)
-            return;
-        const pid_t pid = changed.si_pid;
-        const bool is_witness = std::ranges::count(launch.witnesses, pid) > 0;
-        const bool is_zombie =
-            changed.si_code == CLD_EXITED || changed.si_code == CLD_KILLED || changed.si_code == CLD_DUMPED;
-        if (is_zombie && !is_witness) report_zombie(pid, pipe);
-        int status = 0;
-        rusage usage{};
-        if (::wait4(pid, &status, WNOHANG | WUNTRACED | WCONTINUED, &usage) != pid) continue;
-        relay.note_child(pid, status);
-        if (is_witness || (!WIFEXITED(status) && !WIFSIGNALED(status))) continue;
-        outcome.cpu_ns += ns_of(usage.ru_utime) + ns_of(usage.ru_stime);
-        outcome.system_ns += ns_of(usage.ru_stime);
-        outcome.high_kib = std::max<Count>(outcome.high_kib, usage.ru_maxrss);
-        if (pid != launch.command) continue;
+    while (const std::optional<ChangedChild> child = reap_child(pipe, launch.witnesses)) {
+        relay.note_child(child->pid, child->wait_status);
+        outcome.cpu_ns += child->cpu_ns;
+        outcome.system_ns += child->system_ns;
+        outcome.high_kib = std::max(outcome.high_kib, child->high_kib);
+        if (child->pid != launch.command || !child->has_ended()) continue;
         outcome.has_ended = true;
-        outcome.wait_status = status;
+        outcome.wait_status = child->wait_status;
     }
 }
 
@@ -75,26 +36,25 @@ pid_t start_command(const Command& command, ParentChannels& channels) {
     command.become();
 }
 
-void run_parent(const Command& command, pid_t stand_in, pid_t sampler, ParentChannels& channels) {
-    JobGroup group(stand_in);
-    Launch launch{stand_in, ::getpid(), start_command(command, channels)};
+void run_parent(const Command& command, Launch launch, JobGroup& group, ParentChannels& channels) {
+    launch.parent = ::getpid();
+    launch.command = start_command(command, channels);
     if (launch.command < 0) return;
-    ::prctl(PR_SET_CHILD_SUBREAPER, 1);
     // The other end of a pipe or PMI socket must see it close when the command closes it.
-    close_descriptors_except({channels.stand_in.get(), channels.notices.get(), channels.reaped.get(),
-                              channels.gate_in.get(), group.terminal()});
+    close_descriptors_except({channels.stand_in.get(), channels.adopter.get(), channels.notices.get(),
+                              channels.reaped.get(), channels.gate_in.get(), group.terminal()});
     group.admit(launch.command);
-    Relay relay(group, stand_in, sampler, std::move(channels.stand_in), channels.notices);
-    launch.witnesses = relay.begin(launch.command);
+    Relay relay(group, launch, std::move(channels.stand_in), std::move(channels.adopter), channels.notices);
+    launch.witnesses = relay.begin();
     send_message(channels.notices, launch);
     channels.gate_in = {};
 
     Notice outcome;
-    for (;;) {
-        const bool had_ended = outcome.has_ended;
+    for (bool has_told = false;;) {
         reap(launch, channels.reaped, relay, outcome);
         if (!relay.has_stand_in()) return relay.pass_on_kill();
-        if (outcome.has_ended && !had_ended) {
+        // The adopter answers once it has reaped the zombies that the command left.
+        if (outcome.has_ended && !relay.awaits_adopter() && !std::exchange(has_told, true)) {
             const timeval patience{.tv_sec = sampler_timeout_ms / 1000};
             ::setsockopt(channels.notices.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
             send_message(channels.notices, outcome);
@@ -119,9 +79,9 @@ void Command::become() const {
     ::_exit(error == ENOENT ? 127 : 126);
 }
 
-void become_parent(const Command& command, pid_t stand_in, pid_t sampler, ParentChannels channels) {
+void become_parent(const Command& command, const Launch& launch, JobGroup& group, ParentChannels& channels) {
     ::prctl(PR_SET_NAME, parent_name.data());
-    run_parent(command, stand_in, sampler, channels);
+    run_parent(command, launch, group, channels);
     ::_exit(0);
 }
 

@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "recorder/job_group.hpp"
 #include "recorder/messages.hpp"
 
 namespace sextant::recorder {
@@ -16,12 +17,12 @@ struct Command {
 };
 
 struct ParentChannels {
-    Descriptor stand_in, notices, reaped;
+    Descriptor stand_in, adopter, notices, reaped;
     Descriptor gate_out, gate_in;  ///< The command starts when all have closed `gate_in`.
 };
 
-/// Starts the command, reaps it and its orphans, and relays signals.
-[[noreturn]] void become_parent(const Command& command, pid_t stand_in, pid_t sampler,
-                                ParentChannels channels);
+/// Starts the command, reaps it, and relays signals. `launch` names the recorder's processes so far.
+[[noreturn]] void become_parent(const Command& command, const Launch& launch, JobGroup& group,
+                                ParentChannels& channels);
 
 }  // namespace sextant::recorder

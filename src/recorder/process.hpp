@@ -95,6 +95,7 @@ struct Process {
     bool has_run = false;      ///< Between the last two polls.
     bool has_had_children = false;
     Count named_ms = 0, seen_ms = 0;
+    Count orphaned_ms = UINT64_MAX;
 
     Count own_cpu_ns = 0;
     double cpu_rate = 0;        ///< CPUs busy between the last two polls.

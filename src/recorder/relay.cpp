@@ -8,6 +8,7 @@
 #include <bit>
 
 #include "recorder/leftovers.hpp"
+#include "recorder/lineage.hpp"
 
 namespace sextant::recorder {
 namespace {
@@ -34,14 +35,12 @@ bool cancels(int later, int earlier) {
 }
 
 // Nothing if it is gone.
-std::optional<bool> is_descendant(pid_t pid) {
-    const pid_t self = ::getpid();
-    while (pid > 1 && pid != self) {
-        const std::optional<Stat> stat = read_stat(pid);
-        if (!stat || (stat->parent == 0 && stat->threads == 0)) return std::nullopt;
-        pid = stat->parent;
-    }
-    return pid == self;
+std::optional<bool> descends_from(pid_t pid, pid_t ancestor) {
+    if (pid == 0) return false;  // The kernel, or a process outside our namespace.
+    const std::vector<Ancestor> lineage = lineage_of(pid);
+    if (std::ranges::count(lineage, ancestor, &Ancestor::pid) > 0) return true;
+    const std::optional<Stat> top = lineage.empty() ? std::nullopt : read_stat(lineage.back().pid);
+    return top && top->threads > 0 ? std::optional(false) : std::nullopt;
 }
 
 void send_like(const Sighting& sighting, pid_t pid) {
@@ -53,10 +52,11 @@ void send_like(const Sighting& sighting, pid_t pid) {
 
 }  // namespace
 
-Relay::Relay(JobGroup& group, pid_t stand_in_pid, pid_t sampler, Descriptor to_stand_in,
+Relay::Relay(JobGroup& group, const Launch& launch, Descriptor to_stand_in, Descriptor to_adopter,
              const Descriptor& notices)
-    : group_(group), sampler_(sampler), notices_(notices) {
-    posts_[stand_in] = {stand_in_pid, std::move(to_stand_in)};
+    : group_(group), sampler_(launch.sampler), command_(launch.command), notices_(notices) {
+    posts_[stand_in] = {launch.stand_in, std::move(to_stand_in)};
+    posts_[adopter].socket = std::move(to_adopter);
 }
 
 Relay::~Relay() {
@@ -85,14 +85,13 @@ void Relay::post_witness(Place place, pid_t group) {
     posts_[place] = {pid, std::move(ours)};
 }
 
-std::array<pid_t, 2> Relay::begin(pid_t command) {
-    command_ = command;
-    send_message(posts_[stand_in].socket, Word{Word::Kind::started});
+std::array<pid_t, 2> Relay::begin() {
+    send_message(posts_[stand_in].socket, Word{Word::Kind::started, ::getpid()});
     if (group_.is_split()) {
         post_witness(launchers_group, group_.launchers());
         if (group_.has_company()) post_witness(commands_group, group_.commands());
-        ::setpgid(0, 0);
     }
+    group_.stand_aside();
     // These came before the command was there to get them. The stand-in has them too.
     while (signals_.take()) {
     }
@@ -114,12 +113,11 @@ void Relay::wait() {
     int timeout_ms = due_ms ? static_cast<int>(excess(*due_ms, monotonic_ms())) : -1;
     if (!due_ms && has_stopped_stand_in_ && had_shell_) timeout_ms = patience_ms;
     if (rechecks) timeout_ms = recheck_ms;
-    std::array<pollfd, 4> wanted{};
-    for (const Place place : {stand_in, launchers_group, commands_group})
-        wanted[place] = {posts_[place].socket.get(), POLLIN, 0};
+    std::array<pollfd, posted.size() + 1> wanted{};
+    for (const Place place : posted) wanted[place] = {posts_[place].socket.get(), POLLIN, 0};
     wanted[parent] = {signals_.descriptor(), POLLIN, 0};
     ::poll(wanted.data(), wanted.size(), timeout_ms);
-    for (const Place place : {stand_in, launchers_group, commands_group}) {
+    for (const Place place : posted) {
         if (wanted[place].revents != 0) hear(place);
     }
     // Last, so that a roll call covers this process too.
@@ -134,6 +132,8 @@ void Relay::hear(Place place) {
     Post& post = posts_[place];
     const std::optional<Word> word = receive_message<Word>(post.socket);
     if (!word) post.socket = {};
+    // It may only have been dismissed; the sampler's fate will tell.
+    if (!word && place == adopter) hold(adopter, {.signal = SIGKILL, .time_ms = monotonic_ms()});
     if (!word || word->kind == Word::Kind::roll_call) {
         post.owes_answer = false;
     } else if (word->kind == Word::Kind::sighting) {
@@ -160,7 +160,7 @@ void Relay::hold(Place place, const Sighting& sighting) {
     const int signal = sighting.signal;
     const bool is_from_process = sighting.code <= 0;
     if (is_from_process && sighting.sender == ::getpid()) return;
-    if (asks_for_terminal(signal) && place != parent) {
+    if (asks_for_terminal(signal) && place != parent && place != adopter) {
         const pid_t group = place == commands_group ? group_.commands() : group_.launchers();
         if (group_.give_terminal(group)) return continue_group(group);
     }
@@ -169,8 +169,10 @@ void Relay::hold(Place place, const Sighting& sighting) {
 
     Held held{sighting, place};
     held.due_ms = monotonic_ms() + (is_from_process ? sender_grace_ms : kernel_grace_ms);
-    if (const std::optional<bool> is_inside = place == parent ? is_descendant(sighting.sender) : std::nullopt)
+    if (const std::optional<bool> is_inside =
+            place == parent ? descends_from(sighting.sender, posts_[stand_in].pid) : std::nullopt)
         held.origin = *is_inside ? Origin::inside : Origin::outside;
+    if (place == adopter) held.origin = Origin::outside;
     std::erase_if(held_, [&](const Held& earlier) {
         return earlier.place == place && cancels(signal, earlier.sighting.signal);
     });
@@ -250,7 +252,7 @@ void Relay::pass_from_parent(const Held& held) {
 void Relay::pass_on(const Held& held) {
     if (!needs_passing_on(held)) return;
     if (held.place == stand_in) pass_to_command(held);
-    if (held.place == parent) pass_from_parent(held);
+    if (held.place == parent || held.place == adopter) pass_from_parent(held);
     if (held.place == commands_group) ::kill(-group_.launchers(), held.sighting.signal);
 }
 
@@ -319,6 +321,7 @@ void Relay::leave_witness_for_leftovers() {
 
 void Relay::report_end(int wait_status) {
     leave_witness_for_leftovers();
+    posts_[adopter] = {};
     const Descriptor& socket = posts_[stand_in].socket;
     send_message(socket, Word{Word::Kind::ended, wait_status});
     while (receive_message<Word>(socket)) {

@@ -123,9 +123,11 @@ void Sampler::poll(int reaped_pipe, Moment moment) {
     const Count cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - started_ns;
     poll_cost_ns_ = (poll_cost_ns_ + cost_ns) / 2;
     ++polls_;
-    if (tree_.has_changed()) changed_ms_ = moment.now_ms;
+    // What an orphan does after its last poll is lost, once init reaps it.
+    if (tree_.has_changed() || tree_.has_orphans()) changed_ms_ = moment.now_ms;
 
     const std::vector<Reaped> reaped = read_reaped(reaped_pipe);
+    for (const Reaped& one : reaped) largest_reaped_kib_ = std::max(largest_reaped_kib_, one.high_kib);
     moment.reaped = reaped;
     for (const auto& probe : probes_) probe->poll(moment);
 }
@@ -163,13 +165,14 @@ void Sampler::end(const std::optional<Notice>& notice, bool runs_on) {
     if (notice && WIFEXITED(notice->wait_status))
         fields.number(End::exit_code, WEXITSTATUS(notice->wait_status));
     if (notice && WIFSIGNALED(notice->wait_status)) fields.number(End::signal, WTERMSIG(notice->wait_status));
-    Ending ending{.largest_process_kib = notice ? notice->high_kib : 0};
+    Ending ending{.largest_process_kib = std::max(largest_reaped_kib_, notice ? notice->high_kib : 0)};
     for (const auto& probe : probes_) probe->end(ending);
     ending.recorder_cpu_ns += clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     // Not ru_maxrss, which still holds the size of the program that became this one.
     ending.recorder_kib += labelled_number(read_text("/proc/self/status"), "VmHWM:").value_or(0);
-    for (const pid_t helper :
-         {launch_.stand_in, launch_.parent, launch_.witnesses[0], launch_.witnesses[1]}) {
+    std::vector helpers{launch_.stand_in, launch_.parent, launch_.witnesses[0], launch_.witnesses[1]};
+    if (tree_.keeps_orphans()) helpers.insert(helpers.end(), {launch_.adopter, launch_.link});
+    for (const pid_t helper : helpers) {
         if (helper == 0) continue;
         ending.recorder_cpu_ns += process_cpu_ns(helper).value_or(0);
         ending.recorder_kib +=
@@ -215,6 +218,10 @@ void Sampler::make_requests(Channels& channels) {
     const Process* command = tree_.find(launch_.command);
     if (command != nullptr && channels.stderr_watch.sees_it_closed(command->live_thread, journal_.now_ms()))
         send_line(channels.lines, release_stderr);
+    if (tree_.must_let_orphans_go()) {
+        tree_.prepare_to_let_orphans_go();
+        send_line(channels.lines, release_orphans);
+    }
 }
 
 void Sampler::follow_parent(Channels& channels) {

@@ -53,6 +53,7 @@ private:
     Count sampled_ms_ = 0, changed_ms_ = 0, signalled_ms_ = 0;
     Count poll_cost_ns_ = 0;
     Count polls_ = 0;
+    Count largest_reaped_kib_ = 0;
 };
 
 }  // namespace sextant::recorder

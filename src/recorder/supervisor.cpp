@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "recorder/adopter.hpp"
 #include "recorder/job_limits.hpp"
 #include "recorder/memory_door.hpp"
 #include "recorder/parent.hpp"
@@ -31,12 +32,14 @@ private:
     Descriptor start();
     std::optional<int> follow_command(Witness& witness);
     void take_line();
+    void let_go_of_orphans();
+    void let_go_of_stderr();
     void finish_recording();
 
     const Options& options_;
     Command command_;
-    pid_t sampler_ = -1, parent_ = -1;
-    Descriptor lines_, door_;
+    pid_t sampler_ = -1, adopter_ = -1, parent_ = -1;
+    Descriptor lines_, door_, to_adopter_;
     bool has_released_stderr_ = false;
     std::vector<std::string> said_;
 };
@@ -81,30 +84,42 @@ Descriptor StandIn::start() {
     fill_standard_descriptors();
     if (is_short_of_processes()) run_unrecorded("the limit on processes (ulimit -u) leaves too few to spare");
 
-    const pid_t self = ::getpid();
+    Launch launch{.stand_in = ::getpid()};
     Descriptor to_parent;
     ParentChannels parents;
+    AdopterChannels adopters;
     Channels samplers{.is_terminal = ::isatty(STDERR_FILENO) != 0};
     if (connect_sockets(to_parent, parents.stand_in) && connect_sockets(parents.notices, samplers.notices) &&
         connect_sockets(lines_, samplers.lines) && connect_sockets(door_, samplers.door) &&
+        connect_sockets(to_adopter_, adopters.stand_in) && connect_sockets(parents.adopter, adopters.relay) &&
         connect_pipe(samplers.reaped, parents.reaped, O_NONBLOCK) &&
         connect_pipe(parents.gate_out, parents.gate_in))
         sampler_ = ::fork();
     if (sampler_ == 0) become_sampler(samplers, parents.gate_in);
-    if (sampler_ > 0) parent_ = ::fork();
-    if (parent_ == 0) become_parent(command_, self, sampler_, std::move(parents));
+    if (sampler_ > 0) adopter_ = ::fork();
+    if (adopter_ == 0) {
+        launch.sampler = sampler_;
+        JobGroup group(launch.stand_in);
+        become_adopter(launch, group, adopters, parents.reaped);
+        become_parent(command_, launch, group, parents);
+    }
     const int error = errno;
     parents = {};
+    adopters = {};
     samplers = {};
     // The parent's first word comes once the command has been forked.
-    if (parent_ > 0 && receive_message<Word>(to_parent)) return to_parent;
+    if (const std::optional<Word> started = adopter_ > 0 ? receive_message<Word>(to_parent) : std::nullopt) {
+        parent_ = started->number;
+        return to_parent;
+    }
+    to_adopter_ = {};
     int status = 0;
-    if (parent_ > 0) ::waitpid(parent_, &status, 0);
+    if (adopter_ > 0) ::waitpid(adopter_, &status, 0);
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) ::raise(SIGKILL);
     to_parent = {};
     lines_ = {};
     door_ = {};
-    run_unrecorded(std::strerror(parent_ > 0 ? EAGAIN : error));
+    run_unrecorded(std::strerror(adopter_ > 0 ? EAGAIN : error));
 }
 
 void StandIn::take_line() {
@@ -115,10 +130,22 @@ void StandIn::take_line() {
         return;
     }
     const std::string_view line(buffer.data(), size);
-    if (line != release_stderr) {
+    if (line == release_stderr)
+        let_go_of_stderr();
+    else if (line == release_orphans)
+        let_go_of_orphans();
+    else
         said_.emplace_back(line);
-        return;
-    }
+}
+
+void StandIn::let_go_of_orphans() {
+    if (!to_adopter_) return;
+    ::kill(adopter_, SIGCONT);
+    dismiss_adopter(to_adopter_);
+    ::waitpid(adopter_, nullptr, 0);
+}
+
+void StandIn::let_go_of_stderr() {
     // This is no writer, so the reader gets its end of file. A pipe can be opened again through it.
     const Descriptor handle(::open("/proc/self/fd/2", O_PATH | O_CLOEXEC));
     has_released_stderr_ = handle && ::dup2(handle.get(), STDERR_FILENO) >= 0;
@@ -167,11 +194,12 @@ void StandIn::finish_recording() {
 void StandIn::run() {
     Descriptor to_parent = start();
     // The other end of a pipe or PMI socket must see it close when the command closes it.
-    close_descriptors_except({STDERR_FILENO, to_parent.get(), lines_.get(), door_.get()});
+    close_descriptors_except({STDERR_FILENO, to_parent.get(), lines_.get(), door_.get(), to_adopter_.get()});
     Witness witness(std::move(to_parent));
     // Without its parent, the command is killed.
     const int status = follow_command(witness).value_or(SIGKILL);
     finish_recording();
+    let_go_of_orphans();
     witness.hang_up();
     // This hands the command's use of resources on to the launcher.
     ::waitpid(parent_, nullptr, 0);

@@ -1,11 +1,13 @@
 #pragma once
 
-// The recorder is three processes:
+// The recorder's processes:
 //
-//   sextant-record    The stand-in: what the launcher takes for the command. It stops and ends as that does.
-//     sextant-sample  Writes the journal. The job outlives its faults.
-//     sextant-parent  What the command takes for its launcher. It reaps, which gives the status and totals.
-//       COMMAND
+//   sextant-record        The stand-in: what the launcher takes for the command. It stops and ends with that.
+//     sextant-sample      Writes the journal. The job outlives its faults.
+//     sextant-adopter     Reaps orphans. It and the link go once an orphan lasts; see adopter.hpp.
+//       sextant-link
+//         sextant-parent  What the command takes for its launcher. Reaping gives it the status and totals.
+//           COMMAND
 //
 // As each side has a process of its own to aim at, no signal's direction has to be guessed. See relay.hpp.
 

@@ -14,16 +14,6 @@ using journal::SourceState;
 // A thread that has run for less is not worth a perf buffer, nor its process a reading of its libraries.
 constexpr Count least_watched_ns = 5 * ns_per_ms;
 
-// Leaves `usage` as it is if the file cannot be read, as for a set-uid program.
-void read_io(ProcFile& file, Usage& usage) {
-    const std::optional<std::string_view> text = file.read();
-    if (!text || text->empty()) return;
-    usage.read_bytes = labelled_number(*text, "rchar:").value_or(0);
-    usage.write_bytes = labelled_number(*text, "wchar:").value_or(0);
-    usage.disk_read_bytes = labelled_number(*text, "read_bytes:").value_or(0);
-    usage.disk_write_bytes = labelled_number(*text, "write_bytes:").value_or(0);
-}
-
 // Without the option, older kernels give "0 0 0".
 bool has_schedstat() {
     const std::string text = read_text("/proc/self/schedstat");
@@ -62,16 +52,11 @@ void find_memory(Process& process, Stat& stat) {
 
 Tree::Tree(const Launch& launch, bool may_hold_ranks, JournalWriter& journal)
     : journal_(journal),
-      reaper_(launch.parent),
-      witnesses_(launch.witnesses),
+      launch_(launch),
       may_hold_ranks_(may_hold_ranks),
       joined_(launch.was_running ? launch.command : 0),
       knows_io_(!read_text("/proc/self/io").empty()),
-      knows_queueing_(has_schedstat()),
-      reaper_stat_(proc_path(reaper_, "stat")),
-      reaper_io_(proc_path(reaper_, "io")),
-      reaper_own_io_(task_path(reaper_, reaper_, "io")),
-      reaper_children_(task_path(reaper_, reaper_, "children")) {
+      knows_queueing_(has_schedstat()) {
     const auto note = [&](const char* source, bool works, const std::string& reason) {
         journal_.note_source(source, works ? SourceState::working : SourceState::refused,
                              works ? "" : reason);
@@ -83,8 +68,11 @@ Tree::Tree(const Launch& launch, bool may_hold_ranks, JournalWriter& journal)
     adopt(launch.command);
     if (joined_ != 0) {
         leave_out_the_past();
-    } else if (reaper_ == 0) {
+    } else if (launch.parent == 0) {
         start_clock();
+    } else {
+        parent_.emplace(launch.parent);
+        adopter_.emplace(launch.adopter);
     }
 }
 
@@ -131,16 +119,16 @@ Process* Tree::find(pid_t pid) {
     return found != by_pid_.end() ? found->second : nullptr;
 }
 
-void Tree::adopt(pid_t pid) {
-    if (pid == ::getpid() || std::ranges::count(witnesses_, pid) > 0 || by_pid_.contains(pid) ||
-        recorded_elsewhere_.contains(pid))
-        return;
+Process* Tree::adopt(pid_t pid) {
+    if (Process* known = find(pid)) return known;
+    if (pid == ::getpid() || launch_.is_helper(pid) || recorded_elsewhere_.contains(pid)) return nullptr;
     by_pid_[pid] = &processes_.emplace_back(Process{.pid = pid,
                                                     .live_thread = pid,
                                                     .stat_file = ProcFile(proc_path(pid, "stat")),
                                                     .io_file = ProcFile(proc_path(pid, "io")),
                                                     .status_file = ProcFile(proc_path(pid, "status"))});
     has_changed_ = true;
+    return &processes_.back();
 }
 
 void Tree::adopt_children(ProcFile& children) {
@@ -148,17 +136,11 @@ void Tree::adopt_children(ProcFile& children) {
     while (const MaybeCount pid = leading_number(take_word(list))) adopt(static_cast<pid_t>(*pid));
 }
 
-Usage Tree::read_reaper() {
-    Usage usage;
-    if (reaper_ == 0) return usage;
-    if (const std::optional<Stat> stat = parse_stat(reaper_stat_.read().value_or("")))
-        usage = {stat->child_user_ns + stat->child_system_ns, stat->child_system_ns,
-                 stat->child_major_faults};
-    Usage own;
-    read_io(reaper_io_, usage);
-    read_io(reaper_own_io_, own);
-    usage.subtract(own);
-    if (exactly_reaped_) usage.raise_to(*exactly_reaped_);
+Usage Tree::read_reapers() {
+    if (parent_) reaped_by_parent_.raise_to(parent_->read());
+    if (adopter_) reaped_by_adopter_.raise_to(adopter_->read());
+    Usage usage = reaped_by_parent_;
+    usage.add(reaped_by_adopter_);
     return usage;
 }
 
@@ -172,11 +154,14 @@ void Tree::poll(Count now_ms, bool is_last) {
     if (is_thorough) next_thorough_ms_ = now_ms + 10'000;
 
     // The kernel's last process id tells whether anything at all has started.
-    const MaybeCount last_pid = leading_number(last_pid_file_.read().value_or(""));
-    may_have_new_children_ = is_thorough || std::exchange(last_pid_, last_pid) != last_pid || !last_pid;
+    const MaybeCount earlier_pid =
+        std::exchange(last_pid_, leading_number(last_pid_file_.read().value_or("")));
+    may_have_new_children_ = is_thorough || earlier_pid != last_pid_ || !last_pid_;
 
-    const Usage reaped = read_reaper();
-    if (reaper_ != 0) adopt_children(reaper_children_);
+    const Usage reaped = read_reapers();
+    if (parent_) adopt_children(parent_->children());
+    if (adopter_) adopt_orphans(now_ms);
+    if (parent_ && !adopter_) adopt_tagged(earlier_pid, is_thorough);
     for (auto next = processes_.begin(); next != processes_.end();) {
         const bool exists = update(*next, now_ms, is_thorough);  // This appends its new children.
         const auto process = next++;
@@ -188,7 +173,8 @@ void Tree::poll(Count now_ms, bool is_last) {
     if (has_ignored_children_ && !clock_ && !is_last && joined_ == 0) start_clock();
 }
 
-// Only where children end unwaited for, and so vanish from the kernel's totals: it slows context switches.
+// Only where processes end unreaped by any that we watch, and so vanish from the kernel's totals: it slows
+// context switches.
 void Tree::start_clock() {
     // All threads are listed first, as any that start later inherit a counter.
     std::vector<pid_t> threads;
@@ -274,7 +260,7 @@ void Tree::identify(Process& process) {
     process.is_in_other_recording =
         process.name == recorder_name || (parent != nullptr && parent->is_in_other_recording);
     // A recorder that stands beside a task sees all of its job's ranks, whoever else records them.
-    if (process.is_in_other_recording && reaper_ != 0) {
+    if (process.is_in_other_recording && parent_) {
         process.rank.reset();
     } else if (parent != nullptr && parent->rank) {
         process.rank = parent->rank;
@@ -399,7 +385,8 @@ void Tree::retire(Process& process) {
     const Process* heir = heir_of(process);
     if (process.rank && (heir == nullptr || heir->rank != process.rank))
         ranks_[*process.rank].departed.add(process.usage);
-    if (reaper_ == 0 && heir == nullptr) whole_.departed.add(process.usage);
+    const bool is_reaped_by_us = adopter_ || (parent_ && process.stat.parent == launch_.parent);
+    if (!is_reaped_by_us && heir == nullptr) whole_.departed.add(process.usage);
 }
 
 void Tree::add_up(const Usage& reaped) {

@@ -5,7 +5,7 @@
 
 #include "recorder/journal_writer.hpp"
 #include "recorder/messages.hpp"
-#include "recorder/process.hpp"
+#include "recorder/reaper.hpp"
 
 namespace sextant::recorder {
 
@@ -29,8 +29,15 @@ public:
     Tree(const Launch& launch, bool may_hold_ranks, JournalWriter& journal);
 
     void poll(Count now_ms, bool is_last);
-    /// Gives the reaper's exact totals, which /proc rounds to clock ticks.
-    void set_reaped(const Usage& usage) { exactly_reaped_ = usage; }
+    /// Gives the parent's exact totals, which /proc rounds to clock ticks.
+    void set_reaped(const Usage& usage) { reaped_by_parent_.raise_to(usage); }
+
+    /// Whether orphans still come to the adopter; see adopter.hpp.
+    [[nodiscard]] bool keeps_orphans() const { return adopter_.has_value(); }
+    [[nodiscard]] bool has_orphans() const;
+    [[nodiscard]] bool must_let_orphans_go() const { return must_let_orphans_go_; }
+    /// From then on they are found by a tag; see lineage.hpp.
+    void prepare_to_let_orphans_go();
 
     std::list<Process>& processes() { return processes_; }
     /// Those found to have ended by the latest poll.
@@ -48,9 +55,14 @@ public:
 private:
     void leave_out_the_past();
     void leave_out_recorded_children(Process& process, const Usage& before, Count own_ns);
-    void adopt(pid_t pid);
+    /// Null if it is not the job's.
+    Process* adopt(pid_t pid);
     void adopt_children(ProcFile& children);
-    Usage read_reaper();
+    void adopt_orphans(Count now_ms);
+    void adopt_tagged(MaybeCount earlier_pid, bool is_thorough);
+    [[nodiscard]] bool has_tag(pid_t pid) const;
+    void tag(pid_t pid);
+    Usage read_reapers();
     bool update(Process& process, Count now_ms, bool is_thorough);
     void identify(Process& process);
     void update_libraries(Process& process);
@@ -64,16 +76,15 @@ private:
     void add_up(const Usage& reaped);
 
     JournalWriter& journal_;
-    pid_t reaper_;  ///< The command's parent, which also adopts its orphans; 0 if that is not ours.
-    std::array<pid_t, 2> witnesses_;
+    Launch launch_;
     bool may_hold_ranks_;
     pid_t joined_;  ///< The command, if it was running before us; otherwise 0.
     /// In a joined tree, the processes that have recorders of their own, and their parents.
     std::map<pid_t, pid_t> recorded_elsewhere_;
     std::optional<TreeClock> clock_;
     bool knows_io_, knows_queueing_;
-    ProcFile reaper_stat_, reaper_io_, reaper_own_io_, reaper_children_;
-    std::optional<Usage> exactly_reaped_;
+    std::optional<Reaper> parent_, adopter_;  ///< Neither, if the command is not our descendant.
+    Usage reaped_by_parent_, reaped_by_adopter_;
 
     std::list<Process> processes_, ended_;
     std::unordered_map<pid_t, Process*> by_pid_;
@@ -85,6 +96,7 @@ private:
     Count next_thorough_ms_ = 0;
     bool has_changed_ = false;
     bool has_ignored_children_ = false;
+    bool must_let_orphans_go_ = false;
 };
 
 }  // namespace sextant::recorder

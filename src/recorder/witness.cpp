@@ -35,6 +35,7 @@ std::optional<Sighting> SignalQueue::take() {
 void Witness::report() {
     while (const std::optional<Sighting> sighting = signals_.take())
         send_message(socket_, Word{.sighting = *sighting});
+    tend_children_();
 }
 
 void Witness::answer(Word::Kind kind) {

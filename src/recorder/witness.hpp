@@ -22,11 +22,11 @@ struct Sighting {
 struct Word {
     enum class Kind : std::uint8_t {
         sighting,
-        started,
+        started,    ///< `number` is the id of the command's parent.
         roll_call,  ///< Sent back once all earlier signals have been reported.
         stop,       ///< Asks the stand-in to stop by the signal in `number`.
         resumed,
-        ended,  ///< `number` is the command's wait status.
+        ended,  ///< `number` is the command's wait status. It also dismisses the adopter.
         stay    ///< Asks a witness to stay behind; see leftovers.hpp.
     };
     Kind kind = Kind::sighting;
@@ -48,7 +48,10 @@ private:
 
 class Witness {
 public:
-    explicit Witness(Descriptor socket) : socket_(std::move(socket)) {}
+    /// `tend_children` is called whenever one may have changed, and before each answer.
+    explicit Witness(
+        Descriptor socket, std::function<void()> tend_children = [] {})
+        : socket_(std::move(socket)), tend_children_(std::move(tend_children)) {}
 
     /// Reports signals and answers roll calls. Returns any other word; or nothing, once the relay has gone or
     /// one of the `others` is readable.
@@ -61,6 +64,7 @@ private:
     void report();
 
     Descriptor socket_;
+    std::function<void()> tend_children_;
     SignalQueue signals_;
 };
 

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from cluster_support import HOME, shell, wait_until
+from cluster_support import HOME, entering, shell, wait_until
 from journal_codec import writers_in
 from record_support import PROGRAMS
 
@@ -91,6 +91,29 @@ def test_scancel_signals_the_command_once_and_the_recording_ends():
     wait_until(lambda: shell(f"squeue -h -j {job}").stdout == "")
     assert output_of(job).count("got") == 1 and "ended" in output_of(job)
     assert writers_in(PLACE / job)[0].end["exit_code"] == 0
+
+
+@pytest.mark.parametrize("launch", ["srun", "mpirun"])
+def test_a_task_can_end_its_workers_through_its_group(launch):
+    (HOME / "task.sh").write_text("(sleep 20; echo left) & echo started; kill -- -$$; echo missed\n")
+    job, _ = run_batch("-n1", f"{MPI}\n{launch} sextant record -- bash task.sh; true")
+    assert "started" in output_of(job) and not {"left", "missed"} & set(output_of(job).split())
+
+
+def test_a_job_that_is_suspended_stops_whole_and_goes_on():
+    (HOME / "go").unlink(missing_ok=True)
+    waiting = "sh -c 'echo ready $$; until [ -e go ]; do sleep 0.1; done; echo went on'"
+    job = submit("-n2", f"srun sextant record -- {waiting}; echo status $?")
+    wait_until(lambda: output_of(job).count("ready") == 2)
+    tasks = ",".join(line.split()[1] for line in output_of(job).splitlines())
+    for _ in range(2):
+        subprocess.run(entering("root", f"scontrol suspend {job}"), check=True)
+        wait_until(lambda: shell(f"ps -o s= -p {tasks}").stdout.split() == ["T", "T"])
+        subprocess.run(entering("root", f"sleep 3; scontrol resume {job}"), check=True)
+        wait_until(lambda: "T" not in shell(f"ps -o s= -p {tasks}").stdout)
+    (HOME / "go").touch()
+    wait_until(lambda: "status" in output_of(job))
+    assert output_of(job).endswith("went on\nwent on\nstatus 0\n")
 
 
 def test_an_arrays_elements_have_a_folder_each():

@@ -17,7 +17,6 @@ from record_support import (
     RECORD,
     members_of,
     processes_below,
-    record,
     sampler_of,
     start,
     started_writer,
@@ -132,13 +131,14 @@ def test_a_signal_for_the_parent_reaches_the_launcher_from_any_descendant(sender
     assert bare_and_recorded(launcher, f"{sender}; echo finished") == ["finished\ntold\nstatus 0\n"] * 2
 
 
-def test_a_signal_for_the_commands_children_reaches_them_and_not_the_launcher():
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_for_the_commands_children_reaches_them_and_not_the_launcher(number):
     os.mkfifo("ready")
-    launcher = f'"$@" & read < ready; {need_tool("pkill")} -P $!; wait $!; echo status $?'
+    launcher = f'"$@" & read < ready; {need_tool("pkill")} -{number} -P $!; wait $!; echo status $?'
     script = (
         "sleep 50 & until read name < /proc/$!/comm; [ $name = sleep ]; do :; done; echo > ready; wait $!"
     )
-    assert bare_and_recorded(launcher, script) == ["status 143\n"] * 2
+    assert bare_and_recorded(launcher, script) == [f"status {128 + number}\n"] * 2
 
 
 @pytest.mark.parametrize("launcher", list(LAUNCHERS)[:3])
@@ -239,17 +239,3 @@ def test_kill_9_leaves_what_it_would_have_and_a_journal_without_an_end(job, whol
     wait_until(lambda: state_of(child) in ("gone", "Z"))
     (writer,) = writers_in("out")
     assert writer.start["command"] == "sh" and writer["end"] == []
-
-
-def test_an_orphan_sees_its_parent_change_and_is_let_go_with_the_command():
-    orphan = """import os, time
-first = os.getpid()
-if os.fork() == 0:
-    while os.getppid() == first: time.sleep(0.01)
-    adopter = os.getppid()
-    open("adopted", "w").close()
-    while os.getppid() == adopter: time.sleep(0.01)
-    print("let go")"""
-    waits = "until [ -e adopted ]; do sleep 0.02; done"
-    result, _ = record("sh", "-c", f'"$0" -c "$1"; {waits}', sys.executable, orphan)
-    assert result.stdout == "let go\n"

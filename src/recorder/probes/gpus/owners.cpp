@@ -4,6 +4,8 @@
 #include <set>
 #include <utility>
 
+#include "recorder/lineage.hpp"
+
 namespace sextant::recorder {
 namespace {
 
@@ -29,9 +31,7 @@ GpuOwners::GpuOwners(pid_t ancestor)
       is_in_container_(has_own_process_ids()) {}
 
 bool GpuOwners::is_of_job(pid_t pid) const {
-    for (pid_t next = pid; next > 0; next = read_stat(next).value_or(Stat{}).parent) {
-        if (next == ancestor_) return true;
-    }
+    if (std::ranges::count(lineage_of(pid), ancestor_, &Ancestor::pid) > 0) return true;
     const std::string_view job = variable("SLURM_JOB_ID");
     return !job.empty() && variable_in(read_text(proc_path(pid, "environ")), "SLURM_JOB_ID") == job;
 }

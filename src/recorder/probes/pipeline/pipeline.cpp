@@ -52,7 +52,7 @@ std::vector<Candidate> candidates_around(const Launch& launch, const std::vector
     for (pid_t pid = launch.stand_in; pid > 1;) {
         const bool is_near = pid == launch.stand_in || below == launch.stand_in;
         for (const pid_t child : children_of(pid)) {
-            if (child != below && child != ::getpid())
+            if (child != below && child != launch.adopter && child != launch.sampler)
                 candidates.push_back({child, is_near, standard_pipes(child)});
         }
         const auto is_ours = [&](const PipeEnd& end) { return has_end(ours, end.pipe, end.writes); };
