@@ -170,7 +170,7 @@ void Tree::poll(Count now_ms, bool is_last) {
         ended_.splice(ended_.end(), processes_, process);
     }
     add_up(reaped);
-    if (has_ignored_children_ && !clock_ && !is_last && joined_ == 0) start_clock();
+    if (has_vanishing_processes_ && !clock_ && !is_last && joined_ == 0) start_clock();
 }
 
 // Only where processes end unreaped by any that we watch, and so vanish from the kernel's totals: it slows
@@ -227,7 +227,7 @@ bool Tree::update(Process& process, Count now_ms, bool is_thorough) {
         process.just_reaped_ns =
             excess(stat->child_user_ns + stat->child_system_ns, process.children_cpu_ns());
     process.stat = std::move(*stat);
-    has_ignored_children_ |= process.stat.ignores_children;
+    has_vanishing_processes_ |= process.stat.ignores_children;
     if (is_new_program) {
         identify(process);
         process.named_ms = now_ms;
@@ -385,8 +385,7 @@ void Tree::retire(Process& process) {
     const Process* heir = heir_of(process);
     if (process.rank && (heir == nullptr || heir->rank != process.rank))
         ranks_[*process.rank].departed.add(process.usage);
-    const bool is_reaped_by_us = adopter_ || (parent_ && process.stat.parent == launch_.parent);
-    if (!is_reaped_by_us && heir == nullptr) whole_.departed.add(process.usage);
+    if (heir == nullptr) note_end_without_heir(process);
 }
 
 void Tree::add_up(const Usage& reaped) {

@@ -62,6 +62,7 @@ private:
     void adopt_tagged(MaybeCount earlier_pid, bool is_thorough);
     [[nodiscard]] bool has_tag(pid_t pid) const;
     void tag(pid_t pid);
+    void note_end_without_heir(const Process& process);
     Usage read_reapers();
     bool update(Process& process, Count now_ms, bool is_thorough);
     void identify(Process& process);
@@ -95,7 +96,7 @@ private:
     bool may_have_new_children_ = true;
     Count next_thorough_ms_ = 0;
     bool has_changed_ = false;
-    bool has_ignored_children_ = false;
+    bool has_vanishing_processes_ = false;
     bool must_let_orphans_go_ = false;
 };
 

@@ -51,7 +51,13 @@ void Tree::prepare_to_let_orphans_go() {
     }
     adopter_.reset();
     must_let_orphans_go_ = false;
-    if (!clock_) start_clock();
+}
+
+void Tree::note_end_without_heir(const Process& process) {
+    if (adopter_ || (parent_ && process.stat.parent == launch_.parent)) return;  // We have reaped it.
+    whole_.departed.add(process.usage);
+    // Where one brief orphan is seen, others come and go unseen.
+    has_vanishing_processes_ |= parent_ && process.seen_ms - process.named_ms < orphans_kept_ms;
 }
 
 bool Tree::has_orphans() const {

@@ -93,6 +93,12 @@ def sampler_of(pid):
     )[0]
 
 
+def has_counter(pid):
+    """Whether the recorder's sampler holds a perf event."""
+    links = Path(f"/proc/{sampler_of(pid)}/fd").iterdir()
+    return any("perf_event" in os.path.realpath(link) for link in links)
+
+
 def started_writer():
     return wait_until(lambda: [writer for writer in writers_in("out") if writer["sample"]])[0]
 

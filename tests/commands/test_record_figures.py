@@ -17,10 +17,10 @@ from record_support import (
     accounts,
     build,
     forbid_perf,
+    has_counter,
     need_perf,
     need_perf_buffers,
     record,
-    sampler_of,
     start,
     started_writer,
     tree,
@@ -167,8 +167,7 @@ def test_a_counter_is_opened_only_where_childrens_time_would_be_lost(ignores_chi
         run.stdout.readline()
         count = len(started_writer()["sample"])
         wait_until(lambda: len(started_writer()["sample"]) > count + 2)
-        files = [os.path.realpath(link) for link in Path(f"/proc/{sampler_of(run.pid)}/fd").iterdir()]
-        assert any("perf_event" in name for name in files) == ignores_children
+        assert has_counter(run.pid) == ignores_children
 
 
 def test_a_peak_between_samples_is_kept():

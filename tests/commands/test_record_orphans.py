@@ -14,6 +14,7 @@ from record_support import (
     RECORD,
     accounts,
     forbid_perf,
+    has_counter,
     need_perf,
     processes_below,
     record,
@@ -80,8 +81,8 @@ if os.fork() == 0:
     held = bytearray(b"x") * (150 << 20)
     os.write(os.open(os.devnull, os.O_WRONLY), held)
     while time.process_time() < 1.5: pass
-    print(f"truth cpu_s={time.process_time()}")"""
-    need_perf()
+    print(f"truth cpu_s={time.process_time()}", flush=True)
+    time.sleep(1)"""
     result, writer = record("sh", "-c", '"$0" -S -c "$1" | cat', sys.executable, script)
     assert 0.98 <= writer.total["cpu_ms"] / 1000 / accounts(result.stdout)[0]["cpu_s"] < 1.2
     assert writer.peak_kib == pytest.approx(155 * MIB, rel=0.05)
@@ -99,10 +100,17 @@ def test_later_daemons_are_found_and_a_neighbours_are_not(orphaning, how):
     assert writers_in("out")[0].peak_kib == pytest.approx(100 * MIB, rel=0.05)
 
 
-def test_later_brief_orphans_count_in_cpu_time(orphaning):
+def test_a_counter_is_opened_for_later_brief_orphans_but_not_for_a_daemon():
     need_perf()
-    result, writer = record("sh", "-c", f"{orphaning}; {tree()} orphan 50 20")
-    assert 0.98 <= writer.total["cpu_ms"] / 1000 / accounts(result.stderr)[0]["cpu_s"] < 1.3
+    script = f"setsid -f sleep 6; read line; {tree()} orphan 150 20; read line"
+    with start("sh", "-c", script, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as run:
+        started_writer()
+        wait_until(lambda: "sextant-adopter" not in processes_below(run.pid).values())
+        assert not has_counter(run.pid)
+        print(file=run.stdin, flush=True)
+        (truth,) = accounts(run.stderr.readline())
+        assert has_counter(run.pid)
+    assert 0.85 <= writers_in("out")[0].total["cpu_ms"] / 1000 / truth["cpu_s"] < 1.2
 
 
 def test_a_later_daemon_with_its_own_recorder_counts_once(orphaning):
