@@ -211,6 +211,7 @@ std::optional<Stat> parse_stat(std::string_view text) {
     return Stat{.name = std::string(text.substr(open + 1, close - open - 1)),
                 .parent = static_cast<pid_t>(field[4]),
                 .is_fork = (field[9] & forked_without_exec) != 0,
+                .is_loaded = field[26] != 0,
                 .is_running = text.substr(close).starts_with(") R"),
                 .is_stopped = text.substr(close).starts_with(") T"),
                 .is_blocked = text.substr(close).starts_with(") D"),

@@ -90,7 +90,8 @@ private:
 struct Stat {
     std::string name;
     pid_t parent = 0;
-    bool is_fork = false;  ///< It has not called exec, so it may share anonymous pages with its parent.
+    bool is_fork = false;    ///< It has not called exec, so it may share anonymous pages with its parent.
+    bool is_loaded = false;  ///< False in the middle of an exec, while it has no arguments or environment.
     bool is_running = false;
     bool is_stopped = false;
     bool is_blocked = false;  ///< In state D, which nearly always means storage.

@@ -34,6 +34,7 @@ void find_memory(Process& process, Stat& stat) {
         const Stat its = read_stat(process.pid, thread).value_or(Stat{});
         stat.virtual_kib = its.virtual_kib;
         stat.rss_kib = its.rss_kib;
+        stat.is_loaded = its.is_loaded;
         return its.virtual_kib > 0;
     };
     pid_t live = process.pid;
@@ -253,7 +254,7 @@ void Tree::identify(Process& process) {
     has_changed_ = true;
     const std::optional<std::string> name = program_name(process.live_thread, process.stat.name);
     process.name = process.stat.name.empty() ? "?" : name.value_or(process.stat.name);
-    process.awaits_name = !name;
+    process.awaits_name = !name || !process.stat.is_loaded;
     process.libraries_cpu_ns = process.libraries_virtual_kib = 0;
     Process* parent = find(process.stat.parent);
     if (parent != nullptr) parent->has_had_children = true;

@@ -238,6 +238,18 @@ def test_each_ranks_share_in_mpi_is_its_own_account(outside, yields, work):
         )
 
 
+def test_a_rank_that_is_caught_in_the_middle_of_its_exec_is_still_one():
+    # Many variables make the kernel slow to lay out the new program's environment.
+    script = """
+import os, shutil
+many = {f"V{number}": "" for number in range(80_000)}
+for rank in range(40):
+    os.posix_spawn(shutil.which("sleep"), ["sleep", "2"], {"PMI_RANK": str(rank), **many})
+for rank in range(40): os.wait()"""
+    _, writer = record(*python(script), options=["--interval", "0.01"])
+    assert sorted(writer.latest("rank_sample", "rank")) == list(range(40))
+
+
 def record_openmp(**how):
     threads = {"OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": "active"}
     return record(build("omp_imbalance.c", "-fopenmp"), 10, 10_000_000, 2, env=threads, **how)
