@@ -1,8 +1,8 @@
 #pragma once
 
 // An orphan's use can be counted exactly only by a subreaper. But a worker may wait for getppid() to give 1,
-// and the script for that worker. So the adopter keeps orphans only until one of them lasts, and then lets
-// them all go to init.
+// and the script for that worker. So the adopter keeps orphans only until such a worker lasts, and then lets
+// them all go to init. tree_orphans.cpp decides when.
 //
 // A process can shed its children only by exiting, and then they all go to the same place. So the command's
 // parent must move out first, which is what the link is for:

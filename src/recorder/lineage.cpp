@@ -26,6 +26,11 @@ bool put_tag(pid_t pid, pid_t elder) {
     return ::prlimit(pid, RLIMIT_LOCKS, &limit, nullptr) == 0;
 }
 
+bool lacks_tag(pid_t pid) {
+    rlimit limit{};
+    return ::prlimit(pid, RLIMIT_LOCKS, nullptr, &limit) == 0 && limit.rlim_cur / tag_base != 1;
+}
+
 pid_t tagged_elder(pid_t pid) {
     rlimit limit{};
     if (::prlimit(pid, RLIMIT_LOCKS, nullptr, &limit) != 0 || limit.rlim_cur / tag_base != 1) return 0;

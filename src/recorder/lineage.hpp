@@ -13,6 +13,9 @@ namespace sextant::recorder {
 /// Tags a process, and all that it goes on to start, as descendants of `elder`. Sets errno on failure.
 bool put_tag(pid_t pid, pid_t elder);
 
+/// Whether it is there, and has a limit that is no tag at all.
+bool lacks_tag(pid_t pid);
+
 /// The process that its tag names; 0 if it has none, or that one has ended.
 pid_t tagged_elder(pid_t pid);
 

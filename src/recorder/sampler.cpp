@@ -123,8 +123,8 @@ void Sampler::poll(int reaped_pipe, Moment moment) {
     const Count cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - started_ns;
     poll_cost_ns_ = (poll_cost_ns_ + cost_ns) / 2;
     ++polls_;
-    // What an orphan does after its last poll is lost, once init reaps it.
-    if (tree_.has_changed() || tree_.has_orphans()) changed_ms_ = moment.now_ms;
+    // What they do after their last poll is lost.
+    if (tree_.has_changed() || tree_.has_orphans_at_init()) changed_ms_ = moment.now_ms;
 
     const std::vector<Reaped> reaped = read_reaped(reaped_pipe);
     for (const Reaped& one : reaped) largest_reaped_kib_ = std::max(largest_reaped_kib_, one.high_kib);

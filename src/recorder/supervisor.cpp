@@ -33,6 +33,7 @@ private:
     std::optional<int> follow_command(Witness& witness);
     void take_line();
     void let_go_of_orphans();
+    void reap_orphans() const;
     void let_go_of_stderr();
     void finish_recording();
 
@@ -145,6 +146,13 @@ void StandIn::let_go_of_orphans() {
     ::waitpid(adopter_, nullptr, 0);
 }
 
+// They come here if this is a container's first process, or at the moment of the adopter's dismissal.
+void StandIn::reap_orphans() const {
+    for (const pid_t child : to_adopter_ ? std::vector<pid_t>() : children_of(::getpid())) {
+        if (child != sampler_ && child != parent_) ::waitpid(child, nullptr, WNOHANG);
+    }
+}
+
 void StandIn::let_go_of_stderr() {
     // This is no writer, so the reader gets its end of file. A pipe can be opened again through it.
     const Descriptor handle(::open("/proc/self/fd/2", O_PATH | O_CLOEXEC));
@@ -195,7 +203,7 @@ void StandIn::run() {
     Descriptor to_parent = start();
     // The other end of a pipe or PMI socket must see it close when the command closes it.
     close_descriptors_except({STDERR_FILENO, to_parent.get(), lines_.get(), door_.get(), to_adopter_.get()});
-    Witness witness(std::move(to_parent));
+    Witness witness(std::move(to_parent), [this] { reap_orphans(); });
     // Without its parent, the command is killed.
     const int status = follow_command(witness).value_or(SIGKILL);
     finish_recording();

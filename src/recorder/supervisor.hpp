@@ -4,7 +4,7 @@
 //
 //   sextant-record        The stand-in: what the launcher takes for the command. It stops and ends with that.
 //     sextant-sample      Writes the journal. The job outlives its faults.
-//     sextant-adopter     Reaps orphans. It and the link go once an orphan lasts; see adopter.hpp.
+//     sextant-adopter     Reaps orphans. It and the link go if orphans must go to init; see adopter.hpp.
 //       sextant-link
 //         sextant-parent  What the command takes for its launcher. Reaping gives it the status and totals.
 //           COMMAND

@@ -162,7 +162,7 @@ void Tree::poll(Count now_ms, bool is_last) {
     const Usage reaped = read_reapers();
     if (parent_) adopt_children(parent_->children());
     if (adopter_) adopt_orphans(now_ms);
-    if (parent_ && !adopter_) adopt_tagged(earlier_pid, is_thorough);
+    if (parent_ && !adopter_) adopt_tagged(earlier_pid);
     for (auto next = processes_.begin(); next != processes_.end();) {
         const bool exists = update(*next, now_ms, is_thorough);  // This appends its new children.
         const auto process = next++;

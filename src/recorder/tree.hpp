@@ -34,7 +34,7 @@ public:
 
     /// Whether orphans still come to the adopter; see adopter.hpp.
     [[nodiscard]] bool keeps_orphans() const { return adopter_.has_value(); }
-    [[nodiscard]] bool has_orphans() const;
+    [[nodiscard]] bool has_orphans_at_init() const;
     [[nodiscard]] bool must_let_orphans_go() const { return must_let_orphans_go_; }
     /// From then on they are found by a tag; see lineage.hpp.
     void prepare_to_let_orphans_go();
@@ -59,10 +59,11 @@ private:
     Process* adopt(pid_t pid);
     void adopt_children(ProcFile& children);
     void adopt_orphans(Count now_ms);
-    void adopt_tagged(MaybeCount earlier_pid, bool is_thorough);
+    void adopt_tagged(MaybeCount earlier_pid);
     [[nodiscard]] bool has_tag(pid_t pid) const;
     void tag(pid_t pid);
     void note_end_without_heir(const Process& process);
+    void note_unseen(const std::string& reason);
     Usage read_reapers();
     bool update(Process& process, Count now_ms, bool is_thorough);
     void identify(Process& process);

@@ -11,6 +11,20 @@ namespace {
 // A worker that waits for its parent's death waits this much longer. Briefer orphans are counted exactly.
 constexpr Count orphans_kept_ms = 2000;
 
+enum class Orphan : std::uint8_t {
+    worker,    ///< Its parent has died under it, and it may wait for init to show that.
+    daemon,    ///< It left its parent and its session itself, so it watches neither.
+    detached,  ///< A program that began as an orphan. It may take the adopter for its parent, and end with
+               ///< it.
+};
+
+Orphan kind_of(const Process& orphan, pid_t command) {
+    constexpr Count time_to_know_parent_ms = 200;
+    if (orphan.named_ms + time_to_know_parent_ms <= orphan.orphaned_ms) return Orphan::worker;
+    if (!orphan.stat.is_fork) return Orphan::detached;
+    return ::getsid(orphan.pid) == ::getsid(command) ? Orphan::worker : Orphan::daemon;
+}
+
 // Or all, if the kernel's ids have wrapped round or are unknown.
 std::vector<pid_t> processes_begun_between(MaybeCount earlier_pid, MaybeCount last_pid) {
     std::vector<pid_t> begun;
@@ -31,15 +45,20 @@ std::vector<pid_t> processes_begun_between(MaybeCount earlier_pid, MaybeCount la
 }  // namespace
 
 void Tree::adopt_orphans(Count now_ms) {
+    bool has_worker = false, has_detached = false;
     std::string_view list = adopter_ ? adopter_->children().read().value_or("") : "";
     while (const MaybeCount pid = leading_number(take_word(list))) {
         Process* orphan = adopt(static_cast<pid_t>(*pid));
         if (orphan == nullptr) continue;
+        if (orphan->name.empty()) orphan->named_ms = now_ms;
         orphan->orphaned_ms = std::min(orphan->orphaned_ms, now_ms);
-        must_let_orphans_go_ |= now_ms - orphan->orphaned_ms >= orphans_kept_ms;
+        has_changed_ |= now_ms - orphan->orphaned_ms < orphans_kept_ms;
+        const Orphan kind = kind_of(*orphan, launch_.command);
+        has_detached |= kind == Orphan::detached;
+        has_worker |= kind == Orphan::worker && now_ms - orphan->orphaned_ms >= orphans_kept_ms;
     }
-    // Someone has killed it, or the adopter.
-    must_let_orphans_go_ |= !process_cpu_ns(launch_.link);
+    const bool was_adopter_killed = !process_cpu_ns(launch_.link);
+    must_let_orphans_go_ = (has_worker && !has_detached) || was_adopter_killed;
 }
 
 void Tree::prepare_to_let_orphans_go() {
@@ -57,23 +76,25 @@ void Tree::note_end_without_heir(const Process& process) {
     if (adopter_ || (parent_ && process.stat.parent == launch_.parent)) return;  // We have reaped it.
     whole_.departed.add(process.usage);
     // Where one brief orphan is seen, others come and go unseen.
-    has_vanishing_processes_ |= parent_ && process.seen_ms - process.named_ms < orphans_kept_ms;
+    if (!parent_ || process.seen_ms - process.named_ms >= orphans_kept_ms) return;
+    has_vanishing_processes_ = true;
+    note_unseen("brief orphans went to init, with their peaks of memory and their I/O");
 }
 
-bool Tree::has_orphans() const {
-    return parent_ && std::ranges::any_of(processes_, [&](const Process& process) {
+bool Tree::has_orphans_at_init() const {
+    return parent_ && !adopter_ && std::ranges::any_of(processes_, [&](const Process& process) {
                return process.stat.parent != launch_.parent && !by_pid_.contains(process.stat.parent);
            });
 }
 
-void Tree::adopt_tagged(MaybeCount earlier_pid, bool is_thorough) {
+void Tree::adopt_tagged(MaybeCount earlier_pid) {
     for (const pid_t pid : processes_begun_between(earlier_pid, last_pid_)) {
         if (!by_pid_.contains(pid) && has_tag(pid)) adopt(pid);
     }
-    if (!is_thorough) return;
-    // A program may have set the limit for itself.
     for (const Process& process : processes_) {
-        if (read_stat(process.pid).value_or(Stat{}).start_ns == process.stat.start_ns) tag(process.pid);
+        if (!process.has_run || !lacks_tag(process.pid)) continue;
+        tag(process.pid);
+        note_unseen("a program reset the limit on file locks (ulimit -x), by which daemons are found");
     }
 }
 
@@ -85,8 +106,13 @@ bool Tree::has_tag(pid_t pid) const {
 
 void Tree::tag(pid_t pid) {
     if (has_tag(pid) || put_tag(pid, launch_.parent) || errno != EINVAL) return;
-    journal_.note_source("proc", journal::SourceState::refused,
-                         "new daemons cannot be found under a hard limit on file locks (ulimit -x)");
+    note_unseen("new daemons cannot be found under a hard limit on file locks (ulimit -x)");
+}
+
+// This makes the figures lower bounds.
+void Tree::note_unseen(const std::string& reason) {
+    if (!journal_.missed_sources().contains("proc"))
+        journal_.note_source("proc", journal::SourceState::refused, reason);
 }
 
 }  // namespace sextant::recorder

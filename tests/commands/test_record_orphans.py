@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from harness import environment, sextant, sextant_json
+from harness import environment, need_tool, sextant, sextant_json
 from journal_codec import REFUSED, writers_in
 from record_support import (
     RECORD,
@@ -54,7 +54,49 @@ def test_a_worker_that_waits_for_init_notices_each_time_that_its_master_has_died
     assert record("sh", "-c", script, status=3, **how)[0].stdout == "noticed\n" * 2
 
 
-def test_it_does_under_two_recorders_which_both_still_find_a_later_daemon(orphaning):
+def test_so_does_a_worker_that_is_a_program_of_its_own(init):
+    worker = f"import os, time\nwhile os.getppid() != {init}: time.sleep(0.05)\nprint('noticed')"
+    result, _ = record("sh", "-c", '(setsid "$0" -S -c "$1" & sleep 1) | cat', sys.executable, worker)
+    assert result.stdout == "noticed\n"
+    assert not sextant_json("job", "out")["recording"]["partial"]
+
+
+@pytest.mark.parametrize("beside", ["", "(sleep 5 & sleep 1);"], ids=["alone", "beside a worker"])
+def test_a_detached_program_that_would_end_with_its_parent_runs_on(beside):
+    server = """import ctypes, os, time
+time.sleep(0.5)
+ctypes.CDLL(None).prctl(1, 9)  # PR_SET_PDEATHSIG
+parent = os.getppid()
+time.sleep(4)
+print(os.getppid() == parent)"""
+    result, _ = record("sh", "-c", f'{{ ("$0" -S -c "$1" &); {beside} }} | cat', sys.executable, server)
+    assert result.stdout == "True\n"
+
+
+def test_a_daemon_is_measured_to_its_last_byte_and_leaves_the_limits_alone():
+    daemon = """import os, time
+if os.fork() == 0:
+    os.setsid()
+    time.sleep(3.5)
+    os.write(os.open(os.devnull, os.O_WRONLY), bytes(50 << 20))
+    os._exit(0)"""
+    result, writer = record("bash", "-c", '"$0" -S -c "$1" | cat; ulimit -x', sys.executable, daemon)
+    assert result.stdout == subprocess.check_output(["bash", "-c", "ulimit -x"], text=True)
+    assert writer.total["write_bytes"] == pytest.approx(50 << 20, rel=0.001)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="skipped: needs root, for a namespace of processes")
+def test_as_a_containers_first_process_the_recorder_leaves_no_zombie():
+    script = f"""{sys.executable} -S -c '{MASTER}' 1 | cat
+        orphan=$(sleep 0.1 >&- & echo $!); while kill -0 $orphan 2>&-; do sleep 0.05; done; echo gone"""
+    container = [need_tool("unshare"), "--pid", "--fork", "--mount-proc", "--kill-child"]
+    if subprocess.run([*container, "true"]).returncode != 0:
+        pytest.skip("skipped: the kernel refuses a namespace of processes")
+    command = [*container, *RECORD, "--", "sh", "-c", script]
+    assert subprocess.check_output(command, env=environment(), text=True, timeout=60) == "noticed\ngone\n"
+
+
+def test_a_worker_notices_under_two_recorders_which_both_still_find_a_later_daemon(orphaning):
     script = f"{orphaning}; ({tree()} sleep 1 2 100 &) | cat"
     result = sextant("record", "-o", "outer", "--", *RECORD, "--", "sh", "-c", script)
     assert result.stdout == "noticed\n"
@@ -100,9 +142,9 @@ def test_later_daemons_are_found_and_a_neighbours_are_not(orphaning, how):
     assert writers_in("out")[0].peak_kib == pytest.approx(100 * MIB, rel=0.05)
 
 
-def test_a_counter_is_opened_for_later_brief_orphans_but_not_for_a_daemon():
+def test_a_counter_is_opened_for_later_brief_orphans_but_not_for_one_that_lasts():
     need_perf()
-    script = f"setsid -f sleep 6; read line; {tree()} orphan 150 20; read line"
+    script = f"(sleep 6 & sleep 1); read line; {tree()} orphan 150 20; read line"
     with start("sh", "-c", script, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as run:
         started_writer()
         wait_until(lambda: "sextant-adopter" not in processes_below(run.pid).values())
@@ -111,6 +153,7 @@ def test_a_counter_is_opened_for_later_brief_orphans_but_not_for_a_daemon():
         (truth,) = accounts(run.stderr.readline())
         assert has_counter(run.pid)
     assert 0.85 <= writers_in("out")[0].total["cpu_ms"] / 1000 / truth["cpu_s"] < 1.2
+    assert sextant_json("job", "out")["recording"]["partial"]
 
 
 def test_a_later_daemon_with_its_own_recorder_counts_once(orphaning):
@@ -123,7 +166,7 @@ def test_a_daemon_is_known_to_be_recorded_already(orphaning):
     script = f"{orphaning}; setsid -f sh -c 'echo $$; exec cat <&3' 3<&0 | cat"
     with start("sh", "-c", script, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as run:
         daemon = [run.stdout.readline() for _ in range(2)][1].strip()
-        assert "already being recorded" in sextant("record", "--pid", daemon, status=1).stderr
+        assert "already being recorded" in sextant("record", "-o", "other", "--pid", daemon, status=1).stderr
 
 
 def test_where_daemons_cannot_be_tagged_the_figures_are_lower_bounds(orphaning):
@@ -133,6 +176,11 @@ def test_where_daemons_cannot_be_tagged_the_figures_are_lower_bounds(orphaning):
     assert result.stdout == "noticed\n" and "(ulimit -x)" in result.stderr
     assert writer.latest("source", "name")["proc"]["state"] == REFUSED
     assert sextant_json("job", "out")["recording"]["partial"]
+
+
+def test_so_they_are_if_a_program_removes_the_tag(orphaning):
+    result, _ = record("bash", "-c", f"{orphaning}; ulimit -x unlimited; sleep 1.5; true")
+    assert "(ulimit -x)" in result.stderr and sextant_json("job", "out")["recording"]["partial"]
 
 
 @pytest.mark.parametrize("helper", ["sextant-adopter", "sextant-link"])
