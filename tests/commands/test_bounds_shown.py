@@ -75,3 +75,21 @@ def test_a_real_lower_bound_under_a_tenth_of_a_percent(browser, shared):
     text = browser.open("usage.html").one("main").text
     assert ">0.0%" in text
     assert ">0.1%" not in text
+
+
+@pytest.mark.parametrize(
+    ("state", "elapsed", "kib", "shown"),
+    [("COMPLETED", "01:00:00", 262_400, "<1.01 GiB"), ("RUNNING", "01:00:00", 1_058_000, ">1.00 GiB")],
+    ids=["four tasks that may not have peaked together", "one task so far"],
+)
+@pytest.mark.parametrize("command", [["job", 1], ["jobs"], ["jobs", "--steps"], ["compare", 1, 2]])
+def test_every_view_of_a_job_rounds_outwards(command, state, elapsed, kib, shown):
+    """To the nearest, 1.001 GiB would be "<1.00", and 1.009 GiB ">1.01"."""
+    tasks = 4 if state == "COMPLETED" else 1
+    rows = ["JobID|State|Elapsed|AllocCPUS|NNodes|NTasks|ReqMem|TotalCPU|MaxRSS"]
+    for number in (1, 2):
+        rows.append(f"{number}|{state}|{elapsed}|4|1||2G|01:00:00|")
+        rows.append(f"{number}.0|{state}|{elapsed}|4|1|{tasks}||01:00:00|{kib}K")
+    Path("dump.txt").write_text("\n".join(rows) + "\n")
+    screen = sextant(*command, "dump.txt").stdout
+    assert set(re.findall(r"[<>][\d.]+ GiB", screen)) == {shown}

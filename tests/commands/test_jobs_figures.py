@@ -335,4 +335,4 @@ def test_json_and_text_of_the_newest_release_agree(shared):
 
 
 def test_a_peak_from_the_largest_task_is_marked_as_a_bound():
-    assert "<1.51 GiB" in sextant("jobs", DUMPS / "parsable2-wide.txt", "-j", 1023).stdout
+    assert "<1.52 GiB" in sextant("jobs", DUMPS / "parsable2-wide.txt", "-j", 1023).stdout

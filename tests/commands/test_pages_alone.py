@@ -247,7 +247,7 @@ def test_the_page_of_an_array_has_its_failed_tasks_spread_and_outliers(browser):
 def test_each_task_of_a_small_array_has_a_bar(browser):
     page = page_of(browser, "job", 1043, DATA / "real-programs/sacct/1043.txt")
     memory = page.all(".bars")[1].text.splitlines()
-    assert memory[memory.index("task 0") + 1].endswith("612 MiB")
+    assert memory[memory.index("task 0") + 1] == ">611 MiB"
 
 
 def test_the_page_of_a_heterogeneous_job_has_each_part(browser):

@@ -349,12 +349,12 @@ def test_a_step_that_lacks_a_node_has_a_lower_bound(job):
 
 def test_the_page_marks_the_bounds_of_steps():
     text = page_text("job", 1004, RECORDS, PROFILES)
-    assert ">29.2 MiB" in text and "Peak is" not in text
+    assert ">29.1 MiB" in text and "Peak is" not in text
 
 
 @pytest.mark.parametrize(
     ("job", "table", "figure"),
-    [(1004, "steps", ">29.2 MiB"), (1016, "tasks", ">91.2 MiB"), (1021, "nodes", ">580 J")],
+    [(1004, "steps", ">29.1 MiB"), (1016, "tasks", ">91.1 MiB"), (1021, "nodes", ">580 J")],
 )
 def test_tables_for_people_mark_their_bounds_in_place(job, table, figure):
     arguments = ["job", job, RECORDS, PROFILES]

@@ -102,6 +102,7 @@ struct Scheduler {
     SchedulerClient client;
 
     std::string_view directive;            ///< "#SBATCH"
+    std::string_view between_parts;        ///< The line before each later part of a heterogeneous job.
     bool directive_takes_comment = false;  ///< At the end of its line. PBS Pro refuses such a script.
     /// Throws Error, naming `source` and the line, for what the scheduler would refuse to read.
     batch::Script (*parse_script)(std::string_view text, std::string_view source,

@@ -120,16 +120,16 @@ const char* memory_wording(const analysis::Figures& figures, const analysis::Mem
     return by_node ? "in summed node peaks" : "in summed task peaks";
 }
 
-std::string marked(analysis::Bound bound, const std::string& value) {
-    return std::string(bound_mark(bound)) + value;
+std::string marked_bytes(analysis::Bound bound, double bytes) {
+    return format_marked(bytes, table::Unit::bytes, bound_mark(bound));
 }
 
 /// Shows the ratio if it is known, and otherwise the amount.
 Tile ratio_tile(const char* label, std::optional<double> ratio, analysis::Bound bound,
                 const std::string& amount, const std::string& whole, std::string remark, Tone tone) {
     if (tone == Tone::good && may_be_lower(bound)) tone = Tone::plain;
-    if (!ratio) return {label, marked(bound, amount), std::move(remark), {}, tone};
-    return {label, marked(bound, format_percent(*ratio)),
+    if (!ratio) return {label, amount, std::move(remark), {}, tone};
+    return {label, format_marked(*ratio, table::Unit::fraction, bound_mark(bound)),
             std::string(trim(fmt::format("{} of {} {}", amount, whole, remark))), ratio, tone};
 }
 
@@ -144,7 +144,7 @@ Tile energy_tile(const JobReport& report, double joules) {
                                   format_metric(larger->figures.energy_j.value_or(0), "J"));
     }
     if (larger != report.steps.end() || may_be_higher(report.last_run.energy_bound))
-        tile.value = marked(analysis::Bound::lower, tile.value);
+        tile.value = format_marked(joules, table::Unit::joules, bound_mark(analysis::Bound::lower));
     return tile;
 }
 
@@ -178,19 +178,19 @@ std::vector<Tile> efficiency_tiles(const JobReport& report) {
         // An array's CPU time is that of all its tasks, and its elapsed time their mean.
         const double cores = report.array ? run.cpu_efficiency.value_or(0) * run.cpus.value_or(0)
                                           : *run.cpu_s / run.elapsed_s.value();
-        tiles.push_back(ratio_tile("CPU", run.cpu_efficiency, run.cpu_bound,
-                                   cores < 0.01 ? "under 0.01" : format_number(cores),
-                                   count_of(static_cast<std::uint64_t>(run.cpus.value_or(0)), "CPU"),
-                                   run.cpu_efficiency ? "busy on average" : "CPUs busy on average",
-                                   tone_from_findings(report, Resource::cpu, run.cpu_efficiency)));
+        const std::string_view mark = run.cpu_efficiency ? "" : bound_mark(run.cpu_bound);
+        tiles.push_back(ratio_tile(
+            "CPU", run.cpu_efficiency, run.cpu_bound,
+            cores < 0.01 && mark.empty() ? "under 0.01" : format_marked(cores, table::Unit::none, mark),
+            count_of(static_cast<std::uint64_t>(run.cpus.value_or(0)), "CPU"),
+            run.cpu_efficiency ? "busy on average" : "CPUs busy on average",
+            tone_from_findings(report, Resource::cpu, run.cpu_efficiency)));
     }
     if (run.mem_peak_bytes) {
-        tiles.push_back(ratio_tile("Memory", run.mem_efficiency, run.mem_bound,
-                                   marked(run.mem_efficiency ? run.mem_bound : analysis::Bound::exact,
-                                          format_bytes(*run.mem_peak_bytes)),
-                                   format_bytes(run.mem_alloc_bytes.value_or(0)),
-                                   memory_wording(run, report.need.memory),
-                                   tone_from_findings(report, Resource::memory, run.mem_efficiency)));
+        tiles.push_back(ratio_tile(
+            "Memory", run.mem_efficiency, run.mem_bound, marked_bytes(run.mem_bound, *run.mem_peak_bytes),
+            format_bytes(run.mem_alloc_bytes.value_or(0)), memory_wording(run, report.need.memory),
+            tone_from_findings(report, Resource::memory, run.mem_efficiency)));
     }
     if (const accounting::OwnRequest request = report.run().request();
         request.virtual_limit_bytes && request.virtual_peak_bytes && !report.array) {
@@ -198,8 +198,7 @@ std::vector<Tile> efficiency_tiles(const JobReport& report) {
         const auto bound = report.need.memory.partial || request.virtual_peak_may_be_resident
                                ? analysis::Bound::lower
                                : analysis::Bound::exact;
-        tiles.push_back(ratio_tile("Virtual", ratio, bound,
-                                   marked(bound, format_bytes(*request.virtual_peak_bytes)),
+        tiles.push_back(ratio_tile("Virtual", ratio, bound, marked_bytes(bound, *request.virtual_peak_bytes),
                                    format_bytes(*request.virtual_limit_bytes), "of address space",
                                    tone_from_findings(report, Resource::memory, ratio)));
     }
@@ -252,19 +251,19 @@ std::vector<Tile> amount_tiles(const JobReport& report) {
     const auto& run = report.last_run;
     std::vector<Tile> tiles;
     if (run.read_bytes && run.written_bytes) {
-        tiles.push_back({"I/O", marked(run.io_bound, format_bytes(*run.read_bytes + *run.written_bytes)),
+        tiles.push_back({"I/O", marked_bytes(run.io_bound, *run.read_bytes + *run.written_bytes),
                          fmt::format("{} read, {} written", format_bytes(*run.read_bytes),
                                      format_bytes(*run.written_bytes))});
     }
     if (report.profile) {
         const auto& usage = report.profile->summary.usage;
         if (usage["network_out_bytes"] && usage["network_in_bytes"]) {
-            tiles.push_back(
-                {"Network",
-                 marked(usage.partial["network_out_bytes"] ? analysis::Bound::lower : analysis::Bound::exact,
-                        format_bytes(usage["network_out_bytes"].value())),
-                 fmt::format("sent, {} received (whole nodes)",
-                             format_bytes(usage["network_in_bytes"].value()))});
+            tiles.push_back({"Network",
+                             marked_bytes(usage.partial["network_out_bytes"] ? analysis::Bound::lower
+                                                                             : analysis::Bound::exact,
+                                          usage["network_out_bytes"].value()),
+                             fmt::format("sent, {} received (whole nodes)",
+                                         format_bytes(usage["network_in_bytes"].value()))});
         }
     }
     if (run.energy_j > 0.0) tiles.push_back(energy_tile(report, run.energy_j.value()));
@@ -289,10 +288,10 @@ std::vector<std::string> request_lines(const analysis::Advice& advice) {
              next != advice.requests.end() && next->line == request.line && next->part == request.part;
              ++next)
             request.basis += "; " + next->basis;
-        for (; part < request.part.value_or(0); ++part) lines.emplace_back("#SBATCH hetjob");
+        for (; part < request.part.value_or(0); ++part) lines.emplace_back(advice.scheduler->between_parts);
         constexpr std::size_t line_width = 80;
         if (std::string line = fmt::format("{:<{}}  # {}", request.line, widest, request.basis);
-            advice.lines_take_comments && line.size() <= line_width) {
+            advice.scheduler->directive_takes_comment && line.size() <= line_width) {
             lines.push_back(std::move(line));
         } else {
             lines.insert(lines.end(), {"# " + request.basis, request.line});

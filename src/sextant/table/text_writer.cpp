@@ -6,6 +6,7 @@
 #include "sextant/base/text/unicode.hpp"
 #include "sextant/base/text/units.hpp"
 #include "sextant/table/bound_key.hpp"
+#include "sextant/table/outwards.hpp"
 
 namespace sextant::table {
 namespace {
@@ -42,14 +43,11 @@ public:
                     continue;
                 }
                 const bool toned = column.tone != nullptr && cell.number();
-                std::string text = display(cell, column, options_.zone);
+                std::string text = display(cell, column, options_.zone, mark);
                 // A bound is neither good nor bad.
                 const Tone tone =
                     toned && mark.empty() ? column.tone(cell.number().value_or(0)) : Tone::plain;
-                if (cell.known() && !mark.empty()) {
-                    text.insert(0, mark);
-                    key_.add(mark);
-                }
+                if (cell.known() && !mark.empty()) key_.add(mark);
                 mark.clear();
                 add({std::move(text), tone});
             }
@@ -146,6 +144,13 @@ std::string display(const Cell& cell, const Column& column, const Zone& zone) {
     if (column.type == Type::boolean) return cell.number().value() != 0 ? "yes" : "no";
     if (column.type == Type::instant) return zone.format_clock(std::llround(cell.number().value()));
     return display_number(cell, column);
+}
+
+std::string display(const Cell& cell, const Column& column, const Zone& zone, std::string_view mark) {
+    if (mark.empty() || !cell.known()) return display(cell, column, zone);
+    const double value = cell.number().value_or(0);
+    const double rounded = rounded_outwards(value, column.unit, mark);
+    return std::string(mark) + display(rounded == value ? cell : Cell(rounded), column, zone);
 }
 
 std::string render_text(const Schema& schema, const Batch& batch, const WriterOptions& options) {

@@ -6,6 +6,7 @@
 
 #include "sextant/analysis/advice/rounding.hpp"
 #include "sextant/analysis/advice/rule.hpp"
+#include "sextant/analysis/figures/bound_phrases.hpp"
 #include "sextant/analysis/findings/common.hpp"
 #include "sextant/analysis/report/job_report.hpp"
 #include "sextant/analysis/report/recording_hints.hpp"
@@ -55,8 +56,8 @@ void add_memory_line(const JobReport& report, const Recommendation& memory, cons
     const std::string peak = format_bytes(*need.peak) + (is_one_of_several ? " on each node" : "");
     const QuotedPeak quoted = quoted_peak(report);
     const std::string used =
-        fmt::format("{} {}{}{}", report.run().nodes.value_or(0) == 1 ? "peak" : "node's peak",
-                    bound_words(quoted.bound), format_bytes(quoted.bytes), quoted.remark);
+        fmt::format("{} {}{}", report.run().nodes.value_or(0) == 1 ? "peak" : "node's peak",
+                    bytes_in_words(quoted.bytes, quoted.bound), quoted.remark);
     advice.requests.push_back({Of::memory, *memory.amount, explain_amount(memory, used, peak, thresholds),
                                !report.need.ran_to_end});
     if (report.finding("memory_growth") != nullptr)
@@ -184,8 +185,7 @@ std::string words_of(std::span<const Request> requests,
 }
 
 Advice advise_job(const JobReport& report, const Thresholds& thresholds) {
-    Advice advice{.is_for_a_script = report.is_scheduled(),
-                  .lines_take_comments = scheduler_of(report.run()).directive_takes_comment};
+    Advice advice{.is_for_a_script = report.is_scheduled(), .scheduler = &scheduler_of(report.run())};
     const auto& run = report.run();
     if (report.job && (!run.started || accounting::is_active(run.state) || was_left_running(report)))
         return advice;

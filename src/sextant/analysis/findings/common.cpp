@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sextant/analysis/figures/bound_phrases.hpp"
 #include "sextant/analysis/figures/measure.hpp"
 #include "sextant/analysis/waits/words.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/units.hpp"
+#include "sextant/table/outwards.hpp"
 
 namespace sextant::analysis {
 namespace {
@@ -52,8 +54,10 @@ Finding fullest_node_finding(Severity severity, const JobReport& report, std::st
     const double limit = memory.limit.value_or(0);
     auto finding = ratio_finding(
         severity, memory.peak.value_or(0) / limit,
-        fmt::format("The fullest node held {}{} of its {} ({}){}.", bound_words(bound), format_bytes(bytes),
-                    format_bytes(limit), format_percent(bytes / limit), remark),
+        fmt::format("The fullest node held {} of its {} ({}){}.", bytes_in_words(bytes, bound),
+                    format_bytes(limit),
+                    format_percent(rounded_outwards(bytes / limit, table::Unit::fraction, bound_mark(bound))),
+                    remark),
         std::move(remedy));
     if (!memory.node.empty()) finding.node = memory.node;
     return finding;

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include "sextant/analysis/figures/bound_phrases.hpp"
 #include "sextant/analysis/findings/common.hpp"
 #include "sextant/analysis/findings/rule.hpp"
 #include "sextant/base/text/strings.hpp"
@@ -91,8 +92,8 @@ Findings find(const JobReport& report, const Thresholds& thresholds) {
     if (!use || may_be_higher(bound) || *use >= thresholds[low_use] || gpus <= 0 || had_part) return {};
     Finding finding =
         ratio_finding(Severity::warning, *use,
-                      fmt::format("GPU utilisation was {}{}, on {}.", bound_words(bound),
-                                  format_percent(*use), count_of(static_cast<std::uint64_t>(gpus), "GPU")),
+                      fmt::format("GPU utilisation was {}, on {}.", percent_in_words(*use, bound),
+                                  count_of(static_cast<std::uint64_t>(gpus), "GPU")),
                       remedy);
     finding.cost.gpu_s = (1 - *use) * gpus * elapsed_s;
     return {finding};

@@ -27,7 +27,7 @@ struct Advice {
     /// Where the record does not show the tasks, there is no option for the CPUs, only a note.
     std::optional<double> cpus_in_all;
     bool is_for_a_script = true;  ///< Not for a run outside a scheduler, which has none to edit.
-    bool lines_take_comments = true;
+    const accounting::Scheduler* scheduler = accounting::all_schedulers.front();  ///< Whose lines they are.
 };
 
 /// What is known of a job beside its record and its profile.

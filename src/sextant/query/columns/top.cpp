@@ -7,7 +7,6 @@
 #include "sextant/analysis/findings/rule.hpp"
 #include "sextant/base/text/unicode.hpp"
 #include "sextant/query/columns/usage.hpp"
-#include "sextant/table/outwards.hpp"
 
 namespace sextant::query {
 namespace {
@@ -54,13 +53,9 @@ void add_top_resource(TopFields& fields, const TopResource& resource, bool is_wh
     add("used_" + name, Type::real, resource.unit, "Recent use: the mean, or for memory the peak", "USED",
         [=, unit = resource.unit](Use use) {
             if (!use.measured.ratio()) return Cell();
-            if (!for_screen) return Cell(use.measured.used);
+            if (!for_screen || unit == Unit::bytes) return Cell(use.measured.used);
             // Else a sleeping job would show the CPU time of its shell.
-            const double used =
-                unit == Unit::bytes
-                    ? use.measured.used
-                    : std::floor(100 * use.measured.used + (mark(use).empty() ? 0.5 : 0)) / 100;
-            return Cell(mark(use).empty() ? used : table::rounded_outwards(used, unit, mark(use)));
+            return Cell(std::floor(100 * use.measured.used + (mark(use).empty() ? 0.5 : 0)) / 100);
         });
     if (for_screen) return;
     add("used_" + name + "_bound", Type::text, Unit::none, "lower if a part was not measured, else exact", {},

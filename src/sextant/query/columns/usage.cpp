@@ -9,7 +9,6 @@
 #include "sextant/analysis/usage/wasteful_job.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/units.hpp"
-#include "sextant/table/outwards.hpp"
 
 namespace sextant::query {
 namespace {
@@ -285,13 +284,7 @@ table::Fields<analysis::UsageRow> brief_usage_fields(const analysis::UsageQuery&
         fields.push_back({{.marks_next = true}, [marked = *field](const analysis::UsageRow& row) {
                               return marked.get(row).known() ? usage_mark(marked.column.name, row) : "";
                           }});
-        fields.push_back(
-            {field->column, [marked = *field](const analysis::UsageRow& row) {
-                 Cell cell = marked.get(row);
-                 const std::string_view mark = usage_mark(marked.column.name, row);
-                 if (mark.empty() || !cell.known()) return cell;
-                 return Cell(table::rounded_outwards(cell.number().value_or(0), marked.column.unit, mark));
-             }});
+        fields.push_back(*field);
     }
     return fields;
 }

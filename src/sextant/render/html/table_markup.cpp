@@ -64,7 +64,7 @@ std::string TableMarkup::of(std::string_view caption, const table::Schema& schem
                 mark = cell.text().value_or("");
                 continue;
             }
-            const std::string text = (cell.known() ? mark : "") + table::display(cell, schema[index], zone);
+            const std::string text = table::display(cell, schema[index], zone, mark);
             mark.clear();
             key.add_from(text);
             markup += cell_markup(cell, schema[index], text, style, index == 0);

@@ -90,6 +90,7 @@ extern constinit const accounting::Scheduler scheduler{
     .record_of_job = "the output of: sacct -D -P -o ALL -j {}",
     .client = {presence, ask_about_job, latest_job_id, ask_use_so_far},
     .directive = "#SBATCH",
+    .between_parts = "#SBATCH hetjob",
     .directive_takes_comment = true,
     .parse_script = [](std::string_view text, std::string_view source,
                        const accounting::SiteSettings&) { return parse_sbatch(text, source); },
