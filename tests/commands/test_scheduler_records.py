@@ -3,6 +3,7 @@
 import gzip
 import re
 import sqlite3
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -251,6 +252,14 @@ def test_text_from_a_mail_with_no_break_spaces_gives_the_same(make):
     assert runs(save("mail", make(1), make(2).replace(" ", "\u00a0"), make(3))) == runs(
         save("clean", make(1), make(2), make(3))
     )
+
+
+@pytest.mark.parametrize("make", [pbs, qstat, lsf, report, grid])
+@pytest.mark.parametrize("pattern", ["^.", "[0-9]+", "ann"])
+def test_records_that_grep_has_coloured_give_the_same(make, pattern):
+    clean = save("clean", make(1), make(2), make(3))
+    coloured = subprocess.check_output(["grep", "--color=always", "-E", f"{pattern}|$", clean], text=True)
+    assert "\x1b[" in coloured and runs(save("coloured", coloured)) == runs(clean)
 
 
 def test_a_step_of_slurms_is_not_taken_for_a_task():

@@ -29,6 +29,37 @@ bool is_control(char32_t value) {
     return value < 0x20 || (value >= 0x7F && value < 0xA0) || reorders_text;
 }
 
+std::size_t escape_length(std::string_view text) {
+    if (text.starts_with("\x1b]")) {
+        const std::size_t end = std::min(text.find_first_of("\a\x1b", 2), text.size());
+        return end + (text.substr(end).starts_with('\a') ? 1 : 0);
+    }
+    // Parameters follow the bracket of a control sequence, and then one final byte.
+    const bool is_control_sequence = text.starts_with("\x1b[");
+    std::size_t length = is_control_sequence ? 2 : 1;
+    while (length < text.size() && text[length] >= ' ' && text[length] <= (is_control_sequence ? '?' : '/'))
+        ++length;
+    return std::min(length + 1, text.size());
+}
+
+std::string without_colours(std::string text) {
+    if (text.find('\x1b') == std::string::npos) return text;
+    std::string plain;
+    for (std::string_view rest = text; !rest.empty();) {
+        const std::size_t before = std::min(rest.find('\x1b'), rest.size());
+        plain += rest.substr(0, before);
+        rest.remove_prefix(before);
+        const std::size_t length = rest.starts_with("\x1b[") ? escape_length(rest) : 0;
+        if (length > 0 && (rest[length - 1] == 'm' || rest[length - 1] == 'K')) {
+            rest.remove_prefix(length);
+        } else if (!rest.empty()) {
+            plain += rest.front();
+            rest.remove_prefix(1);
+        }
+    }
+    return plain;
+}
+
 std::string printable(std::string_view text) {
     if (std::ranges::all_of(text, [](char byte) { return byte >= ' ' && byte <= '~'; })) {
         return std::string(text);

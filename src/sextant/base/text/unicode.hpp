@@ -18,6 +18,12 @@ CodePoint decode_utf8(std::string_view text);
 /// True for characters that a terminal would obey instead of show.
 bool is_control(char32_t value);
 
+/// Of the escape sequence that starts the text.
+std::size_t escape_length(std::string_view text);
+
+/// Without the codes for colours, as grep --color leaves them.
+std::string without_colours(std::string text);
+
 /// Spells control characters and broken UTF-8 as escapes (\n, \x1b), so that the text is safe on a terminal.
 std::string printable(std::string_view text);
 

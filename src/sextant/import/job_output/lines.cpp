@@ -11,20 +11,6 @@
 namespace sextant::accounting {
 namespace {
 
-/// Of the escape sequence that starts the text.
-std::size_t escape_length(std::string_view text) {
-    if (text.starts_with("\x1b]")) {
-        const std::size_t end = std::min(text.find_first_of("\a\x1b", 2), text.size());
-        return end + (text.substr(end).starts_with('\a') ? 1 : 0);
-    }
-    // Parameters follow the bracket of a control sequence, and then one final byte.
-    const bool is_control_sequence = text.starts_with("\x1b[");
-    std::size_t length = is_control_sequence ? 2 : 1;
-    while (length < text.size() && text[length] >= ' ' && text[length] <= (is_control_sequence ? '?' : '/'))
-        ++length;
-    return std::min(length + 1, text.size());
-}
-
 std::string visible_part(std::string_view line) {
     std::string shown;
     std::size_t strange = 0;

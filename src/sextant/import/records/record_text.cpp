@@ -128,7 +128,7 @@ void read_records(Reading& reading, const RecordSyntax& syntax) {
                 ParsedBlock& parsed = blocks.emplace_back();
                 lock.unlock();
                 progress.advance(text.size());
-                text = with_plain_blanks(std::move(text));
+                text = with_plain_blanks(without_colours(std::move(text)));
                 parse_block(text, syntax, place, scratch, parsed);
             }
         });
@@ -140,14 +140,15 @@ void read_records(Reading& reading, const RecordSyntax& syntax) {
                 reading.bad_line(line - 1,
                                  count_of(block.more_faults, "more bad record") + " up to here; skipped");
             if (syntax.settle) syntax.settle(block.runs);
-            std::erase_if(block.runs, [](const Run& run) { return run.state == State::revoked; });
+            std::erase_if(block.runs, is_remark);
             reading.add(std::move(block.runs));
         }
     } while (blocks.size() == blocks_at_once);
 }
 
 bool has_line(std::string_view head, bool (*test)(std::string_view), std::size_t most_lines) {
-    for (; most_lines > 0 && !head.empty(); --most_lines, take_line(head)) {
+    const std::string plain = without_colours(std::string(head));
+    for (head = plain; most_lines > 0 && !head.empty(); --most_lines, take_line(head)) {
         if (test(head)) return true;
     }
     return false;

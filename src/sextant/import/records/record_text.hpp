@@ -16,6 +16,15 @@ struct RecordPlace {
     TextPool& pool;
 };
 
+/// A remark is a record that is no run but tells of one, as a deletion does. It has a state that none of
+/// these schedulers' runs can have.
+inline void mark_as_remark(Run& run) {
+    run.state = State::revoked;
+}
+inline bool is_remark(const Run& run) {
+    return run.state == State::revoked;
+}
+
 struct RecordSyntax {
     const Scheduler& scheduler;
     /// Is given the text from the start of a line on. Null if every line is a record. Otherwise, lines before
@@ -24,8 +33,8 @@ struct RecordSyntax {
     /// Fills in the run, or returns false for a record of something else. Throws Error for damage, which is
     /// reported and skipped. Several threads call it at once.
     bool (*parse)(std::string_view record, const RecordPlace& place, Run& run);
-    /// Is shown the runs in the order of the text, a batch at a time, and may change them. A run
-    /// that is `revoked` only tells of others, and is then dropped.
+    /// Is shown the runs in the order of the text, a batch at a time, and may change them. Remarks are then
+    /// dropped.
     std::function<void(std::vector<Run>&)> settle;
 };
 

@@ -35,8 +35,7 @@ inline constexpr auto field_names = std::to_array<std::string_view>(
      "category", "cpu",       "ru_maxrss",   "maxrss",     "maxvmem"});
 using Fields = accounting::NamedValues<field_names>;
 
-/// A record without `failed` keeps its state. That of a parallel job's task comes as a run that is only
-/// revoked; see TaskFolder.
+/// A record without `failed` keeps its state. That of a parallel job's task is only a remark; see TaskFolder.
 void read_fields(Fields fields, const accounting::RecordPlace& place, Run& run);
 accounting::FailureWords explain_failure(const Run& run, const accounting::Record& failed);
 

@@ -239,7 +239,7 @@ void read_fields(Fields fields, const accounting::RecordPlace& place, Run& run) 
     // The ru_ fields lack the children of a shell that was killed.
     run.cpu_s = fields.amount("cpu", parse_seconds);
     if (!fields["pe_taskid"].empty()) {
-        run.state = State::revoked;
+        accounting::mark_as_remark(run);
         return;
     }
 
@@ -284,7 +284,7 @@ accounting::FailureWords explain_failure(const Run& run, const accounting::Recor
 void TaskFolder::operator()(std::vector<Run>& runs) {
     for (Run& run : runs) {
         const std::pair key(run.id.number, run.id.index);
-        if (run.state == State::revoked) {
+        if (accounting::is_remark(run)) {
             cpu_s_[key].add(run.cpu_s);
         } else if (const auto tasks = cpu_s_.extract(key)) {
             run.cpu_s.add(tasks.mapped());

@@ -37,7 +37,7 @@ void split_attributes(std::string_view text, Attributes& attributes) {
     }
 }
 
-/// E ends a job, and R a run that will be repeated. D, a deletion, comes as a run that is only revoked.
+/// E ends a job, and R a run that will be repeated. D, a deletion, is only a remark.
 bool parse_entry(std::string_view line, const accounting::RecordPlace& place, Run& run) {
     if (!starts_entry(line)) throw Error("not an entry of PBS's accounting log");
     const char type = line[type_at];
@@ -48,7 +48,7 @@ bool parse_entry(std::string_view line, const accounting::RecordPlace& place, Ru
     if (type == 'D' && line.find_first_of("0123456789") != 0) return false;
     if (!read_id(line.substr(0, id_end), place.pool, run) && type != 'D') return false;
     if (type == 'D') {
-        run.state = State::revoked;
+        accounting::mark_as_remark(run);
         return true;
     }
     Attributes attributes;
@@ -76,7 +76,7 @@ private:
             const std::uint64_t array = std::uint64_t{run.id.number} << 32U;
             const std::uint64_t key =
                 array | (run.id.kind == accounting::JobId::Kind::plain ? 0 : run.id.index + 1);
-            if (run.state == State::revoked) {
+            if (accounting::is_remark(run)) {
                 deleted_.insert(key);
             } else if (run.state != State::completed &&
                        (deleted_.erase(key) > 0 || deleted_.contains(array))) {

@@ -63,7 +63,7 @@ bool parse_block(std::string_view block, const accounting::RecordPlace& place, R
     const std::string whole = unwrapped(block);
     std::string_view text = whole;
     if (!read_id(trim(accounting::take_line(text).substr(block_start.size())), place.pool, run)) {
-        run.state = State::revoked;  // An array's summary.
+        accounting::mark_as_remark(run);  // An array's summary.
         return true;
     }
     Attributes attributes;
@@ -109,7 +109,7 @@ void read_qstat(accounting::Reading& reading) {
     std::set<std::uint32_t> arrays_without_tasks;
     const auto note_summaries = [&](const std::vector<Run>& runs) {
         for (const Run& run : runs) {
-            if (run.state == State::revoked) {
+            if (accounting::is_remark(run)) {
                 arrays_without_tasks.insert(run.id.number);
             } else {
                 arrays_without_tasks.erase(run.id.number);
