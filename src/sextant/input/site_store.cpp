@@ -1,6 +1,5 @@
 #include "sextant/input/site_store.hpp"
 
-#include <dirent.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -12,6 +11,7 @@
 
 #include "journal/places.hpp"
 #include "journal/store.hpp"
+#include "sextant/base/io/paths.hpp"
 #include "sextant/base/io/users.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/import/recording/journal.hpp"
@@ -101,17 +101,7 @@ private:
         return {};
     }
 
-    Names entries(const std::string& below) {
-        Descriptor opened = open_checked(below, S_IFDIR);
-        DIR* const folder = opened ? ::fdopendir(opened.get()) : nullptr;
-        if (folder == nullptr) return {};
-        static_cast<void>(opened.release());
-        Names names;
-        while (const dirent* entry = ::readdir(folder)) names.emplace_back(entry->d_name);
-        ::closedir(folder);
-        std::ranges::sort(names);
-        return names;
-    }
+    Names entries(const std::string& below) { return names_in(open_checked(below, S_IFDIR)); }
 
     // A user may have a million, so they are listed only if the name is not known.
     Names job_folders(const std::string& parent) {

@@ -1,8 +1,11 @@
 #include "sextant/base/io/paths.hpp"
 
+#include <dirent.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "sextant/base/error.hpp"
@@ -58,6 +61,18 @@ bool is_foreign_link(const std::string& path) {
 
 void refuse_foreign_link(const std::string& path) {
     if (is_foreign_link(path)) throw Error(path + ": is another user's symbolic link, and is not followed");
+}
+
+std::vector<std::string> names_in(const Descriptor& folder) {
+    Descriptor again(::openat(folder.get(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    DIR* const listing = again ? ::fdopendir(again.get()) : nullptr;
+    if (listing == nullptr) return {};
+    static_cast<void>(again.release());
+    std::vector<std::string> names;
+    while (const dirent* entry = ::readdir(listing)) names.emplace_back(entry->d_name);
+    ::closedir(listing);
+    std::ranges::sort(names);
+    return names;
 }
 
 }  // namespace sextant

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <string>
+#include <vector>
+
+#include "sextant/base/io/descriptor.hpp"
 
 // What a path names. A path that cannot be looked at names nothing.
 namespace sextant {
@@ -23,5 +26,8 @@ std::string follow_links(const std::string& path);
 bool is_foreign_link(const std::string& path);
 /// Throws Error if it is.
 void refuse_foreign_link(const std::string& path);
+
+/// The entries of a folder that is open, sorted; empty if it is not.
+std::vector<std::string> names_in(const Descriptor& folder);
 
 }  // namespace sextant

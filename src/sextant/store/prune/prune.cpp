@@ -141,7 +141,7 @@ PruneResult prune_recordings(const PruneRequest& request, const Context& context
     if (request.folder.empty() && !is_present(result.folder)) return result;
     if (!is_folder(result.folder)) throw Error(result.folder + ": is not a folder");
     refuse_foreign_link(result.folder);
-    if (const auto place = place_in_store(result.folder)) return prune_store(*place, request, context);
+    if (const auto place = path_below_store(result.folder)) return prune_store(*place, request, context);
     if (is_for_site)
         throw UsageError(result.folder +
                          " is not in the site's store, which --export and --remove-user are for");

@@ -1,6 +1,5 @@
 #include "sextant/store/prune/site_store.hpp"
 
-#include <dirent.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -13,6 +12,7 @@
 #include "journal/places.hpp"
 #include "journal/store.hpp"
 #include "sextant/base/error.hpp"
+#include "sextant/base/io/paths.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/import/export/reader.hpp"
 #include "sextant/import/recording/store_files.hpp"
@@ -37,17 +37,12 @@ using FolderEntries = std::map<std::string, struct stat>;
 /// A link is listed as a link.
 FolderEntries entries_at(const Descriptor& folder) {
     FolderEntries entries;
-    Descriptor again(::openat(folder.get(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    DIR* const listing = again ? ::fdopendir(again.get()) : nullptr;
-    if (listing == nullptr) return entries;
-    static_cast<void>(again.release());
-    while (const dirent* entry = ::readdir(listing)) {
+    for (std::string& name : names_in(folder)) {
         struct stat status{};
-        if (journal::is_entry_name(entry->d_name) &&
-            ::fstatat(folder.get(), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
-            entries.emplace(entry->d_name, status);
+        if (journal::is_entry_name(name) &&
+            ::fstatat(folder.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0)
+            entries.emplace(std::move(name), status);
     }
-    ::closedir(listing);
     return entries;
 }
 
@@ -234,7 +229,7 @@ private:
 
 }  // namespace
 
-std::optional<std::string> place_in_store(const std::string& folder) {
+std::optional<std::string> path_below_store(const std::string& folder) {
     if (recording::store_root().empty()) return std::nullopt;
     const auto real_path = [](const std::string& path) {
         std::error_code ignored;

@@ -9,7 +9,7 @@ namespace sextant::store {
 
 /// The part of a folder's real path below the site's store, such as "" or "alice/"; nothing if it is
 /// elsewhere.
-std::optional<std::string> place_in_store(const std::string& folder);
+std::optional<std::string> path_below_store(const std::string& folder);
 
 /// As prune_recordings(), for the jobs at or below that place. It keeps those that Slurm lists as running
 /// and, unless a user is removed, those whose journals no export holds as they are now.
