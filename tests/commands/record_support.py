@@ -114,7 +114,10 @@ def need_perf():
         return
     error = ctypes.get_errno()
     assert error in (errno.EACCES, errno.EPERM, errno.ENOSYS, errno.ENOENT), os.strerror(error)
-    pytest.skip(f"skipped: the kernel refuses perf_event_open: {os.strerror(error)}")
+    refusal = f"the kernel refuses perf_event_open: {os.strerror(error)}"
+    if os.environ.get("SEXTANT_REQUIRE_TOOLS"):
+        pytest.fail(refusal)
+    pytest.skip(f"skipped: {refusal}")
 
 
 def need_perf_buffers():

@@ -171,3 +171,11 @@ def test_bytes_of_any_encoding_are_kept_and_the_script_is_never_the_output():
     sextant("advise", "-", "--script", "job.sh", "-o", "new.sh", stdin=BUSY)
     assert Path("new.sh").read_bytes() == script.replace(b"600", b"01:00:00")
     sextant("advise", "-", "--script", "job.sh", "-o", "job.sh", stdin=BUSY, status=2)
+
+
+@pytest.mark.parametrize(("seconds", "is_cut"), [(15, False), (600, True)])
+def test_cpus_that_stay_for_want_of_evidence_are_named(seconds, is_cut):
+    script = "#!/bin/bash\n#SBATCH -J fit -c 8 -t 600 --mem=32G\n./fit\n"
+    result = advise(script, alike(seconds=seconds, busy=2))
+    assert ("-c 2 " in result.stdout) == is_cut
+    assert ("--cpus-per-task is left as it is: a run of under 20 s" in result.stderr) != is_cut

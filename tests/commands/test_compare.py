@@ -93,6 +93,7 @@ def test_outside_slurm_the_size_is_what_ran():
     assert study["best_size"] == 4 and "2 ranks of 2 threads" in said(study) and "to 50%" in said(study)
     pair = sextant_json("compare", runs[0], runs[3])
     assert (pair["size_ratio"], pair["parallel_efficiency"]) == (8, 0.5)
+    assert "not all that it had" in said(pair)
 
 
 def test_a_serial_part_does_not_hide_threads_and_a_burst_does_not_add_any():

@@ -86,7 +86,7 @@ def test_steps_side_by_side_add_up_on_the_nodes_that_they_share(folder, job_id, 
     assert peak(report) == (approx(total, rel=0.001), "upper")
     assert report["node_mem_peak_bytes"] == approx(fullest, rel=0.001)
     assert "memory_over_request" not in findings(report)
-    assert requests(report).get("mem", fullest) >= fullest
+    assert list(requests(report)) == ["time"]  # One --mem would make the steps run in turn.
     [listed] = sextant_json("jobs", folder / "side-by-side.txt", "-j", job_id)
     assert peak(listed) == peak(report)
 
@@ -206,6 +206,7 @@ def test_a_requeued_job_needs_the_most_that_any_run_held(earlier, waste):
     assert report["node_mem_peak_bytes"] == (2 if waste else 12) * GIB
     assert ("memory_over_request" in findings(report)) == waste
     assert requests(report).get("mem", 16 * GIB) > report["node_mem_peak_bytes"]
+    assert not waste or requests(report)["mem"] <= 4 * GIB
 
 
 @pytest.mark.parametrize(
@@ -222,6 +223,7 @@ def test_an_arrays_request_must_fit_every_task(other, floor):
     report = sextant_json("job", 7, "-", stdin=text)
     assert ("memory_over_request" in findings(report)) == (floor == 0)
     assert requests(report).get("mem", 16 * GIB) >= floor * GIB
+    assert floor > 0 or requests(report)["mem"] <= 4 * GIB
     assert "all 2 tasks" in hints(report)
     assert "others may need more" in hints(sextant_json("job", "7_1", "-", stdin=text))
 

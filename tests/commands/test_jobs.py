@@ -345,7 +345,8 @@ def test_a_profile_without_any_record_is_not_an_empty_list(command, profile):
 
 def test_our_own_stand_in_is_not_taken_for_sacct(tmp_path):
     os.symlink(BINARY, tmp_path / "sacct")
-    assert "no sacct on PATH" in sextant("jobs", env={"PATH": str(tmp_path)}, status=2).stderr
+    alone = {"PATH": str(tmp_path), "SEXTANT_RECORDINGS": str(tmp_path / "none")}
+    assert "no sacct on PATH" in sextant("jobs", env=alone, status=2).stderr
 
 
 @pytest.mark.parametrize(

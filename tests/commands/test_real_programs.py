@@ -63,7 +63,7 @@ def test_spinning_ranks_are_named_as_a_blind_spot_and_none_is_taken_away(job):
 def test_the_last_task_of_an_array_does_not_speak_for_the_largest():
     report = explain(1043)
     assert report["node_mem_peak_bytes"] == pytest.approx(612 * MIB, rel=0.001)
-    assert requests(report).get("mem", 2048 * MIB) > 612 * MIB
+    assert requests(report).get("mem", 2048 * MIB) > 612 * MIB and "time" in requests(report)
 
 
 def test_an_unused_node_is_named():

@@ -10,6 +10,7 @@ import pytest
 
 from harness import environment, sextant
 from journal_codec import decode, encode, writers_in
+from made_recordings import accounting, ranks, save
 from record_support import RECORD, wait_until
 
 MIB = 1024  # In KiB.
@@ -106,3 +107,15 @@ def test_a_stage_matters_by_its_share_of_a_cpu(cpu_ms, matters):
         encode("end", 1, time_ms=60_000, exit_code=0),
     ]
     assert (SENTENCE.format(r"xz\x1b") in report_on(records)) == matters
+
+
+@pytest.mark.parametrize(("stage_mib", "is_whole"), [(1, True), (1200, False)])
+def test_one_cpu_is_advised_only_if_the_whole_pipeline_was_seen(stage_mib, is_whole):
+    ((name, journal),) = ranks(1).items()
+    writer = decode(journal)[0][0][1]
+    stage = encode(
+        "stage", writer, time_ms=30_000, pid=5, name="sort", cpu_ms=0, mem_peak_kib=stage_mib * MIB
+    )
+    folder = save({name: journal + stage})
+    report = sextant("job", folder, accounting(("batch", 60, 0, 1), ("0", 60, 60, 100))).stdout
+    assert ("Ask for one CPU" in report) == is_whole

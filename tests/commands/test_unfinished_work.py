@@ -175,7 +175,7 @@ def test_a_recorded_jvm_keeps_its_memory(program, is_cut):
     assert ("-Xmx" in sextant("job", 77, *inputs).stdout) != is_cut
 
 
-@pytest.mark.parametrize(("cpu_s", "is_cut"), [("0.02", False), ("5000.0", True)])
+@pytest.mark.parametrize(("cpu_s", "is_cut"), [("0.02", False), ("40", False), ("5000.0", True)])
 def test_a_benchmark_that_saw_only_a_containers_launcher_lowers_nothing(cpu_s, is_cut):
     table = (DATA / "pitfalls/real-failures/workflows/container.tsv").read_text()
     Path("call.tsv").write_text(table.replace("\t0.02\t", f"\t{cpu_s}\t"))

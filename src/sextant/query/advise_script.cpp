@@ -73,6 +73,9 @@ public:
             change("cpus-per-task", fmt::format("{:.0f}", *advice.cpus.amount), advice.cpus, cpus_held_by_);
         } else if (!cpus_held_by_.empty()) {
             leave("cpus-per-task", cpus_held_by_);
+        } else if (!advice.cpus.amount && advice.cpus.basis != analysis::Basis::several_tasks &&
+                   advice.cpus.requested > 1.0 && script_.find("cpus-per-task") != nullptr) {
+            leave("cpus-per-task", advice.cpus.why_withheld());
         }
         return std::move(changes_);
     }

@@ -40,7 +40,7 @@ namespace {
 
 bool measured_only_launcher(const accounting::Run& run) {
     constexpr double shortest_s = 60;
-    constexpr double idle_cores = 0.002;
+    constexpr double idle_cores = 0.01;  // It may pass on much output.
     constexpr double launcher_bytes = 200.0 * 1024 * 1024;
     const double elapsed_s = run.elapsed_s.value_or(0);
     return elapsed_s >= shortest_s && run.cpu_s && run.cpu_s.value_or(0) < idle_cores * elapsed_s &&

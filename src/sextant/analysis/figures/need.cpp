@@ -78,12 +78,11 @@ MemoryNeed memory_need(const Run& run, const Need& need, const Sources& sources)
     }
     if (memory.killed) memory.peak = memory.at_least = std::max(memory.at_least, memory.killed_at_bytes);
     memory.bound = memory.bound_from(own);
-    const bool sums_nodes =
-        reading.source == accounting::MemorySource::node_peaks && run.nodes.value_or(1) > 1;
+    memory.sums_nodes = reading.source == accounting::MemorySource::node_peaks && run.nodes.value_or(1) > 1;
     memory.doubt = reading.source == accounting::MemorySource::largest_process && !memory.killed
                        ? "its peak is only that of its largest process"
                        : doubt_about(memory, need.ran_to_end, !need.seen_whole);
-    if (memory.doubt.empty() && sums_nodes && !memory.limit)
+    if (memory.doubt.empty() && memory.sums_nodes && !memory.limit)
         memory.doubt = "its peak is a sum over its nodes";
     if (memory.doubt.empty()) memory.at_most = memory.peak;
     return memory;

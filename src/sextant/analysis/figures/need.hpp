@@ -21,6 +21,7 @@ struct MemoryNeed : MemoryVerdict {
     bool is_virtual = false;        ///< All these are amounts of address space, as that is what limits it.
     bool runs_jvm = false;          ///< A JVM grows to its heap's limit, whatever it held in this run.
     bool divided = false;           ///< See steps_divide_memory().
+    bool sums_nodes = false;        ///< All that was measured is the sum of several nodes' peaks.
     bool from_earlier_run = false;  ///< The peak is.
     std::string node;               ///< Empty if not known.
     std::string_view doubt;         ///< Why there is no `at_most`, as a clause.

@@ -20,8 +20,7 @@ Findings find(const JobReport& report, const Thresholds& thresholds) {
                                            "Have it write a checkpoint."
                                          : "A slightly larger input may be killed. Leave a margin.")};
     // A sum over the nodes says too little of the fullest.
-    if (report.run().mem_source == accounting::MemorySource::node_peaks && report.run().nodes.value_or(1) > 1)
-        return {};
+    if (memory.sums_nodes) return {};
     if (memory.may_be_cache) {
         return {fullest_node_finding(
             Severity::note, report,

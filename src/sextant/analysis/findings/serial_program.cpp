@@ -36,7 +36,7 @@ extern const Rule rule{
     .clause = "it kept only one CPU busy",
     .is_symptom = true,
     .needs = {.ended = true},
-    .yields_to = {"gil_bound"},
+    .yields_to = {"gil_bound", "missing_data"},
     .about = Resource::cpu,
     .find = find,
 };

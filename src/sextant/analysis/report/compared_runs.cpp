@@ -190,19 +190,19 @@ ComparedRuns size_up(std::span<const JobReport* const> reports, std::span<const 
                                  known_and_differ(all.runs, size_that_ran) &&
                                  !known_and_differ(all.runs, [](const auto& run) { return run.cpus; });
     if (by_gpus) all.unit = "GPU";
-    bool was_allocated = false;
+    bool counts_fewer_cpus = false;
     for (ComparedRun& run : all.runs) {
         const profile::Recording* recording = run.report->recording();
         const bool is_local = recording != nullptr && recording->job.id.empty();
         const bool shares_job = shares_its_job(run, all.runs);
         const bool by_what_ran = is_local || shares_job || same_allocation;
-        was_allocated |= !is_local;
         // One of several recordings is not meant to hold the rest of its job.
         run.lacks_part = shares_job ? run.report->missing_part == MissingPart::inside_recording
                                     : run.report->lacks_part_of_recording();
         if (shares_job) run.elapsed_s = recording->period.length();
         run.size = by_what_ran ? size_that_ran(run) : run.cpus;
         if (by_what_ran && run.size && run.elapsed_s) {
+            counts_fewer_cpus |= run.size < run.cpus;
             run.cpus = std::min(*run.size, run.cpus.value_or(*run.size));
             run.core_s = *run.cpus * *run.elapsed_s;
         }
@@ -213,8 +213,9 @@ ComparedRuns size_up(std::span<const JobReport* const> reports, std::span<const 
                 "{} has no accounting record, so its size is that of its widest step.", run.letter));
         }
     }
-    if (same_allocation && was_allocated)
-        all.notes.emplace_back("The allocations were alike, so sizes and core-hours are those of what ran.");
+    if (counts_fewer_cpus)
+        all.notes.emplace_back(
+            "CPUs here are those that a run's threads could keep busy, not all that it had.");
     return all;
 }
 
