@@ -14,8 +14,7 @@ constexpr Count orphans_kept_ms = 2000;
 enum class Orphan : std::uint8_t {
     worker,    ///< Its parent has died under it, and it may wait for init to show that.
     daemon,    ///< It left its parent and its session itself, so it watches neither.
-    detached,  ///< A program that began as an orphan. It may take the adopter for its parent, and end with
-               ///< it.
+    detached,  ///< A program that began as an orphan, and may end with what it takes for its parent.
 };
 
 Orphan kind_of(const Process& orphan, pid_t command) {
