@@ -45,7 +45,8 @@ def run_batch(options, script):
     ],
 )
 def test_the_ranks_of_an_mpi_job_are_recorded(nodes, launch):
-    job, writers = run_batch(f"-N{nodes} -n2", f"{MPI}\n{launch} ./mpi_imbalance 10 20000000 3")
+    # Long enough for starting up to count for little.
+    job, writers = run_batch(f"-N{nodes} -n2", f"{MPI}\n{launch} ./mpi_imbalance 40 20000000 3")
     assert output_of(job).count("truth") == 2
     slow, waiting = sorted(writers, key=lambda writer: writer.start["rank"])
     assert len({slow.start["node"], waiting.start["node"]}) == nodes
