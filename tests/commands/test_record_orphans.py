@@ -97,11 +97,12 @@ def test_as_a_containers_first_process_the_recorder_leaves_no_zombie():
 
 
 def test_a_worker_notices_under_two_recorders_which_both_still_find_a_later_daemon(orphaning):
-    script = f"{orphaning}; ({tree()} sleep 1 2 100 &) | cat"
+    script = f"{orphaning}; ({tree()} sleep 1 2 400 &) | cat"
     result = sextant("record", "-o", "outer", "--", *RECORD, "--", "sh", "-c", script)
     assert result.stdout == "noticed\n"
     for folder in ("outer", "out"):
-        assert writers_in(folder)[0].peak_kib == pytest.approx(100 * MIB, rel=0.1)
+        # The outer one also counts the inner recorder, which is large under the sanitizers.
+        assert 390 * MIB < writers_in(folder)[0].peak_kib < 700 * MIB
 
 
 def test_the_command_keeps_its_parent_and_the_launcher_gets_its_signals_and_use(orphaning):
@@ -157,9 +158,9 @@ def test_a_counter_is_opened_for_later_brief_orphans_but_not_for_one_that_lasts(
 
 
 def test_a_later_daemon_with_its_own_recorder_counts_once(orphaning):
-    record("sh", "-c", f'{orphaning}; setsid -f "$@" {tree()} sleep 1 3 100 | cat', "-", *RECORD, "--")
+    record("sh", "-c", f'{orphaning}; setsid -f "$@" {tree()} sleep 1 3 400 | cat', "-", *RECORD, "--")
     (job,) = sextant_json("jobs", "out", "--fields", "mem_peak_bytes")
-    assert job["mem_peak_bytes"] == pytest.approx(100 << 20, rel=0.15)
+    assert 390 << 20 < job["mem_peak_bytes"] < 700 << 20
 
 
 def test_a_daemon_is_known_to_be_recorded_already(orphaning):
