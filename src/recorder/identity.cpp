@@ -217,10 +217,6 @@ bool is_slurms_task(pid_t recorder) {
     return number_variable("SLURM_TASK_PID") == static_cast<Count>(recorder);
 }
 
-bool is_mpi_rank() {
-    return std::ranges::any_of(mpi_rank_variables, [](const char* name) { return !variable(name).empty(); });
-}
-
 Count ranks_on_node() {
     const Count tasks = number_variable("SLURM_STEP_NUM_TASKS").value_or(1);
     const Count nodes = std::max<Count>(number_variable("SLURM_STEP_NUM_NODES").value_or(1), 1);

@@ -50,8 +50,6 @@ journal::Fields<journal::Start> describe_start(const Identity& identity, pid_t r
 
 /// Whether Slurm started this recorder as a task, or as the batch script.
 bool is_slurms_task(pid_t recorder);
-/// Whether an MPI launcher started it, or a script that did.
-bool is_mpi_rank();
 
 /// How many ranks of this launch share the node; 1 if there is no launcher.
 Count ranks_on_node();

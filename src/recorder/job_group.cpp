@@ -3,16 +3,28 @@
 #include <fcntl.h>
 
 #include "recorder/identity.hpp"
+#include "recorder/messages.hpp"
 
 namespace sextant::recorder {
+namespace {
 
-JobGroup::JobGroup(pid_t stand_in) : launchers_(::getpgrp()) {
+// The configuration may lie on a file system that hangs.
+Standing hear_standing(const Descriptor& to_sampler) {
+    constexpr Count patience_ms = 2000;
+    if (!wait_readable(to_sampler.get(), patience_ms)) return {};
+    return receive_message<Standing>(to_sampler).value_or(Standing{});
+}
+
+}  // namespace
+
+JobGroup::JobGroup(pid_t stand_in, const Descriptor& to_sampler) : launchers_(::getpgrp()) {
+    const Standing standing = hear_standing(to_sampler);
     if (launchers_ != stand_in) return;
     terminal_ = Descriptor(::open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK));
     const bool is_task = is_slurms_task(stand_in);
-    is_launched_ = (is_task || is_mpi_rank()) && ::tcgetpgrp(terminal_.get()) != launchers_;
+    is_launched_ = (is_task || standing.is_mpi_rank) && ::tcgetpgrp(terminal_.get()) != launchers_;
     if (is_launched_) terminal_ = {};
-    is_split_ = !is_launched_ || !is_task || !find_job().value_or(JobFacts{}).tracks_by_group;
+    is_split_ = !is_launched_ || !is_task || !standing.tracks_by_group;
     has_company_ = terminal_ || is_task;
     feeds_pipe_ = is_pipe_or_socket(STDOUT_FILENO) || is_pipe_or_socket(STDERR_FILENO);
 }

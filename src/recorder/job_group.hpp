@@ -13,7 +13,7 @@ namespace sextant::recorder {
 class JobGroup {
 public:
     /// While the standard descriptors are still open.
-    explicit JobGroup(pid_t stand_in);
+    JobGroup(pid_t stand_in, const Descriptor& to_sampler);
 
     /// Takes the calling helper out of the launcher's group, unless the command stays in that.
     void stand_aside() const;

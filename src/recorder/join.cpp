@@ -51,7 +51,8 @@ Joined record_running(const Options& options, pid_t pid, const Descriptor& stop)
     const rlimit no_core{};
     ::setrlimit(RLIMIT_CORE, &no_core);
     take_job_variables_of(pid);
-    Sampler sampler(options, {.command = pid, .was_running = true}, read_stat(pid).value_or(Stat{}).name, {});
+    Sampler sampler(options, {.command = pid, .was_running = true}, find_identity(options, pid),
+                    read_stat(pid).value_or(Stat{}).name);
     const bool has_ended = sampler.follow_task(stop, options.duration_ms);
     return {sampler.folder(), sampler.messages(!options.visits_node), sampler.is_written(), has_ended};
 }

@@ -14,6 +14,12 @@ namespace sextant::recorder {
 /// The job does not wait longer than this for the sampler, as on a file system that hangs.
 inline constexpr Count sampler_timeout_ms = 10'000;
 
+/// The sampler's first message. It may have to read the scheduler's configuration for this.
+struct Standing {
+    bool is_mpi_rank = false;
+    bool tracks_by_group = true;  ///< See JobFacts.
+};
+
 /// The first message to the sampler.
 struct Launch {
     pid_t stand_in = 0;  ///< What the launcher started. This and the next four are 0 under the task prolog.

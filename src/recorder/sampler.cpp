@@ -75,7 +75,7 @@ void record_refusal(const Options& options, const std::string& reason) {
     if (!had_home) ::unsetenv("HOME");
 }
 
-Sampler::Sampler(const Options& options, const Launch& launch, std::string command,
+Sampler::Sampler(const Options& options, const Launch& launch, Identity identity, std::string command,
                  std::vector<PipeEnd> pipes, Descriptor door)
     : options_(options),
       launch_(launch),
@@ -84,7 +84,7 @@ Sampler::Sampler(const Options& options, const Launch& launch, std::string comma
       door_(std::move(door)),
       origin_ms_(monotonic_ms()),
       origin_wall_ms_(clock_ns(CLOCK_REALTIME) / ns_per_ms),
-      identity_(find_identity(options, launch.top())),
+      identity_(std::move(identity)),
       journal_(identity_.folder, identity_.file_name, origin_ms_, options.is_for_site()),
       tree_(launch, !identity_.is_mpi_rank, journal_),
       probes_(make_probes({options_, launch_, identity_, command_, pipes_, door_, journal_, tree_})) {}

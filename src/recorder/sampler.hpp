@@ -12,8 +12,8 @@ void record_refusal(const Options& options, const std::string& reason);
 class Sampler {
 public:
     /// To be made before the command starts; touches no file system but /proc.
-    Sampler(const Options& options, const Launch& launch, std::string command, std::vector<PipeEnd> pipes,
-            Descriptor door = {});
+    Sampler(const Options& options, const Launch& launch, Identity identity, std::string command,
+            std::vector<PipeEnd> pipes = {}, Descriptor door = {});
 
     /// Records until the parent says that the command has ended, or is gone itself.
     void follow_parent(Channels& channels);

@@ -37,7 +37,7 @@ void record_task(pid_t task, Descriptor gate) {
         const Options options{.folder = std::string(variable("SEXTANT_RECORD_OUTPUT")),
                               .interval_ms = leading_number(variable("SEXTANT_RECORD_INTERVAL_MS")),
                               .takes_stacks = static_cast<bool>(claim)};
-        Sampler(options, {.command = task}, program, {}).follow_task();
+        Sampler(options, {.command = task}, find_identity(options, task), program).follow_task();
     }
 }
 

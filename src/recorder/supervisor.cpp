@@ -28,7 +28,7 @@ public:
 
 private:
     [[noreturn]] void run_unrecorded(const std::string& reason);
-    [[noreturn]] void become_sampler(Channels& channels, Descriptor& gate);
+    [[noreturn]] void become_sampler(pid_t stand_in, Channels& channels, Descriptor& gate);
     Descriptor start();
     std::optional<int> follow_command(Witness& witness);
     void take_line();
@@ -56,7 +56,7 @@ void StandIn::run_unrecorded(const std::string& reason) {
     command_.become();
 }
 
-void StandIn::become_sampler(Channels& channels, Descriptor& gate) {
+void StandIn::become_sampler(pid_t stand_in, Channels& channels, Descriptor& gate) {
     ::prctl(PR_SET_NAME, sampler_name.data());
     const std::vector<PipeEnd> pipes = inherited_pipes();
     close_descriptors_except({channels.notices.get(), channels.reaped.get(), channels.lines.get(),
@@ -65,9 +65,12 @@ void StandIn::become_sampler(Channels& channels, Descriptor& gate) {
     raise_descriptor_limit();
     const rlimit no_core{};
     ::setrlimit(RLIMIT_CORE, &no_core);
+    Identity identity = find_identity(options_, stand_in);
+    send_message(channels.notices,
+                 Standing{identity.is_mpi_rank, identity.job && identity.job->tracks_by_group});
     if (const std::optional<Launch> launch = receive_message<Launch>(channels.notices)) {
-        Sampler sampler(options_, *launch, std::string(base_name(options_.command[0])), pipes,
-                        std::move(channels.door));
+        Sampler sampler(options_, *launch, std::move(identity), std::string(base_name(options_.command[0])),
+                        pipes, std::move(channels.door));
         gate = {};
         sampler.follow_parent(channels);
     }
@@ -96,11 +99,11 @@ Descriptor StandIn::start() {
         connect_pipe(samplers.reaped, parents.reaped, O_NONBLOCK) &&
         connect_pipe(parents.gate_out, parents.gate_in))
         sampler_ = ::fork();
-    if (sampler_ == 0) become_sampler(samplers, parents.gate_in);
+    if (sampler_ == 0) become_sampler(launch.stand_in, samplers, parents.gate_in);
     if (sampler_ > 0) adopter_ = ::fork();
     if (adopter_ == 0) {
         launch.sampler = sampler_;
-        JobGroup group(launch.stand_in);
+        JobGroup group(launch.stand_in, parents.notices);
         become_adopter(launch, group, adopters, parents.reaped);
         become_parent(command_, launch, group, parents);
     }

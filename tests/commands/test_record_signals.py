@@ -171,6 +171,14 @@ def test_a_task_stays_in_its_group_if_slurm_may_measure_it_by_that(conf, stays):
         assert os.getpgid(command) == (run.pid if stays else command)
 
 
+def test_a_task_runs_though_slurms_configuration_cannot_be_opened_in_time():
+    prefix = as_slurms_task("cgroup")
+    os.remove("slurm.conf")
+    os.mkfifo("slurm.conf")  # Opening it hangs, as on a dead server.
+    with start("sh", "-c", "ps -o pgid= $$; exit 7", prefix=prefix, **PIPES) as run:
+        assert (int(run.communicate(timeout=60)[0]), run.returncode) == (run.pid, 7)
+
+
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_a_launcher_can_clean_up_its_group_after_the_command_has_ended(job, number):
     with job("sh", "-c", "sleep 100 >&- 2>&- & echo $!") as run:

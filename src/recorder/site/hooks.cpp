@@ -72,7 +72,7 @@ void record_for_site(const journal::SiteSettings& site, pid_t task, Descriptor g
         status.st_uid != ::getuid())
         return log_site_fault("not recorded: " + options.store_folder + " is missing, or not the user's");
     const std::string program = wait_for_program(task);
-    Sampler sampler(options, {.command = task}, program, {});
+    Sampler sampler(options, {.command = task}, find_identity(options, task), program);
     if (site.verdict && is_batch_script() && make_folder(sampler.folder(), true))
         leave_note_for_verdict(sampler.folder());
     sampler.follow_task();
