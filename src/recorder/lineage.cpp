@@ -17,6 +17,13 @@ Count tag_of(pid_t elder) {
     return tag_base + (ticks * pid_limit) + elder;
 }
 
+// 0 if its limit is no tag; nothing if it is gone.
+MaybeCount tag_on(pid_t pid) {
+    rlimit limit{};
+    if (::prlimit(pid, RLIMIT_LOCKS, nullptr, &limit) != 0) return std::nullopt;
+    return limit.rlim_cur / tag_base == 1 ? limit.rlim_cur : 0;
+}
+
 }  // namespace
 
 bool put_tag(pid_t pid, pid_t elder) {
@@ -27,15 +34,13 @@ bool put_tag(pid_t pid, pid_t elder) {
 }
 
 bool lacks_tag(pid_t pid) {
-    rlimit limit{};
-    return ::prlimit(pid, RLIMIT_LOCKS, nullptr, &limit) == 0 && limit.rlim_cur / tag_base != 1;
+    return tag_on(pid) == Count{0};
 }
 
 pid_t tagged_elder(pid_t pid) {
-    rlimit limit{};
-    if (::prlimit(pid, RLIMIT_LOCKS, nullptr, &limit) != 0 || limit.rlim_cur / tag_base != 1) return 0;
-    const auto elder = static_cast<pid_t>(limit.rlim_cur % pid_limit);
-    return limit.rlim_cur == tag_of(elder) ? elder : 0;
+    const Count tag = tag_on(pid).value_or(0);
+    const auto elder = static_cast<pid_t>(tag % pid_limit);
+    return tag != 0 && tag == tag_of(elder) ? elder : 0;
 }
 
 std::vector<Ancestor> lineage_of(pid_t pid) {
@@ -44,7 +49,7 @@ std::vector<Ancestor> lineage_of(pid_t pid) {
     while (pid > 0 && !has(pid)) {
         std::optional<Stat> stat = read_stat(pid);
         if (!stat) break;
-        lineage.push_back({pid, std::move(stat->name)});
+        lineage.push_back({pid, std::move(stat->name), stat->threads == 0});
         const pid_t elder = tagged_elder(pid);
         const bool is_first_with_tag = elder != 0 && tagged_elder(stat->parent) != elder;
         pid = is_first_with_tag ? elder : stat->parent;

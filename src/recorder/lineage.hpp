@@ -22,6 +22,7 @@ pid_t tagged_elder(pid_t pid);
 struct Ancestor {
     pid_t pid = 0;
     std::string name;
+    bool is_reaped = false;  ///< Just as it was read, so its parent is not known.
 };
 
 /// The process and its ancestors, nearest first; empty if it is gone.

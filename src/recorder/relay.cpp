@@ -39,8 +39,7 @@ std::optional<bool> descends_from(pid_t pid, pid_t ancestor) {
     if (pid == 0) return false;  // The kernel, or a process outside our namespace.
     const std::vector<Ancestor> lineage = lineage_of(pid);
     if (std::ranges::count(lineage, ancestor, &Ancestor::pid) > 0) return true;
-    const std::optional<Stat> top = lineage.empty() ? std::nullopt : read_stat(lineage.back().pid);
-    return top && top->threads > 0 ? std::optional(false) : std::nullopt;
+    return lineage.empty() || lineage.back().is_reaped ? std::nullopt : std::optional(false);
 }
 
 void send_like(const Sighting& sighting, pid_t pid) {

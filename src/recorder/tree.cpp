@@ -55,7 +55,6 @@ Tree::Tree(const Launch& launch, bool may_hold_ranks, JournalWriter& journal)
     : journal_(journal),
       launch_(launch),
       may_hold_ranks_(may_hold_ranks),
-      joined_(launch.was_running ? launch.command : 0),
       knows_io_(!read_text("/proc/self/io").empty()),
       knows_queueing_(has_schedstat()) {
     const auto note = [&](const char* source, bool works, const std::string& reason) {
@@ -67,7 +66,7 @@ Tree::Tree(const Launch& launch, bool may_hold_ranks, JournalWriter& journal)
     note("proc", ::access(task_path(::getpid(), ::getpid(), "children").c_str(), R_OK) == 0,
          "/proc lists no children, so they count only once they end");
     adopt(launch.command);
-    if (joined_ != 0) {
+    if (launch.was_running) {
         leave_out_the_past();
     } else if (launch.parent == 0) {
         start_clock();
@@ -132,9 +131,13 @@ Process* Tree::adopt(pid_t pid) {
     return &processes_.back();
 }
 
-void Tree::adopt_children(ProcFile& children) {
+std::vector<Process*> Tree::adopt_children(ProcFile& children) {
+    std::vector<Process*> adopted;
     std::string_view list = children.read().value_or("");
-    while (const MaybeCount pid = leading_number(take_word(list))) adopt(static_cast<pid_t>(*pid));
+    while (const MaybeCount pid = leading_number(take_word(list))) {
+        if (Process* child = adopt(static_cast<pid_t>(*pid))) adopted.push_back(child);
+    }
+    return adopted;
 }
 
 Usage Tree::read_reapers() {
@@ -161,7 +164,7 @@ void Tree::poll(Count now_ms, bool is_last) {
 
     const Usage reaped = read_reapers();
     if (parent_) adopt_children(parent_->children());
-    if (adopter_) adopt_orphans(now_ms);
+    if (adopter_) weigh_orphans(adopt_children(adopter_->children()), now_ms);
     if (parent_ && !adopter_) adopt_tagged(earlier_pid);
     for (auto next = processes_.begin(); next != processes_.end();) {
         const bool exists = update(*next, now_ms, is_thorough);  // This appends its new children.
@@ -171,7 +174,7 @@ void Tree::poll(Count now_ms, bool is_last) {
         ended_.splice(ended_.end(), processes_, process);
     }
     add_up(reaped);
-    if (has_vanishing_processes_ && !clock_ && !is_last && joined_ == 0) start_clock();
+    if (has_vanishing_processes_ && !clock_ && !is_last && !launch_.was_running) start_clock();
 }
 
 // Only where processes end unreaped by any that we watch, and so vanish from the kernel's totals: it slows
@@ -204,8 +207,9 @@ bool Tree::update(Process& process, Count now_ms, bool is_thorough) {
     }
     std::optional<Stat> stat = parse_stat(process.stat_file.read().value_or(""));
     if (!stat || (!is_new && stat->start_ns != process.stat.start_ns)) return false;
-    if (joined_ != 0 && stat->name != process.stat.name &&
-        (process.pid == joined_ ? stat->name == recorder_name : has_own_recorder(process.pid, stat->name))) {
+    if (launch_.was_running && stat->name != process.stat.name &&
+        (process.pid == launch_.command ? stat->name == recorder_name
+                                        : has_own_recorder(process.pid, stat->name))) {
         recorded_elsewhere_[process.pid] = stat->parent;
         return false;
     }
@@ -366,7 +370,7 @@ const Process* Tree::heir_of(const Process& process) {
     Process* heir = parent;
     for (std::size_t left = by_pid_.size(); heir != nullptr && heir->seen_ms <= process.seen_ms; --left)
         heir = left > 0 ? find(heir->stat.parent) : nullptr;
-    if (heir == nullptr || (joined_ != 0 && heir->stat.ignores_children)) return nullptr;
+    if (heir == nullptr || (launch_.was_running && heir->stat.ignores_children)) return nullptr;
     // A parent that has ended too may not have waited for it. The gain, in clock ticks, tells.
     const bool has_gained =
         heir->just_reaped_ns && *heir->just_reaped_ns + ticks_to_ns(2) >= process.usage.cpu_ns;

@@ -57,8 +57,9 @@ private:
     void leave_out_recorded_children(Process& process, const Usage& before, Count own_ns);
     /// Null if it is not the job's.
     Process* adopt(pid_t pid);
-    void adopt_children(ProcFile& children);
-    void adopt_orphans(Count now_ms);
+    /// Returns those that are the job's.
+    std::vector<Process*> adopt_children(ProcFile& children);
+    void weigh_orphans(const std::vector<Process*>& orphans, Count now_ms);
     void adopt_tagged(MaybeCount earlier_pid);
     [[nodiscard]] bool has_tag(pid_t pid) const;
     void tag(pid_t pid);
@@ -80,7 +81,6 @@ private:
     JournalWriter& journal_;
     Launch launch_;
     bool may_hold_ranks_;
-    pid_t joined_;  ///< The command, if it was running before us; otherwise 0.
     /// In a joined tree, the processes that have recorders of their own, and their parents.
     std::map<pid_t, pid_t> recorded_elsewhere_;
     std::optional<TreeClock> clock_;

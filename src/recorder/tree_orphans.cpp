@@ -43,12 +43,9 @@ std::vector<pid_t> processes_begun_between(MaybeCount earlier_pid, MaybeCount la
 
 }  // namespace
 
-void Tree::adopt_orphans(Count now_ms) {
+void Tree::weigh_orphans(const std::vector<Process*>& orphans, Count now_ms) {
     bool has_worker = false, has_detached = false;
-    std::string_view list = adopter_ ? adopter_->children().read().value_or("") : "";
-    while (const MaybeCount pid = leading_number(take_word(list))) {
-        Process* orphan = adopt(static_cast<pid_t>(*pid));
-        if (orphan == nullptr) continue;
+    for (Process* orphan : orphans) {
         if (orphan->name.empty()) orphan->named_ms = now_ms;
         orphan->orphaned_ms = std::min(orphan->orphaned_ms, now_ms);
         has_changed_ |= now_ms - orphan->orphaned_ms < orphans_kept_ms;

@@ -53,10 +53,8 @@ GpuLog::~GpuLog() {
 }
 
 void GpuLog::start_reader() {
-    std::array<int, 2> ends{};
-    if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
-    socket_ = Descriptor(ends[0]);
-    const Descriptor theirs(ends[1]);
+    Descriptor theirs;
+    if (!connect_sockets(socket_, theirs)) return;
     // The node's other ranks are children of the same launcher.
     const std::string ancestor = std::to_string(is_rank_ ? read_stat(root_).value_or(Stat{}).parent : root_);
     const std::string period = std::to_string(period_ms_);
