@@ -1,6 +1,7 @@
 """The site's store is its users' to write, so what lies there is checked. The journals are synthetic."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -191,3 +192,18 @@ def test_a_verdict_waits_for_accounting_to_hear_of_the_end(stale_answers, tmp_pa
     is_late = stale_answers == 1000
     result = sextant("site", "verdict", "--ended", 77, status=1 if is_late else 0)
     assert ("completed" in result.stdout, "running" in result.stdout) == (not is_late, False)
+
+
+@pytest.mark.parametrize("mode", [0o000, 0o444], ids=["closed", "only listed"])
+def test_a_closed_folder_is_not_taken_for_an_empty_one(tmp_path, ordinary_user, mode):
+    shutil.copy(tmp_path / "sacct.txt", ".")
+    Path("sacct").write_text("#!/bin/sh\nexec /bin/cat sacct.txt\n")
+    Path("sacct").chmod(0o755)
+    Path("site.conf").write_text(f"site.store = {Path.cwd()}/store\n")
+    journal_in(OWN)
+    options = {"env": {"SEXTANT_CONFIG": "site.conf", "PATH": str(Path.cwd())}, **ordinary_user}
+    assert sextant_json("job", 77, **options)["mem_peak_bytes"] == 700 * MIB
+    Path(OWN).chmod(mode)
+    notes = sextant("job", 77, **options).stderr
+    Path(OWN).chmod(0o755)
+    assert "you may not read the recordings of user-a" in notes

@@ -64,10 +64,11 @@ void refuse_foreign_link(const std::string& path) {
 }
 
 std::vector<std::string> names_in(const Descriptor& folder) {
-    Descriptor again(::openat(folder.get(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    Descriptor again(::fcntl(folder.get(), F_DUPFD_CLOEXEC, 0));
     DIR* const listing = again ? ::fdopendir(again.get()) : nullptr;
     if (listing == nullptr) return {};
     static_cast<void>(again.release());
+    ::rewinddir(listing);  // The copy shares the folder's position.
     std::vector<std::string> names;
     while (const dirent* entry = ::readdir(listing)) names.emplace_back(entry->d_name);
     ::closedir(listing);
