@@ -74,11 +74,8 @@ struct BarChart {
     std::vector<Bar> bars;
 };
 
-/// A number as people read it; "-" for NaN.
-std::string format_quantity(double value, table::Unit unit);
-
-/// The same after the mark of its bound, and rounded outwards: ">612 MiB".
-std::string format_marked(double value, table::Unit unit, std::string_view mark);
+/// A number as people read it; "-" for NaN. After the mark of a bound, it is rounded outwards: ">612 MiB".
+std::string format_quantity(double value, table::Unit unit, std::string_view mark = "");
 
 /// The largest known value, or 0.
 double largest(const std::vector<double>& values);

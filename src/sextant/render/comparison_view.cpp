@@ -39,7 +39,7 @@ std::vector<ComparedFigure> figures_to_show(const Comparison& comparison) {
 
 std::string side_text(const ComparedFigure& figure, std::optional<double> value, analysis::Bound bound) {
     if (figure.unit == table::Unit::hours && value > 0.0 && value < 0.001) return "under 0.001";
-    return format_marked(value.value_or(NAN), figure.unit, value ? bound_mark(bound) : "");
+    return format_quantity(value.value_or(NAN), figure.unit, value ? bound_mark(bound) : "");
 }
 
 std::string ratio_text(const ComparedFigure& figure) {

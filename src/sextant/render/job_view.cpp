@@ -121,7 +121,7 @@ const char* memory_wording(const analysis::Figures& figures, const analysis::Mem
 }
 
 std::string marked_bytes(analysis::Bound bound, double bytes) {
-    return format_marked(bytes, table::Unit::bytes, bound_mark(bound));
+    return format_quantity(bytes, table::Unit::bytes, bound_mark(bound));
 }
 
 /// Shows the ratio if it is known, and otherwise the amount.
@@ -129,7 +129,7 @@ Tile ratio_tile(const char* label, std::optional<double> ratio, analysis::Bound 
                 const std::string& amount, const std::string& whole, std::string remark, Tone tone) {
     if (tone == Tone::good && may_be_lower(bound)) tone = Tone::plain;
     if (!ratio) return {label, amount, std::move(remark), {}, tone};
-    return {label, format_marked(*ratio, table::Unit::fraction, bound_mark(bound)),
+    return {label, format_quantity(*ratio, table::Unit::fraction, bound_mark(bound)),
             std::string(trim(fmt::format("{} of {} {}", amount, whole, remark))), ratio, tone};
 }
 
@@ -144,7 +144,7 @@ Tile energy_tile(const JobReport& report, double joules) {
                                   format_metric(larger->figures.energy_j.value_or(0), "J"));
     }
     if (larger != report.steps.end() || may_be_higher(report.last_run.energy_bound))
-        tile.value = format_marked(joules, table::Unit::joules, bound_mark(analysis::Bound::lower));
+        tile.value = format_quantity(joules, table::Unit::joules, bound_mark(analysis::Bound::lower));
     return tile;
 }
 
@@ -181,7 +181,7 @@ std::vector<Tile> efficiency_tiles(const JobReport& report) {
         const std::string_view mark = run.cpu_efficiency ? "" : bound_mark(run.cpu_bound);
         tiles.push_back(ratio_tile(
             "CPU", run.cpu_efficiency, run.cpu_bound,
-            cores < 0.01 && mark.empty() ? "under 0.01" : format_marked(cores, table::Unit::none, mark),
+            cores < 0.01 && mark.empty() ? "under 0.01" : format_quantity(cores, table::Unit::none, mark),
             count_of(static_cast<std::uint64_t>(run.cpus.value_or(0)), "CPU"),
             run.cpu_efficiency ? "busy on average" : "CPUs busy on average",
             tone_from_findings(report, Resource::cpu, run.cpu_efficiency)));

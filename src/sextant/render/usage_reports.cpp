@@ -176,7 +176,7 @@ private:
             const auto spell = [&](std::optional<double> value, std::string_view lead) -> std::string {
                 if (!value) return "unknown";
                 return field->column.name == "cost" ? format_cost(*value, lead)
-                                                    : format_marked(*value, unit, lead);
+                                                    : format_quantity(*value, unit, lead);
             };
             const bool is_exact = mark.empty() && earlier_mark.empty();
             std::string change = "-";

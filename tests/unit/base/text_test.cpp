@@ -18,6 +18,12 @@ TEST(Text, NaturalOrderComparesNumbersByValue) {
     EXPECT_EQ(shuffled, sorted);
 }
 
+TEST(Text, OnlyColoursAreTakenOut) {
+    EXPECT_EQ(without_colours("\x1b[01;31m\x1b[KJob\x1b[m\x1b[K Id"), "Job Id");
+    for (const char* text : {"a\x1b[2Jb", "a\x1b", "a\x1b[", "a\x1b[31", "\x1b]0;m\a"})
+        EXPECT_EQ(without_colours(text), text);
+}
+
 TEST(Text, NumbersMustFillTheText) {
     EXPECT_EQ(parse_integer("-12"), -12);
     for (const char* text : {"", "1 ", "1.5", "1e3", "99999999999999999999"})

@@ -54,7 +54,7 @@ void add_task_chart(Page& page, const ArrayReport& array, const char* title, Tas
             const auto mark = unit == table::Unit::bytes ? bound_mark(task->mem_bound) : "";
             chart.bars.push_back({fmt::format("task {}", task->run->id.index),
                                   {task->ran_to_end ? value : 0, task->ran_to_end ? 0 : value},
-                                  format_marked(value, unit, mark)});
+                                  format_quantity(value, unit, mark)});
         }
         return page.bars(chart);
     }
@@ -81,8 +81,8 @@ table::Fields<TaskSpread> worded_spread_fields() {
     using Row = const TaskSpread&;
     const auto worded = [](double TaskSpread::* value) {
         return [value](Row row) {
-            return format_marked(row.*value, row.unit,
-                                 bound_mark(value == &TaskSpread::max ? row.bound : row.bound_of_rest));
+            return format_quantity(row.*value, row.unit,
+                                   bound_mark(value == &TaskSpread::max ? row.bound : row.bound_of_rest));
         };
     };
     return {

@@ -34,7 +34,7 @@ Tile efficiency_tile(const char* label, const analysis::ResourceUse& use) {
     const auto ratio = use.measured.ratio();
     if (!ratio) return {label, "-", "not in these records", std::nullopt};
     const double measured = use.measured.allocated / use.allocated.value_or(use.measured.allocated);
-    return {label, format_marked(*ratio, Unit::fraction, bound_mark(use.bound())),
+    return {label, format_quantity(*ratio, Unit::fraction, bound_mark(use.bound())),
             fmt::format("measured on {} of hours", format_percent(measured)), ratio};
 }
 
@@ -42,13 +42,14 @@ void add_capacity_tile(std::vector<Tile>& tiles, const char* label, const analys
                        accounting::Maybe<double> capacity_s, const char* unit, std::string_view mark) {
     if (!use.allocated || capacity_s.value_or(0) <= 0) return;
     const double share = *use.allocated / *capacity_s;
-    tiles.push_back({label, format_marked(share, Unit::fraction, mark),
+    tiles.push_back({label, format_quantity(share, Unit::fraction, mark),
                      fmt::format("allocated, of {} {}", usage_hours(capacity_s), unit), share});
 }
 
 std::vector<Tile> usage_tiles(const UsageRow& total) {
     const auto marked_hours = [&](std::string_view column, accounting::Maybe<double> seconds) {
-        return seconds ? format_marked(*seconds / 3600, Unit::hours, query::usage_mark(column, total)) : "-";
+        return seconds ? format_quantity(*seconds / 3600, Unit::hours, query::usage_mark(column, total))
+                       : "-";
     };
     std::vector<Tile> tiles{
         {"Jobs", format_count(total.jobs),
@@ -61,7 +62,7 @@ std::vector<Tile> usage_tiles(const UsageRow& total) {
         const auto busy = total.gpu.measured.ratio();
         tiles.push_back(
             {"GPU-hours", marked_hours("gpu_hours", total.gpu.allocated),
-             busy ? format_marked(*busy, Unit::fraction, bound_mark(total.gpu.bound())) + " busy" : "",
+             busy ? format_quantity(*busy, Unit::fraction, bound_mark(total.gpu.bound())) + " busy" : "",
              std::nullopt});
     }
     add_capacity_tile(tiles, "Of CPU capacity", total.cpu, total.capacity_s.cpu, "core-hours",
@@ -82,7 +83,7 @@ std::vector<Tile> usage_tiles(const UsageRow& total) {
     }
     if (total.energy_j.value_or(0) > 0)
         tiles.push_back({"Energy",
-                         format_marked(*total.energy_j, Unit::joules, query::usage_mark("energy_j", total)),
+                         format_quantity(*total.energy_j, Unit::joules, query::usage_mark("energy_j", total)),
                          may_be_lower(total.energy_bound) ? "a shared node counts for each job on it" : "",
                          std::nullopt});
     return tiles;

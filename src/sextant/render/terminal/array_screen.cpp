@@ -42,10 +42,10 @@ std::string spread_lines(const analysis::ArrayReport& array, const Terminal& ter
         '\n';
     for (const analysis::TaskSpread& spread : array.spreads) {
         const auto shown = [&](double value) {
-            return format_marked(value, spread.unit, bound_mark(spread.bound_of_rest));
+            return format_quantity(value, spread.unit, bound_mark(spread.bound_of_rest));
         };
         text += fmt::format(layout, spread.label, shown(spread.min), shown(spread.median), shown(spread.p90),
-                            format_marked(spread.max, spread.unit, bound_mark(spread.bound)),
+                            format_quantity(spread.max, spread.unit, bound_mark(spread.bound)),
                             spread.limit ? format_quantity(*spread.limit, spread.unit) : "");
         text.erase(text.find_last_not_of(' ') + 1);
         text += '\n';

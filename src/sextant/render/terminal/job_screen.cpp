@@ -72,7 +72,7 @@ std::string most_memory(const JobReport& report, const analysis::Timeline& timel
     const double drawn = largest(timeline["rss_bytes"].peak);
     const double peak = report.last_run.mem_peak_bytes.value_or(drawn);
     if (std::abs(peak - drawn) > 0.02 * peak) return "seen " + format_bytes(drawn);
-    return "max " + format_marked(peak, table::Unit::bytes, bound_mark(report.last_run.mem_bound));
+    return "max " + format_quantity(peak, table::Unit::bytes, bound_mark(report.last_run.mem_bound));
 }
 
 class JobScreen {

@@ -136,7 +136,7 @@ Listing step_listing(const std::vector<analysis::StepReport>& steps) {
     for (auto step = steps.rbegin(); step != steps.rend() && !listing.full(); ++step) {
         const auto& figures = step->figures;
         const auto marked = [](std::optional<double> value, analysis::Bound bound, Unit unit) {
-            return value && bound != analysis::Bound::exact ? format_marked(*value, unit, bound_mark(bound))
+            return value && bound != analysis::Bound::exact ? format_quantity(*value, unit, bound_mark(bound))
                                                             : listed(value, unit);
         };
         listing.add({step->id.name(), marked(figures.cpu_s, figures.cpu_bound, Unit::seconds),
