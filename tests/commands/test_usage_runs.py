@@ -54,6 +54,8 @@ CONTRADICTIONS = {
     "both": [(7, 3600), (19, 4000)],
     "one end": [(7, 3612), (19, 3600)],
     "nodes": [(7, 3600, "n1"), (7, 3600, "n2")],
+    "both, from a whole minute": [(7, 3600), (60, 4000)],
+    "nodes, from a whole minute": [(7, 3600, "n1"), (60, 3547, "n2")],
     "some alike": [(7, 3600), (7, 3600), (19, 4000), (60, 3600)],
 }
 
@@ -90,8 +92,9 @@ def test_inputs_that_contradict_each_other_are_named(other):
         [job(5, NOON + 7, 0.5, wait=7, state="RUNNING", tres="cpu=1"), row(7, 3600)],
         [row(7, 1793), row(1800, 1807)],
         [row(7, 3600), row(1800, 1807)],
+        [row(7, 2393), row(1800, 1807)],
     ],
-    ids=["repeated", "running", "truncated", "cut at its start"],
+    ids=["repeated", "running", "truncated", "cut at its start", "windows that overlap"],
 )
 def test_overlapping_dumps_in_one_file_still_count_once(rows):
     assert run_usage(rows).stderr == ""

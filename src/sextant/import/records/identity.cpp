@@ -66,6 +66,11 @@ bool same_despite_clocks(const Run& earlier, const Run& later, std::int64_t lag,
     return !may_be_pieces && earlier.start && later.elapsed_s && lag < earlier.elapsed_s.value_or(0);
 }
 
+// Such as midnight, or 23:59:59.
+bool is_window_end(Instant time) {
+    return (time + 1) % one_minute <= 1;
+}
+
 // --truncate changes only the start, the end and the elapsed time.
 bool are_pieces(const Run& earlier, const Run& later) {
     if (!scheduler_of(earlier).books.cuts_runs || !earlier.start || !later.start || !earlier.end)
@@ -74,7 +79,7 @@ bool are_pieces(const Run& earlier, const Run& later) {
     if (!may_be_near(earlier.submit, later.submit, Instant{0})) return false;
     if (earlier.start == later.start) {
         const Instant cut = std::min(*earlier.end, later.end.value_or(*earlier.end));
-        return !may_be_near(earlier.end, later.end, one_minute) && (cut + 1) % one_minute <= 1;
+        return !may_be_near(earlier.end, later.end, one_minute) && is_window_end(cut);
     }
     const bool same_submit = earlier.submit && later.submit;
     // A job that was still waiting at the window's end is given that moment as its start and end.
@@ -105,8 +110,11 @@ bool same_without_times(const Run& first, const Run& second) {
 bool look_truncated(const Run& earlier, const Run& later) {
     if (earlier.start == later.start || earlier.start == earlier.end)
         return true;  // are_pieces() was strict.
+    if (!may_be_equal(earlier.node_list, later.node_list)) return false;
     const Instant cut = later.start.value_or(0);
-    return cut % one_minute == 0 || cut >= earlier.end.value_or(0) ||
+    const Instant first_end = std::min(earlier.end.value_or(0), later.end.value_or(INT64_MAX));
+    const bool ends_fit = may_be_near(earlier.end, later.end, Instant{1}) || is_window_end(first_end);
+    return (cut % one_minute == 0 && ends_fit) || cut >= earlier.end.value_or(0) ||
            (earlier.cpu_s.value_or(0) > 0 && earlier.cpu_s == later.cpu_s) ||
            (earlier.source != later.source && earlier.end == later.end);
 }
