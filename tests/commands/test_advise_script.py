@@ -1,5 +1,6 @@
 """`sextant advise --script`. tests/cluster/test_scripts.py gives its results to a real sbatch."""
 
+import re
 import subprocess
 from pathlib import Path
 
@@ -48,6 +49,19 @@ def corrected(options, dump=BUSY, body=BODY):
 )
 def test_only_the_values_change(given, expected):
     assert corrected(given) == expected
+
+
+@pytest.mark.parametrize(("asked", "told"), [("12G", "2G"), ("2G", "500M")])
+def test_a_cut_that_is_held_back_says_what_the_runs_needed(asked, told):
+    result = advise(f"#!/bin/sh\n#SBATCH -J fit --mem={asked}\n./fit\n", alike(mem=asked, rss="260M"))
+    assert f"--mem={told}\n" in result.stdout
+    enough = re.search(r"next input may be larger; (\d+)M would do", result.stderr)
+    assert 260 * 1.2 <= int(enough[1]) <= 350
+
+
+def test_a_whole_cut_needs_no_excuse():
+    notes = advise("#!/bin/sh\n#SBATCH -J fit --mem=32G\n./fit\n").stderr
+    assert "32G becomes 6G, from 5 runs\n" in notes
 
 
 def test_memory_is_not_cut_for_more_tasks_on_a_node_than_ever_ran():

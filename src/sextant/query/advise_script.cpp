@@ -171,8 +171,14 @@ private:
         const auto node_bytes = memory.amount ? memory.amount : memory.requested;
         if (!node_bytes) return;
         const double units = on_fewer_cpus ? cpus.amount.value_or(1) : request_.memory_units;
-        change(name, script_.place_for(name)->spell(std::ceil(*node_bytes / units / mib) * mib), memory,
-               memory_held_by_);
+        const auto spell = [&](double bytes) {
+            return script_.place_for(name)->spell(std::ceil(bytes / units / mib) * mib);
+        };
+        if (memory_held_by_.empty() && memory.basis == analysis::Basis::floor && memory.enough < node_bytes) {
+            memory_held_by_ = fmt::format("the next input may be larger; {} would do for these runs",
+                                          spell(memory.enough.value_or(0)));
+        }
+        change(name, spell(*node_bytes), memory, memory_held_by_);
     }
 
     void change(const std::string& name, const std::string& value, const Recommendation& advice,

@@ -18,6 +18,7 @@ void settle(Recommendation& advice, const Estimate& estimate, bool too_small, do
     const double request = advice.requested.value_or(HUGE_VAL);
     const double floor = std::min(estimate.floor, request);
     if (floor > estimate.amount()) advice.basis = Basis::floor;
+    advice.enough = round_up(estimate.amount());
     const double wanted = std::max(estimate.amount(), floor);
     advice.amount = too_small && wanted > request ? round_up(wanted) : std::min(round_up(wanted), request);
     if (advice.amount == request) advice.basis = Basis::own_request;

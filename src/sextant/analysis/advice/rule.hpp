@@ -62,7 +62,8 @@ struct Recommendation {
     std::size_t runs = 0;         ///< That it rests on.
     bool is_lower_bound = false;  ///< The largest need is that of a run killed at its limit.
     std::optional<double> requested;
-    std::string_view doubt;  ///< What kept the last run from counting as whole, as a clause.
+    std::optional<double> enough;  ///< What the runs alone call for, before any limit on the cut.
+    std::string_view doubt;        ///< What kept the last run from counting as whole, as a clause.
 
     [[nodiscard]] bool changes_request() const { return amount && amount != requested; }
     /// Why there is no amount, as a clause; empty if there is one.
