@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import DATA, sextant, sextant_json
-from usage_support import HISTORY, column, job, run_usage, totals
+from usage_support import HISTORY, at, column, job, run_usage, totals
 
 MARCH = ("--month", "2026-03")
 MARCH_HOURS = 31 * 24
@@ -159,11 +159,12 @@ def test_a_partition_or_cluster_is_set_against_its_own_capacity():
     assert totals(jobs, *flags)["ann"]["capacity_core_hours"] == 20
 
 
-def with_sinfo(script):
-    """An environment whose only program is this stand-in."""
+def with_sinfo(script, **others):
+    """An environment whose only programs are these stand-ins."""
     Path("bin").mkdir(exist_ok=True)
-    Path("bin/sinfo").write_text("#!/bin/sh\n" + script)
-    Path("bin/sinfo").chmod(0o755)
+    for name, text in {"sinfo": script, **others}.items():
+        Path("bin", name).write_text("#!/bin/sh\n" + text)
+        Path("bin", name).chmod(0o755)
     return {"env": {"PATH": str(Path("bin").resolve()), "SINFO_PARTITION": "gpu"}}
 
 
@@ -194,6 +195,51 @@ def test_sinfo_is_asked_about_each_cluster():
     )
     rows = totals([job(1), job(2, cluster="b")], "--by", "cluster", "--capacity", "sinfo", **options)
     assert column(rows, "capacity_core_hours") == {"a": 8, "b": 32}
+
+
+def with_history(*events):
+    """Today's nodes are n1 in cpu and g1 in gpu. An event is (its day, its TRES, its nodes)."""
+    lines = "".join(f"echo '{at(day)}|{tres}|{nodes}'\n" for day, tres, nodes in events)
+    return with_sinfo("echo 'n1|cpu|8|1024|(null)'; echo 'g1|gpu|16|2048|gpu:2'", sacctmgr=lines)
+
+
+def capacities(by, options, resource="core", flags=MARCH):
+    jobs = [job(1, "2026-03-25"), job(2, "2026-03-25", partition="gpu", nodes="g1")]
+    rows = totals(jobs, "--capacity", "sinfo", "--by", by, *flags, **options)
+    return column(rows, f"capacity_{resource}_hours")
+
+
+TODAY = ("2026-03-21", "cpu=24,mem=3G,node=2", "g1,n1")
+BEFORE, AFTER = 20 * 24, 11 * 24
+
+
+def test_a_node_counts_from_the_day_that_it_joined():
+    down = ("2026-03-02", "", "")
+    options = with_history(TODAY, down, ("2025-01-01", "cpu=8,mem=1G,node=1", "n1"))
+    assert capacities("user", options) == {"ann": 8 * MARCH_HOURS + 16 * AFTER}
+    assert capacities("user", options, "gpu") == {"ann": 2 * AFTER}
+    assert capacities("partition", options) == {"cpu": 8 * MARCH_HOURS, "gpu": 16 * AFTER}
+    assert capacities("node", options, "mem_gib") == {"n1": MARCH_HOURS, "g1": 2 * AFTER}
+
+
+def test_a_node_that_has_left_counts_for_the_cluster_and_leaves_partitions_unknown():
+    options = with_history(("2025-01-01", "cpu=56,mem=7G,node=3", "g1,n[1-2]"), TODAY)
+    assert capacities("user", options) == {"ann": 24 * MARCH_HOURS + 32 * BEFORE}
+    assert capacities("user", options, "gpu") == {"ann": None}  # The database counts none.
+    assert capacities("node", options) == {"n1": 8 * MARCH_HOURS, "g1": 16 * MARCH_HOURS}
+    assert capacities("partition", options) == {"cpu": None, "gpu": None}
+    since = ("--since", "2026-03-22", "--until", "2026-04-01")
+    assert capacities("partition", options, flags=since) == {"cpu": 8 * 240, "gpu": 16 * 240}
+
+
+def test_a_database_that_counts_cpus_otherwise_changes_nothing():
+    options = with_history(("2025-01-01", "cpu=12,mem=3G,node=2", "g1,n1"), (TODAY[0], "cpu=12", "g1,n1"))
+    assert capacities("partition", options) == {"cpu": 8 * MARCH_HOURS, "gpu": 16 * MARCH_HOURS}
+
+
+def test_a_line_of_sacctmgr_that_is_no_event_is_named():
+    options = with_sinfo("echo 'n1|cpu|8|1024|(null)'", sacctmgr="echo '1|cpu=8|n1'; echo 'soon|cpu=8|n1'")
+    assert "sacctmgr: line 2" in run_usage([job(1)], "--capacity", "sinfo", status=1, **options).stderr
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@
 #include "sextant/import/recording/reader.hpp"
 #include "sextant/import/slurm_profile/gather_conf.hpp"
 #include "sextant/input/site_store.hpp"
+#include "sextant/scheduler/slurm/sacctmgr/sizes.hpp"
 #include "sextant/scheduler/slurm/sinfo/nodes.hpp"
 
 namespace sextant::input {
@@ -54,6 +55,10 @@ std::vector<std::string> usual_merge_places(const std::string& raw_id, bool with
 
 std::vector<SiteNode> site_nodes(const std::string& cluster, const Context& context) {
     return sinfo::ask_for_nodes(cluster, context);
+}
+
+std::vector<SiteSize> site_sizes(const std::string& cluster, const Context& context) {
+    return sacctmgr::ask_for_sizes(cluster, context);
 }
 
 }  // namespace sextant::input

@@ -24,5 +24,7 @@ std::vector<std::string> usual_merge_places(const std::string& raw_id, bool with
 
 /// An empty `cluster` is this machine's. Throws Error if Slurm does not list any.
 std::vector<SiteNode> site_nodes(const std::string& cluster, const Context& context);
+/// In order of time; empty if Slurm does not say.
+std::vector<SiteSize> site_sizes(const std::string& cluster, const Context& context);
 
 }  // namespace sextant::input

@@ -169,7 +169,9 @@ private:
         const auto& seen = extent_.value().clusters;
         if (seen.size() > 1 || (!clusters.empty() && !seen.empty()))
             clusters.assign(seen.begin(), seen.end());
-        pools_ = ask_for_capacity(clusters, context_);
+        // A row's period may begin up to a month before its first job.
+        const Instant first = extent_.value().span.value_or(analysis::HeldSpan{present_, present_}).from;
+        pools_ = ask_for_capacity(clusters, query_.since.value_or(first - (31 * seconds_per_day)), context_);
     }
 
     UsageTable take_table(analysis::UsageTotals& totals) {

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "sextant/analysis/usage/periods.hpp"
+#include "sextant/analysis/usage/site_capacity.hpp"
 #include "sextant/base/error.hpp"
 #include "sextant/base/text/strings.hpp"
 #include "sextant/base/text/units.hpp"
@@ -112,7 +113,7 @@ std::vector<analysis::CapacityPool> parse_capacity(std::span<const std::string> 
     return pools;
 }
 
-std::vector<analysis::CapacityPool> ask_for_capacity(std::span<const std::string> clusters,
+std::vector<analysis::CapacityPool> ask_for_capacity(std::span<const std::string> clusters, Instant since,
                                                      const Context& context) {
     static const std::string this_cluster;
     std::vector<analysis::CapacityPool> pools;
@@ -120,16 +121,23 @@ std::vector<analysis::CapacityPool> ask_for_capacity(std::span<const std::string
         std::set<std::string> names;
         double cpus = 0;
         double gpus = 0;
-        for (const SiteNode& node : input::site_nodes(cluster, context)) {
-            pools.push_back({{node.cpus, node.gpus, node.mem_bytes}, cluster, node.partition, node.name});
+        const std::vector<SiteNode> nodes = input::site_nodes(cluster, context);
+        for (const SiteNode& node : nodes) {
             if (!names.insert(node.name).second) continue;
             cpus += node.cpus;
             gpus += node.gpus;
         }
+        const std::vector<SiteSize> known = input::site_sizes(cluster, context);
+        std::span sizes(known);
+        while (sizes.size() > 1 && sizes[1].since <= since) sizes = sizes.subspan(1);
+        std::ranges::move(analysis::pools_of_site(cluster, nodes, sizes), std::back_inserter(pools));
+        std::string past = sizes.empty() ? "; sacctmgr does not say whether it had others before" : "";
+        if (sizes.size() > 1)
+            past = "; before " + context.zone.format_clock(sizes.back().since) + ", as sacctmgr remembers it";
         context.diagnostics.note(
-            fmt::format("capacity of {} as sinfo lists it today: {}, {} CPUs and {} GPUs",
+            fmt::format("capacity of {} as sinfo lists it today: {}, {} CPUs and {} GPUs{}",
                         cluster.empty() ? "this cluster" : cluster, count_of(names.size(), "node"),
-                        format_number(cpus), format_number(gpus)));
+                        format_number(cpus), format_number(gpus), past));
     }
     return pools;
 }

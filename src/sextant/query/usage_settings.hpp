@@ -17,8 +17,8 @@ std::vector<analysis::Rate> parse_rates(std::span<const std::string> settings);
 /// Each is a number of CPUs, or a list such as "partition=gpu,cpu=64,gpu=8,mem=1T".
 std::vector<analysis::CapacityPool> parse_capacity(std::span<const std::string> settings);
 
-/// Asks sinfo about each of `clusters`, or with none about this machine's.
-std::vector<analysis::CapacityPool> ask_for_capacity(std::span<const std::string> clusters,
+/// Asks Slurm what each of `clusters` has had from `since` on, or with none what this machine's has.
+std::vector<analysis::CapacityPool> ask_for_capacity(std::span<const std::string> clusters, Instant since,
                                                      const Context& context);
 
 /// "2026-03", "this" or "last".

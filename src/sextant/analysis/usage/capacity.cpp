@@ -5,6 +5,7 @@
 #include <bit>
 #include <map>
 #include <set>
+#include <tuple>
 #include <utility>
 
 #include "sextant/analysis/usage/periods.hpp"
@@ -21,8 +22,10 @@ HardwareNames names_of_pool(const CapacityPool& pool) {
 }
 
 /// A bit for each of hardware_keys that it names.
+constexpr unsigned cluster_level = 1, partition_level = 2, node_level = 4;
 unsigned level_of_pool(const CapacityPool& pool) {
-    return (pool.cluster.empty() ? 0 : 1U) | (pool.partition.empty() ? 0 : 2U) | (pool.node.empty() ? 0 : 4U);
+    return (pool.cluster.empty() ? 0 : cluster_level) | (pool.partition.empty() ? 0 : partition_level) |
+           (pool.node.empty() ? 0 : node_level);
 }
 
 /// A site and its partitions describe the same CPUs twice. This takes the level that says most about what
@@ -30,7 +33,7 @@ unsigned level_of_pool(const CapacityPool& pool) {
 unsigned best_pool_level(std::span<const CapacityPool> pools, unsigned asked) {
     return level_of_pool(*std::ranges::max_element(pools, {}, [asked](const CapacityPool& pool) {
         const unsigned level = level_of_pool(pool);
-        return std::pair(std::popcount(level & asked), -std::popcount(level));
+        return std::tuple(!pool.is_remainder, std::popcount(level & asked), -std::popcount(level));
     }));
 }
 
@@ -50,10 +53,10 @@ public:
         for (std::size_t index = 0; index < hardware_keys.size(); ++index) {
             if ((level >> index & 1U) == 0) places_[index].reset();
         }
-        std::set<std::pair<HardwareNames, HardwareNames>> counted_nodes;
+        std::set<std::tuple<HardwareNames, HardwareNames, Instant>> counted_nodes;
         for (const CapacityPool& pool : pools) {
             HardwareNames names = names_of_pool(pool);
-            bool is_wanted = level_of_pool(pool) == level;
+            bool is_wanted = pool.is_remainder ? (asked & node_level) == 0 : level_of_pool(pool) == level;
             for (std::size_t index = 0; index < names.size(); ++index) {
                 is_wanted &=
                     names[index].empty() || wanted[index].empty() || wanted[index].contains(names[index]);
@@ -61,24 +64,56 @@ public:
             }
             // A node may be in several partitions.
             if (!is_wanted ||
-                (!pool.node.empty() && !counted_nodes.insert({names, {pool.cluster, {}, pool.node}}).second))
+                (!pool.node.empty() &&
+                 !counted_nodes.insert({names, {pool.cluster, {}, pool.node}, pool.span.from}).second))
                 continue;
-            for (const auto amount : capacity_amounts) (sums_[names].*amount).add(pool.*amount);
+            for (const auto amount : capacity_amounts) {
+                const bool is_unplaced = (asked & partition_level) != 0 && (pool.*amount).value_or(1) != 0;
+                if (pool.is_remainder && (is_unplaced || !(pool.*amount))) {
+                    gaps_.push_back({names[0], pool.span, amount});
+                } else {
+                    (sums_[names][{pool.span.from, pool.span.to}].*amount).add(pool.*amount);
+                }
+            }
         }
     }
 
-    [[nodiscard]] Capacity of(const UsageRow& row) const {
+    /// In resource-seconds.
+    [[nodiscard]] Capacity of(const UsageRow& row, HeldSpan period) const {
         HardwareNames names;
         for (std::size_t index = 0; index < names.size(); ++index) {
             if (const auto place = places_[index]) names[index] = row.keys[*place];
         }
         const auto found = sums_.find(names);
-        return found == sums_.end() ? Capacity{} : found->second;
+        if (found == sums_.end()) return {};
+        const auto seconds_in = [&](Instant from, Instant to) {
+            return static_cast<double>(std::clamp(to, period.from, period.to) -
+                                       std::clamp(from, period.from, period.to));
+        };
+        Capacity total;
+        for (const auto& [span, capacity] : found->second) {
+            for (const auto amount : capacity_amounts) {
+                if (const auto count = capacity.*amount)
+                    (total.*amount).add(*count * seconds_in(span.first, span.second));
+            }
+        }
+        for (const Gap& gap : gaps_) {
+            if (gap.cluster == names[0] && seconds_in(gap.span.from, gap.span.to) > 0) total.*gap.amount = {};
+        }
+        return total;
     }
 
 private:
-    std::array<std::optional<std::size_t>, hardware_keys.size()> places_;  ///< Among a row's keys.
-    std::map<HardwareNames, Capacity> sums_;
+    /// A time for which an amount is not known.
+    struct Gap {
+        std::string_view cluster;
+        HeldSpan span;
+        accounting::Maybe<double> Capacity::* amount;
+    };
+
+    std::array<std::optional<std::size_t>, hardware_keys.size()> places_;            ///< Among a row's keys.
+    std::map<HardwareNames, std::map<std::pair<Instant, Instant>, Capacity>> sums_;  ///< By their spans.
+    std::vector<Gap> gaps_;
 };
 
 }  // namespace
@@ -108,13 +143,8 @@ void set_capacities(std::vector<UsageRow>& rows, const UsageQuery& query, std::s
     if (pools.empty()) return;
     const CapacityIndex index(query, pools, filter);
     for (UsageRow& row : rows) {
-        const auto period = capacity_period(query, row.keys, of_records, present);
-        if (!period) continue;
-        const Capacity capacity = index.of(row);
-        for (const auto amount : capacity_amounts) {
-            if (const auto count = capacity.*amount)
-                row.capacity_s.*amount = *count * static_cast<double>(period->to - period->from);
-        }
+        if (const auto period = capacity_period(query, row.keys, of_records, present))
+            row.capacity_s = index.of(row, *period);
     }
 }
 

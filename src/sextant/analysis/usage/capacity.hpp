@@ -14,6 +14,10 @@ struct CapacityPool : Capacity {
     std::string cluster;
     std::string partition;
     std::string node;
+    HeldSpan span{INT64_MIN, INT64_MAX};  ///< When it was there.
+    /// What the cluster had then beyond the nodes of today. Its partitions are not known, nor is a missing
+    /// amount.
+    bool is_remainder = false;
 };
 
 /// The clusters, partitions and nodes to which the jobs were narrowed. An empty list is all.
