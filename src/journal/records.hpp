@@ -181,6 +181,10 @@ enum class Sample : std::uint8_t {
     signal,      ///< One that the recorder received since the previous sample.
     mem_is_rss,  ///< Flag: some process's sharing could not be read, so `mem_kib` is an upper bound.
     blocked_ms,  ///< Counter, only in `sample`: an estimate of the time that threads were in state D.
+    /// The most in explicit huge pages since the previous sample, if any. They are part of `mem_kib`, and
+    /// make it an upper bound: the kernel does not say how they are shared, and a limit on memory may leave
+    /// them out.
+    huge_kib,
 };
 
 /// All the tree's processes of one name. Written with a sample when the program starts or stops, and at some
@@ -340,7 +344,7 @@ enum class Stage : std::uint8_t {
 /// file. They then see no damage in the rest.
 enum class Summary : std::uint8_t {
     bytes = 1,                  ///< The size of this writer's earlier records.
-    counts_shared_pages_again,  ///< 1 if some sample of several processes had `mem_is_rss`.
+    counts_shared_pages_again,  ///< 1 if some sample had `huge_kib`, or `mem_is_rss` with several processes.
     /// Text, repeated: a type in one byte, then a payload. There are the first four and last two samples,
     /// those around the peaks, each program's starts and ends, the highest cgroup figures, and every `start`,
     /// `source`, `gpu` and `stage`.

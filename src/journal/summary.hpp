@@ -134,10 +134,10 @@ private:
     }
 
     void take_sample(std::string_view payload) {
-        const auto [mem, peak, rss, is_rss, processes] =
+        const auto [mem, peak, rss, is_rss, processes, huge] =
             numbers(payload, Sample::mem_kib, Sample::mem_peak_kib, Sample::rss_kib, Sample::mem_is_rss,
-                    Sample::processes);
-        counts_shared_pages_again_ |= is_rss > 0 && processes > 1;
+                    Sample::processes, Sample::huge_kib);
+        counts_shared_pages_again_ |= (is_rss > 0 && processes > 1) || huge > 0;
         samples_[outline_.count()] = payload;
         outline_.add(mem, peak, rss);
         std::erase_if(samples_, [this](const auto& entry) { return !outline_.keeps(entry.first); });

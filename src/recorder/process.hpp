@@ -41,6 +41,7 @@ struct ProcessMemory {
     Pages of_others;     ///< The part of `resident` that counts in other processes.
     Count lent_kib = 0;  ///< Its share of anonymous pages that will stay with its relatives when it ends.
     Count high_kib = 0;  ///< The kernel's high-water mark of `resident`.
+    Count huge_kib = 0;  ///< Explicit huge pages, which the kernel leaves out of all the above.
     Count swap_kib = 0;
     Count previous_kib = 0;  ///< Its share at the poll before.
     Count spike_kib = 0;     ///< A share that it reached between the last two polls.
@@ -50,7 +51,7 @@ struct ProcessMemory {
     bool is_refused = false;
 
     [[nodiscard]] Pages share() const {
-        return {excess(resident.anonymous_kib, of_others.anonymous_kib),
+        return {excess(resident.anonymous_kib, of_others.anonymous_kib) + huge_kib,
                 excess(resident.file_kib, of_others.file_kib),
                 excess(resident.shared_kib, of_others.shared_kib)};
     }

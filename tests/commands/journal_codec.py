@@ -8,7 +8,7 @@ from pathlib import Path
 MARKER = b"\x89SXJ"
 SAMPLE = """time_ms cpu_ms system_ms queued_ms mem_kib mem_peak_kib rss_kib file_kib swap_kib virtual_kib
     read_bytes write_bytes disk_read_bytes disk_write_bytes major_faults processes threads watched_ms mpi_ms
-    openmp_ms next_ms rank signal mem_is_rss blocked_ms"""
+    openmp_ms next_ms rank signal mem_is_rss blocked_ms huge_kib"""
 NOTE = "time_ms from_ms rank stack "
 # Types and keys are numbered from 1.
 LAYOUT = {

@@ -21,6 +21,7 @@ def recorder(
     mib=100,
     rss_mib=None,
     peak_mib=None,
+    huge_mib=None,
     mpi=None,
     openmp=None,
     queued=0.0,
@@ -47,6 +48,7 @@ def recorder(
         peak = at(peak_mib, second)
         watched = None if mpi is None and openmp is None else counters["cpu_ms"]
         fields = {**counters, **levels, "mem_peak_kib": peak and peak * 1024, "watched_ms": watched}
+        fields["huge_kib"] = huge_mib and huge_mib * 1024
         records.append(
             encode(
                 "sample",

@@ -52,6 +52,16 @@ def test_how_it_failed(end, words):
     assert report["state"] == "FAILED" and words in finding(report, "failed")["message"]
 
 
+@pytest.mark.parametrize(("huge_mib", "bound"), [(None, "exact"), (512, "upper")])
+def test_huge_pages_make_memory_an_upper_bound(huge_mib, bound):
+    report = sextant_json("job", save(recorder(mib=600, huge_mib=huge_mib)))
+    assert (report["mem_peak_bytes"], report["mem_peak_bound"]) == (600 * MIB, bound)
+    assert ("huge pages" in sextant("job", "rec").stdout) == bool(huge_mib)
+    sextant("export", "rec", "-o", "all.sqlite")
+    for source in ("rec", "all.sqlite"):
+        assert sextant_json("jobs", source, "--fields", "all")[0]["mem_peak_bound"] == bound
+
+
 def test_a_second_command_in_the_same_folder_is_not_added_to_the_first():
     save({"a": recorder(cores=2), "b": recorder(begin=500, launch="b")})
     result = sextant("job", "rec", "--format", "json")

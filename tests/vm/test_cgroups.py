@@ -1,5 +1,7 @@
 """Recordings of real jobs, beside what the kernel counts in their cgroups."""
 
+from pathlib import Path
+
 import pytest
 
 from vm_support import HOME, MIB, Job, kills_on_node
@@ -52,6 +54,22 @@ def test_files_in_dev_shm_count():
     kernel, report = measure("script", f'sh -c "{fill}; work $HOLD; rm /dev/shm/data"')
     assert kernel["shmem"] == close_to(100 * MIB)
     assert report["node_mem_peak_bytes"] == close_to(kernel["held"])
+
+
+def test_explicit_huge_pages_count():
+    pool = Path("/sys/kernel/mm/hugepages/hugepages-2048kB")
+    (pool / "nr_hugepages").write_text("60")
+    try:
+        job = Job("script", "work hold 20 huge 100 $HOLD")
+        job.wait_for_hold()
+        job.wait_for_samples()
+        assert int((pool / "free_hugepages").read_text()) == 10
+        assert job.finish() == "COMPLETED", job.output()
+    finally:
+        (pool / "nr_hugepages").write_text("0")
+    report = job.report()
+    assert (report["mem_peak_bytes"], report["mem_peak_bound"]) == (close_to(120 * MIB), "upper")
+    assert report["node_mem_peak_bytes"] >= 120 * MIB
 
 
 def test_file_cache_does_not_count():

@@ -152,7 +152,7 @@ struct Recording {
     /// The end of the last stretch in which the job's own use of a GPU is unknown, if those matter.
     std::optional<FineInstant> gpu_use_unknown_until;
     bool shared_gpu = false;                 ///< So its own use may rightly be a small part of the device.
-    bool counts_shared_pages_again = false;  ///< Some process's sharing could not be read.
+    bool counts_shared_pages_again = false;  ///< Some sharing is unknown, as that of huge pages is.
     std::vector<RecordedCommand> commands;   ///< In order of their start.
     /// In CPU seconds. Null if none were taken.
     std::shared_ptr<const Stacks> cpu_stacks;

@@ -75,7 +75,7 @@ MemoryMeter::MemoryMeter(const Scene& scene)
 void MemoryMeter::read_resident(Process& process, const Process* parent) {
     ProcessMemory& memory = process.memory;
     const Count before_kib = memory.resident.total_kib();
-    if (memory.is_known && process.stat.faults == memory.faults &&
+    if (memory.is_known && memory.huge_kib == 0 && process.stat.faults == memory.faults &&
         distance(process.stat.rss_kib, before_kib) < kib_per_mib && process.is_alive())
         return;
     const std::string_view status = process.status_file.read().value_or("");
@@ -105,8 +105,9 @@ void MemoryMeter::read_resident(Process& process, const Process* parent) {
         // With huge pages, one fault copies 512 times as much.
         doubt_kib_ += std::min(memory.of_others.anonymous_kib, 8 * copied_kib + freed_kib);
     }
+    memory.huge_kib = kib("HugetlbPages:");
     if (high_kib > memory.high_kib && !is_new_fork)
-        memory.spike_kib = excess(high_kib, memory.of_others.total_kib());
+        memory.spike_kib = excess(high_kib, memory.of_others.total_kib()) + memory.huge_kib;
     largest_process_kib_ = std::max(largest_process_kib_, high_kib);
     memory.resident = now;
     memory.high_kib = std::max(memory.high_kib, high_kib);
@@ -214,6 +215,7 @@ void MemoryLevel::add(const Process& process) {
     file_kib += share.file_kib;
     shared_kib += share.shared_kib;
     rss_kib += memory.resident.total_kib();
+    huge_kib += memory.huge_kib;
     swap_kib += memory.swap_kib;
     virtual_kib += process.stat.virtual_kib;
     processes += 1;

@@ -29,7 +29,7 @@ private:
 
 /// The memory of some processes together, at one poll.
 struct MemoryLevel {
-    Count kib = 0, file_kib = 0, shared_kib = 0, rss_kib = 0, swap_kib = 0, virtual_kib = 0;
+    Count kib = 0, file_kib = 0, shared_kib = 0, rss_kib = 0, huge_kib = 0, swap_kib = 0, virtual_kib = 0;
     Count processes = 0, threads = 0;
     bool is_rss = false;
 

@@ -23,6 +23,7 @@ void SampleLog::poll(const Moment& moment) {
     const auto raise_peak = [](Series& series, bool has_peers) {
         series.peak_kib = std::max(series.peak_kib,
                                    excess(series.level.peak_kib(), has_peers ? series.level.shared_kib : 0));
+        series.huge_kib = std::max(series.huge_kib, series.level.huge_kib);
     };
     raise_peak(whole_, has_peers_);
     for (auto& [rank, series] : ranks_) raise_peak(series, true);
@@ -50,6 +51,7 @@ journal::Fields<Sample> SampleLog::describe(const Tree& tree, const Account& acc
         .number(Sample::threads, level.threads)
         .number(Sample::mem_is_rss, flag(level.is_rss));
     if (peak_kib > level.kib) fields.number(Sample::mem_peak_kib, peak_kib);
+    if (series.huge_kib > 0) fields.number(Sample::huge_kib, std::exchange(series.huge_kib, 0));
     if (tree.knows_queueing()) fields.number(Sample::queued_ms, account.queued_ns / ns_per_ms);
     if (tree.knows_io()) {
         fields.number(Sample::read_bytes, usage.read_bytes)

@@ -20,6 +20,7 @@ public:
 private:
     struct Series {
         MemoryLevel level;
+        Count huge_kib = 0;  ///< The most since the last sample, like the next.
         Count peak_kib = 0;
         bool has_stopped = false;
     };

@@ -32,12 +32,15 @@ Findings find(const JobReport& report, const Thresholds& /*thresholds*/) {
         return find_in_recording(report, *report.recording());
     const MemoryNeed& memory = report.need.memory;
     if (!memory.shared_pages || !memory.peak || !memory.limit) return {};
+    const std::string cause =
+        report.recording() != nullptr && report.recording()->counts_shared_pages_again
+            ? "they share pages that counted once for each, or hold huge pages that the limit leaves out"
+            : fmt::format("they share pages, which {} counts once for each process",
+                          scheduler_of(report.run()).title);
     auto finding = ratio_finding(Severity::note, *memory.peak / *memory.limit,
                                  fmt::format("Its processes add up to {} on a node that gave it {}, yet it "
-                                             "was not killed. Most likely they share "
-                                             "pages, which {} counts once for each process.",
-                                             format_bytes(*memory.peak), format_bytes(*memory.limit),
-                                             scheduler_of(report.run()).title),
+                                             "was not killed. Most likely {}.",
+                                             format_bytes(*memory.peak), format_bytes(*memory.limit), cause),
                                  "Keep the request: the true peak is unknown. Only if the cluster does not "
                                  "enforce memory limits may the job need more.");
     if (!memory.node.empty()) finding.node = memory.node;

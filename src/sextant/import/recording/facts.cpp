@@ -230,6 +230,11 @@ profile::Recording describe_run(const RecordedRun& run) {
         recording.caveats.emplace_back(
             "The recorder saw no cgroup of the job's, so files in memory, as in /dev/shm, are not counted.");
     }
+    if (std::ranges::any_of(run.counted, &Writer::has_huge_pages)) {
+        recording.caveats.emplace_back(
+            "Its memory is an upper bound. It includes explicit huge pages, which count once for each "
+            "process that maps them, and which the job's limit may leave out.");
+    }
     std::map<std::string, std::string> refusals;
     for (const Writer* writer : run.counted) {
         refusals.insert(writer->refusals.begin(), writer->refusals.end());

@@ -37,7 +37,9 @@ void take_sample(Writer& writer, std::string_view payload, const Numbers<journal
     if (!of_rank) {
         writer.samples.add(payload, sample[Key::time_ms]);
         writer.outline.add(sample[Key::mem_kib], sample[Key::mem_peak_kib], sample[Key::rss_kib]);
-        writer.counts_shared_pages_again |= sample[Key::mem_is_rss] > 0 && sample[Key::processes] > 1;
+        writer.has_huge_pages |= sample[Key::huge_kib] > 0;
+        writer.counts_shared_pages_again |=
+            (sample[Key::mem_is_rss] > 0 && sample[Key::processes] > 1) || writer.has_huge_pages;
     } else if (rank) {
         Log& log = writer.ranks[*rank];
         if (log.count == 0) log.begin_ms = writer.samples.time_before(sample[Key::time_ms]);

@@ -149,6 +149,7 @@ struct Writer {
     bool killed_for_memory = false;
     bool lacks_job_cgroup = false;
     bool counts_shared_pages_again = false;
+    bool has_huge_pages = false;
     bool has_end = false;
     Numbers<journal::End> end{std::string_view()};
     double last_ms = 0;
