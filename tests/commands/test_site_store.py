@@ -205,5 +205,7 @@ def test_a_closed_folder_is_not_taken_for_an_empty_one(tmp_path, ordinary_user, 
     assert sextant_json("job", 77, **options)["mem_peak_bytes"] == 700 * MIB
     Path(OWN).chmod(mode)
     notes = sextant("job", 77, **options).stderr
+    named = sextant("jobs", "sacct.txt", "store", status=3, **options).stderr
     Path(OWN).chmod(0o755)
     assert "you may not read the recordings of user-a" in notes
+    assert OWN in named and "Permission denied" in named

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <filesystem>
 #include <map>
 #include <mutex>
@@ -208,9 +209,12 @@ void drop_strays_of_store(Walk& found) {
     std::erase_if(found.files, [&](const FoundFile& file) {
         if (recording::below_store(file.path).empty()) return false;
         const auto place = place_in_store(file.path);
-        if (!place || !recording::has_journal_name(file.path) || !recording::open_recorded_file(file.path) ||
-            !is_journal_of(file.path, place->user, place->raw_id))
+        if (!place || !recording::has_journal_name(file.path)) return true;
+        if (!recording::open_recorded_file(file.path)) {
+            if (errno == EACCES) found.skipped.push_back(file.path + ": cannot open: Permission denied");
             return true;
+        }
+        if (!is_journal_of(file.path, place->user, place->raw_id)) return true;
         claimants[place->raw_id + " of " + place->cluster].insert(place->user);
         return false;
     });
