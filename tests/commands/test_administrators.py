@@ -28,7 +28,9 @@ def stand_ins(home, archive="archive.sqlite", **scripts):
     Path("bin").mkdir()
     Path("recordings").mkdir()
     Path("site.conf").write_text(f"site.store = {home}/recordings\n")
-    scripts = {"mail": '{ echo "$2"; cat; } > $HOME/mail-to-$3', "squeue": ":", "scontrol": ":", **scripts}
+    # This machine's own clients, further along PATH, must never be asked.
+    silent = dict.fromkeys(("sacct", "sacctmgr", "scontrol", "sinfo", "squeue", "sstat"), ":")
+    scripts = {"mail": '{ echo "$2"; cat; } > $HOME/mail-to-$3', **silent, **scripts}
     files = {name: f"#!/bin/sh\n{script}\n" for name, script in scripts.items()}
     for name in cron_commands():
         files[name] = saved_files()[name].replace("archive.sqlite", archive).replace("/srv/", f"{home}/")
