@@ -14,7 +14,8 @@ static void* hold(size_t bytes) {
 }
 
 static void hold_huge_pages(size_t bytes) {
-    memset(mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB, -1, 0), 1, bytes);
+    memset(mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB, -1, 0), 1,
+           bytes);
 }
 
 __attribute__((noinline)) void spin(double seconds) {
