@@ -267,6 +267,25 @@ def test_commands_of_one_script_add_up_and_are_not_ranks():
     assert not {"imbalance", "serial_phase", "suspended"} & set(codes(report))
 
 
+@pytest.mark.parametrize(
+    ("times_ms", "was_paused"),
+    [
+        ([18, 336], False),
+        ([10, 64, 1064, 1100], False),
+        ([10, 64, 30_064, 30_100], False),
+        ([10, 64, 30_064, 60_064, 90_064, 120_064, 120_100], False),
+        ([*range(10, 8000, 1000), 60_010, 61_010], True),
+    ],
+    ids=["brief", "one interval", "one long interval", "four long intervals", "paused"],
+)
+def test_a_recorders_first_and_last_samples_do_not_make_its_interval_look_like_a_pause(times_ms, was_paused):
+    start = {"node": "n1", "command": "app", "wall_ms": T0 * 1000, **in_slurm(rank=0, rank_count=1)}
+    samples = [encode("sample", 1, time_ms=ms, cpu_ms=ms, mem_kib=1024) for ms in times_ms]
+    end = encode("end", 1, time_ms=times_ms[-1], exit_code=0)
+    report = sextant_json("job", save(b"".join([encode("start", 1, **start), *samples, end])))
+    assert ("suspended" in codes(report)) == was_paused
+
+
 def partial_recordings():
     yield "has no end", ranks(1, seconds=1, end=None), ()
     killed = ranks(1, end=None)

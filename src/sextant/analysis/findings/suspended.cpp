@@ -15,8 +15,13 @@ std::optional<TimeSpan> common_gap(const StepTimeline& step) {
     constexpr double min_missed_samples = 5;
     // Nothing is sampled between the commands that a script records.
     if (step.ranks.empty() || step.tracks == Tracks::recorded_commands) return std::nullopt;
+    // Three of a recorder's intervals are short: two at its start and one at its end. The usual one is known
+    // only if the others outnumber them.
+    constexpr std::size_t min_recorded_samples = 8;
     TimeSpan gap = step.span;
     for (const auto& track : step.ranks) {
+        if (step.tracks == Tracks::recorded_ranks && track.samples < min_recorded_samples)
+            return std::nullopt;
         gap = {std::max(gap.from, track.longest_gap.from), std::min(gap.to, track.longest_gap.to)};
     }
     // A recorder samples less often as the job ages.
