@@ -13,7 +13,8 @@ SCRIPT = """import time
 def crunch():
     until = time.process_time() + 4
     while time.process_time() < until:
-        sum(range(10000))
+        for _ in range(10000):
+            pass
 crunch()
 """
 
