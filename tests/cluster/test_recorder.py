@@ -76,7 +76,8 @@ def test_one_line_covers_every_later_step_and_changes_none():
     ]
     assert steps == [("1", "tree", 1)] * 4 + [("2", "sh", 1), ("3", "sleep", None), ("4", "sleep", 1)]
     assert all(writer.end for writer in writers)
-    assert all(190 <= writer.total["cpu_ms"] < 400 for writer in writers[:4])
+    # Of 200 ms. The recorder can attach only once the program runs, and its first orphans may be gone by then.
+    assert all(150 <= writer.total["cpu_ms"] < 400 for writer in writers[:4])
 
 
 def test_scancel_signals_the_command_once_and_the_recording_ends():
