@@ -56,6 +56,10 @@ void leave_screen() {
 void pass_signal_on(int signal) {
     struct sigaction ours{};
     ::sigaction(signal, &earlier_actions[signal], &ours);
+    sigset_t blocked;
+    ::sigemptyset(&blocked);
+    ::sigaddset(&blocked, signal);
+    ::pthread_sigmask(SIG_UNBLOCK, &blocked, nullptr);
     std::raise(signal);
     ::sigaction(signal, &ours, nullptr);
 }
@@ -76,7 +80,7 @@ void on_screen_signal(int signal) {
 FullScreen::FullScreen() {
     struct sigaction action{};
     action.sa_handler = on_screen_signal;
-    action.sa_flags = SA_RESTART | SA_NODEFER;
+    action.sa_flags = SA_RESTART;
     for (const int signal : screen_signals) {
         ::sigaction(signal, nullptr, &earlier_actions[signal]);
         if (earlier_actions[signal].sa_handler != SIG_IGN) ::sigaction(signal, &action, nullptr);
