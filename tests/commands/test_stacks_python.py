@@ -7,10 +7,10 @@ import sys
 
 import pytest
 
-from harness import sextant, sextant_csv
+from harness import SANITIZED, sextant, sextant_csv
 from record_support import PROGRAMS, need_perf_buffers
 
-SECONDS = 0.3
+SECONDS = 1 if SANITIZED else 0.3  # A slower recorder looks for new threads less often.
 PATHS = [
     r"<module>;main;größe;spin",
     r"<module>;main;generator;spin",
