@@ -76,7 +76,7 @@ def test_one_line_covers_every_later_step_and_changes_none():
     ]
     assert steps == [("1", "tree", 1)] * 4 + [("2", "sh", 1), ("3", "sleep", None), ("4", "sleep", 1)]
     assert all(writer.end for writer in writers)
-    # Of 200 ms. The recorder can attach only once the program runs, and its first orphans may be gone by then.
+    # Of 200 ms. The recorder attaches once the program runs, when its first orphans may be gone.
     assert all(150 <= writer.total["cpu_ms"] < 400 for writer in writers[:4])
 
 
