@@ -9,8 +9,10 @@ from browser import Browser
 from event_files import unpack_inputs
 from harness import BINARY, NOBODY, PROGRAM, SHARED, need_parquet
 
-# A shell starts background jobs with SIGINT ignored, which the command under test would inherit.
+# A shell's background jobs ignore SIGINT, and nohup's SIGHUP. The command under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda *_: None)
 
 
 def pytest_collection_modifyitems(items):
