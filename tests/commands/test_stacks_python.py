@@ -7,10 +7,10 @@ import sys
 
 import pytest
 
-from harness import SANITIZED, sextant, sextant_csv
+from harness import sextant, sextant_csv
 from record_support import PROGRAMS, need_perf_buffers
 
-SECONDS = 1 if SANITIZED else 0.3  # A slower recorder looks for new threads less often.
+SECONDS = 0.3
 PATHS = [
     r"<module>;main;größe;spin",
     r"<module>;main;generator;spin",
@@ -21,8 +21,8 @@ PATHS = [
     r"<module>;main;replaced;<module>;made_a;spin",
     r"<module>;main;replaced;<module>;made_b;spin",
     r"<module>;main;replaced;<module>;made_c;spin",
-    r"<module>;main;in_child;spin",
-    r"_bootstrap_inner;(Thread\.)?run;in_thread;spin",
+    r"<module>;main;once_found;in_child;spin",
+    r"_bootstrap_inner;(Thread\.)?run;once_found;in_thread;spin",
 ]
 
 
@@ -38,7 +38,7 @@ def test_each_kind_of_frame_gets_its_time(python):
     )
     for path in PATHS + in_interpreter:
         seconds = sum(int(ms) for stack, ms in folded if re.search(path, stack)) / 1000
-        # Each rests on some thirty samples, and a new thread or process is found a moment late.
+        # Each rests on 15 to 30 samples.
         assert SECONDS / 4 < seconds < SECONDS * 1.75, path
 
     hottest = sextant_csv("job", "out", "--table", "functions")[0]

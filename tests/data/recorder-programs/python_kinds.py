@@ -7,10 +7,11 @@ import threading
 import time
 
 SECONDS = float(sys.argv[1])
+UNTIL_FOUND = 1.2  # The recorder may take a second to find a new thread or process.
 
 
-def spin():
-    end = time.thread_time() + SECONDS
+def spin(seconds=SECONDS):
+    end = time.thread_time() + seconds
     while time.thread_time() < end:
         for _ in range(50_000): pass  # hottest
 
@@ -39,6 +40,11 @@ def in_thread():
 
 def in_child():
     spin()
+
+
+def once_found(work):
+    spin(UNTIL_FOUND)
+    work()
 
 
 def deep(levels):
@@ -72,10 +78,10 @@ def main():
     for name in "abc":
         replaced(name)
     if os.fork() == 0:
-        in_child()
+        once_found(in_child)
         os._exit(0)
     os.wait()
-    thread = threading.Thread(target=in_thread)
+    thread = threading.Thread(target=once_found, args=[in_thread])
     thread.start()
     thread.join()
     if sys.version_info >= (3, 14):
